@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --constraint constraints.txt --editable
+
+export GX_ANALYTICS_ENABLED := false
+
+.PHONY: demo test test-services lint bench constraints
+
+demo: .venv/has-demo
+	@$(BIN)/qss demo --no-serve
+
+test: .venv/has-dev
+	$(BIN)/pytest
+
+test-services: .venv/has-dev
+	tests/services/install-old-gx
+	$(BIN)/pytest -m services
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-dev
+	$(BIN)/python -m benchmarks.scoring
+
+# Pin what is installed now.
+constraints: .venv/has-dev
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+.venv/has-%: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "QSS needs Python 3.11+; try make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python $(INSTALL) '.[$*]'
+	@touch $@

@@ -1,0 +1,180 @@
+"""One GX expectation result becomes one check.
+
+This is the allow-list. Only a type, column names, a verdict, two counts and the author's settings are copied.
+Arguments and row conditions can hold data or SQL, so they appear as short digests at most.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ge_actions.dimensions import DIMENSIONS, dimension_of
+from ge_actions.errors import MalformedResult
+from ge_actions.identity import digest
+
+Json = Mapping[str, Any]
+Notice = Callable[[str], None]
+
+SEVERITIES = ("critical", "warning", "info")
+MAX_WEIGHT = 1_000_000
+COUNT_KEYS = ("element_count", "unexpected_count", "missing_count")
+
+_RUN_ARGUMENTS = ("batch_id", "result_format", "include_config", "catch_exceptions")
+_SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def read_checks(entries: list[Any], place: str, notice: Notice) -> list[dict[str, Any]]:
+    checks = [_read_check(entry, f"{place}[{index}]", notice) for index, entry in enumerate(entries)]
+    _tell_twins_apart(checks, [_config(entry) for entry in entries])
+    return checks
+
+
+def is_empty_batch(entries: list[Json]) -> bool:
+    for entry in entries:
+        config, outcome = _config(entry), section(entry, "result")
+        counts_rows = _type(config).startswith("expect_table_row_count")
+        rows = outcome.get("observed_value" if counts_rows else "element_count")
+        # Under a row condition, no rows means only that none matched.
+        if _count(rows) == 0 and not section(config, "kwargs").get("row_condition"):
+            return True
+    return False
+
+
+def section(document: Json, key: str) -> Json:
+    """An object inside a result. GX writes null for an empty one as often as it leaves it out."""
+    value = document.get(key)
+    return value if isinstance(value, Mapping) else {}
+
+
+def number_repeats(checks: list[dict[str, Any]]) -> None:
+    """Give each of several identical checks its own name, failures first, so that each one counts."""
+    seen: Counter[tuple[str, ...]] = Counter()
+    for check in sorted(checks, key=lambda c: (c["status"], c["gating"], c["weight"], c["severity"], c["dimension"])):
+        identity = (check["name"], *check["columns"])
+        seen[identity] += 1
+        if seen[identity] > 1:
+            check["name"] += f" #{seen[identity]}"
+
+
+def _config(entry: Json) -> Json:
+    return section(entry, "expectation_config") or entry  # describe() flattens the configuration
+
+
+def _type(config: Json) -> str:
+    kind = config.get("type") or config.get("expectation_type")
+    return kind if isinstance(kind, str) else ""
+
+
+def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
+    if not isinstance(entry, Mapping):
+        raise MalformedResult(f"{place}: expected an expectation's result, which is an object")
+    config = _config(entry)
+    kind, arguments = _type(config), section(config, "kwargs")
+    if not kind:
+        raise MalformedResult(f"{place}: the expectation's type is missing")
+    columns = _columns(kind, arguments)
+    name = f"{kind}({', '.join(columns)})" if columns else kind
+    if arguments.get("row_condition"):
+        name += f" where {digest(arguments['row_condition'], 8)}"
+    return {
+        "name": name,
+        "type": kind,
+        "columns": columns,
+        "status": _status(entry, place),
+        "dimension": dimension_of(kind),
+        "severity": "critical",
+        "weight": 1.0,
+        "gating": False,
+        **_counts(section(entry, "result")),
+        **_author_settings(config, name, notice),
+    }
+
+
+def _columns(kind: str, arguments: Json) -> list[str]:
+    if kind.startswith("expect_table_"):
+        return []  # their `column_list` is the expected schema, not what they look at
+    listed = arguments.get("column_list")
+    named = [arguments.get(key) for key in ("column", "column_A", "column_B")]
+    return [str(column) for column in (listed if isinstance(listed, list) else named) if column is not None]
+
+
+def _status(entry: Json, place: str) -> str:
+    success = entry.get("success", "missing")
+    if success is not None and not isinstance(success, bool):
+        raise MalformedResult(f"{place}.success: must be true or false")
+    # The flag is at the top, or under the id of each metric that failed; one file can hold both shapes.
+    info = section(entry, "exception_info")
+    raised = any(isinstance(part, Mapping) and part.get("raised_exception") for part in (info, *info.values()))
+    if raised or success is None:
+        return "errored"
+    return "passed" if success else "failed"
+
+
+def _count(value: object) -> int | None:
+    if isinstance(value, (int, float)) and not isinstance(value, bool) and 0 <= value < 2**63:
+        return int(value)
+    return None
+
+
+def _counts(outcome: Json) -> dict[str, int]:
+    rows, failed, missing = (_count(outcome.get(key)) for key in COUNT_KEYS)
+    if rows is None or failed is None:
+        return {}  # alone, `unexpected_count` counts distinct values and not rows
+    # GX does not judge null values, and leaves them out of `mostly` in the same way.
+    return {"rows_checked": max(rows - (missing or 0), failed), "rows_failed": failed}
+
+
+def _weight(text: str) -> float | None:
+    try:
+        weight = float(text)
+    except ValueError:
+        return None
+    return weight if math.isfinite(weight) and 0 <= weight <= MAX_WEIGHT else None
+
+
+_SETTINGS: dict[str, tuple[Callable[[str], object], str]] = {
+    "dimension": (lambda text: text if text in DIMENSIONS else None, "one of " + ", ".join(DIMENSIONS)),
+    "severity": (lambda text: text if text in SEVERITIES else None, "one of " + ", ".join(SEVERITIES)),
+    "weight": (_weight, f"a number from 0 to {MAX_WEIGHT:,}"),
+    "gating": (_SWITCH.get, "true or false"),
+}
+
+
+def _author_settings(config: Json, name: str, notice: Notice) -> dict[str, object]:
+    meta = section(config, "meta")
+    # A bare `severity` in meta is often a team's own word for something else, so only GX's field and ours count.
+    given = {**_lower_keys(meta), "severity": config.get("severity"), **_lower_keys(section(meta, "qss"))}
+    settings = {}
+    for key, (parse, expected) in _SETTINGS.items():
+        if given.get(key) is None:
+            continue
+        value = parse(str(given[key]).strip().lower())
+        if value is None:
+            # Refusing the whole result for this would lose its failures.
+            notice(f"{name}: its {key} was ignored: it must be {expected}")
+        else:
+            settings[key] = value
+    return settings
+
+
+def _lower_keys(mapping: Json) -> dict[str, Any]:
+    return {str(key).lower(): value for key, value in mapping.items()}
+
+
+def _tell_twins_apart(checks: list[dict[str, Any]], configs: list[Json]) -> None:
+    """Name checks of one type on the same columns by the arguments in which they differ. GX reorders results."""
+    twins = defaultdict(list)
+    for check, config in zip(checks, configs):
+        arguments = {key: value for key, value in section(config, "kwargs").items() if key not in _RUN_ARGUMENTS}
+        twins[check["name"]].append((check, arguments))
+    for group in twins.values():
+        first = group[0][1]
+        keys = {key for _, arguments in group for key in arguments}
+        differing = [key for key in keys if any(arguments.get(key) != first.get(key) for _, arguments in group[1:])]
+        if differing:
+            for check, arguments in group:
+                check["name"] += f" with {digest({key: arguments.get(key) for key in differing}, 8)}"
+    number_repeats(checks)

@@ -1,0 +1,30 @@
+"""Ids that are the same wherever they are computed, so that a result that comes by two ways counts once."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from typing import Any
+
+# Stored ids depend on these lists: a change would make every result that is sent again look new.
+_RESULT_KEYS = ("dataset", "suite", "time", "partition", "run", "batch", "stage")
+_CHECK_KEYS = ("name", "status", "dimension", "severity", "gating", "rows_checked", "rows_failed")
+
+
+def digest(value: object, length: int) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]
+
+
+def time_text(time: datetime) -> str:
+    return time.astimezone(timezone.utc).isoformat().replace("+00:00", "Z")
+
+
+def result_id(result: Mapping[str, Any]) -> str:
+    """Identify a plain result, with its defaults filled in, by what it says. The order of checks does not count."""
+    checks = sorted(
+        repr([*(check.get(key) for key in _CHECK_KEYS), float(check["weight"]), *check["columns"]])
+        for check in result["checks"]
+    )
+    return digest([[result.get(key) for key in _RESULT_KEYS], bool(result.get("partial")), checks], 32)

@@ -1,0 +1,172 @@
+"""What the action does, whichever GX calls it: name the results, send them, ask the gate."""
+
+from __future__ import annotations
+
+import copy
+import getpass
+import logging
+import os
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from ge_actions.client import OnError, ServiceClient, answer_on_error
+from ge_actions.errors import DeliveryError, Hold, MalformedResult, QualityWarning
+from ge_actions.gx_checks import COUNT_KEYS
+from ge_actions.gx_results import Validation, read_validations
+from ge_actions.identity import time_text
+from ge_actions.spool import Spool, default_folder
+
+log = logging.getLogger("ge_actions")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The action's arguments, as docs/pipelines.md describes them."""
+
+    dataset: str | None = None
+    datasets: Mapping[str, str] = field(default_factory=dict)
+    partition: str | None = None
+    stage: str | None = None
+    partial: bool = False
+    url: str | None = None
+    token_env: str = "QSS_TOKEN"
+    timeout: float = 10
+    spool_dir: str | None = None
+    raise_on_error: bool = False
+    gate: bool = False
+    consumer: str | None = None
+    min_trust: float | None = None
+    on_error: OnError = "hold"
+
+    def __post_init__(self) -> None:
+        # GX saves these in plain text, so a secret given by mistake is refused, and not repeated in the message.
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.token_env):
+            raise ValueError("token_env takes the name of an environment variable, such as QSS_TOKEN, not its value")
+        if self.url and "@" in urlsplit(self.url).netloc:
+            raise ValueError("url must not hold a user or a password; put a token in the variable of token_env")
+        if self.on_error not in ("hold", "allow"):
+            raise ValueError("on_error must be 'hold' or 'allow'")
+
+    @property
+    def question(self) -> dict[str, Any]:
+        return {"consumer": self.consumer, "min_trust": self.min_trust, "on_error": self.on_error}
+
+
+def warn(message: str) -> None:
+    log.warning(message)
+    with suppress(QualityWarning):  # where warnings are errors, one must still not keep a result from being sent
+        warnings.warn(message, QualityWarning, stacklevel=2)
+
+
+def publish(suite_results: Sequence[Any], options: Options, lost: int = 0) -> dict[str, Any]:
+    """`lost` counts the validations that GX ran and did not hand over. Returns a summary that is plain JSON."""
+    results, problems = _plain_results(suite_results, options)
+    client = None
+    try:
+        client = ServiceClient(options.url, options.token_env, options.timeout)
+    except ValueError as error:
+        problems.append(f"nothing was sent: {error}")
+    else:
+        folder = Path(options.spool_dir) if options.spool_dir else default_folder()
+        problems += Spool(folder / "service", client.send_result).deliver(results, warn)
+    if lost:
+        problems.append(
+            f"GX dropped {lost} of this checkpoint's {lost + len(suite_results)} validations, and may have hidden a "
+            "failure: it keeps one result per suite and asset. Give each batch definition its own asset or suite"
+        )
+    for problem in problems:
+        warn(problem)
+    if problems and options.raise_on_error:
+        raise DeliveryError("; ".join(problems))
+
+    datasets = sorted({result["dataset"] for result in results})
+    summary: dict[str, Any] = {"datasets": datasets, "problems": problems}
+    if options.gate:
+        summary["decision"] = _ask_gate(client, datasets, problems, options)
+    return summary
+
+
+def _ask_gate(client: ServiceClient | None, datasets: list[str], problems: list[str], options: Options) -> str:
+    # If the gate has not seen all of this run, its "allow" would be about older data.
+    answer = answer_on_error(options.on_error, "not_delivered", "; ".join(problems), datasets)
+    if client and not problems:
+        answer = client.gate(*datasets, **options.question)
+    elif client and answer["decision"] == "allow":
+        with suppress(DeliveryError):  # what did arrive can still hold
+            answer = client.gate(*datasets, **options.question)
+    for warning in (*answer.get("waived", ()), *answer["warnings"]):
+        log.warning(warning["message"])
+    if answer["decision"] != "allow":
+        raise Hold(answer)
+    return "allow"
+
+
+def _plain_results(suite_results: Sequence[Any], options: Options) -> tuple[list[dict[str, Any]], list[str]]:
+    results, problems = [], []
+    defaulted = set()
+    for suite_result in suite_results:
+        try:
+            (validation,) = read_validations(_as_json(suite_result), warn)
+            results.append(_complete(validation, options))
+        except MalformedResult as error:
+            problems.append(f"a result was not sent: {error}")
+        except Exception as error:  # GX's own serialiser can raise anything, and its text can quote rows
+            problems.append(f"a result was not sent: GX could not serialise it ({type(error).__name__})")
+        else:
+            if options.dataset and not validation.mapped(options.datasets):
+                defaulted.add(validation.table or validation.asset)
+    if len(defaulted) > 1:
+        warn(f"{len(defaulted)} assets were all reported as {options.dataset}; name each one with datasets=")
+    return results, problems
+
+
+def _as_json(suite_result: Any) -> dict[str, Any]:
+    """Serialise a result without its sample values: they are never sent, and GX fails on some kinds."""
+    slim = copy.copy(suite_result)
+    slim.results = [copy.copy(outcome) for outcome in suite_result.results]
+    for outcome in slim.results:
+        values = outcome.result or {}
+        outcome.result = {key: values[key] for key in COUNT_KEYS if key in values}
+        if isinstance(values.get("observed_value"), Integral):  # a row count shows an empty batch
+            outcome.result["observed_value"] = values["observed_value"]
+    return dict(slim.to_json_dict())
+
+
+def _complete(validation: Validation, options: Options) -> dict[str, Any]:
+    dataset = validation.mapped(options.datasets) or options.dataset
+    if dataset is None:
+        dataset = validation.table or validation.asset or validation.fallback or "default"
+        if options.datasets or not (validation.table or validation.asset):
+            warn(f"the action was given no id for {dataset!r}, so its result goes under that name")
+    return {
+        **validation.result,
+        "dataset": dataset.strip(),
+        "time": validation.result["time"] or time_text(datetime.now(timezone.utc)),
+        "partition": _partition(validation, options.partition),
+        "partial": options.partial,
+        "stage": options.stage,
+        "run_by": _user(),
+    }
+
+
+def _partition(validation: Validation, template: str | None) -> str | None:
+    try:
+        return template and template.format_map(validation.batch_values)
+    except (LookupError, ValueError, AttributeError):
+        known = ", ".join(sorted(validation.batch_values))
+        warn(f"partition {template!r} cannot be filled from this batch ({known}), so its result names no partition")
+        return None
+
+
+def _user() -> str | None:
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return os.environ.get("QSS_RUN_BY") or getpass.getuser()
+    return None
