@@ -1,0 +1,1 @@
+"""The records, the policy and the documents: plain typed data."""

@@ -1,0 +1,249 @@
+"""What the service answers. The API's JSON and the command line's `--json` are both these."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from qss.model.records import CheckStatus, Dimension, Severity, Status
+
+
+class Document(BaseModel):
+    # Built on first use: a command pays only for the shapes that it touches.
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+
+
+Item = TypeVar("Item")
+
+
+class Page(Document, Generic[Item]):
+    items: list[Item]
+    total: int
+    next_offset: int | None = None
+    """The `offset` of the next page; null on the last."""
+
+    @classmethod
+    def of(cls, items: list[Item], total: int, offset: int) -> Self:
+        end = offset + len(items)
+        return cls(items=items, total=total, next_offset=end if end < total else None)
+
+
+class DatasetScores(Document):
+    dataset: str
+    domain: str
+    cqs: float | None
+    upstream_score: float | None
+    trust_score: float | None
+    status: Status
+    stale: bool
+    validated_at: datetime | None
+
+
+class CheckView(Document):
+    name: str
+    columns: list[str]
+    status: CheckStatus
+    suite: str
+    partition: str | None
+    time: datetime
+    dimension: Dimension
+    severity: Severity
+    weight: float
+    """What it counts for in the score: its own weight times its dimension's and its severity's."""
+    gating: bool
+    rows_checked: int | None
+    rows_failed: int | None
+
+
+class UpstreamRisk(Document):
+    dataset: str
+    domain: str
+    owners: list[str]
+    own_score: float
+    hops: int
+    path: list[str]
+    failing_checks: list[str]
+    impact: float
+    """The points that this ancestor alone takes off the trust score; negative."""
+    blocking: bool
+    dropped: bool
+
+
+class Loss(Document):
+    """Points of the trust score that went to one cause. A dataset's losses add up to 100 less its trust."""
+
+    kind: Literal["check", "upstream"]
+    cause: str
+    points: float
+
+
+class Quality(DatasetScores):
+    own_score: float | None = None
+    model: str
+    owners: list[str] = []
+    aliases: list[str] = []
+    blocked: bool = False
+    blocked_by: list[str] = []
+    dimensions: dict[str, float] = {}
+    checks: list[CheckView] = []
+    losses: list[Loss] = []
+    upstream_risks: list[UpstreamRisk] = []
+    upstream_risk_count: int = 0
+    unavailable_upstreams: list[str] = []
+    critical_path_score: float | None = None
+    critical_path: list[str] = []
+    """From the ancestor with the lowest trust to this dataset."""
+    warnings: list[str] = []
+    """Any of: stale, empty_batch, cycle, no_lineage, ambiguous_name, violation, dropped, retired."""
+
+
+class DomainScores(Document):
+    domain: str
+    trust_index: float | None
+    coverage: float | None
+    """The share of its datasets that have an own score, from 0 to 1."""
+    datasets: int
+    statuses: dict[str, int]
+    violations: list[str]
+    owners: list[str]
+    scoring: bool
+
+
+class EdgeView(Document):
+    upstream: str
+    downstream: str
+
+
+class ScoreChange(Document):
+    kind: Literal["score"] = "score"
+    time: datetime
+    cqs: float | None
+    upstream_score: float | None
+    trust_score: float | None
+    status: Status
+
+
+class CheckOutcome(Document):
+    name: str
+    status: CheckStatus
+    rows_checked: int | None
+    rows_failed: int | None
+
+
+class ResultView(Document):
+    kind: Literal["result"] = "result"
+    time: datetime
+    id: str
+    suite: str
+    partition: str | None
+    stage: str | None
+    run_by: str | None
+    checks: list[CheckOutcome]
+
+
+class RetirementView(Document):
+    kind: Literal["retirement"] = "retirement"
+    time: datetime
+    dataset: str
+    suite: str | None
+    partition: str | None
+
+
+HistoryEntry = Annotated[ScoreChange | ResultView | RetirementView, Field(discriminator="kind")]
+
+
+class Reason(Document):
+    code: str
+    """Stable, for scripts. docs/gate.md lists them."""
+    message: str
+    dataset: str | None = None
+    """The dataset that was asked about."""
+    cause: str | None = None
+    domain: str | None = None
+    owners: list[str] = []
+    checks: list[str] = []
+    path: list[str] = []
+    release: str | None = None
+    """The command that lifts the hold without a new result."""
+
+
+class Verdict(Document):
+    dataset: str
+    trust_score: float | None
+    """Under the consumer's model."""
+    threshold: float
+    held: bool
+
+
+class GateAnswer(Document):
+    decision: Literal["allow", "hold"]
+    reasons: list[Reason]
+    warnings: list[Reason] = []
+    waived: list[Reason] = []
+    """What would hold, but for `enforce: false`."""
+    datasets: list[Verdict] = []
+
+
+class HoldView(Document):
+    id: int
+    consumer: str | None
+    question: dict[str, Any]
+    reasons: list[Reason]
+    enforced: bool
+    placed_at: datetime
+    released_at: datetime | None
+
+
+class ScoringReport(Document):
+    datasets: int
+    changed: int
+    statuses: dict[str, int]
+
+
+class IngestReport(Document):
+    results: int = 0
+    """New ones. Those that the store already had are `duplicates`."""
+    duplicates: int = 0
+    edges: int = 0
+    """New ones."""
+    notices: list[str] = []
+
+
+class ScoreShift(Document):
+    dataset: str
+    before: DatasetScores | None
+    after: DatasetScores | None
+
+
+class PolicyReport(Document):
+    applied: bool
+    changes: list[str]
+    """The keys whose values differ from the stored policy's."""
+    shifts: list[ScoreShift]
+    """Datasets whose domain, scores or status differ, the largest falls first; at most 1,000."""
+    shift_count: int
+    notices: list[str]
+
+
+class PolicyVersion(Document):
+    version: int
+    applied_at: datetime
+    changes: list[str]
+    policy: dict[str, Any]
+    """With the addresses under `notify` hidden."""
+
+
+class Finding(Document):
+    code: str
+    level: Literal["error", "warning", "note"]
+    message: str
+    datasets: list[str] = []
+
+
+class Diagnosis(Document):
+    ok: bool
+    """No finding is an error."""
+    store: str
+    datasets: int
+    edges: int
+    findings: list[Finding]

@@ -1,0 +1,14 @@
+"""Input past these is refused. docs/formats.md states them."""
+
+from datetime import timedelta
+
+MAX_BYTES = 128 * 2**20
+MAX_NAME = 1_000
+MAX_CHECKS = 50_000
+MAX_WEIGHT = 1_000_000
+MAX_PAGE = 10_000
+MAX_YAML_CHARACTERS = 8 * 2**20
+MAX_YAML_DEPTH = 50
+MAX_YAML_VALUES = 1_000_000
+MAX_CLOCK_LEAD = timedelta(days=1)
+"""A result dated further ahead would outrank every later one."""

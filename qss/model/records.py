@@ -1,0 +1,121 @@
+"""What every source is turned into. Datasets are named as the source names them; matching comes later."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+CheckStatus = Literal["passed", "failed", "errored", "skipped"]
+Dimension = Literal["accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity"]
+Severity = Literal["critical", "warning", "info"]
+Status = Literal["unavailable", "critical", "degraded", "unverified", "healthy"]
+
+FAILING = ("failed", "errored")
+
+
+class Check(NamedTuple):
+    """A tuple, because a scoring run makes millions. The store keeps it as an array: add fields at the end."""
+
+    name: str
+    columns: tuple[str, ...]
+    status: CheckStatus
+    type: str | None = None
+    dimension: Dimension = "validity"
+    severity: Severity = "critical"
+    weight: float = 1.0
+    gating: bool = False
+    rows_checked: int | None = None
+    rows_failed: int | None = None
+
+
+@dataclass(slots=True)
+class Result:
+    """One run of one suite on one dataset at one time."""
+
+    id: str
+    dataset: str
+    suite: str
+    time: datetime
+    received_at: datetime
+    checks: list[Check]
+    partition: str | None = None
+    partial: bool = False
+    """It ran only some of the suite, so a check that it does not list still stands."""
+    run: str | None = None
+    batch: str | None = None
+    empty_batch: bool = False
+    stage: str | None = None
+    run_by: str | None = None
+
+
+@dataclass(slots=True)
+class Dataset:
+    """What one source of lineage says about one name."""
+
+    source: str
+    name: str
+    domain: str | None = None
+    owners: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    dropped_at: datetime | None = None
+    replaced_at: datetime | None = None
+    """When the table that had this name before the present one was dropped."""
+
+
+@dataclass(slots=True)
+class Job:
+    """An edge from each input to each output. A newer version with the same source and key replaces it."""
+
+    source: str
+    key: str
+    inputs: list[str]
+    outputs: list[str]
+    changed_at: datetime | None = None
+
+
+class Edge(NamedTuple):
+    upstream: str
+    downstream: str
+
+
+@dataclass(frozen=True, slots=True)
+class Retirement:
+    """Stop counting a dataset, or one suite or partition of it, until a newer result comes."""
+
+    dataset: str
+    time: datetime
+    suite: str | None = None
+    partition: str | None = None
+
+    @property
+    def whole(self) -> bool:
+        return self.suite is None and self.partition is None
+
+    def covers(self, result: Result) -> bool:
+        # By arrival too: a result from a fast clock must not outlive its retirement.
+        earlier = result.time <= self.time or result.received_at < self.time
+        return earlier and self.suite in (None, result.suite) and self.partition in (None, result.partition)
+
+
+@dataclass
+class Records:
+    """All that one file or request holds. It is stored whole or not at all."""
+
+    results: list[Result] = field(default_factory=list)
+    datasets: list[Dataset] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    """Edges of the plain format, which name no job and only ever add up."""
+    notices: list[str] = field(default_factory=list)
+
+
+class Score(NamedTuple):
+    """What a scoring run stores about a dataset."""
+
+    dataset: str
+    domain: str
+    cqs: float | None
+    upstream_score: float | None
+    trust_score: float | None
+    status: Status
+    stale: bool

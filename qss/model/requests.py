@@ -1,0 +1,111 @@
+"""What the service is asked. Each is a route's parameters and a command's arguments."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from qss.model.documents import Document
+from qss.model.fields import AnyCase, Name, Percent, Time
+from qss.model.limits import MAX_PAGE
+from qss.model.records import Status
+
+
+class Request(Document):
+    # A misspelt parameter must not turn a strict question into a lenient one.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Paged(Request):
+    offset: Annotated[int, Field(ge=0, le=2**31)] = 0
+    limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 100
+
+    @property
+    def window(self) -> slice:
+        return slice(self.offset, self.offset + self.limit)
+
+
+class Upload(Request):
+    content: bytes
+    filename: str = "request body"
+    """Names the content in messages. The format is recognised from the content alone."""
+    dataset: Name | None = None
+    """The dataset of results that do not say."""
+    map: list[Name] = []
+    """`NAME=ID`: results for the GX asset, table or suite NAME belong to the dataset ID."""
+    score: bool = True
+    """Have the stored scores brought up to date in the background."""
+
+    @field_validator("map")
+    @classmethod
+    def _pairs(cls, pairs: list[str]) -> list[str]:
+        if not all(all(pair.partition("=")) for pair in pairs):
+            raise ValueError("each one takes the form NAME=ID")
+        return pairs
+
+    @property
+    def datasets(self) -> dict[str, str]:
+        return dict(pair.partition("=")[::2] for pair in self.map)
+
+
+class DatasetQuery(Paged):
+    domain: Name | None = None
+    status: list[Annotated[Status, AnyCase]] = []
+    search: str | None = None
+    """Text that the id contains, in any letter case."""
+    sort: Literal["trust", "dataset"] = "trust"
+
+
+class QualityQuery(Request):
+    id: Name
+    risks: Annotated[int, Field(ge=0, le=1_000)] = 5
+    """How many upstream risks to list."""
+
+
+class HistoryQuery(Paged):
+    id: Name
+    kind: Literal["score", "result", "retirement"] | None = None
+
+
+class LineageQuery(Paged):
+    dataset: Name | None = None
+    """Only the edges on the way to and from this dataset."""
+    direction: Literal["both", "upstream", "downstream"] = "both"
+    depth: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """How many hops to follow; all by default."""
+
+
+class GateQuestion(Request):
+    dataset: Annotated[list[Name], Field(max_length=1_000)] = []
+    """A dataset that the pipeline is about to read or publish. Repeat it for several."""
+    inputs_of: Name | None = None
+    """Ask about the direct parents of this dataset."""
+    consumer: Name | None = None
+    """The domain whose model and threshold apply."""
+    min_trust: Percent | None = None
+    validated_since: Time | None = None
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not self.dataset and not self.inputs_of:
+            raise ValueError("name a dataset, or the dataset whose inputs are meant")
+        return self
+
+
+class HoldQuery(Paged):
+    released: bool = False
+    """Include holds that have ended."""
+
+
+class RetireRequest(Request):
+    id: Name
+    suite: Name | None = None
+    partition: Name | None = None
+
+
+class PolicyFile(Request):
+    name: str
+    text: str
+
+
+class PolicyFiles(Request):
+    files: Annotated[list[PolicyFile], Field(min_length=1)]

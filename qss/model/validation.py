@@ -1,0 +1,50 @@
+"""Pydantic's errors as one line: the place, then the cause."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from qss.model.errors import InvalidInput, suggestion
+
+Model = TypeVar("Model", bound=BaseModel)
+Location = tuple[int | str, ...]
+
+_CAUSES = {
+    "missing": "is missing",
+    "model_type": "must be a mapping of keys to values",
+    "dict_type": "must be a mapping of keys to values",
+    "list_type": "must be a list",
+    "string_type": "must be text",
+}
+
+
+def validated(model: type[Model], data: Any, place: str = "") -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        location, cause = first_problem(error, model.model_fields)
+        raise InvalidInput(": ".join(filter(None, [place_text(location, place), cause]))) from None
+
+
+def first_problem(error: ValidationError, known_keys: Iterable[str]) -> tuple[Location, str]:
+    # An unknown key first: it is often the misspelling of one that is reported missing.
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    # A union adds the name of its member to the location, and a mapping adds "[key]".
+    location = tuple(part for part in problem["loc"] if not (isinstance(part, str) and _is_schema_label(part)))
+    if problem["type"] == "extra_forbidden":
+        return location, "unknown key" + suggestion(str(location[-1]).lower(), known_keys)
+    cause = _CAUSES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if problem["type"] == "literal_error" and isinstance(problem["input"], str):
+        cause += f", not {problem['input'][:40]!r}"
+    return location, cause
+
+
+def place_text(location: Location, start: str = "") -> str:
+    """`start` is where the validated value sits, and ends with "." or ": " unless it is empty."""
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in location)
+    return (start + path.removeprefix(".")).rstrip(".: ")
+
+
+def _is_schema_label(part: str) -> bool:
+    return part in ("[key]", "Webhook") or part.startswith("function-")

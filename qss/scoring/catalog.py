@@ -1,0 +1,190 @@
+"""The datasets, worked out from all names at once, so that the order in which they arrived cannot matter."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from difflib import get_close_matches
+from functools import cached_property
+
+import numpy as np
+
+from qss.model.errors import Ambiguous, NotFound
+from qss.model.policy import Policy
+from qss.model.records import Dataset
+from qss.scoring.graph import Nodes
+from qss.scoring.joining import join
+from qss.scoring.names import Matcher, Respelling, bare, folded, glob, is_literal
+
+NO_DOMAIN = "unassigned"
+
+_LEADING_SOURCES = ("atlas", "openlineage", "dbt")  # the first that knows a dataset gives its id
+_FIRST_PART = re.compile(r"([^./]+)[./]")
+
+
+@dataclass(slots=True)
+class Entry:
+    id: str
+    spellings: tuple[str, ...]
+    """Its id and its aliases, which names and policy patterns are matched against."""
+    names: list[str]
+    """Every name under which the store holds something of it."""
+    in_lineage: bool = False
+    domain: str = ""
+    owners: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    dropped_at: datetime | None = None
+    replaced_at: datetime | None = None
+    candidates: list[str] = field(default_factory=list)
+    """For results whose name fits several datasets: the ids of those."""
+
+    @property
+    def labels(self) -> set[str]:
+        return {form(spelling) for spelling in self.spellings for form in (folded, bare)}
+
+    def matches(self, pattern: str) -> bool:
+        return pattern == "*" or any(map(glob(pattern).match, self.labels))
+
+
+class Catalog:
+    def __init__(self, records: list[Dataset], result_names: Iterable[str], policy: Policy) -> None:
+        self._policy = policy
+        self._respell = Respelling(policy)
+        entries = [self._lineage_entry(group) for group in join(records, self._respell)]
+        entries += self._adopt(entries, result_names)
+        self.entries = sorted(entries, key=lambda entry: entry.id)
+        self.node_of = {name: node for node, entry in enumerate(self.entries) for name in entry.names}
+        self._assign_domains()
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, node: int) -> Entry:
+        return self.entries[node]
+
+    def ids(self, nodes: Iterable[int]) -> list[str]:
+        return [self.entries[node].id for node in nodes]
+
+    def find(self, name: str) -> int:
+        """The one dataset that a name in a query means."""
+        if name in self.node_of:
+            return self.node_of[name]
+        fits = _prefer_live(self._matcher.fits(self._respell(name)), self.entries)
+        if len(fits) > 1:
+            raise ambiguity(name, self.ids(sorted(fits)))
+        if not fits:
+            nearest = self.nearest(name)
+            raise NotFound(f"no dataset matches {name!r}" + (f"; nearest: {', '.join(nearest)}" if nearest else ""))
+        return min(fits)
+
+    def nearest(self, name: str, in_lineage: bool = False) -> list[str]:
+        wanted = bare(name)[-100:]
+        pairs = {wanted[start : start + 2] for start in range(len(wanted))}
+        ids = {label: entry.id for label, entry in self._bare_ids if entry.in_lineage or not in_lineage}
+        # difflib is slow, so it sees only those that share the most letter pairs.
+        likely = sorted(ids, key=lambda label: -sum(pair in label for pair in pairs))[:50]
+        return [ids[label] for label in get_close_matches(wanted, likely)]
+
+    def matching(self, pattern: str) -> list[int]:
+        if is_literal(pattern):
+            return self._by_label.get(folded(pattern), [])
+        fits = glob(pattern).match
+        return sorted({node for label, nodes in self._by_label.items() if fits(label) for node in nodes})
+
+    @cached_property
+    def members(self) -> dict[str, Nodes]:
+        by_domain = defaultdict(list)
+        for node, entry in enumerate(self.entries):
+            by_domain[entry.domain].append(node)
+        return {domain: np.array(nodes) for domain, nodes in by_domain.items()}
+
+    @cached_property
+    def ambiguous(self) -> dict[int, list[int]]:
+        """For each dataset made of results whose name fits several, those several."""
+        entries = enumerate(self.entries)
+        return {node: [self.find(id_) for id_ in entry.candidates] for node, entry in entries if entry.candidates}
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return _matcher(self.entries)
+
+    @cached_property
+    def _bare_ids(self) -> list[tuple[str, Entry]]:
+        return [(bare(entry.id)[-100:], entry) for entry in self.entries]
+
+    @cached_property
+    def _by_label(self) -> dict[str, list[int]]:
+        index = defaultdict(list)
+        for node, entry in enumerate(self.entries):
+            for label in entry.labels:
+                index[label].append(node)
+        return index
+
+    def _lineage_entry(self, records: list[Dataset]) -> Entry:
+        if len(records) > 1:
+            records = sorted(records, key=self._precedence)
+        lead = records[0]
+        spellings = (self._respell(name) for record in records for name in (record.name, *record.aliases))
+        drops = [record.dropped_at for record in records if record.source == lead.source]
+        return Entry(
+            id=self._respell(lead.name),
+            spellings=tuple(dict.fromkeys(spellings)),
+            names=list(dict.fromkeys(record.name for record in records)),
+            in_lineage=True,
+            domain=next((record.domain for record in records if record.domain), ""),
+            owners=next((record.owners for record in records if record.owners), ()),
+            tags=tuple(tag for record in records for tag in record.tags),
+            dropped_at=max(filter(None, drops)) if all(drops) else None,
+            replaced_at=lead.replaced_at,
+        )
+
+    def _precedence(self, record: Dataset) -> tuple[int, bool, bool, str]:
+        sources = (*_LEADING_SOURCES, record.source)
+        name = self._respell(record.name)
+        return sources.index(record.source), record.dropped_at is not None, name not in self._respell.ids, name
+
+    def _adopt(self, entries: list[Entry], result_names: Iterable[str]) -> list[Entry]:
+        """Give each name in results to the dataset that it fits. Returns new datasets for the rest."""
+        matcher = _matcher(entries)
+        in_lineage = {name for entry in entries for name in entry.names}
+        unmatched = defaultdict(list)
+        for name in sorted(set(result_names) - in_lineage):
+            fits = _prefer_live(matcher.fits(self._respell(name)), entries)
+            if len(fits) == 1:
+                entries[min(fits)].names.append(name)
+            else:
+                unmatched[folded(self._respell(name))].append(name)
+        strays = []
+        for plainest, names in unmatched.items():
+            spellings = sorted(set(map(self._respell, names)), key=lambda name: (name != plainest, name))
+            candidates = sorted(entries[fit].id for fit in _prefer_live(matcher.fits(spellings[0]), entries))
+            strays.append(Entry(spellings[0], tuple(spellings), names, candidates=candidates))
+        return strays
+
+    def _assign_domains(self) -> None:
+        # Patterns can come to overlap on a dataset that arrives later. Then the longest wins, and doctor says so.
+        claims = [(pattern, name) for name, domain in self._policy.domains.items() for pattern in domain.datasets]
+        claimed = {}
+        for pattern, name in sorted(claims, key=lambda claim: (len(claim[0]), claim)):
+            claimed.update(dict.fromkeys(self.matching(pattern), name))
+        for node, entry in enumerate(self.entries):
+            entry.domain = claimed.get(node) or self._policy.spelling(entry.domain or _domain_in(entry.id))
+
+
+def ambiguity(name: str, ids: list[str]) -> Ambiguous:
+    listed = ", ".join(ids[:10]) + (", ..." if len(ids) > 10 else "")
+    return Ambiguous(f"{name!r} fits {len(ids)} datasets: {listed}; give the whole id")
+
+
+def _domain_in(dataset: str) -> str:
+    first = _FIRST_PART.match(bare(dataset))
+    return first[1] if first else NO_DOMAIN
+
+
+def _matcher(entries: list[Entry]) -> Matcher:
+    return Matcher((spelling, node) for node, entry in enumerate(entries) for spelling in entry.spellings)
+
+
+def _prefer_live(fits: set[int], entries: list[Entry]) -> set[int]:
+    return {fit for fit in fits if entries[fit].dropped_at is None} or fits

@@ -1,0 +1,116 @@
+"""What in the mesh or its policy could hide a failure, or hold a pipeline for a wrong reason."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+from qss.model.documents import Finding
+from qss.scoring.mesh import Mesh
+from qss.scoring.names import bare, folded
+
+MAX_OF_A_KIND = 200
+_MAX_SUGGESTED = 50  # finding the nearest names reads every id
+
+
+def diagnose(mesh: Mesh) -> list[Finding]:
+    findings: list[Finding] = []
+    for kind in (unmatched, look_alikes, double_claims, idle_patterns, violations, cycles, kept_edges, loose_matches):
+        found = kind(mesh)
+        findings += islice(found, MAX_OF_A_KIND)
+        if more := sum(1 for _ in found):
+            findings.append(findings[-1].model_copy(update={"message": f"and {more} more like it", "datasets": []}))
+    return findings
+
+
+def unmatched(mesh: Mesh) -> Iterator[Finding]:
+    strays = [entry for node, entry in enumerate(mesh.catalog.entries) if not entry.in_lineage and mesh.listed[node]]
+    for count, entry in enumerate(strays):
+        if entry.candidates:
+            message = f"results for {entry.id} fit {_some(entry.candidates)}; say which with an alias in the policy"
+            yield Finding(
+                code="ambiguous_name", level="warning", message=message, datasets=[entry.id, *entry.candidates]
+            )
+        else:
+            nearest = mesh.catalog.nearest(entry.id, in_lineage=True) if count < _MAX_SUGGESTED else []
+            message = f"results for {entry.id} match no lineage, so its failures reach nothing"
+            message += f"; nearest: {_some(nearest)}" if nearest else ""
+            yield Finding(code="unmatched_name", level="warning", message=message, datasets=[entry.id, *nearest])
+
+
+def look_alikes(mesh: Mesh) -> Iterator[Finding]:
+    alike = defaultdict(list)
+    for entry in mesh.catalog.entries:
+        if entry.dropped_at is None:
+            alike[folded(entry.id)].append(entry.id)
+    for ids in alike.values():
+        if len(ids) > 1:
+            message = f"{_some(ids)} count as separate datasets; if they are one, give it an alias in the policy"
+            yield Finding(code="look_alike_names", level="warning", message=message, datasets=ids)
+
+
+def double_claims(mesh: Mesh) -> Iterator[Finding]:
+    claims = defaultdict(set)
+    for name, domain in mesh.policy.domains.items():
+        for pattern in domain.datasets:
+            for node in mesh.catalog.matching(pattern):
+                claims[node].add(name)
+    for node, domains in sorted(claims.items()):
+        if len(domains) > 1:
+            entry = mesh.catalog[node]
+            message = f"{entry.id} is claimed by the domains {_some(sorted(domains))}"
+            yield Finding(code="double_claim", level="error", message=message, datasets=[entry.id])
+
+
+def idle_patterns(mesh: Mesh) -> Iterator[Finding]:
+    """A misspelt pattern fails silently: the check that it should make gating never holds anything."""
+    for domain, section in [(None, mesh.policy.defaults), *mesh.policy.domains.items()]:
+        own = {
+            "datasets": mesh.policy.domains[domain].datasets if domain else [],
+            "checks": [rule.dataset for rule in section.checks],
+            "critical": section.critical,
+            "freshness": list(section.freshness),
+            "ignore_edges": [rule.downstream for rule in section.ignore_edges],
+        }
+        patterns = [(key, pattern, domain) for key, patterns in own.items() for pattern in patterns]
+        patterns += [("ignore_edges", rule.upstream, None) for rule in section.ignore_edges]
+        for key, pattern, within in dict.fromkeys(patterns):
+            if not any(within in (None, mesh.catalog[node].domain) for node in mesh.catalog.matching(pattern)):
+                place = f"domains.{domain}.{key}" if domain else f"defaults.{key}"
+                message = f"{place}: {pattern!r} matches no dataset" + (" of that domain" if within else "")
+                yield Finding(code="idle_pattern", level="warning", message=message)
+
+
+def violations(mesh: Mesh) -> Iterator[Finding]:
+    for dataset in mesh.catalog.ids(filter(mesh.is_violation, range(len(mesh.catalog)))):
+        message = f"{dataset} is marked critical, and has no suite"
+        yield Finding(code="violation", level="warning", message=message, datasets=[dataset])
+
+
+def cycles(mesh: Mesh) -> Iterator[Finding]:
+    for nodes in mesh.graph.cycles():
+        ids = mesh.catalog.ids(nodes)
+        message = f"{_some(ids)} form a cycle" if len(ids) > 1 else f"{ids[0]} is built from itself"
+        yield Finding(code="cycle", level="note", message=message, datasets=ids[:MAX_OF_A_KIND])
+
+
+def kept_edges(mesh: Mesh) -> Iterator[Finding]:
+    for edge in mesh.structure.lineage.kept:
+        if not mesh.forgotten[list(edge)].any():
+            ids = mesh.catalog.ids(edge)
+            message = f"{ids[0]} -> {ids[1]} is kept, although one of them was dropped; `qss retire` of that ends it"
+            yield Finding(code="kept_edge", level="note", message=message, datasets=ids)
+
+
+def loose_matches(mesh: Mesh) -> Iterator[Finding]:
+    """Worth a look, because a pass on a copy of a table would clear the real one's failure."""
+    for entry in mesh.catalog.entries:
+        for name in entry.names:
+            if name not in entry.spellings and folded(name) not in entry.labels and folded(name) != bare(name):
+                message = f"what is reported for {name} counts for {entry.id}"
+                yield Finding(code="loose_match", level="note", message=message, datasets=[entry.id])
+
+
+def _some(names: list[str]) -> str:
+    if len(names) > 5:
+        return f"{', '.join(names[:5])} and {len(names) - 5} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,81 @@
+"""Which of a dataset's results speak for each check now."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from qss.model.records import Check, Result, Retirement
+
+Identity = tuple[str, tuple[str, ...]]
+
+
+@dataclass
+class Evidence:
+    reports: list[tuple[Check, Result]] = field(default_factory=list)
+    """A check appears once for each partition and batch that speaks for it."""
+    needed: list[Result] = field(default_factory=list)
+    """The results that matter. The others never will again, whatever arrives later."""
+
+
+def current_evidence(results: Sequence[Result], retirements: Sequence[Retirement], window: timedelta) -> Evidence:
+    suites: dict[str, dict[str | None, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        if not any(retirement.covers(result) for retirement in retirements):
+            suites[result.suite][result.partition].append(result)
+
+    evidence = Evidence()
+    for partitions in suites.values():
+        # The window ends at the newest partition, not at the present, so a suite that stops running keeps its score.
+        times = [result.time for name, results in partitions.items() if name is not None for result in results]
+        oldest = max(times) - window if times else None
+        for results in partitions.values():
+            _read_back((tied for time, tied in _rounds(results) if oldest is None or time >= oldest), evidence)
+    return evidence
+
+
+def _rounds(results: list[Result]) -> list[tuple[datetime, list[Result]]]:
+    """Results that speak with one voice, newest first: those of one time, and the batches of one run."""
+    run_ends: dict[str | None, datetime] = {}
+    last_tries: dict[tuple[str | None, str | None], datetime] = {}
+    for result in sorted(results, key=lambda result: result.time):
+        if result.run:
+            run_ends[result.run] = result.time
+            if result.batch and not result.partial and all(check.status != "skipped" for check in result.checks):
+                last_tries[result.run, result.batch] = result.time
+
+    rounds = defaultdict(list)
+    for result in results:
+        if result.time >= last_tries.get((result.run, result.batch), result.time):
+            rounds[run_ends.get(result.run, result.time)].append(result)
+    return sorted(rounds.items(), reverse=True)
+
+
+def _read_back(rounds: Iterator[list[Result]], evidence: Evidence) -> None:
+    """Go back in time until every check that is still listed has its newest verdict."""
+    settled: set[Identity] = set()
+    listed: set[Identity] | None = None  # by every full result so far; None before the first
+    skipped: dict[Identity, tuple[Check, Result]] = {}
+    for tied in rounds:
+        found, mattered = set(), False
+        for result in tied:
+            for check in result.checks:
+                identity = check[:2]
+                if identity in settled or (listed is not None and identity not in listed):
+                    continue
+                if check.status != "skipped":
+                    evidence.reports.append((check, result))
+                    found.add(identity)
+                elif identity not in skipped:
+                    skipped[identity], mattered = (check, result), True
+        settled |= found
+        for result in tied:
+            if not result.partial:
+                still_open = {check[:2] for check in result.checks if check.status == "skipped"} - settled
+                mattered |= listed is None or not listed - settled <= still_open
+                listed = still_open if listed is None else listed & still_open
+        if found or mattered:
+            evidence.needed += tied
+        if listed is not None and listed <= settled:
+            break
+    evidence.reports += [report for identity, report in skipped.items() if identity not in settled]

@@ -1,0 +1,137 @@
+"""One dataset's scores, with the reasons for them. Worked out when asked: one cause can reach a third of a mesh."""
+
+import numpy as np
+
+from qss.model.documents import CheckView, DatasetScores, Loss, Quality, UpstreamRisk
+from qss.scoring import trust
+from qss.scoring.graph import UNREACHED, Nodes
+from qss.scoring.mesh import Mesh
+from qss.scoring.quality import CurrentCheck, dimension_scores
+from qss.scoring.spread import Ancestry
+
+MAX_LISTED = 100
+
+
+def dataset_scores(mesh: Mesh, nodes: Nodes) -> list[DatasetScores]:
+    return [
+        DatasetScores(
+            **score._asdict(), validated_at=None if score.status == "unavailable" else mesh.standings[node].validated_at
+        )
+        for node, score in zip(nodes, mesh.published(nodes), strict=True)
+    ]
+
+
+def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int) -> Quality:
+    entry, rules = mesh.catalog[node], mesh.rules(node)
+    summary = Quality(
+        **dict(dataset_scores(mesh, np.array([node]))[0]),
+        model=rules.model,
+        owners=mesh.owners(node),
+        aliases=sorted({*entry.spellings, *entry.names} - {entry.id}),
+    )
+    if not rules.scoring:
+        return summary
+
+    ancestry = mesh.spread.ancestry(node)
+    upstream_risks = _upstream_risks(mesh, node, ancestry, max(risks, 1))
+    weakest = _weakest(mesh, ancestry)
+    unavailable = np.flatnonzero((ancestry.hops > 0) & mesh.structure.opted_out)
+    ordered = sorted(checks, key=lambda c: (not c.blocking, not c.failing, c.suite, c.check[:2]))
+    details = {
+        "own_score": trust.shown(mesh.spread.own[node]),
+        "blocked": len(ancestry.blockers) > 0,
+        "blocked_by": mesh.catalog.ids(ancestry.blockers[:MAX_LISTED]),
+        "dimensions": {name: trust.shown(score) for name, score in dimension_scores(checks).items()},
+        "checks": [_check_view(current) for current in ordered],
+        "losses": _losses(mesh, node, upstream_risks, summary.trust_score),
+        "upstream_risks": upstream_risks[:risks],
+        "upstream_risk_count": len(ancestry.risky),
+        "unavailable_upstreams": mesh.catalog.ids(unavailable[:MAX_LISTED]),
+        "critical_path_score": None if weakest is None else trust.shown(mesh.scores.trust[weakest]),
+        "critical_path": [] if weakest is None else path(mesh, weakest, ancestry),
+        "warnings": _warnings(mesh, node),
+    }
+    return summary.model_copy(update=details)
+
+
+def path(mesh: Mesh, ancestor: int, ancestry: Ancestry) -> list[str]:
+    return mesh.catalog.ids(mesh.graph.path(ancestor, ancestry.hops))
+
+
+def check_label(current: CurrentCheck) -> str:
+    check = current.check
+    unnamed = [column for column in check.columns if column not in check.name]
+    return f"{check.name} ({', '.join(unnamed)})" if unnamed else check.name
+
+
+def _check_view(current: CurrentCheck) -> CheckView:
+    return CheckView.model_validate({**current.check._asdict(), **current._asdict()})
+
+
+def _trust_if_upstream(mesh: Mesh, node: int, largest_risk: float) -> float:
+    return float(trust.trust_score(mesh.spread.own[node], trust.upstream_score(largest_risk), mesh.rules(node)))
+
+
+def _upstream_risks(mesh: Mesh, node: int, ancestry: Ancestry, limit: int) -> list[UpstreamRisk]:
+    return [
+        UpstreamRisk(
+            dataset=mesh.catalog[cause].id,
+            domain=mesh.catalog[cause].domain,
+            owners=mesh.owners(cause),
+            own_score=float(trust.published(mesh.spread.own[cause])),
+            hops=ancestry.hops[cause],
+            path=path(mesh, cause, ancestry),
+            failing_checks=[current.check.name for current in mesh.standings[cause].failing[:MAX_LISTED]],
+            impact=float(trust.published(_trust_if_upstream(mesh, node, risk) - _trust_if_upstream(mesh, node, 0))),
+            blocking=mesh.standings[cause].blocking,
+            dropped=mesh.catalog[cause].dropped_at is not None,
+        )
+        for cause, risk in zip(ancestry.risky[:limit], ancestry.risks, strict=False)
+    ]
+
+
+def _losses(mesh: Mesh, node: int, risks: list[UpstreamRisk], trust_score: float | None) -> list[Loss]:
+    """Only the largest upstream risk costs points. The rest went to the dataset's own checks."""
+    if trust_score is None:
+        return []
+    standing = mesh.standings[node]
+    culprits = [current for current in standing.failing if current.blocking or not standing.blocking]
+    upstream_points = 0.0
+    if risks:
+        upstream_points = -risks[0].impact if culprits else 100 - trust_score
+    shares = np.array([1 if standing.blocking else current.weight for current in culprits], dtype=float)
+    # Rounding the running total, not each part, keeps the sum exact.
+    totals = trust.published(max(100 - trust_score - upstream_points, 0) * shares.cumsum() / (shares.sum() or 1))
+    losses = [
+        Loss(kind="check", cause=check_label(current), points=round(points, 2))
+        for current, points in zip(culprits, np.diff(totals, prepend=0).tolist(), strict=True)
+    ]
+    if upstream_points:
+        losses.append(Loss(kind="upstream", cause=risks[0].dataset, points=round(upstream_points, 2)))
+    return losses
+
+
+def _weakest(mesh: Mesh, ancestry: Ancestry) -> int | None:
+    """The dataset or ancestor with the lowest trust; of several, the furthest upstream."""
+    scored = np.flatnonzero((ancestry.hops != UNREACHED) & ~np.isnan(mesh.scores.trust))
+    if not len(scored):
+        return None
+    trusts = trust.published(mesh.scores.trust[scored])
+    lowest = scored[trusts == trusts.min()]
+    return int(lowest[ancestry.hops[lowest].argmax()])
+
+
+def _warnings(mesh: Mesh, node: int) -> list[str]:
+    entry, standing = mesh.catalog[node], mesh.standings[node]
+    back_to_itself = mesh.graph.hops_to(mesh.graph.parents(node), mesh.policy.defaults.max_hops)[node]
+    applies = {
+        "stale": standing.stale,
+        "empty_batch": standing.empty_batch,
+        "cycle": back_to_itself != UNREACHED,
+        "no_lineage": not entry.in_lineage and not entry.candidates,
+        "ambiguous_name": bool(entry.candidates),
+        "violation": mesh.is_violation(node),
+        "dropped": entry.dropped_at is not None,
+        "retired": standing.retired,
+    }
+    return [warning for warning, holds in applies.items() if holds]

@@ -1,0 +1,162 @@
+"""The gate: may a pipeline read or publish these datasets?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from qss.model.documents import GateAnswer, Reason, Verdict
+from qss.model.policy import Caution, Rules
+from qss.model.requests import GateQuestion
+from qss.scoring import trust
+from qss.scoring.catalog import ambiguity
+from qss.scoring.graph import Nodes
+from qss.scoring.mesh import Mesh
+from qss.scoring.reasons import Reasons
+from qss.scoring.spread import Spread
+
+MAX_EXPLAINED = 25
+MAX_WARNINGS = 100
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A dataset that is asked about, and the consumer's terms for it."""
+
+    node: int
+    rules: Rules
+    threshold: float
+    is_input: bool
+
+    def trust(self, spread: Spread) -> float | None:
+        return trust.shown(trust.trust_score(spread.own[self.node], spread.upstream[self.node], self.rules))
+
+    def fails_in(self, spread: Spread) -> bool:
+        score = self.trust(spread)
+        return bool(spread.blocked[self.node]) or (score is not None and score < self.threshold)
+
+
+@dataclass
+class _Findings:
+    reasons: list[Reason] = field(default_factory=list)
+    warnings: list[Reason] = field(default_factory=list)
+
+
+def decide(mesh: Mesh, question: GateQuestion) -> GateAnswer:
+    return _Gate(mesh, question).answer()
+
+
+def consumer_of(mesh: Mesh, question: GateQuestion) -> str | None:
+    """The domain whose policy decides; with none, each dataset's own does."""
+    if question.consumer is None:
+        return mesh.catalog[mesh.catalog.find(question.inputs_of)].domain if question.inputs_of else None
+    return mesh.find_domain(question.consumer)
+
+
+class _Gate:
+    def __init__(self, mesh: Mesh, question: GateQuestion) -> None:
+        self._mesh = mesh
+        self._question = question
+        self._say = Reasons(mesh)
+        self._consumer = consumer_of(mesh, question)
+        # Not mesh.find: the job that makes a dropped table anew must be able to ask about its inputs.
+        self._target = mesh.catalog.find(question.inputs_of) if question.inputs_of else None
+        self._explained = 0
+
+    def answer(self) -> GateAnswer:
+        answer = GateAnswer(decision="allow", reasons=[])
+        subjects = list(self._subjects())
+        for subject in subjects:
+            found = self._judge(subject)
+            held = bool(found.reasons) and subject.rules.enforce
+            (answer.reasons if held else answer.waived).extend(found.reasons)
+            answer.warnings += found.warnings
+            dataset, score = self._mesh.catalog[subject.node].id, subject.trust(self._mesh.spread)
+            answer.datasets.append(Verdict(dataset=dataset, trust_score=score, threshold=subject.threshold, held=held))
+        if answer.reasons:
+            answer.decision = "hold"
+        else:
+            self._refuse_ambiguous([subject.node for subject in subjects])
+        if self._target is not None and not any(subject.is_input for subject in subjects):
+            answer.warnings.append(self._say.no_inputs(self._target))
+        del answer.warnings[MAX_WARNINGS:]
+        return answer
+
+    def _subjects(self) -> Iterator[Subject]:
+        mesh = self._mesh
+        asked = dict.fromkeys(map(mesh.find, self._question.dataset), False)
+        parents = [] if self._target is None else mesh.graph.parents(self._target).tolist()
+        inputs = [(node, True) for node in parents if node not in asked and not mesh.forgotten[node]]
+        for node, is_input in [*asked.items(), *inputs]:
+            rules = mesh.policy.rules(self._consumer) if self._consumer else mesh.rules(node)
+            threshold = rules.hold_below if self._question.min_trust is None else self._question.min_trust
+            yield Subject(node, rules, threshold, is_input)
+
+    def _refuse_ambiguous(self, nodes: list[int]) -> None:
+        """Results under such a name can hold, but say too little about the real dataset to allow it."""
+        for node in nodes if self._target is None else [*nodes, self._target]:
+            entry = self._mesh.catalog[node]
+            if entry.candidates:
+                raise ambiguity(entry.id, entry.candidates)
+
+    def _judge(self, subject: Subject) -> _Findings:
+        found = self._by_scores(subject)
+        holding, cautions = self._by_evidence(subject)
+        on_cycle = bool(holding) and subject.is_input and subject.node in self._cycle
+        (found.warnings if on_cycle else found.reasons).extend(holding)
+        found.warnings += cautions
+        return found
+
+    def _by_scores(self, subject: Subject) -> _Findings:
+        real, suspected = self._mesh.spread, self._mesh.suspected_spread
+        if not subject.fails_in(real) and not subject.fails_in(suspected):
+            score = subject.trust(real)
+            degraded = score is not None and score < subject.rules.warn_below
+            return _Findings(warnings=[self._say.degraded(subject.node, score)] if degraded else [])
+
+        self._explained += 1
+        if subject.is_input:
+            real, suspected = self._cycle_forgiven
+        if not subject.fails_in(real) and not subject.fails_in(suspected):
+            brief = self._explained > MAX_EXPLAINED
+            return _Findings(warnings=[] if brief else self._say.cycle(subject.node, self._cycle))
+        if self._explained > MAX_EXPLAINED:
+            return _Findings([self._say.unexplained(subject.node, bool(real.blocked[subject.node]))])
+        if not subject.fails_in(real):
+            return _Findings(self._say.ambiguous_results(subject.node))
+        if real.blocked[subject.node]:
+            return _Findings(self._say.blocked(subject.node, real))
+        return _Findings(self._say.low_trust(subject.node, real, subject.trust(real), subject.threshold))
+
+    def _by_evidence(self, subject: Subject) -> tuple[list[Reason], list[Reason]]:
+        """What holds, and what only warns, about how much is known of the dataset."""
+        node, since = subject.node, self._question.validated_since
+        entry, standing = self._mesh.catalog[node], self._mesh.standings[node]
+        if entry.dropped_at:  # nobody can validate it again
+            return [], [self._say.caution("dropped", node)]
+        scoring = not self._mesh.structure.opted_out[node]
+        applies: dict[Caution, bool] = {
+            "unavailable": not scoring,
+            "unverified": scoring and standing.own is None,
+            "stale": scoring and standing.stale,
+            "empty_batch": scoring and standing.empty_batch,
+        }
+        cautions = [self._say.caution(code, node) for code, holds in applies.items() if holds]
+        holding = [reason for reason in cautions if reason.code in subject.rules.hold_on]
+        warnings = [reason for reason in cautions if reason.code not in subject.rules.hold_on]
+        if since and (standing.validated_at is None or standing.validated_at < since):
+            holding.append(self._say.not_validated_since(node, since))
+        if not entry.in_lineage:
+            warnings.append(self._say.caution("no_lineage", node))
+        return holding, warnings
+
+    @cached_property
+    def _cycle(self) -> Nodes:
+        assert self._target is not None
+        return self._mesh.graph.cycle_through(self._target)
+
+    @cached_property
+    def _cycle_forgiven(self) -> tuple[Spread, Spread]:
+        """Causes on a cycle with the target only warn: otherwise the job that would repair them could never run."""
+        real, suspected = self._mesh.spread, self._mesh.suspected_spread
+        forgiven = real.forgiving(self._cycle)
+        return forgiven, forgiven if suspected is real else suspected.forgiving(self._cycle)

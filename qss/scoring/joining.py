@@ -1,0 +1,53 @@
+"""Which names in lineage are one dataset."""
+
+from collections import defaultdict
+
+from qss.model.records import Dataset
+from qss.scoring.names import Respelling, bare
+
+
+class _Groups:
+    """Union-find over names."""
+
+    def __init__(self) -> None:
+        self._leader: dict[str, str] = {}
+
+    def root(self, name: str) -> str:
+        root = name
+        while root in self._leader:
+            root = self._leader[root]
+        while name != root:
+            self._leader[name], name = root, self._leader[name]
+        return root
+
+    def merge(self, one: str, other: str) -> None:
+        one, other = self.root(one), self.root(other)
+        if one != other:
+            self._leader[one] = other
+
+
+def join(records: list[Dataset], respell: Respelling) -> list[list[Dataset]]:
+    groups = _Groups()
+    for record in records:
+        for alias in record.aliases:
+            groups.merge(respell(alias), respell(record.name))
+    if len({record.source for record in records}) > 1:
+        _join_sources(records, respell, groups)
+    joined = defaultdict(list)
+    for record in records:
+        joined[groups.root(respell(record.name))].append(record)
+    return list(joined.values())
+
+
+def _join_sources(records: list[Dataset], respell: Respelling, groups: _Groups) -> None:
+    """Sources spell one table differently. Equal bare names are one dataset, if each source has just one such."""
+    alike: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for record in records:
+        root = groups.root(respell(record.name))
+        for name in (record.name, *record.aliases):
+            alike[bare(respell(name))][record.source].add(root)
+    for by_source in alike.values():
+        if all(len(roots) == 1 for roots in by_source.values()):
+            first, *others = (root for roots in by_source.values() for root in roots)
+            for other in others:
+                groups.merge(other, first)

@@ -1,0 +1,185 @@
+"""Every dataset, its lineage and its standing at one moment. Each view and the gate answer from this."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from qss.model.errors import NotFound, suggestion
+from qss.model.policy import Policy, Rules
+from qss.model.records import Score
+from qss.scoring import trust
+from qss.scoring.catalog import Catalog
+from qss.scoring.graph import UNREACHED, Graph, Nodes
+from qss.scoring.lineage import Lineage
+from qss.scoring.quality import Standing
+from qss.scoring.spread import Spread
+from qss.scoring.trust import Flags, Floats
+
+_FIGURES = np.dtype(
+    [("cqs", float), ("own", float), ("review_at", float), ("blocking", bool), ("has_checks", bool), ("retired", bool)]
+)
+
+
+class Scores(NamedTuple):
+    """By node and unrounded; NaN where a score is null or not shown."""
+
+    cqs: Floats
+    upstream: Floats
+    trust: Floats
+    status: Nodes
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What a new result for a known dataset leaves as it is."""
+
+    policy: Policy
+    catalog: Catalog
+    lineage: Lineage
+
+    @cached_property
+    def opted_out(self) -> Flags:
+        return np.array([not self.policy.rules(entry.domain).scoring for entry in self.catalog.entries], dtype=bool)
+
+    @cached_property
+    def dropped(self) -> Flags:
+        return np.array([entry.dropped_at is not None for entry in self.catalog.entries], dtype=bool)
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Never changed once made, so threads share it freely."""
+
+    structure: Structure
+    standings: list[Standing]
+    _figures: np.ndarray
+    """The standings again, as columns."""
+
+    @classmethod
+    def of(cls, structure: Structure, standings: list[Standing]) -> Self:
+        return cls(structure, standings, _figures(standings))
+
+    def updated(self, changes: dict[int, Standing]) -> Self:
+        standings, figures = self.standings.copy(), self._figures.copy()
+        for node, standing in changes.items():
+            standings[node] = standing
+        figures[list(changes)] = _figures(changes.values())
+        return type(self)(self.structure, standings, figures)
+
+    @property
+    def policy(self) -> Policy:
+        return self.structure.policy
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.structure.catalog
+
+    @property
+    def graph(self) -> Graph:
+        return self.structure.lineage.graph
+
+    def rules(self, node: int) -> Rules:
+        return self.policy.rules(self.catalog[node].domain)
+
+    def owners(self, node: int) -> list[str]:
+        """The dataset's own, then its domain's; failing both, those of `defaults`."""
+        entry = self.catalog[node]
+        section = self.policy.domains.get(entry.domain)
+        named = [*entry.owners, *(section.owners if section else ())]
+        return list(dict.fromkeys(named or self.policy.defaults.owners))
+
+    def find(self, name: str) -> int:
+        node = self.catalog.find(name)
+        if self.forgotten[node]:
+            raise NotFound(f"{self.catalog[node].id} was dropped, and nothing that is live depends on it")
+        return node
+
+    def find_domain(self, name: str) -> str:
+        domain = self.policy.spelling(name)
+        if domain not in self.policy.domains and domain not in self.catalog.members:
+            hint = suggestion(domain, [*self.policy.domains, *self.catalog.members])
+            raise NotFound(f"no domain is called {name!r}{hint or ': it has no dataset, and no section in the policy'}")
+        return domain
+
+    def due(self, now: datetime) -> list[int]:
+        """The datasets whose standing the passing of time has changed."""
+        return list(np.flatnonzero(self._figures["review_at"] < now.timestamp()).tolist())
+
+    @cached_property
+    def spread(self) -> Spread:
+        scoring = ~self.structure.opted_out
+        own = np.where(scoring, self._figures["own"], np.nan)
+        defaults = self.policy.defaults
+        return Spread(self.graph, own, scoring & self._figures["blocking"], defaults.decay, defaults.max_hops)
+
+    @cached_property
+    def suspected_spread(self) -> Spread:
+        """The spread if each failing result whose name fits several datasets belonged to all of them."""
+        real = self.spread
+        suspects = [node for node in self.catalog.ambiguous if real.own[node] < 100]
+        if not suspects:
+            return real
+        own, blocking = real.own.copy(), real.blocking.copy()
+        for suspect in suspects:
+            candidates = [node for node in self.catalog.ambiguous[suspect] if not self.structure.opted_out[node]]
+            own[candidates] = np.fmin(own[candidates], real.own[suspect])
+            blocking[candidates] |= real.blocking[suspect]
+        return replace(real, own=own, blocking=blocking)
+
+    @cached_property
+    def scores(self) -> Scores:
+        spread = self.spread
+        trusts, statuses = np.empty(self.graph.size), np.empty(self.graph.size, dtype=np.intp)
+        for domain, nodes in self.catalog.members.items():
+            rules = self.policy.rules(domain)
+            trusts[nodes] = trust.trust_score(spread.own[nodes], spread.upstream[nodes], rules)
+            statuses[nodes] = trust.status(spread.own[nodes], trusts[nodes], spread.blocked[nodes], rules)
+        cqs, upstream, trusts = (
+            np.where(self.structure.opted_out, np.nan, score)
+            for score in (self._figures["cqs"], spread.upstream, trusts)
+        )
+        return Scores(cqs, upstream, trusts, statuses)
+
+    def published(self, nodes: Nodes) -> list[Score]:
+        *figures, statuses = (column[nodes] for column in self.scores)
+        cqs, upstream, trusts = (np.where(np.isnan(f), np.array(None), trust.published(f)).tolist() for f in figures)
+        scores = []
+        for row, node in enumerate(nodes.tolist()):
+            entry, status = self.catalog[node], trust.STATUSES[statuses[row]]
+            stale = self.standings[node].stale and status != "unavailable"
+            scores.append(Score(entry.id, entry.domain, cqs[row], upstream[row], trusts[row], status, stale))
+        return scores
+
+    @cached_property
+    def listed(self) -> Flags:
+        """The datasets that lists and indexes show."""
+        return np.asarray(~self.structure.dropped & ~self._figures["retired"])
+
+    @cached_property
+    def forgotten(self) -> Flags:
+        """The dropped datasets that have nothing to hand on, or nobody to hand it to."""
+        dropped = self.structure.dropped
+        if not dropped.any():
+            return dropped
+        feeds_live = self.graph.hops_to(np.flatnonzero(~dropped)) != UNREACHED
+        carries = self.graph.hops_from(np.flatnonzero(~dropped | self._figures["has_checks"])) != UNREACHED
+        return np.asarray(dropped & ~(feeds_live & carries))
+
+    def is_violation(self, node: int) -> bool:
+        """Marked critical, yet without a suite."""
+        if self.standings[node].has_checks or not self.listed[node] or self.structure.opted_out[node]:
+            return False
+        entry = self.catalog[node]
+        classified = {tag.casefold() for tag in self.policy.defaults.critical_classifications}
+        return any(map(entry.matches, self.rules(node).critical)) or any(t.casefold() in classified for t in entry.tags)
+
+
+def _figures(standings: Iterable[Standing]) -> np.ndarray:
+    rows = [
+        (s.cqs, s.own, s.review_at and s.review_at.timestamp(), s.blocking, s.has_checks, s.retired) for s in standings
+    ]
+    return np.array(rows, dtype=_FIGURES)

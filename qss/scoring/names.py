@@ -1,0 +1,100 @@
+"""When two spellings mean one dataset."""
+
+import fnmatch
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from qss.model.policy import Policy
+
+_QUOTES = str.maketrans("", "", "\"'`[]")
+_NAMESPACE = re.compile(r"^(?:[^/]*://)?[^/]*/+")
+
+
+def folded(name: str) -> str:
+    """Without letter case and quoting."""
+    return name.translate(_QUOTES).casefold()
+
+
+def bare(name: str) -> str:
+    """Folded, and without namespace and `@cluster`."""
+    whole = folded(name)
+    local = _NAMESPACE.sub("", whole) if "/" in whole else whole
+    return local.rpartition("@")[0] or local or whole
+
+
+def _endings(name: str) -> list[str]:
+    parts = bare(name).split(".")
+    return [".".join(parts[start:]) for start in range(len(parts))]
+
+
+def is_literal(pattern: str) -> bool:
+    return "*" not in pattern and "?" not in pattern
+
+
+@lru_cache(maxsize=65_536)
+def glob(pattern: str) -> re.Pattern[str]:
+    """A policy's pattern, for folded text: `*` and `?` are wild, and nothing else is."""
+    return re.compile(fnmatch.translate(folded(pattern)))
+
+
+class Respelling:
+    """The policy's aliases and rewrite rules. Every name passes through them before it is matched."""
+
+    def __init__(self, policy: Policy) -> None:
+        sections = [policy.defaults, *policy.domains.values()]
+        self.ids = {dataset for section in sections for dataset in section.aliases}
+        self._aliases = {
+            folded(alias): dataset
+            for section in sections
+            for dataset, aliases in section.aliases.items()
+            for alias in aliases
+        }
+        self._rewrites = [
+            (re.compile("(.*)".join(map(re.escape, rule.match.split("*"))), re.IGNORECASE | re.DOTALL), rule.to)
+            for rule in policy.defaults.rewrite
+        ]
+
+    def __call__(self, name: str) -> str:
+        if self._aliases and folded(name) in self._aliases:
+            return self._aliases[folded(name)]
+        for pattern, template in self._rewrites:
+            if match := pattern.fullmatch(name):
+                rewritten = template.replace("*", match[1])
+                return self._aliases.get(folded(rewritten), rewritten)
+        return name
+
+
+class Matcher:
+    """Finds what a name fits: exactly, else without case and quoting, else by trailing dotted parts."""
+
+    def __init__(self, spellings: Iterable[tuple[str, int]]) -> None:
+        self._exact = dict(spellings)
+
+    def fits(self, name: str) -> set[int]:
+        if name in self._exact:
+            return {self._exact[name]}
+        if folded(name) in self._by_folded:
+            return self._by_folded[folded(name)]
+        by_whole, by_ending = self._by_parts
+        endings = _endings(name)
+        # The name may leave out leading parts that the id has, or, failing that, have parts that the id leaves out.
+        return by_ending.get(endings[0]) or {fit for ending in endings[1:] for fit in by_whole.get(ending, ())}
+
+    @cached_property
+    def _by_folded(self) -> dict[str, set[int]]:
+        index = defaultdict(set)
+        for spelling, target in self._exact.items():
+            index[folded(spelling)].add(target)
+        return index
+
+    @cached_property
+    def _by_parts(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
+        by_whole, by_ending = defaultdict(set), defaultdict(set)
+        for spelling, target in self._exact.items():
+            endings = _endings(spelling)
+            by_whole[endings[0]].add(target)
+            for ending in endings:
+                by_ending[ending].add(target)
+        return by_whole, by_ending

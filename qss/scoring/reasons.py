@@ -1,0 +1,133 @@
+"""The gate's reasons in words: what is wrong, whose it is, and how the hold ends."""
+
+import shlex
+from datetime import datetime
+
+import numpy as np
+
+from qss.model.documents import Reason
+from qss.model.times import time_text
+from qss.scoring.explain import MAX_LISTED, check_label, path
+from qss.scoring.graph import UNREACHED, Nodes
+from qss.scoring.mesh import Mesh
+from qss.scoring.quality import POLICY_SUITE, CurrentCheck
+from qss.scoring.spread import Ancestry, Spread
+
+MAX_CAUSES = 5
+
+_CAUTIONS = {
+    "unavailable": "has no scores, because its domain has opted out",
+    "unverified": "has no checks of its own that count",
+    "stale": "has not been validated lately",
+    "empty_batch": "was last validated on a batch with no rows",
+    "dropped": "was dropped; its last score stands",
+    "no_lineage": "is in no lineage, so nothing upstream of it was considered",
+}
+
+
+class Reasons:
+    def __init__(self, mesh: Mesh) -> None:
+        self._mesh = mesh
+
+    def blocked(self, node: int, spread: Spread) -> list[Reason]:
+        ancestry = spread.ancestry(node)
+        causes = ancestry.blockers[:MAX_CAUSES]
+        return [self._failure("blocked", "is blocked", node, cause, ancestry) for cause in causes]
+
+    def low_trust(self, node: int, spread: Spread, score: float | None, threshold: float) -> list[Reason]:
+        ancestry = spread.ancestry(node)
+        causes = [*ancestry.risky[:1], *([node] if spread.own[node] < 100 else [])]
+        verdict = f"has trust {score:.2f}, below {threshold:g}"
+        return [self._failure("low_trust", verdict, node, cause, ancestry) for cause in causes]
+
+    def cycle(self, node: int, cycle: Nodes) -> list[Reason]:
+        ancestry = self._mesh.spread.ancestry(node)
+        causes = cycle[(ancestry.hops[cycle] != UNREACHED) & (self._mesh.spread.own[cycle] < 100)]
+        verdict = "is not held, so that this job can repair the cycle that it is on"
+        return [self._failure("cycle", verdict, node, cause, ancestry) for cause in causes[:MAX_CAUSES]]
+
+    def ambiguous_results(self, node: int) -> list[Reason]:
+        mesh = self._mesh
+        ancestry = mesh.spread.ancestry(node)
+        suspects = [
+            suspect
+            for suspect, candidates in mesh.catalog.ambiguous.items()
+            if mesh.spread.own[suspect] < 100 and np.any(ancestry.hops[candidates] != UNREACHED)
+        ]
+        reasons = []
+        for suspect in sorted(suspects, key=lambda suspect: mesh.spread.own[suspect])[:MAX_CAUSES]:
+            entry, failing = mesh.catalog[suspect], self._culprits(suspect)
+            text = (
+                f"is held by a result whose name, {entry.id}, fits {' and '.join(entry.candidates[:MAX_CAUSES])}: "
+                f"{_failed(failing)} there. An alias in the policy says which is meant"
+            )
+            reasons.append(self._with_checks(self._reason("ambiguous_result", node, text, suspect), suspect, failing))
+        return reasons
+
+    def unexplained(self, node: int, blocked: bool) -> Reason:
+        code, verdict = ("blocked", "is blocked") if blocked else ("low_trust", "is below the threshold")
+        return Reason(code=code, dataset=self._id(node), message=f"{self._id(node)} {verdict} too; see `qss show`.")
+
+    def degraded(self, node: int, score: float | None) -> Reason:
+        return Reason(code="degraded", dataset=self._id(node), message=f"{self._id(node)} has trust {score:.2f}.")
+
+    def caution(self, code: str, node: int) -> Reason:
+        return self._reason(code, node, _CAUTIONS[code], node)
+
+    def not_validated_since(self, node: int, since: datetime) -> Reason:
+        last = self._mesh.standings[node].validated_at
+        when = f"was last validated at {time_text(last)}" if last else "has no evidence"
+        return self._reason("not_validated_since", node, f"{when}; evidence since {time_text(since)} is wanted", node)
+
+    def no_inputs(self, node: int) -> Reason:
+        return self._reason("no_inputs", node, "has no inputs in the lineage, so nothing was judged", node)
+
+    def _failure(self, code: str, verdict: str, node: int, cause: int, ancestry: Ancestry) -> Reason:
+        failing, hops = self._culprits(cause), ancestry.hops[cause]
+        where = f"on {self._id(cause)}, {hops} {'hop' if hops == 1 else 'hops'} upstream" if hops else "on it"
+        dropped = ", before it was dropped" if self._mesh.catalog[cause].dropped_at else ""
+        reason = self._reason(code, node, f"{verdict}: {_failed(failing)} {where}{dropped}", cause)
+        reason.path = path(self._mesh, cause, ancestry)
+        return self._with_checks(reason, cause, failing)
+
+    def _reason(self, code: str, node: int, text: str, cause: int) -> Reason:
+        domain, owners = self._mesh.catalog[cause].domain, self._mesh.owners(cause)
+        return Reason(
+            code=code,
+            message=f"{self._id(node)} {text}. Owner: {', '.join(owners) or f'the {domain} domain'}.",
+            dataset=self._id(node),
+            cause=self._id(cause),
+            domain=domain,
+            owners=owners,
+        )
+
+    def _with_checks(self, reason: Reason, cause: int, failing: list[CurrentCheck]) -> Reason:
+        reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
+        reason.release = _release_command(self._id(cause), failing)
+        return reason
+
+    def _culprits(self, cause: int) -> list[CurrentCheck]:
+        standing = self._mesh.standings[cause]
+        return [current for current in standing.failing if current.blocking or not standing.blocking]
+
+    def _id(self, node: int) -> str:
+        return self._mesh.catalog[node].id
+
+
+def _failed(failing: list[CurrentCheck]) -> str:
+    first = failing[0]
+    kind = "gating check" if first.blocking else "check"
+    partition = f" (partition {first.partition})" if first.partition else ""
+    more = f" and {len(failing) - 1} more" if len(failing) > 1 else ""
+    verb = "could not run" if all(current.check.status == "errored" for current in failing) else "failed"
+    return f"{kind} {check_label(first)}{partition}{more} {verb}"
+
+
+def _release_command(dataset: str, failing: list[CurrentCheck]) -> str:
+    words = ["qss", "retire"]
+    suites, partitions = {current.suite for current in failing}, {current.partition for current in failing}
+    if len(suites) == 1 and POLICY_SUITE not in suites:
+        words.append(f"--suite={failing[0].suite}")
+        if len(partitions) == 1 and failing[0].partition:
+            words.append(f"--partition={failing[0].partition}")
+    return shlex.join([*words, *(["--"] if dataset.startswith("-") else []), dataset])
