@@ -1,0 +1,1 @@
+"""One module per input format: a parsed document in, records out."""

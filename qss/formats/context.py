@@ -1,0 +1,14 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a reader needs to know besides the document."""
+
+    now: datetime
+    dataset: str | None = None
+    """The dataset of results that do not say."""
+    datasets: Mapping[str, str] = field(default_factory=dict)
+    """Ids for GX's names of assets, tables and suites."""

@@ -1,0 +1,146 @@
+"""The plain format for results from any tool."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ge_actions.dimensions import dimension_of
+from ge_actions.gx_checks import number_repeats, section
+from ge_actions.identity import result_id, time_text
+from qss.formats.context import Context
+from qss.model.errors import InvalidInput
+from qss.model.fields import AnyCase, Name, Names, Time, Weight
+from qss.model.limits import MAX_CHECKS, MAX_CLOCK_LEAD
+from qss.model.records import Check, CheckStatus, Dimension, Result, Severity
+from qss.model.validation import place_text, validated
+
+_STATUS_WORDS = {
+    **dict.fromkeys(("pass", "ok", "success"), "passed"),
+    **dict.fromkeys(("fail", "failure"), "failed"),
+    "error": "errored",
+    "skip": "skipped",
+}
+_SYNONYMS = {"column": "columns", "timestamp": "time"}
+_META_KEYS = ("dimension", "weight", "gating")
+
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+_StatusWord = BeforeValidator(lambda word: _STATUS_WORDS.get(word, word) if isinstance(word, str) else word)
+
+
+class _Typed(BaseModel):
+    """Keys in any letter case; null or empty for a key that is left out; other tools' extra keys ignored."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        tidy = {}
+        for key, value in data.items():
+            field = _field_for(cls, str(key))
+            if field and value is not None and value != "":
+                if field in tidy:
+                    raise ValueError(f"{field!r} is given twice")
+                tidy[field] = value
+        return {**cls._inherited(data), **tidy}
+
+    @classmethod
+    def _inherited(cls, data: Mapping[str, Any]) -> dict[str, Any]:
+        return {}
+
+
+@lru_cache(maxsize=1024)
+def _field_for(model: type[BaseModel], key: str) -> str | None:
+    spelled = key.strip().lower().replace("-", "_").replace(" ", "_")
+    if spelled in model.model_fields:
+        return spelled
+    if spelled in _SYNONYMS and _SYNONYMS[spelled] in model.model_fields:
+        return _SYNONYMS[spelled]
+    # Ignoring `gatting: true` would let bad data through.
+    if close := get_close_matches(spelled[:100], model.model_fields, n=1, cutoff=0.84):
+        raise ValueError(f"unknown key {key!r}; did you mean {close[0]!r}?")
+    return None
+
+
+class PlainCheck(_Typed):
+    name: Name
+    status: Annotated[CheckStatus, _StatusWord, AnyCase]
+    type: Name | None = None
+    columns: Names = []
+    dimension: Annotated[Dimension, AnyCase] | None = None
+    severity: Annotated[Severity, AnyCase] = "critical"
+    weight: Weight = 1.0
+    gating: bool = False
+    rows_checked: Count | None = None
+    rows_failed: Count | None = None
+
+    @classmethod
+    def _inherited(cls, data: Mapping[str, Any]) -> dict[str, Any]:
+        if "meta" not in data:
+            return {}
+        meta = {**section(data, "meta"), **section(section(data, "meta"), "qss")}
+        return {key: meta[key] for key in _META_KEYS if meta.get(key) is not None}
+
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        if self.rows_checked is not None and (self.rows_failed or 0) > self.rows_checked:
+            raise ValueError("rows_failed is more than rows_checked")
+        return self
+
+
+class PlainResult(_Typed):
+    dataset: Name | None = None
+    checks: Annotated[list[PlainCheck], Field(max_length=MAX_CHECKS)]
+    suite: Name = "default"
+    time: Time | None = None
+    partition: Name | None = None
+    partial: bool = False
+    run: Name | None = None
+    batch: Name | None = None
+    empty_batch: bool | None = None
+    stage: Name | None = None
+    run_by: Name | None = None
+
+
+def is_plain_result(document: Any) -> bool:
+    return isinstance(document, Mapping) and any(str(key).strip().lower() in ("checks", "dataset") for key in document)
+
+
+def read_result(document: Any, place: str, context: Context) -> Result:
+    plain = validated(PlainResult, document, place)
+    dataset = plain.dataset or context.dataset
+    if dataset is None:
+        raise InvalidInput(f"{place_text(('dataset',), place)}: the result names no dataset; give one with --dataset")
+    if plain.time and plain.time > context.now + MAX_CLOCK_LEAD:
+        raise InvalidInput(
+            f"{place_text(('time',), place)}: {time_text(plain.time)} is more than a day ahead, "
+            "and would outrank every later result"
+        )
+
+    checks = [dict(vars(check)) for check in plain.checks]
+    for check in checks:
+        by_type = check["type"] or (check["name"] if check["name"].startswith("expect_") else "")
+        check["dimension"] = check["dimension"] or dimension_of(by_type)
+    number_repeats(checks)
+    counts = {check.rows_checked for check in plain.checks} - {None}
+    said = {**vars(plain), "dataset": dataset, "time": plain.time and time_text(plain.time), "checks": checks}
+    return Result(
+        id=result_id(said),
+        dataset=dataset,
+        suite=plain.suite,
+        time=plain.time or context.now,
+        received_at=context.now,
+        checks=[Check(**{**check, "columns": tuple(check["columns"])}) for check in checks],
+        partition=plain.partition,
+        partial=plain.partial,
+        run=plain.run,
+        batch=plain.batch,
+        empty_batch=counts == {0} if plain.empty_batch is None else plain.empty_batch,
+        stage=plain.stage,
+        run_by=plain.run_by,
+    )

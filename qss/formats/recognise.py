@@ -1,0 +1,78 @@
+"""Tell a file's format from its content, and hand it to that format's reader."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ge_actions.gx_results import is_gx
+from qss.formats.context import Context
+from qss.formats.gx import read_gx
+from qss.formats.plain_lineage import is_edge, read_csv, read_edges
+from qss.formats.plain_results import is_plain_result, read_result
+from qss.formats.syntax import decode, json_documents, yaml_documents
+from qss.model.errors import InvalidInput, TooLarge
+from qss.model.limits import MAX_BYTES
+from qss.model.records import Records
+
+_LIST_KEYS = ("edges", "lineage", "results")
+_EXPECTED = "expected a GX result, a result with `dataset` and `checks`, or lineage with `upstream` and `downstream`"
+
+
+def read(content: bytes, context: Context) -> Records:
+    if len(content) > MAX_BYTES:
+        raise TooLarge(f"larger than the limit of {MAX_BYTES // 2**20} MiB; split it")
+    text = decode(content)
+    if not text.strip():
+        raise InvalidInput("it is empty")
+    is_json = text.lstrip().startswith(("{", "["))
+    if not is_json and (edges := read_csv(text)) is not None:
+        return Records(edges=edges)
+
+    documents = list(json_documents(text)) if is_json else _yaml(text)
+    records = Records()
+    for number, document in documents:
+        start = f"{'line' if is_json else 'document'} {number}: " if len(documents) > 1 else ""
+        for place, item in _items(document, start):
+            _read_item(item, place, context, records)
+    return records
+
+
+def _yaml(text: str) -> list[tuple[int, Any]]:
+    no_format = InvalidInput("line 1: not JSON, YAML, or CSV with the header `upstream,downstream`")
+    if not any(mark in text for mark in (": ", ":\n", ":\r")):
+        raise no_format
+    documents = [document for document in yaml_documents(text) if document is not None]
+    if not documents or isinstance(documents[0], str):
+        raise no_format
+    return list(enumerate(documents, start=1))
+
+
+def _items(document: Any, place: str) -> Iterator[tuple[str, Any]]:
+    """A document is one item, a list of them, or such a list under its only key."""
+    if isinstance(document, Mapping) and len(document) == 1:
+        ((key, value),) = document.items()
+        if str(key).lower() in _LIST_KEYS and isinstance(value, list):
+            place, document = place + key, value
+    if isinstance(document, list):
+        yield from ((f"{place}[{index}].", item) for index, item in enumerate(document))
+    else:
+        yield place, document
+
+
+def _read_item(item: Any, place: str, context: Context, records: Records) -> None:
+    if is_gx(item):
+        read_gx(item, place, context, records)
+    elif is_edge(item) and "checks" not in item:
+        records.edges += read_edges(item, place)
+    elif is_plain_result(item):
+        records.results.append(read_result(item, place, context))
+    else:
+        raise InvalidInput(f"{place.rstrip('.: ') or 'top level'}: {_what_it_is(item)}")
+
+
+def _what_it_is(item: Any) -> str:
+    keys = item.keys() if isinstance(item, Mapping) else set()
+    if keys & {"defaults", "domains"}:
+        return "this is a policy; store it with `qss policy apply`"
+    if "expectations" in keys:
+        return "this is an expectation suite, not the result of running one"
+    return _EXPECTED

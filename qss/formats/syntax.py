@@ -1,0 +1,111 @@
+"""Bytes to text, and text to JSON or YAML documents, within limits."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import yaml
+
+from qss.model.errors import InvalidInput, TooLarge
+from qss.model.limits import MAX_YAML_CHARACTERS, MAX_YAML_DEPTH, MAX_YAML_VALUES
+
+_NOT_BLANK = re.compile(r"\S")
+
+
+def decode(content: bytes) -> str:
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"line {line}: not UTF-8 text; save the file as UTF-8") from None
+
+
+def json_documents(text: str) -> Iterator[tuple[int, Any]]:
+    """Each document with the line that it starts on: one for JSON, many for JSON Lines."""
+    decoder = json.JSONDecoder()
+    start = end = 0
+    line = 1
+    while found := _NOT_BLANK.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            document, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InvalidInput(f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}") from None
+        except RecursionError:
+            raise TooLarge(f"line {line}: nested too deeply") from None
+        except ValueError:
+            raise TooLarge(f"line {line}: holds a number with too many digits") from None
+        yield line, document
+
+
+class _TextLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Leaves scalars as text, so that a domain called `no` or a table called `2024.10` keeps its name."""
+
+    yaml_implicit_resolvers: ClassVar = {
+        first: [resolver for resolver in resolvers if resolver[0].endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:  # YAML would keep the last one without a word
+                    raise InvalidInput(f"line {key.start_mark.line + 1}: the key {key.value!r} is given twice")
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def yaml_documents(text: str) -> list[Any]:
+    if len(text) > MAX_YAML_CHARACTERS:
+        raise TooLarge(f"YAML is limited to {MAX_YAML_CHARACTERS:,} characters")
+    try:
+        _check_expanded_size(text)
+        return list(yaml.load_all(text, Loader=_TextLoader))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        starts_with_star = "alias" in f"{error.context} {error.problem}"
+        hint = "; put a pattern that starts with * in quotes" if starts_with_star else ""
+        raise InvalidInput(f"line {line}: not valid YAML: {error.problem}{hint}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InvalidInput(f"not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def yaml_line(text: str, document: int, location: tuple[int | str, ...]) -> int:
+    """The line of the value at a location, or of the nearest thing that holds it."""
+    node = list(yaml.compose_all(text, Loader=_TextLoader))[document]
+    line = node.start_mark.line
+    for part in location:
+        if isinstance(node, yaml.MappingNode):
+            steps = {key.value: (key, value) for key, value in node.value if isinstance(key, yaml.ScalarNode)}
+        else:
+            items = node.value if isinstance(node, yaml.SequenceNode) else []
+            steps = {index: (item, item) for index, item in enumerate(items)}
+        if part in steps:
+            key, node = steps[part]
+            line = key.start_mark.line
+    return int(line) + 1
+
+
+def _check_expanded_size(text: str) -> None:
+    """Count values as aliases would expand them, from the event stream: building first could exhaust the stack."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    enclosing: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, Loader=_TextLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            enclosing.append((event.anchor, total))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = enclosing.pop()
+            sizes[anchor] = total - before
+        elif isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in enclosing):
+                raise InvalidInput(f"the YAML alias *{event.anchor} holds itself")
+            total += sizes.get(event.anchor, 0)
+        total += 1
+        if len(enclosing) > MAX_YAML_DEPTH:
+            raise TooLarge(f"YAML is limited to {MAX_YAML_DEPTH} levels of nesting")
+        if total > MAX_YAML_VALUES:
+            raise TooLarge(f"YAML is limited to {MAX_YAML_VALUES:,} values, with its aliases expanded")

@@ -1,0 +1,129 @@
+"""Try, store and read the policy."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from qss.formats.policy_file import read_policy
+from qss.model.documents import DatasetScores, PolicyReport, PolicyVersion, ScoreShift
+from qss.model.errors import InvalidInput, NotFound
+from qss.model.operations import PolicyPage
+from qss.model.policy import Policy
+from qss.model.requests import Paged, PolicyFiles, Request
+from qss.scoring.conflicts import conflicts
+from qss.scoring.diagnosis import double_claims, idle_patterns
+from qss.scoring.explain import dataset_scores
+from qss.scoring.mesh import Mesh
+from qss.service.core import Service
+from qss.service.snapshots import Snapshot, build_mesh
+from qss.store import policies, results
+from qss.store.database import next_revision
+
+MAX_SHIFTS = 1_000
+HIDDEN = "(hidden)"
+
+
+def check_policy(service: Service, request: PolicyFiles) -> PolicyReport:
+    update = read_policy(request.files)
+    with service.reading() as (db, snapshot):
+        return _try(db, snapshot, update.applied_to(snapshot.mesh.policy), request)
+
+
+def apply_policy(service: Service, request: PolicyFiles) -> PolicyReport:
+    report = check_policy(service, request)
+    with service.store.write() as db:
+        # Merged again under the lock: another team may have applied its own section meanwhile.
+        before = policies.current(db)
+        after = read_policy(request.files).applied_to(before)
+        _refuse(conflicts(after), request)
+        if changes := _changes(before, after):
+            policies.add(db, after, changes, service.clock())
+            if after.widest_partition_window > before.widest_partition_window:
+                results.reconsider(db)
+            next_revision(db, structure=True)
+    service.on_change()
+    return report.model_copy(update={"applied": True, "changes": changes})
+
+
+def current_policy(service: Service, _: Request) -> PolicyVersion:
+    versions = policy_history(service, Paged(limit=1)).items
+    if not versions:
+        raise NotFound("no policy has been applied, so the built-in defaults hold")
+    return versions[0]
+
+
+def policy_history(service: Service, query: Paged) -> PolicyPage:
+    with service.store.read() as db:
+        versions, total = policies.versions(db, query.offset, query.limit)
+    for version in versions:
+        for section in (version.policy.get("defaults", {}), *version.policy.get("domains", {}).values()):
+            if "notify" in section:  # these addresses hold passwords and tokens
+                section["notify"] = [HIDDEN] * len(section["notify"])
+    return PolicyPage.of(versions, total, query.offset)
+
+
+def _try(db: Connection, snapshot: Snapshot, policy: Policy, request: PolicyFiles) -> PolicyReport:
+    _refuse(conflicts(policy), request)
+    before = snapshot.mesh
+    after = build_mesh(db, policy, snapshot.retirements, snapshot.now)
+    # A clash that came with later lineage must not stop other teams from changing their own sections.
+    known = {finding.message for finding in double_claims(before)}
+    _refuse((finding.message for finding in double_claims(after) if finding.message not in known), request)
+
+    notices = [finding.message for finding in idle_patterns(after)] if len(after.catalog) else []
+    if policy.widest_partition_window > before.policy.widest_partition_window:
+        notices.append("partition_window grows: the partitions that come back into it are not in this preview")
+    shifts = _shifts(before, after)
+    return PolicyReport(
+        applied=False,
+        changes=_changes(before.policy, policy),
+        shifts=shifts[:MAX_SHIFTS],
+        shift_count=len(shifts),
+        notices=notices,
+    )
+
+
+def _refuse(problems: Iterator[str], request: PolicyFiles) -> None:
+    if problem := next(problems, None):
+        raise InvalidInput(f"{', '.join(file.name for file in request.files)}: {problem}")
+
+
+def _changes(before: Policy, after: Policy) -> list[str]:
+    old, new = _flat(before), _flat(after)
+    changes = []
+    for key in sorted(old.keys() | new.keys()):
+        if old.get(key) != new.get(key) or (key in old) != (key in new):
+            simple = all(not isinstance(values.get(key), list | dict) for values in (old, new))
+            moved = f"{old.get(key, 'unset')} -> {new.get(key, 'unset')}"
+            verb = "changed" if key in old and key in new else "added" if key in new else "removed"
+            changes.append(f"{key}: {moved if simple else verb}")
+    return changes
+
+
+def _flat(policy: Policy) -> dict[str, Any]:
+    sections = {"defaults": policy.defaults, **{f"domains.{name}": keys for name, keys in policy.domains.items()}}
+    flat: dict[str, Any] = {f"domains.{name}": {} for name in policy.domains}
+    for place, section in sections.items():
+        flat |= {f"{place}.{key}": value for key, value in section.model_dump(mode="json", exclude_unset=True).items()}
+    return flat
+
+
+def _shifts(before: Mesh, after: Mesh) -> list[ScoreShift]:
+    old, new = _by_id(before), _by_id(after)
+    shifts = [
+        ScoreShift(dataset=dataset, before=old.get(dataset), after=new.get(dataset))
+        for dataset in sorted(old.keys() | new.keys())
+        if old.get(dataset) != new.get(dataset)
+    ]
+    return sorted(shifts, key=_trust_gained)
+
+
+def _by_id(mesh: Mesh) -> dict[str, DatasetScores]:
+    return {scores.dataset: scores for scores in dataset_scores(mesh, np.flatnonzero(mesh.listed))}
+
+
+def _trust_gained(shift: ScoreShift) -> float:
+    before, after = (scores and scores.trust_score for scores in (shift.before, shift.after))
+    return after - before if isinstance(before, float) and isinstance(after, float) else 0

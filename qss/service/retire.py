@@ -1,0 +1,37 @@
+"""Stop counting a dataset, a suite or a partition."""
+
+from sqlalchemy import Connection
+
+from qss.model.documents import RetirementView
+from qss.model.errors import NotFound
+from qss.model.records import Retirement
+from qss.model.requests import RetireRequest
+from qss.scoring.catalog import Entry
+from qss.service.core import Service
+from qss.store import results
+from qss.store.database import next_revision
+
+
+def retire(service: Service, request: RetireRequest) -> RetirementView:
+    catalog = service.snapshot().mesh.catalog
+    entry = catalog[catalog.find(request.id)]
+    with service.store.write() as db:
+        _require_known(db, entry, request)
+        now = service.clock()
+        # Under each name, so that it still holds if the names are later matched differently.
+        results.add_retirements(db, [Retirement(name, now, request.suite, request.partition) for name in entry.names])
+        if request.partition:  # without the newest partition, older ones come back into the window
+            results.reconsider(db, entry.names)
+        next_revision(db, structure=True)
+    service.on_change()
+    return RetirementView(time=now, dataset=entry.id, suite=request.suite, partition=request.partition)
+
+
+def _require_known(db: Connection, entry: Entry, request: RetireRequest) -> None:
+    known = results.suites_and_partitions(db, entry.names)
+    suites = {suite for suite, _ in known}
+    partitions = {partition for suite, partition in known if partition and request.suite in (None, suite)}
+    for kind, name, names in (("suite", request.suite, suites), ("partition", request.partition, partitions)):
+        if name is not None and name not in names:
+            listed = ", ".join(sorted(names)[-10:]) or "none"
+            raise NotFound(f"{entry.id} has no {kind} {name!r}; it has: {listed}")

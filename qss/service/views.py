@@ -1,0 +1,80 @@
+"""Reading. Scores come from the live mesh, as the gate's do, so that no two views can disagree."""
+
+import numpy as np
+
+from qss.model.documents import Diagnosis, EdgeView, Quality
+from qss.model.operations import DatasetPage, DomainPage, EdgePage, HistoryPage
+from qss.model.requests import DatasetQuery, HistoryQuery, LineageQuery, Paged, QualityQuery, Request
+from qss.scoring import trust
+from qss.scoring.diagnosis import diagnose
+from qss.scoring.domains import domain_scores
+from qss.scoring.explain import dataset_scores, explain
+from qss.scoring.graph import UNREACHED, Nodes
+from qss.scoring.mesh import Mesh
+from qss.service.core import Service
+from qss.store.history import timeline
+
+
+def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
+    mesh = service.snapshot().mesh
+    nodes = np.flatnonzero(mesh.listed)
+    if query.domain:
+        nodes = np.intersect1d(nodes, _members(mesh, query.domain), assume_unique=True)
+    if query.status:
+        nodes = nodes[np.isin(mesh.scores.status[nodes], [trust.STATUSES.index(status) for status in query.status])]
+    if query.search:
+        wanted = query.search.casefold()
+        nodes = nodes[np.array([wanted in dataset.casefold() for dataset in mesh.catalog.ids(nodes)], dtype=bool)]
+    if query.sort == "trust":
+        nodes = nodes[np.argsort(trust.published(mesh.scores.trust[nodes]), kind="stable")]
+    return DatasetPage.of(dataset_scores(mesh, nodes[query.window]), len(nodes), query.offset)
+
+
+def quality(service: Service, query: QualityQuery) -> Quality:
+    with service.reading() as (db, snapshot):
+        node = snapshot.mesh.find(query.id)
+        checks = snapshot.assess(db, node).checks
+    return explain(snapshot.mesh, node, checks, query.risks)
+
+
+def history(service: Service, query: HistoryQuery) -> HistoryPage:
+    with service.reading() as (db, snapshot):
+        entry = snapshot.mesh.catalog[snapshot.mesh.catalog.find(query.id)]
+        names = list({*entry.names, *entry.spellings})
+        return HistoryPage.of(*timeline(db, names, query.kind, query.offset, query.limit), query.offset)
+
+
+def lineage(service: Service, query: LineageQuery) -> EdgePage:
+    mesh = service.snapshot().mesh
+    upstream, downstream = mesh.graph.upstream, mesh.graph.downstream
+    wanted = ~mesh.forgotten[upstream] & ~mesh.forgotten[downstream]
+    if query.dataset:
+        node, reach = [mesh.find(query.dataset)], query.depth and query.depth - 1
+        above = (query.direction != "downstream") & (mesh.graph.hops_to(node, reach)[downstream] != UNREACHED)
+        below = (query.direction != "upstream") & (mesh.graph.hops_from(node, reach)[upstream] != UNREACHED)
+        wanted &= above | below
+    edges = np.flatnonzero(wanted)
+    page = edges[np.argsort(upstream[edges], kind="stable")][query.window]
+    ends = zip(mesh.catalog.ids(upstream[page]), mesh.catalog.ids(downstream[page]), strict=True)
+    return EdgePage.of([EdgeView(upstream=up, downstream=down) for up, down in ends], len(edges), query.offset)
+
+
+def domains(service: Service, query: Paged) -> DomainPage:
+    scores = domain_scores(service.snapshot().mesh)
+    return DomainPage.of(scores[query.window], len(scores), query.offset)
+
+
+def doctor(service: Service, _: Request) -> Diagnosis:
+    mesh = service.snapshot().mesh
+    findings = diagnose(mesh)
+    return Diagnosis(
+        ok=all(finding.level != "error" for finding in findings),
+        store=service.store.location,
+        datasets=int(mesh.listed.sum()),
+        edges=len(mesh.graph.upstream),
+        findings=findings,
+    )
+
+
+def _members(mesh: Mesh, name: str) -> Nodes:
+    return mesh.catalog.members.get(mesh.find_domain(name), np.array([], dtype=np.intp))

@@ -1,0 +1,26 @@
+"""The policy, and every version before it."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, func, insert, select
+
+from qss.model.documents import PolicyVersion
+from qss.model.policy import Policy
+from qss.store.tables import policies
+
+
+def current(db: Connection) -> Policy:
+    stored = db.scalar(select(policies.c.policy).order_by(policies.c.version.desc()).limit(1))
+    return Policy.model_validate(stored or {})
+
+
+def add(db: Connection, policy: Policy, changes: list[str], now: datetime) -> None:
+    # Only the keys that were set: the rest of a domain's follow `defaults`, then and later.
+    stored = policy.model_dump(mode="json", exclude_unset=True)
+    db.execute(insert(policies).values(applied_at=now, changes=changes, policy=stored))
+
+
+def versions(db: Connection, offset: int, limit: int) -> tuple[list[PolicyVersion], int]:
+    rows = db.execute(select(policies).order_by(policies.c.version.desc()).offset(offset).limit(limit))
+    page = [PolicyVersion(**row._asdict()) for row in rows]
+    return page, db.scalar(select(func.count()).select_from(policies)) or 0

@@ -1,0 +1,98 @@
+"""Results and retirements."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
+
+from qss.model.records import Check, Result, Retirement
+from qss.store.database import chunks
+from qss.store.tables import result_names, results, retirements
+
+_FIELDS = [field.name for field in fields(Result)]
+_CHECKS = _FIELDS.index("checks")
+_SELECT = select(*(results.c[name] for name in _FIELDS))
+
+
+def unseen(db: Connection, candidates: Sequence[Result]) -> list[Result]:
+    fresh = {(result.id, result.dataset): result for result in candidates}
+    for ids in chunks([id_ for id_, _ in fresh]):
+        for id_, dataset in db.execute(select(results.c.id, results.c.dataset).where(results.c.id.in_(ids))):
+            fresh.pop((id_, dataset), None)
+    return list(fresh.values())
+
+
+def add(db: Connection, new: Sequence[Result], needed: set[tuple[str, str]]) -> None:
+    rows = [{name: getattr(r, name) for name in _FIELDS} | {"needed": (r.id, r.dataset) in needed} for r in new]
+    db.execute(insert(results), rows)
+
+
+def set_needed(db: Connection, changes: dict[tuple[str, str], bool]) -> None:
+    if changes:
+        which = (results.c.id == bindparam("key"), results.c.dataset == bindparam("name"))
+        rows = [{"key": id_, "name": name, "needed": needed} for (id_, name), needed in changes.items()]
+        db.execute(update(results).where(*which), rows)
+
+
+def reconsider(db: Connection, names: Sequence[str] | None = None) -> None:
+    """Make results count as needed again, after a change to the rules by which they were put aside."""
+    which = [] if names is None else [results.c.dataset.in_(names)]
+    db.execute(update(results).where(~results.c.needed, *which).values(needed=True))
+
+
+def needed_for(db: Connection, names: Sequence[str]) -> dict[str, list[Result]]:
+    by_name = defaultdict(list)
+    for some in chunks(names):
+        for result in _load(db, results.c.dataset.in_(some), results.c.needed == True):  # noqa: E712 (uses the index)
+            by_name[result.dataset].append(result)
+    return by_name
+
+
+def put_aside_in_run(db: Connection, name: str, run: str) -> list[Result]:
+    return _load(db, results.c.dataset == name, results.c.run == run, ~results.c.needed)
+
+
+def by_serial(db: Connection, serial: int) -> Result:
+    return _load(db, results.c.serial == serial)[0]
+
+
+def suites_and_partitions(db: Connection, names: Sequence[str]) -> list[tuple[str, str | None]]:
+    query = select(results.c.suite, results.c.partition).where(results.c.dataset.in_(names)).distinct()
+    return [(suite, partition) for suite, partition in db.execute(query)]
+
+
+def names_changed_since(db: Connection, revision: int = -1) -> list[str]:
+    return list(db.scalars(select(result_names.c.name).where(result_names.c.revision > revision)))
+
+
+def known_names(db: Connection, names: Sequence[str]) -> set[str]:
+    name = result_names.c.name
+    return {known for some in chunks(names) for known in db.scalars(select(name).where(name.in_(some)))}
+
+
+def mark_changed(db: Connection, names: Sequence[str], revision: int) -> None:
+    for some in chunks(names):
+        db.execute(delete(result_names).where(result_names.c.name.in_(some)))
+    db.execute(insert(result_names), [{"name": name, "revision": revision} for name in names])
+
+
+def retirements_by_name(db: Connection) -> dict[str, list[Retirement]]:
+    by_name = defaultdict(list)
+    for row in db.execute(select(*(retirements.c[field.name] for field in fields(Retirement)))):
+        by_name[row.dataset].append(Retirement(*row))
+    return by_name
+
+
+def add_retirements(db: Connection, new: Iterable[Retirement]) -> None:
+    db.execute(insert(retirements), [asdict(retirement) for retirement in new])
+
+
+def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:
+    loaded = []
+    for row in db.execute(_SELECT.where(*conditions)):
+        values: list[Any] = list(row)
+        values[_CHECKS] = [Check(name, tuple(columns), *rest) for name, columns, *rest in values[_CHECKS]]
+        loaded.append(Result(*values))
+    return loaded

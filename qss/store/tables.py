@@ -1,0 +1,160 @@
+"""The schema. Facts are kept under the names that their sources used; see docs/architecture.md."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """SQLite forgets zones, so times go in as UTC and come out marked so."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+Serial = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only an INTEGER key by itself
+
+metadata = MetaData()
+
+# One row. Writers lock it, so revisions commit in order and a reader can ask for what is new since one.
+state = Table(
+    "state",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("structure_revision", BigInteger, nullable=False),
+    Column("scored_revision", BigInteger, nullable=False),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("domain", Text),
+    Column("owners", JSON(none_as_null=True)),
+    Column("aliases", JSON(none_as_null=True)),
+    Column("tags", JSON(none_as_null=True)),
+    Column("dropped_at", UtcTime),
+    Column("replaced_at", UtcTime),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("inputs", JSON, nullable=False),
+    Column("outputs", JSON, nullable=False),
+    Column("changed_at", UtcTime),
+)
+
+results = Table(
+    "results",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("dataset", Text, nullable=False),
+    Column("suite", Text, nullable=False),
+    Column("time", UtcTime, nullable=False),
+    Column("received_at", UtcTime, nullable=False),
+    Column("partition", Text),
+    Column("partial", Boolean, nullable=False),
+    Column("run", Text),
+    Column("batch", Text),
+    Column("empty_batch", Boolean, nullable=False),
+    Column("stage", Text),
+    Column("run_by", Text),
+    # False once it can never be evidence again. Only a shortcut: scores are the same with every row read.
+    Column("needed", Boolean, nullable=False),
+    Column("checks", JSON, nullable=False),
+    Index("results_by_id", "id", "dataset", unique=True),
+    Index("results_needed", "dataset", "needed"),
+    Index("results_by_run", "dataset", "run"),
+)
+
+result_names = Table(
+    "result_names",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Index("result_names_by_revision", "revision"),
+)
+
+retirements = Table(
+    "retirements",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("dataset", Text, nullable=False),
+    Column("time", UtcTime, nullable=False),
+    Column("suite", Text),
+    Column("partition", Text),
+    Index("retirements_by_dataset", "dataset"),
+)
+
+policies = Table(
+    "policies",
+    metadata,
+    Column("version", Integer, primary_key=True),
+    Column("applied_at", UtcTime, nullable=False),
+    Column("changes", JSON, nullable=False),
+    Column("policy", JSON, nullable=False),
+)
+
+
+def _score_columns() -> list[Column[Any]]:
+    return [
+        Column("domain", Text, nullable=False),
+        Column("cqs", Float),
+        Column("upstream_score", Float),
+        Column("trust_score", Float),
+        Column("status", Text, nullable=False),
+        Column("stale", Boolean, nullable=False),
+        Column("changed_at", UtcTime, nullable=False),
+    ]
+
+
+scores = Table("scores", metadata, Column("dataset", Text, primary_key=True), *_score_columns())
+
+score_history = Table(
+    "score_history",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("dataset", Text, nullable=False),
+    *_score_columns(),
+    Index("score_history_by_dataset", "dataset", "changed_at"),
+)
+
+holds = Table(
+    "holds",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("consumer", Text),
+    Column("question", JSON, nullable=False),
+    Column("reasons", JSON, nullable=False),
+    Column("enforced", Boolean, nullable=False),
+    Column("placed_at", UtcTime, nullable=False),
+    Column("released_at", UtcTime),
+    Index("holds_by_key", "key", "released_at"),
+)
