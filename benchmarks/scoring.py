@@ -1,0 +1,98 @@
+"""Scoring beside a NetworkX walk of each dataset's ancestors, in one run: python -m benchmarks.scoring [DATASETS]"""
+
+import json
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from qss.model.records import Records
+from qss.scoring.graph import Graph
+from qss.scoring.mesh import Mesh
+from qss.service.core import Service
+from qss.service.ingest import store_records
+from qss.simulator.meshes import random_mesh
+from qss.store.database import Store
+
+REPEATS = 5
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def walk_ancestors(records: Records) -> tuple[dict[str, float], float]:
+    """The baseline. Building the graph is not timed."""
+    parents = nx.DiGraph([(edge.downstream, edge.upstream) for edge in records.edges])
+    loss = {r.dataset: sum(check.status == "failed" for check in r.checks) / len(r.checks) for r in records.results}
+    loss |= {r.dataset: 1.0 for r in records.results if any(c.gating and c.status == "failed" for c in r.checks)}
+    upstream = {}
+    start = time.perf_counter()
+    for dataset in parents:
+        ancestors = nx.single_source_shortest_path_length(parents, dataset, cutoff=10)
+        if risks := [0.8**hops * loss[ancestor] for ancestor, hops in ancestors.items() if hops]:
+            upstream[dataset] = 100 * (1 - max(risks))
+    return upstream, time.perf_counter() - start
+
+
+def propagate(mesh: Mesh) -> float:
+    """Upstream scores and blocking, on a graph that has cached nothing."""
+    spread = replace(mesh.spread, graph=Graph(mesh.graph.size, mesh.graph.upstream, mesh.graph.downstream))
+    return seconds(lambda: (spread.upstream, spread.blocked))
+
+
+def score_process(unscored: Path, size: int) -> float:
+    """The whole command on a store that has no scores yet, so that each one is written."""
+    copy = shutil.copy(unscored, unscored.with_name("run.db"))
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("QSS_")}
+    start = time.perf_counter()
+    printed = subprocess.run(
+        [sys.executable, "-m", "qss", "score", "--json"],
+        env=environment | {"QSS_DATABASE_URL": f"sqlite:///{copy}"},
+        capture_output=True,
+        check=True,
+    )
+    elapsed = time.perf_counter() - start
+    if json.loads(printed.stdout)["changed"] != size:
+        raise SystemExit("the run did not write every score")
+    return elapsed
+
+
+def main(size: int) -> None:
+    records = random_mesh(size, datetime.now(UTC))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "unscored.db"
+        service = Service(Store(f"sqlite:///{path}"))
+        with service.store.write() as db:
+            store_records(db, records)
+        mesh = service.snapshot().mesh
+        service.store.close()
+        process = statistics.median(score_process(path, size) for _ in range(REPEATS))
+    propagation = statistics.median(propagate(mesh) for _ in range(REPEATS))
+    expected, baseline = walk_ancestors(records)
+    walked = [expected.get(entry.id, np.nan) for entry in mesh.catalog.entries]
+    np.testing.assert_allclose(mesh.spread.upstream, walked, err_msg="the two methods disagree")
+
+    print(f"{size:,} datasets, {len(records.edges):,} edges, 10 checks each; the upstream scores agree")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print("| work | time | times faster | target |\n|---|---|---|---|")
+    print(f"| NetworkX walk of each dataset's ancestors | {baseline:.1f} s | | |")
+    print(f"| propagation | {propagation * 1000:.0f} ms | {baseline / propagation:,.0f} | 500 |")
+    print(f"| whole `qss score` process, every score written | {process:.2f} s | {baseline / process:,.0f} | 30 |")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)

@@ -1,0 +1,3 @@
+from qss.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The REST API: the table of operations, served by Flask-RESTX."""

@@ -1,0 +1,72 @@
+"""The WSGI application."""
+
+from importlib.metadata import version
+from typing import Any
+
+from flask import Flask, Response, redirect
+from flask_restx import Api, Resource
+from werkzeug.routing import BaseConverter
+from werkzeug.wrappers import Response as Redirect
+
+from qss.api.access import guard_open_server
+from qss.api.errors import register_error_handlers
+from qss.api.requests import read_request
+from qss.api.swagger import describe, register_schemas
+from qss.model.limits import MAX_BYTES
+from qss.model.operations import Operation
+from qss.service.core import Service
+from qss.service.dispatch import USE_CASES, perform
+
+
+class _AnyText(BaseConverter):
+    """Werkzeug's `path` refuses a leading slash and line breaks, and a dataset's id may hold either."""
+
+    regex = r"[\s\S]+"
+    part_isolating = False
+
+
+def create_app(service: Service) -> Flask:
+    app = Flask("qss")
+    app.config.update(MAX_CONTENT_LENGTH=MAX_BYTES + 1, RESTX_INCLUDE_ALL_MODELS=True, RESTX_MASK_SWAGGER=False)
+    app.url_map.merge_slashes = False
+    app.url_map.converters["string"] = _AnyText
+    app.before_request(guard_open_server)
+
+    @app.get("/")
+    def front() -> Redirect:
+        return redirect("docs")
+
+    @app.get("/healthz")
+    def alive() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/readyz")
+    def ready() -> dict[str, str]:
+        service.snapshot()
+        return {"status": "ok"}
+
+    api = Api(
+        app,
+        title="Quality Scoring Service",
+        version=version("quality-scoring-service"),
+        description="Errors are JSON with a `code` and a `message`. Enumerations may gain values.",
+        doc="/docs",
+        default="qss",
+        default_label="Scores, lineage, policy and the gate",
+    )
+    register_error_handlers(app, api)
+    register_schemas(api, USE_CASES)
+    for operation, use_case in USE_CASES.items():
+        resource = _resource(service, operation, use_case.__name__)
+        api.add_resource(resource, operation.path.replace("{id}", "<string:id>"), endpoint=use_case.__name__)
+    return app
+
+
+def _resource(service: Service, operation: Operation[Any, Any], name: str) -> type:
+    def handle(_: Resource, **path: str) -> Response:
+        answer = perform(service, operation, read_request(operation.request, path))
+        # A cached "allow" would outlive the failure that should end it.
+        return Response(answer.model_dump_json(), mimetype="application/json", headers={"Cache-Control": "no-store"})
+
+    describe(handle, operation, name)
+    return type(name, (Resource,), {operation.method.lower(): handle})

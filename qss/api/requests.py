@@ -1,0 +1,34 @@
+"""An HTTP request becomes an operation's request."""
+
+from typing import Any, get_origin
+
+from flask import request
+
+from qss.formats.syntax import decode, json_documents
+from qss.model.errors import InvalidInput
+from qss.model.operations import Asked
+from qss.model.requests import Upload
+from qss.model.validation import validated
+
+
+def read_request(model: type[Asked], path: dict[str, str]) -> Asked:
+    fields: dict[str, Any] = {}
+    for key, values in request.args.lists():
+        if key in model.model_fields and get_origin(model.model_fields[key].annotation) is list:
+            fields[key] = values
+        elif len(values) > 1:
+            raise InvalidInput(f"{key}: is given more than once")
+        else:
+            fields[key] = values[0]
+    if model is Upload:
+        fields["content"] = request.get_data()
+    elif request.method == "POST":
+        fields |= _json_body()
+    return validated(model, fields | path)
+
+
+def _json_body() -> dict[str, Any]:
+    documents = [document for _, document in json_documents(decode(request.get_data()))] or [{}]
+    if len(documents) > 1 or not isinstance(documents[0], dict):
+        raise InvalidInput("the body must be one JSON object")
+    return documents[0]

@@ -1,0 +1,79 @@
+"""Pydantic's shapes in Swagger 2.0, the only dialect that Flask-RESTX writes."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from flask_restx import Api
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+
+from qss.model.documents import Document, ResultView, ScoreChange
+from qss.model.operations import Operation
+from qss.model.requests import Upload
+
+_REFERENCE = "#/definitions/{model}"
+_PARAMETER_KEYS = ("type", "format", "enum", "default", "minimum", "maximum", "items", "description")
+
+
+class Error(Document):
+    code: str
+    message: str
+
+
+class _Swagger2(GenerateJsonSchema):
+    def nullable_schema(self, schema: Any) -> JsonSchemaValue:
+        inner = self.generate_inner(schema["schema"])
+        return {**({"allOf": [inner]} if "$ref" in inner else inner), "x-nullable": True}
+
+    def literal_schema(self, schema: Any) -> JsonSchemaValue:
+        return {"type": "string", "enum": schema["expected"]}
+
+    def tagged_union_schema(self, schema: Any) -> JsonSchemaValue:
+        names = ", ".join(choice["cls"].__name__ for choice in schema["choices"].values() if "cls" in choice)
+        return {"type": "object", "description": f"By its `kind`, one of: {names}"}
+
+    def default_schema(self, schema: Any) -> JsonSchemaValue:
+        generated = super().default_schema(schema)
+        return {key: value for key, value in generated.items() if key != "default" or value is not None}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def register_schemas(api: Api, operations: Iterable[Operation[Any, Any]]) -> None:
+    models: set[type[Document]] = {Error, ResultView, ScoreChange, *(operation.answer for operation in operations)}
+    models |= {op.request for op in operations if op.method == "POST" and op.request is not Upload}
+    inputs: Any = [(model, "validation") for model in sorted(models, key=lambda model: model.__name__)]
+    _, schemas = models_json_schema(inputs, ref_template=_REFERENCE, schema_generator=_Swagger2)
+    for name, schema in schemas["$defs"].items():
+        if schema.get("additionalProperties") is False and "id" in schema["properties"]:  # it travels in the path
+            del schema["properties"]["id"]
+            schema["required"].remove("id")
+        api.schema_model(name, {key: value for key, value in schema.items() if key != "required" or value})
+
+
+def describe(handler: Callable[..., Any], operation: Operation[Any, Any], name: str) -> None:
+    fields = operation.request.model_json_schema(schema_generator=_Swagger2)["properties"]
+    parameters: dict[str, dict[str, Any]] = {}
+    if fields.pop("id", None):
+        parameters["id"] = {"in": "path", "description": "An id, an alias, or the trailing parts of one"}
+    if fields.pop("content", None):
+        parameters["content"] = {"in": "body", "required": True, "type": None, "schema": {"type": "object"}}
+    elif operation.method == "POST":
+        if fields:
+            parameters["body"] = {"in": "body", "type": None, "schema": _reference(operation.request)}
+        fields = {}
+    for key, schema in fields.items():
+        parameters[key] = {"in": "query", **{part: schema[part] for part in _PARAMETER_KEYS if part in schema}}
+        if schema["type"] == "array":
+            parameters[key]["collectionFormat"] = "multi"
+
+    handler.__doc__ = operation.summary
+    handler.__apidoc__ = {  # type: ignore[attr-defined]
+        "id": name,
+        "params": parameters,
+        "responses": {"200": ("The answer", operation.answer.__name__, {}), "default": ("An error", "Error", {})},
+    }
+
+
+def _reference(model: type[Document]) -> dict[str, str]:
+    return {"$ref": _REFERENCE.format(model=model.__name__)}

@@ -1,0 +1,94 @@
+"""Where commands are carried out: on the local store, or on the server at QSS_URL."""
+
+from typing import Any, Protocol, TypeVar
+from urllib.parse import quote
+
+import typer
+from pydantic import ValidationError
+
+from ge_actions import Refused, ServiceClient, Unreachable
+from ge_actions.urls import without_credentials
+from qss.cli.output import working
+from qss.model.documents import Page
+from qss.model.errors import InvalidInput, QssError, Unavailable
+from qss.model.limits import MAX_PAGE
+from qss.model.operations import GATE, Answer, Asked, Operation
+from qss.model.requests import Upload
+from qss.model.validation import validated
+from qss.settings import Settings
+
+Item = TypeVar("Item")
+
+
+class Backend(Protocol):
+    location: str
+
+    def perform(self, operation: Operation[Asked, Answer], request: Asked) -> Answer: ...
+
+
+class Local:
+    def __init__(self, settings: Settings) -> None:
+        from qss.wiring import build_service
+
+        self.service = build_service(settings)
+        self.location = self.service.store.location
+
+    def perform(self, operation: Operation[Asked, Answer], request: Asked) -> Answer:
+        from qss.service.dispatch import perform
+
+        return perform(self.service, operation, request)
+
+
+class Remote:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self.location = without_credentials(url)
+
+    def perform(self, operation: Operation[Asked, Answer], request: Asked) -> Answer:
+        fields = request.model_dump(mode="json", exclude_defaults=True, exclude={"content"})
+        path = operation.path.format(id=quote(fields.pop("id", ""), safe=""))
+        options: dict[str, Any] = {"params" if operation.method == "GET" else "json": fields}
+        if isinstance(request, Upload):
+            options = {"params": fields, "data": request.content}
+        try:
+            client = ServiceClient(self._url, timeout=30 if operation is GATE else 600)
+            return operation.answer.model_validate(client.request(operation.method, path, **options))
+        except Unreachable as error:
+            raise Unavailable(str(error)) from None
+        except Refused as error:
+            raise (InvalidInput if error.permanent else QssError)(str(error)) from None
+        except ValidationError:
+            raise Unavailable(f"{self.location} did not answer as the service does") from None
+        except ValueError as error:
+            raise QssError(str(error)) from None
+
+
+def connect() -> Backend:
+    settings = Settings()
+    return Remote(settings.url) if settings.url else Local(settings)
+
+
+def request_for(operation: Operation[Asked, Any], **arguments: Any) -> Asked:
+    try:
+        return validated(operation.request, {key: value for key, value in arguments.items() if value is not None})
+    except InvalidInput as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def call(backend: Backend, operation: Operation[Asked, Answer], /, **arguments: Any) -> Answer:
+    request = request_for(operation, **arguments)
+    with working():
+        return backend.perform(operation, request)
+
+
+def collect(operation: Operation[Any, Page[Item]], limit: int | None = None, /, **arguments: Any) -> list[Item]:
+    """The items of as many pages as it takes."""
+    backend = connect()
+    items: list[Item] = []
+    offset: int | None = 0
+    while offset is not None and len(items) != limit:
+        size = MAX_PAGE if limit is None else min(MAX_PAGE, limit - len(items))
+        page = call(backend, operation, offset=offset, limit=size, **arguments)
+        items += page.items
+        offset = page.next_offset
+    return items

@@ -1,0 +1,47 @@
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from qss.cli import gate, policy, reading, running, writing
+from qss.cli.output import fail
+from qss.model.errors import QssError
+
+app = typer.Typer(
+    help="Trust scores that follow lineage, and a gate that holds the pipelines a failed check would damage.",
+    epilog="Works on the store at QSS_DATABASE_URL (./qss.db by default), or on the server at QSS_URL. "
+    "Exit status: 0 done or allow, 1 failure, 2 wrong usage, 3 hold.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for module in (running, writing, reading, gate):
+    app.add_typer(module.commands)
+app.add_typer(policy.commands, name="policy")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(version("quality-scoring-service"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # NumPy's BLAS starts a thread per core as it loads, and nothing here multiplies matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="qss")
+    except QssError as error:
+        fail(str(error))
+        sys.exit(1)

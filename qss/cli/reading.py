@@ -1,0 +1,125 @@
+"""The commands that only read."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from qss.cli import render
+from qss.cli.backend import call, collect, connect
+from qss.cli.output import AsJson, Limit, note, print_json, say
+from qss.model import operations as op
+
+commands = typer.Typer()
+
+DatasetId = Annotated[str, typer.Argument(metavar="ID", help="An id, an alias, or the trailing parts of one.")]
+
+
+def present(document: Any, as_json: bool, draw: Callable[[Any], None], if_empty: str = "") -> None:
+    if as_json:
+        print_json(document)
+    elif document == []:
+        note(if_empty)
+    else:
+        draw(document)
+
+
+@commands.command("list")
+def list_datasets(
+    domain: Annotated[str | None, typer.Option(help="Only this domain.")] = None,
+    status: Annotated[list[str] | None, typer.Option(help="Only this status. Repeatable.")] = None,
+    search: Annotated[str | None, typer.Option(help="Only ids that contain this.")] = None,
+    sort: Annotated[str, typer.Option(help="`trust`, lowest first, or `dataset`.")] = "trust",
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List datasets and their scores.
+
+    Example: qss list --domain risk --status critical
+    """
+    rows = collect(op.DATASETS, limit, domain=domain, status=status, search=search, sort=sort)
+    filtered = domain or status or search
+    present(rows, as_json, render.datasets, "No dataset fits." if filtered else "No datasets yet; see `qss ingest`.")
+
+
+@commands.command()
+def show(
+    dataset: DatasetId,
+    risks: Annotated[int, typer.Option(help="How many upstream risks to list.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Show a dataset's scores, and what each point was lost to.
+
+    Example: qss show aml.screening
+    """
+    present(call(connect(), op.QUALITY, id=dataset, risks=risks), as_json, render.quality)
+
+
+@commands.command()
+def history(
+    dataset: DatasetId,
+    kind: Annotated[str | None, typer.Option(help="Only `score`, `result` or `retirement`.")] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a dataset's results and score changes, newest first.
+
+    Example: qss history risk.exposure --kind result --limit 10
+    """
+    present(collect(op.HISTORY, limit, id=dataset, kind=kind), as_json, render.history, "Nothing has happened to it.")
+
+
+@commands.command()
+def lineage(
+    dataset: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only the edges to and from this.")] = None,
+    direction: Annotated[str, typer.Option(help="`upstream`, `downstream` or `both`.")] = "both",
+    depth: Annotated[int | None, typer.Option(help="How many hops to follow; all by default.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the edges between datasets.
+
+    Example: qss lineage risk.exposure --direction downstream --depth 2
+    """
+
+    def draw(edges: list[Any]) -> None:
+        for edge in edges:
+            say(f"{edge.upstream} -> {edge.downstream}")
+
+    present(collect(op.LINEAGE, dataset=dataset, direction=direction, depth=depth), as_json, draw, "No edges.")
+
+
+@commands.command()
+def domains(as_json: AsJson = False) -> None:
+    """List each domain's trust index and coverage.
+
+    Example: qss domains --json
+    """
+    present(collect(op.DOMAINS), as_json, render.domains, "No domains yet; see `qss ingest`.")
+
+
+@commands.command()
+def holds(
+    released: Annotated[bool, typer.Option("--all", help="Include the holds that have ended.")] = False,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List who is held, since when and why.
+
+    Example: qss holds --all
+    """
+    present(collect(op.HOLDS, limit, released=released), as_json, render.holds, "Nothing is held.")
+
+
+@commands.command()
+def doctor(
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Look for what could hide a failure: unmatched names, idle rules, cycles, violations.
+
+    Example: qss doctor --strict
+    """
+    report = call(connect(), op.DOCTOR)
+    present(report, as_json, render.diagnosis)
+    if not report.ok or (strict and any(finding.level == "warning" for finding in report.findings)):
+        raise typer.Exit(1)

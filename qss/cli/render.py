@@ -1,0 +1,177 @@
+"""Documents as people read them."""
+
+from collections.abc import Sequence
+
+from qss.cli.output import Cell, cell_text, coloured, count, heading, say, table
+from qss.model import documents as doc
+from qss.model.times import time_text
+
+_WARNINGS = {
+    "stale": "Its evidence is stale.",
+    "empty_batch": "It was last validated on an empty batch, which row checks pass.",
+    "cycle": "It is on a cycle in the lineage.",
+    "no_lineage": "It is in no lineage, so its failures reach nothing; see `qss doctor`.",
+    "ambiguous_name": "This name fits several datasets; see `qss doctor`.",
+    "violation": "It is marked critical, and has no suite.",
+    "dropped": "It was dropped, and hands on its last score.",
+    "retired": "It is retired, until a newer result arrives.",
+}
+_SHOWN_CHECKS = 3
+
+
+def datasets(rows: Sequence[doc.DatasetScores]) -> None:
+    table(
+        ["dataset", "domain", "cqs", "upstream", "trust", "status", ""],
+        (
+            [r.dataset, r.domain, r.cqs, r.upstream_score, r.trust_score, coloured(r.status), "stale" * r.stale]
+            for r in rows
+        ),
+    )
+
+
+def domains(rows: Sequence[doc.DomainScores]) -> None:
+    def cells(row: doc.DomainScores) -> list[Cell]:
+        coverage = "opted out" if not row.scoring else "-" if row.coverage is None else f"{row.coverage:.0%}"
+        troubled = [row.statuses.get(status, 0) for status in ("critical", "degraded")]
+        return [row.domain, row.trust_index, coverage, row.datasets, *troubled, len(row.violations)]
+
+    table(["domain", "trust index", "coverage", "datasets", "critical", "degraded", "violations"], map(cells, rows))
+
+
+def quality(document: doc.Quality) -> None:
+    say(coloured("", document.dataset), "  ", coloured(document.status), " (blocked)" * document.blocked)
+    say(f"domain {document.domain}", f", owned by {', '.join(document.owners)}" * bool(document.owners))
+    if document.status == "unavailable":
+        say("Its domain has opted out of scoring.")
+        return
+    scores = map(cell_text, (document.trust_score, document.own_score, document.cqs, document.upstream_score))
+    say("trust {}   own {}   cqs {}   upstream {}".format(*scores), f"   ({document.model} model)")
+    say(f"validated {time_text(document.validated_at)}" if document.validated_at else "never validated")
+    if document.blocked_by:
+        say(f"A gating check fails on {', '.join(document.blocked_by)}.")
+    for warning in document.warnings:
+        say(coloured("warning"), ": ", _WARNINGS.get(warning, warning))
+    if document.unavailable_upstreams:
+        say(coloured("warning"), f": Nothing is known of {', '.join(document.unavailable_upstreams)} upstream.")
+
+    if document.losses:
+        heading("Where the points went")
+        lost_to = {"check": "its own check {}", "upstream": "{}, upstream"}
+        table(
+            ["points", "lost to"],
+            ([-loss.points, lost_to[loss.kind].format(loss.cause)] for loss in document.losses),
+            "  ",
+        )
+    if document.upstream_risks:
+        heading("Upstream risks" + " (only the largest costs points)" * (document.upstream_risk_count > 1))
+        for risk in document.upstream_risks:
+            _risk(risk)
+        if more := document.upstream_risk_count - len(document.upstream_risks):
+            say(f"  and {more:,} more; see --risks")
+    if len(document.critical_path) > 1:
+        heading("Critical path")
+        say(f"  {cell_text(document.critical_path_score)} at {' -> '.join(document.critical_path)}")
+    if document.checks:
+        heading("Checks")
+        table(["status", "check", "suite", "dimension", "weight", "rows failed"], map(_check, document.checks), "  ")
+        say("  ", ", ".join(f"{name} {score:.2f}" for name, score in document.dimensions.items()))
+
+
+def _risk(risk: doc.UpstreamRisk) -> None:
+    owners = ", ".join(risk.owners) or f"domain {risk.domain}"
+    marks = ", gating" * risk.blocking + ", dropped" * risk.dropped
+    say(f"  {risk.dataset}  impact {risk.impact:.2f}  (own score {risk.own_score:.2f}{marks}; {owners})")
+    for name in risk.failing_checks[:_SHOWN_CHECKS]:
+        say("  |  ", coloured("failed"), f" {name}")
+    if len(risk.failing_checks) > _SHOWN_CHECKS:
+        say(f"  |  and {len(risk.failing_checks) - _SHOWN_CHECKS} more")
+    for depth, dataset in enumerate(risk.path[1:]):
+        say(f"  {'    ' * depth}`-> {dataset}")
+
+
+def _check(check: doc.CheckView) -> list[Cell]:
+    columns = [column for column in check.columns if column not in check.name]
+    name = check.name + f" ({', '.join(columns)})" * bool(columns) + " [gating]" * check.gating
+    rows = f"{check.rows_failed:,} of {check.rows_checked:,}" if check.rows_checked and check.rows_failed else ""
+    suite = f"{check.suite} / {check.partition}" if check.partition else check.suite
+    return [coloured(check.status), name, suite, check.dimension, check.weight, rows]
+
+
+def gate(answer: doc.GateAnswer) -> None:
+    say(coloured(answer.decision, answer.decision.upper()))
+    for reason in answer.reasons:
+        _reason(reason, "")
+    for reason in answer.waived:
+        _reason(reason, "would hold, but for `enforce: false`: ")
+    for reason in answer.warnings:
+        say("  ", coloured("warning"), f" [{reason.code}] {reason.message}")
+
+
+def _reason(reason: doc.Reason, prefix: str) -> None:
+    say(f"  {prefix}[{reason.code}] {reason.message}")
+    if len(reason.path) > 1:
+        say(f"      path: {' -> '.join(reason.path)}")
+    if reason.release:
+        say(f"      It ends when {reason.cause} passes again, or with: {reason.release}")
+
+
+def holds(rows: Sequence[doc.HoldView]) -> None:
+    def cells(hold: doc.HoldView) -> list[Cell]:
+        asked = hold.question.get("dataset", []) + [f"inputs of {hold.question.get('inputs_of')}"] * (
+            "inputs_of" in hold.question
+        )
+        causes = dict.fromkeys(f"{reason.cause or reason.dataset} ({reason.code})" for reason in hold.reasons)
+        until = time_text(hold.released_at) if hold.released_at else "held" if hold.enforced else "not enforced"
+        return [hold.id, hold.consumer or "-", ", ".join(asked), time_text(hold.placed_at), until, ", ".join(causes)]
+
+    table(["hold", "consumer", "asked about", "since", "until", "why"], map(cells, rows))
+
+
+def history(entries: Sequence[doc.HistoryEntry]) -> None:
+    table(["time", "kind", "what"], ([time_text(entry.time), entry.kind, _event(entry)] for entry in entries))
+
+
+def _event(entry: doc.HistoryEntry) -> str:
+    if isinstance(entry, doc.ScoreChange):
+        scores = map(cell_text, (entry.trust_score, entry.cqs, entry.upstream_score))
+        return "trust {}, cqs {}, upstream {}: ".format(*scores) + entry.status
+    scope = ", ".join(
+        f"{kind} {name}" for kind, name in (("suite", entry.suite), ("partition", entry.partition)) if name
+    )
+    if isinstance(entry, doc.RetirementView):
+        return scope or "the whole dataset"
+    failing = [check.name for check in entry.checks if check.status in ("failed", "errored")]
+    passed = sum(check.status == "passed" for check in entry.checks)
+    listed = "; failing: " + ", ".join(failing[:_SHOWN_CHECKS]) + ", ..." * (len(failing) > _SHOWN_CHECKS)
+    return f"{scope}: {passed} of {len(entry.checks)} passed" + listed * bool(failing)
+
+
+def scoring(report: doc.ScoringReport) -> None:
+    statuses = ", ".join(f"{number:,} {status}" for status, number in report.statuses.items())
+    say(
+        f"Scored {count(report.datasets, 'dataset')}, {report.changed:,} changed", f": {statuses}" * bool(statuses), "."
+    )
+
+
+def policy_report(report: doc.PolicyReport) -> None:
+    for line in report.changes or ["No key changes."]:
+        say(line)
+    if report.shifts:
+        heading(f"{count(report.shift_count, 'dataset')} {'changed' if report.applied else 'would change'}")
+        table(
+            ["dataset", "before", "after"], ([s.dataset, _brief(s.before), _brief(s.after)] for s in report.shifts[:50])
+        )
+    for notice in report.notices:
+        say(coloured("warning"), f": {notice}")
+
+
+def _brief(scores: doc.DatasetScores | None) -> str:
+    return f"{cell_text(scores.trust_score)} {scores.status}, in {scores.domain}" if scores else "-"
+
+
+def diagnosis(report: doc.Diagnosis) -> None:
+    say(f"Store {report.store}: {count(report.datasets, 'dataset')}, {count(report.edges, 'edge')}.")
+    for finding in report.findings:
+        say(coloured(finding.level), f" [{finding.code}] {finding.message}")
+    if not report.findings:
+        say("Nothing needs attention.")

@@ -1,0 +1,132 @@
+"""The commands that change the store. Each says where it wrote."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qss.cli import render
+from qss.cli.backend import Backend, call, connect, request_for
+from qss.cli.files import display_name, files_in, read_file
+from qss.cli.output import AsJson, count, fail, note, print_json, say, working
+from qss.cli.reading import DatasetId, present
+from qss.model import operations as op
+from qss.model.documents import IngestReport, ScoringReport
+from qss.model.errors import InvalidInput
+from qss.model.requests import Upload
+
+commands = typer.Typer()
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml")
+
+
+class IngestSummary(IngestReport):
+    files: int = 0
+    errors: list[str] = []
+    scoring: ScoringReport | None = None
+
+
+@commands.command()
+def ingest(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders; - is standard input.")],
+    dataset: Annotated[str | None, typer.Option(metavar="ID", help="The dataset of results that do not say.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Option("--map", metavar="NAME=ID", help="The dataset of a GX asset. Repeatable.")
+    ] = None,
+    then_score: Annotated[bool, typer.Option("--score/--no-score", help="Score afterwards.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Read results and lineage, in any supported format, then score.
+
+    A file with a fault is reported and stores nothing; the others still load.
+
+    Example: qss ingest lineage.csv gx/uncommitted/validations
+    """
+    template = request_for(op.INGEST, content=b"", dataset=dataset, map=names, score=False)
+    backend, summary = connect(), IngestSummary()
+    files = list(_expand(paths, summary))
+    with working() as progress:
+        for number, file in enumerate(files, start=1):
+            progress(f"Reading {display_name(file)} ({number:,} of {len(files):,})")
+            _ingest_file(backend, file, template, summary)
+    if summary.files:
+        note(f"Wrote to {backend.location}")
+        summary.scoring = call(backend, op.SCORE) if then_score else None
+    present(summary, as_json, _draw_summary)
+    if summary.errors:
+        raise typer.Exit(1)
+
+
+def _expand(paths: list[Path], summary: IngestSummary) -> Iterator[Path]:
+    for path in paths:
+        try:
+            yield from files_in(path, _SUFFIXES)
+        except InvalidInput as error:
+            _report(error, summary)
+
+
+def _ingest_file(backend: Backend, file: Path, template: Upload, summary: IngestSummary) -> None:
+    try:
+        upload = template.model_copy(update={"content": read_file(file), "filename": display_name(file)})
+        report = backend.perform(op.INGEST, upload)
+    except InvalidInput as error:
+        _report(error, summary)
+        return
+    summary.files += 1
+    summary.results += report.results
+    summary.duplicates += report.duplicates
+    summary.edges += report.edges
+    for notice in report.notices:
+        summary.notices.append(f"{upload.filename}: {notice}")
+        note(summary.notices[-1])
+
+
+def _report(error: InvalidInput, summary: IngestSummary) -> None:
+    summary.errors.append(str(error))
+    fail(str(error))
+
+
+def _draw_summary(summary: IngestSummary) -> None:
+    if summary.files:
+        repeated = f", {count(summary.duplicates, 'result')} already known" * bool(summary.duplicates)
+        new = f"{count(summary.results, 'new result')}, {count(summary.edges, 'new edge')}"
+        say(f"Read {count(summary.files, 'file')}: {new}{repeated}.")
+    if summary.scoring:
+        render.scoring(summary.scoring)
+
+
+@commands.command()
+def score(as_json: AsJson = False) -> None:
+    """Score every dataset, and store the scores that changed.
+
+    Example: qss score
+    """
+    backend = connect()
+    report = call(backend, op.SCORE)
+    note(f"Wrote to {backend.location}")
+    present(report, as_json, render.scoring)
+
+
+@commands.command()
+def retire(
+    dataset: DatasetId,
+    suite: Annotated[str | None, typer.Option(help="Only this suite.")] = None,
+    partition: Annotated[str | None, typer.Option(help="Only this partition.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop counting a dataset, a suite or a partition, until a newer result arrives. History stays.
+
+    Example: qss retire risk.exposure --suite old_checks
+    """
+    backend = connect()
+    retired = call(backend, op.RETIRE, id=dataset, suite=suite, partition=partition)
+    call(backend, op.SCORE)
+    note(f"Wrote to {backend.location}")
+    if as_json:
+        print_json(retired)
+    elif suite or partition:
+        scope = ", ".join(f"{kind} {name}" for kind, name in (("suite", suite), ("partition", partition)) if name)
+        say(f"Retired {scope} of {retired.dataset}.")
+    else:
+        say(f"Retired {retired.dataset}. Edges that lineage still reports carry risk through it; see `ignore_edges`.")

@@ -1,0 +1,1 @@
+"""Synthetic meshes, for the demo and the benchmarks."""
