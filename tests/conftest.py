@@ -1,0 +1,43 @@
+import os
+
+import pytest
+
+from qss.api.server import serving_in_thread
+from tests.world import World
+
+os.environ["GX_ANALYTICS_ENABLED"] = "false"
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch, tmp_path):
+    """No test can reach a developer's own store, server or spool."""
+    for name in [name for name in os.environ if name.startswith("QSS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("QSS_DATABASE_URL", f"sqlite:///{tmp_path}/qss.db")
+    monkeypatch.setenv("QSS_SPOOL_DIR", str(tmp_path / "spool"))
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(f"sqlite:///{tmp_path}/qss.db")
+    yield world
+    world.service.store.close()
+
+
+@pytest.fixture
+def example(world):
+    """The worked example of docs/scoring.md."""
+    world.edges("sales.orders > risk.exposure > aml.screening > reporting.report", "sales.orders > aml.screening")
+    world.result("sales.orders", "pppp")
+    world.result("risk.exposure", "ppf")
+    world.result("aml.screening", "ppppf")
+    return world
+
+
+@pytest.fixture
+def server(world, monkeypatch):
+    """The world's API on a real port and the real clock, at QSS_URL."""
+    world.now = None
+    with serving_in_thread(world.service) as url:
+        monkeypatch.setenv("QSS_URL", url)
+        yield url

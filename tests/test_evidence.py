@@ -1,0 +1,162 @@
+from itertools import permutations
+
+import pytest
+
+from qss.model import operations as op
+from qss.model.errors import InvalidInput, NotFound
+from tests.world import World, checks, hours
+
+
+@pytest.fixture
+def current(tmp_path):
+    """The statuses that some results leave, which must be the same in every order of arrival."""
+
+    def statuses(*results):
+        world = World(f"sqlite:///{tmp_path}/orders.db")
+        world.now = hours(24 * 100)
+        found = []
+        for number, order in enumerate(permutations(results)):
+            for hour, outcomes, fields in order:
+                world.result(f"t{number}", outcomes, time=hours(hour), **fields)
+            found.append(sorted((check.name, check.status[0]) for check in world.show(f"t{number}").checks))
+        world.service.store.close()
+        assert all(one == found[0] for one in found)
+        return " ".join(name + status for name, status in found[0])
+
+    return statuses
+
+
+def at(hour, outcomes, **fields):
+    return hour, outcomes, fields
+
+
+RUN = {"run": "nightly-5"}
+TIMELINES = {
+    "the newest evidence counts": ([at(1, "fp"), at(2, "pf")], "c0p c1f"),
+    "skipped is no evidence": ([at(1, "fp"), at(2, "ss"), at(3, "sss")], "c0f c1p c2s"),
+    "a tie takes the worst": ([at(1, "fp"), at(1, "pe")], "c0f c1e"),
+    "a check no longer listed is dropped": ([at(1, "pf"), at(2, "p")], "c0p"),
+    "a dropped check does not come back by being skipped": ([at(1, "pf"), at(2, "p"), at(3, "ps")], "c0p c1s"),
+    "a partial result drops nothing": ([at(1, "ff"), at(2, "p", partial=True)], "c0p c1f"),
+    "a full result drops what an older partial one added": ([at(1, ".f", partial=True), at(2, "p")], "c0p"),
+    "suites stand apart": ([at(1, "f", suite="one"), at(2, "p", suite="two")], "c0f c0p"),
+    "batches of one run take the worst": ([at(1, "f", **RUN), at(2, "p", **RUN)], "c0f"),
+    "a run is as new as its last batch": ([at(1, "f", **RUN), at(2, "p"), at(3, "p", **RUN)], "c0f"),
+    "a second try replaces its batch": ([at(1, "f", batch="x", **RUN), at(2, "p", batch="x", **RUN)], "c0p"),
+    "a second try leaves other batches": ([at(1, "f", batch="x", **RUN), at(2, "p", batch="y", **RUN)], "c0f"),
+    "today's pass leaves yesterday's failure": ([at(0, "f", partition="mon"), at(24, "p", partition="tue")], "c0f"),
+    "a partition's own pass clears it": ([at(0, "f", partition="mon"), at(24, "p", partition="mon")], "c0p"),
+    "a pass with no partition clears none": ([at(0, "f", partition="mon"), at(24, "p")], "c0f"),
+    "a partition leaves the window": ([at(0, "f", partition="old"), at(24 * 31, "p", partition="new")], "c0p"),
+    "the last partition never does": ([at(0, "f", partition="old")], "c0f"),
+}
+
+
+@pytest.mark.parametrize("rule", TIMELINES)
+def test_current_checks(current, rule):
+    results, expected = TIMELINES[rule]
+    assert current(*results) == expected
+
+
+def test_a_wider_window_brings_partitions_back(world):
+    world.result("a", "f", partition="old")
+    world.wait("40d")
+    world.result("a", "p", partition="new")
+    assert world.show("a").cqs == 100
+    world.policy("defaults: {partition_window: 60d}")
+    assert world.show("a").checks[0].partition == "old"
+
+
+def test_a_result_with_no_time_is_dated_once(world):
+    passing = {"dataset": "a", "checks": checks("p")}
+    world.ingest(passing)
+    world.result("a", "f")
+    world.wait("1h")
+    report = world.ingest(passing)
+    assert (report.results, report.duplicates, world.show("a").cqs) == (0, 1, 0)
+
+
+def test_a_time_more_than_a_day_ahead_is_refused(world):
+    assert world.result("a", "p", time=hours(23)).results == 1
+    with pytest.raises(InvalidInput, match=r"time: .* more than a day ahead"):
+        world.result("a", "p", time=hours(25))
+
+
+def test_freshness_fails_with_the_passing_of_time_alone(world):
+    world.edges("a > b")
+    world.policy("defaults: {freshness: 6h, checks: [{check: freshness, gating: true}]}")
+    world.result("a", "p")
+    world.wait("6h")
+    assert (world.statuses("a")["freshness"], world.holds("b")) == ("passed", False)
+    world.wait("1s")
+    assert (world.show("a").dimensions["timeliness"], world.holds("b")) == (0, True)
+    world.result("a", "s")
+    assert world.holds("b")
+    world.result("a", "p")
+    assert not world.holds("b")
+
+
+def test_freshness_can_differ_by_dataset_and_asks_nothing_of_the_unverified(world):
+    world.edges("a > b > c")
+    world.policy("defaults: {freshness: {'*': 1h, b: 1d}}")
+    world.result("a", "p")
+    world.result("b", "p")
+    world.wait("2h")
+    assert [world.show(name).cqs for name in "abc"] == [50, 100, None]
+
+
+def test_old_evidence_is_stale_and_keeps_its_score(world):
+    world.result("a", "pppf")
+    world.wait("7d")
+    assert not world.show("a").stale
+    world.wait("1s")
+    assert (world.show("a").stale, world.show("a").cqs) == (True, 75)
+
+
+def test_an_empty_batch_keeps_its_verdicts_and_warns(world):
+    world.result("a", [{"name": "x", "status": "passed", "rows_checked": 0, "rows_failed": 0}], partition="sun")
+    assert (world.show("a").cqs, "empty_batch" in world.show("a").warnings) == (100, True)
+    world.result("a", [{"name": "x", "status": "passed", "rows_checked": 9, "rows_failed": 0}], partition="mon")
+    assert "empty_batch" not in world.show("a").warnings
+
+
+def test_a_retired_suite_or_partition_stops_counting_until_it_runs_again(world):
+    world.result("a", "p", suite="new", partition="mon")
+    world.result("a", "f", suite="new", partition="tue")
+    world.result("a", "f", suite="old")
+    world.retire("a", suite="old")
+    assert [check.suite for check in world.show("a").checks] == ["new"]
+    world.retire("a", partition="tue")
+    assert world.show("a").cqs == 100
+    world.result("a", "f", suite="old")
+    assert world.show("a").cqs == 50
+
+
+def test_a_retired_dataset_leaves_the_lists_and_keeps_its_history(example):
+    example.retire("risk.exposure")
+    assert "risk.exposure" not in example.listed()
+    assert example.trust()["aml.screening"] == 80
+    assert [entry.kind for entry in example.call(op.HISTORY, id="risk.exposure").items] == ["retirement", "result"]
+    example.result("risk.exposure", "p")
+    assert "risk.exposure" in example.listed()
+
+
+def test_retiring_a_live_dataset_does_not_launder_what_flows_through_it(world):
+    world.edges("a > b > c")
+    world.result("a", "F")
+    world.retire("b")
+    assert world.holds("c")
+
+
+def test_retiring_clears_a_result_from_a_fast_clock(world):
+    world.result("a", "F", time=hours(20))
+    world.wait("1m")
+    world.retire("a", suite="default")
+    assert not world.holds("a")
+    world.result("a", "pf")
+    assert world.show("a").cqs == 50
+
+
+def test_retiring_what_does_not_exist_is_an_error(example):
+    with pytest.raises(NotFound, match="has no suite 'dialy'; it has: default"):
+        example.retire("risk.exposure", suite="dialy")

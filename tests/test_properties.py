@@ -1,0 +1,185 @@
+"""Seeded random meshes, against a plain NetworkX reading of docs/scoring.md."""
+
+import itertools
+from dataclasses import dataclass
+
+import networkx as nx
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from sqlalchemy import update
+
+from qss.model import operations as op
+from qss.store import tables
+from qss.store.database import next_revision
+from tests.world import World, checks, hours
+
+seeded = settings(derandomize=True, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck))
+
+NAMES = [f"{domain}.t{number}" for domain in "abc" for number in range(3)]
+names = st.sampled_from(NAMES)
+
+
+@dataclass
+class Case:
+    edges: list[tuple[str, str]]
+    outcomes: dict[str, str]
+    decay: float
+    max_hops: int
+    blend: bool
+    opted_out: bool
+
+    def load(self, world):
+        world.policy(
+            f"defaults: {{decay: {self.decay}, max_hops: {self.max_hops}}}\n"
+            f"domains: {{b: {{model: {'blend' if self.blend else 'product'}}}, c: {{scoring: {not self.opted_out}}}}}"
+        )
+        world.edges(*(" > ".join(edge) for edge in self.edges))
+        world.ingest(
+            [{"dataset": name, "checks": checks(text), "time": hours(0)} for name, text in self.outcomes.items()]
+        )
+        return world
+
+    @property
+    def graph(self):
+        graph = nx.DiGraph(self.edges)
+        graph.add_nodes_from(self.outcomes)
+        return graph
+
+    def hidden(self, name):
+        return self.opted_out and name.startswith("c.")
+
+    def own(self, name, forgiven=()):
+        text = "" if self.hidden(name) else self.outcomes.get(name, "").replace("s", "")
+        if text and name in forgiven:
+            return 100
+        return None if not text else 0 if "F" in text else 100 * text.lower().count("p") / len(text)
+
+    def judge(self, name, consumer=None, forgiven=()):
+        """Upstream score, trust, and whether it is blocked."""
+        hops = nx.single_source_shortest_path_length(self.graph.reverse(), name, cutoff=self.max_hops)
+        owns = {other: self.own(other, forgiven) for other in hops}
+        risks = [self.decay ** hops[a] * (1 - own / 100) for a, own in owns.items() if a != name and own is not None]
+        upstream, own = 100 * (1 - max(risks)) if risks else None, owns[name]
+        blocked = any("F" in self.outcomes.get(a, "") and not self.hidden(a) and a not in forgiven for a in hops)
+        if own is None or upstream is None:
+            return upstream, upstream if own is None else own, blocked
+        blend = self.blend and (consumer or name).startswith("b.")
+        return upstream, 0.7 * own + 0.3 * upstream if blend else own * upstream / 100, blocked
+
+    def holds(self, name, consumer=None, forgiven=()):
+        _, trust, blocked = self.judge(name, consumer, forgiven)
+        return blocked or (trust is not None and round(trust, 2) < 60)
+
+
+cases = st.builds(
+    Case,
+    edges=st.lists(st.tuples(names, names), min_size=1, max_size=18),
+    outcomes=st.dictionaries(names, st.text("pppppppPffesF", max_size=6)),
+    decay=st.sampled_from([0.8, 0.5, 1]),
+    max_hops=st.sampled_from([1, 2, 3, 10]),
+    blend=st.booleans(),
+    opted_out=st.booleans(),
+)
+
+
+@pytest.fixture
+def new_world(tmp_path):
+    worlds, numbers = [], itertools.count()
+
+    def make():
+        while len(worlds) > 1:
+            worlds.pop(0).service.store.close()
+        worlds.append(World(f"sqlite:///{tmp_path}/{next(numbers)}.db"))
+        return worlds[-1]
+
+    yield make
+    for world in worlds:
+        world.service.store.close()
+
+
+def close(score):
+    return None if score is None else pytest.approx(score, abs=0.00501)
+
+
+@seeded
+@given(case=cases)
+def test_the_whole_mesh_pass_the_explanation_and_the_gate_agree_with_the_reference(new_world, case):
+    world = case.load(new_world())
+    listed = world.listed()
+    assert set(listed) == set(case.graph)
+    for name, row in listed.items():
+        upstream, trust, blocked = case.judge(name)
+        answer, document = world.gate(name), world.show(name, risks=99)
+        assert (answer.decision == "hold", answer.datasets[0].trust_score) == (case.holds(name), close(trust))
+        if case.hidden(name):
+            assert (row.status, row.trust_score) == ("unavailable", None)
+            continue
+        assert (row.upstream_score, row.trust_score, document.blocked) == (close(upstream), close(trust), blocked)
+        assert (document.trust_score, row.status == "critical") == (row.trust_score, answer.decision == "hold")
+        if trust is not None:
+            assert sum(loss.points for loss in document.losses) == pytest.approx(100 - row.trust_score, abs=1e-6)
+        risks = [case.decay**risk.hops * (1 - case.own(risk.dataset) / 100) for risk in document.upstream_risks]
+        assert 100 * (1 - (risks or [0])[0]) == pytest.approx(100 if upstream is None else upstream)
+        for risk in document.upstream_risks:
+            assert nx.is_path(case.graph, risk.path)
+            assert len(risk.path) - 1 == risk.hops == nx.shortest_path_length(case.graph, risk.dataset, name)
+
+
+@seeded
+@given(case=cases)
+def test_inputs_of_holds_for_all_but_the_causes_on_a_cycle(new_world, case):
+    world, graph = case.load(new_world()), case.graph
+    for name in graph:
+        cycle = {name} | (nx.ancestors(graph, name) & nx.descendants(graph, name))
+        held = {parent for parent in graph.predecessors(name) if case.holds(parent, name, cycle)}
+        assert {reason.dataset for reason in world.gate(inputs_of=name).reasons} == held
+
+
+@seeded
+@given(case=cases, victim=names, failure=st.sampled_from("feF"))
+def test_a_new_failure_never_raises_a_score_under_product(new_world, case, victim, failure):
+    case.blend = False
+    world = case.load(new_world())
+    before = world.trust()
+    world.result(victim, failure, suite="another")
+    after = world.trust()
+    assert all(after[name] <= score for name, score in before.items() if score is not None)
+
+
+results = st.fixed_dictionaries(
+    {
+        "dataset": st.sampled_from(["a.t0", "a.t0", "a.t0", "A.T0", "t0", "b.t1"]),
+        "checks": st.text("ppfFes.", max_size=3).map(checks),
+        "time": st.sampled_from([-1, -2, -3, -4, -5, -24 * 20, -24 * 45]).map(hours),
+        "partition": st.sampled_from([None, None, None, "mon", "tue"]),
+        "partial": st.sampled_from([False, False, True]),
+    }
+)
+batches = st.fixed_dictionaries({"run": st.sampled_from([None, "r1", "r2"]), "batch": st.sampled_from([None, "x"])})
+documents = st.one_of(
+    results,
+    st.builds(lambda result, batch: result | batch | {"dataset": "a.t0"}, results, batches),
+    st.fixed_dictionaries({"upstream": st.sampled_from(["a.t0", "b.t0"]), "downstream": st.just("b.t1")}),
+)
+
+
+@settings(seeded, max_examples=300)
+@given(documents=st.lists(documents, min_size=2, max_size=12), chance=st.randoms())
+def test_neither_order_nor_repeats_nor_the_stores_shortcuts_change_anything(new_world, documents, chance):
+    at_once, one_by_one = new_world(), new_world()
+    at_once.ingest(documents)
+    with at_once.service.store.write() as db:  # this one reads its whole past
+        db.execute(update(tables.results).values(needed=True))
+        next_revision(db, structure=True)
+
+    arrivals = documents + chance.choices(documents, k=3)
+    chance.shuffle(arrivals)
+    for document in arrivals:
+        one_by_one.ingest(document)
+        one_by_one.listed()  # this one updates its mesh step by step
+
+    assert one_by_one.listed() == at_once.listed()
+    for name in at_once.listed():
+        assert one_by_one.show(name) == at_once.show(name)
+    assert one_by_one.call(op.DOCTOR).findings == at_once.call(op.DOCTOR).findings

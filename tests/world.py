@@ -1,0 +1,121 @@
+"""A real store with a clock that the test moves, and short ways to put things in and ask."""
+
+import json
+import socket
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+from qss.model import operations as op
+from qss.model.records import Records
+from qss.model.times import parse_duration
+from qss.service.core import Service
+from qss.service.dispatch import perform
+from qss.service.ingest import store_records
+from qss.store.database import Store
+
+START = datetime(2026, 1, 5, 6, tzinfo=UTC)
+
+_STATUSES = {"p": "passed", "f": "failed", "e": "errored", "s": "skipped"}
+
+
+def checks(letters):
+    """A check per letter, named c0, c1...: passed, failed, errored or skipped; a capital is gating, a dot left out."""
+    return [
+        {"name": f"c{number}", "status": _STATUSES[letter.lower()], "gating": letter.isupper()}
+        for number, letter in enumerate(letters)
+        if letter != "."
+    ]
+
+
+def hours(number):
+    return START + timedelta(hours=number)
+
+
+class World:
+    def __init__(self, url):
+        self.now = START
+        self.service = Service(Store(url), clock=lambda: self.now or datetime.now(UTC))
+
+    def call(self, operation, /, **arguments):
+        return perform(self.service, operation, operation.request(**arguments))
+
+    def wait(self, duration):
+        self.now += parse_duration(duration)
+
+    def ingest(self, content, **options):
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content, default=str)
+        return self.call(op.INGEST, content=content, filename="file", **options)
+
+    def store(self, **records):
+        with self.service.store.write() as db:
+            return store_records(db, Records(**records))
+
+    def edges(self, *chains):
+        pairs = [pair for chain in chains for pair in pairwise(chain.split(" > "))]
+        return self.ingest([{"upstream": upstream, "downstream": downstream} for upstream, downstream in pairs])
+
+    def result(self, dataset, outcomes, **fields):
+        """Without a `time`, it is a second newer than the last one."""
+        if "time" not in fields:
+            if self.now:
+                self.wait("1s")
+            fields["time"] = self.service.clock()
+        listed = checks(outcomes) if isinstance(outcomes, str) else outcomes
+        return self.ingest({"dataset": dataset, "checks": listed, **fields})
+
+    def policy(self, text):
+        return self.call(op.APPLY_POLICY, files=[{"name": "policy.yaml", "text": text}])
+
+    def show(self, dataset, **options):
+        return self.call(op.QUALITY, id=dataset, **options)
+
+    def listed(self, **query):
+        return {row.dataset: row for row in self.call(op.DATASETS, limit=10_000, **query).items}
+
+    def trust(self):
+        return {dataset: row.trust_score for dataset, row in self.listed().items()}
+
+    def statuses(self, dataset):
+        return {check.name: check.status for check in self.show(dataset).checks}
+
+    def lineage(self, **query):
+        return {f"{edge.upstream} > {edge.downstream}" for edge in self.call(op.LINEAGE, limit=10_000, **query).items}
+
+    def gate(self, *datasets, **question):
+        return self.call(op.GATE, dataset=list(datasets), **question)
+
+    def holds(self, *datasets, **question):
+        return self.gate(*datasets, **question).decision == "hold"
+
+    def retire(self, dataset, **scope):
+        return self.call(op.RETIRE, id=dataset, **scope)
+
+    def findings(self, code):
+        return [finding for finding in self.call(op.DOCTOR).findings if finding.code == code]
+
+
+def codes(reasons):
+    return [reason.code for reason in reasons]
+
+
+def qss(*arguments, status=0, **options):
+    """Run the command in a process of its own."""
+    done = subprocess.run(
+        [sys.executable, "-m", "qss", *map(str, arguments)], capture_output=True, text=True, **options
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def qss_json(*arguments, **options):
+    return json.loads(qss(*arguments, "--json", **options).stdout)
+
+
+def closed_port():
+    """A loopback address that nothing listens on."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"http://127.0.0.1:{listener.getsockname()[1]}"
