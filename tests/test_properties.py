@@ -1,6 +1,7 @@
 """Seeded random meshes, against a plain NetworkX reading of docs/scoring.md."""
 
 import itertools
+import shutil
 from dataclasses import dataclass
 
 import networkx as nx
@@ -11,7 +12,7 @@ from sqlalchemy import update
 
 from qss.model import operations as op
 from qss.store import tables
-from qss.store.database import next_revision
+from qss.store.database import Store, next_revision
 from tests.world import World, checks, hours
 
 seeded = settings(derandomize=True, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck))
@@ -86,11 +87,14 @@ cases = st.builds(
 @pytest.fixture
 def new_world(tmp_path):
     worlds, numbers = [], itertools.count()
+    empty = Store(f"sqlite:///{tmp_path}/empty.db")
+    empty.migrate()
+    empty.close()
 
     def make():
         while len(worlds) > 1:
             worlds.pop(0).service.store.close()
-        worlds.append(World(f"sqlite:///{tmp_path}/{next(numbers)}.db"))
+        worlds.append(World(f"sqlite:///{shutil.copy(empty.location, tmp_path / f'{next(numbers)}.db')}"))
         return worlds[-1]
 
     yield make

@@ -57,16 +57,16 @@ def create_app(service: Service) -> Flask:
     register_error_handlers(app, api)
     register_schemas(api, USE_CASES)
     for operation, use_case in USE_CASES.items():
-        resource = _resource(service, operation, use_case.__name__)
+        resource = _resource(api, service, operation, use_case.__name__)
         api.add_resource(resource, operation.path.replace("{id}", "<string:id>"), endpoint=use_case.__name__)
     return app
 
 
-def _resource(service: Service, operation: Operation[Any, Any], name: str) -> type:
+def _resource(api: Api, service: Service, operation: Operation[Any, Any], name: str) -> type:
     def handle(_: Resource, **path: str) -> Response:
         answer = perform(service, operation, read_request(operation.request, path))
         # A cached "allow" would outlive the failure that should end it.
         return Response(answer.model_dump_json(), mimetype="application/json", headers={"Cache-Control": "no-store"})
 
-    describe(handle, operation, name)
+    describe(api, handle, operation, name)
     return type(name, (Resource,), {operation.method.lower(): handle})

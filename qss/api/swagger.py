@@ -44,6 +44,7 @@ def register_schemas(api: Api, operations: Iterable[Operation[Any, Any]]) -> Non
     models |= {op.request for op in operations if op.method == "POST" and op.request is not Upload}
     inputs: Any = [(model, "validation") for model in sorted(models, key=lambda model: model.__name__)]
     _, schemas = models_json_schema(inputs, ref_template=_REFERENCE, schema_generator=_Swagger2)
+    api.schema_model("Content", {"type": "object", "description": "A file's content, as it is; see docs/formats.md"})
     for name, schema in schemas["$defs"].items():
         if schema.get("additionalProperties") is False and "id" in schema["properties"]:  # it travels in the path
             del schema["properties"]["id"]
@@ -51,17 +52,16 @@ def register_schemas(api: Api, operations: Iterable[Operation[Any, Any]]) -> Non
         api.schema_model(name, {key: value for key, value in schema.items() if key != "required" or value})
 
 
-def describe(handler: Callable[..., Any], operation: Operation[Any, Any], name: str) -> None:
+def describe(api: Api, handler: Callable[..., Any], operation: Operation[Any, Any], name: str) -> None:
     fields = operation.request.model_json_schema(schema_generator=_Swagger2)["properties"]
     parameters: dict[str, dict[str, Any]] = {}
     if fields.pop("id", None):
         parameters["id"] = {"in": "path", "description": "An id, an alias, or the trailing parts of one"}
+    body = None
     if fields.pop("content", None):
-        parameters["content"] = {"in": "body", "required": True, "type": None, "schema": {"type": "object"}}
+        body = "Content"
     elif operation.method == "POST":
-        if fields:
-            parameters["body"] = {"in": "body", "type": None, "schema": _reference(operation.request)}
-        fields = {}
+        body, fields = operation.request.__name__ if fields else None, {}
     for key, schema in fields.items():
         parameters[key] = {"in": "query", **{part: schema[part] for part in _PARAMETER_KEYS if part in schema}}
         if schema["type"] == "array":
@@ -71,9 +71,6 @@ def describe(handler: Callable[..., Any], operation: Operation[Any, Any], name: 
     handler.__apidoc__ = {  # type: ignore[attr-defined]
         "id": name,
         "params": parameters,
+        "expect": [api.models[body]] if body else [],
         "responses": {"200": ("The answer", operation.answer.__name__, {}), "default": ("An error", "Error", {})},
     }
-
-
-def _reference(model: type[Document]) -> dict[str, str]:
-    return {"$ref": _REFERENCE.format(model=model.__name__)}

@@ -1,5 +1,6 @@
 """Tell a file's format from its content, and hand it to that format's reader."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,6 +14,8 @@ from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_BYTES
 from qss.model.records import Records
 
+# Not "[draft] lineage", a CSV's title, nor "[{upstream: a", which is YAML.
+_JSON_START = re.compile(r"\s*(?!\[[^\W\d]|\[?\s*\{\s*\w+: )[\[{]")
 _LIST_KEYS = ("edges", "lineage", "results")
 _EXPECTED = "expected a GX result, a result with `dataset` and `checks`, or lineage with `upstream` and `downstream`"
 
@@ -23,7 +26,7 @@ def read(content: bytes, context: Context) -> Records:
     text = decode(content)
     if not text.strip():
         raise InvalidInput("it is empty")
-    is_json = text.lstrip().startswith(("{", "["))
+    is_json = _JSON_START.match(text) is not None
     if not is_json and (edges := read_csv(text)) is not None:
         return Records(edges=edges)
 

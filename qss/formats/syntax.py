@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -23,7 +24,7 @@ def decode(content: bytes) -> str:
 
 def json_documents(text: str) -> Iterator[tuple[int, Any]]:
     """Each document with the line that it starts on: one for JSON, many for JSON Lines."""
-    decoder = json.JSONDecoder()
+    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
     start = end = 0
     line = 1
     while found := _NOT_BLANK.search(text, end):
@@ -33,11 +34,21 @@ def json_documents(text: str) -> Iterator[tuple[int, Any]]:
             document, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise InvalidInput(f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}") from None
+        except InvalidInput as error:
+            raise InvalidInput(f"line {line}: {error}") from None
         except RecursionError:
             raise TooLarge(f"line {line}: nested too deeply") from None
         except ValueError:
             raise TooLarge(f"line {line}: holds a number with too many digits") from None
         yield line, document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):  # JSON would keep the last one without a word
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InvalidInput(f"the key {key[:100]!r} is given twice")
+    return mapping
 
 
 class _TextLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
