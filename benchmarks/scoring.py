@@ -57,7 +57,8 @@ def propagate(mesh: Mesh) -> float:
 def score_process(unscored: Path, size: int) -> float:
     """The whole command on a store that has no scores yet, so that each one is written."""
     copy = shutil.copy(unscored, unscored.with_name("run.db"))
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("QSS_")}
+    ignored = ("QSS_", "PYTHONDONTWRITEBYTECODE")  # an installed package has its bytecode
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(ignored)}
     start = time.perf_counter()
     printed = subprocess.run(
         [sys.executable, "-m", "qss", "score", "--json"],

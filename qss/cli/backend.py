@@ -1,5 +1,6 @@
 """Where commands are carried out: on the local store, or on the server at QSS_URL."""
 
+import atexit
 from typing import Any, Protocol, TypeVar
 from urllib.parse import quote
 
@@ -32,6 +33,7 @@ class Local:
 
         self.service = build_service(settings)
         self.location = self.service.store.location
+        atexit.register(self.service.store.close)  # SQLite then folds its log into the one file that people copy
 
     def perform(self, operation: Operation[Asked, Answer], request: Asked) -> Answer:
         from qss.service.dispatch import perform

@@ -1,3 +1,5 @@
+import atexit
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -40,6 +42,9 @@ def _options(
 def main() -> None:
     # NumPy's BLAS starts a thread per core as it loads, and nothing here multiplies matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A mesh is millions of objects with no cycles. At its default pace the collector would keep walking them.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="qss")
     except QssError as error:

@@ -10,7 +10,7 @@ from qss.model.records import CheckStatus, Dimension, Severity, Status
 
 class Document(BaseModel):
     # Built on first use: a command pays only for the shapes that it touches.
-    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(defer_build=True)
 
 
 Item = TypeVar("Item")
@@ -19,8 +19,7 @@ Item = TypeVar("Item")
 class Page(Document, Generic[Item]):
     items: list[Item]
     total: int
-    next_offset: int | None = None
-    """The `offset` of the next page; null on the last."""
+    next_offset: int | None = Field(default=None, description="The `offset` of the next page; null on the last.")
 
     @classmethod
     def of(cls, items: list[Item], total: int, offset: int) -> Self:
@@ -48,8 +47,9 @@ class CheckView(Document):
     time: datetime
     dimension: Dimension
     severity: Severity
-    weight: float
-    """What it counts for in the score: its own weight times its dimension's and its severity's."""
+    weight: float = Field(
+        description="What it counts for in the score: its own weight times its dimension's and its severity's."
+    )
     gating: bool
     rows_checked: int | None
     rows_failed: int | None
@@ -63,8 +63,7 @@ class UpstreamRisk(Document):
     hops: int
     path: list[str]
     failing_checks: list[str]
-    impact: float
-    """The points that this ancestor alone takes off the trust score; negative."""
+    impact: float = Field(description="The points that this ancestor alone takes off the trust score; negative.")
     blocking: bool
     dropped: bool
 
@@ -91,17 +90,17 @@ class Quality(DatasetScores):
     upstream_risk_count: int = 0
     unavailable_upstreams: list[str] = []
     critical_path_score: float | None = None
-    critical_path: list[str] = []
-    """From the ancestor with the lowest trust to this dataset."""
-    warnings: list[str] = []
-    """Any of: stale, empty_batch, cycle, no_lineage, ambiguous_name, violation, dropped, retired."""
+    critical_path: list[str] = Field(default=[], description="From the ancestor with the lowest trust to this dataset.")
+    warnings: list[str] = Field(
+        default=[],
+        description="Any of: stale, empty_batch, cycle, no_lineage, ambiguous_name, violation, dropped, retired.",
+    )
 
 
 class DomainScores(Document):
     domain: str
     trust_index: float | None
-    coverage: float | None
-    """The share of its datasets that have an own score, from 0 to 1."""
+    coverage: float | None = Field(description="The share of its datasets that have an own score, from 0 to 1.")
     datasets: int
     statuses: dict[str, int]
     violations: list[str]
@@ -153,24 +152,20 @@ HistoryEntry = Annotated[ScoreChange | ResultView | RetirementView, Field(discri
 
 
 class Reason(Document):
-    code: str
-    """Stable, for scripts. docs/gate.md lists them."""
+    code: str = Field(description="Stable, for scripts. docs/gate.md lists them.")
     message: str
-    dataset: str | None = None
-    """The dataset that was asked about."""
+    dataset: str | None = Field(default=None, description="The dataset that was asked about.")
     cause: str | None = None
     domain: str | None = None
     owners: list[str] = []
     checks: list[str] = []
     path: list[str] = []
-    release: str | None = None
-    """The command that lifts the hold without a new result."""
+    release: str | None = Field(default=None, description="The command that lifts the hold without a new result.")
 
 
 class Verdict(Document):
     dataset: str
-    trust_score: float | None
-    """Under the consumer's model."""
+    trust_score: float | None = Field(description="Under the consumer's model.")
     threshold: float
     held: bool
 
@@ -179,8 +174,7 @@ class GateAnswer(Document):
     decision: Literal["allow", "hold"]
     reasons: list[Reason]
     warnings: list[Reason] = []
-    waived: list[Reason] = []
-    """What would hold, but for `enforce: false`."""
+    waived: list[Reason] = Field(default=[], description="What would hold, but for `enforce: false`.")
     datasets: list[Verdict] = []
 
 
@@ -201,11 +195,9 @@ class ScoringReport(Document):
 
 
 class IngestReport(Document):
-    results: int = 0
-    """New ones. Those that the store already had are `duplicates`."""
+    results: int = Field(default=0, description="New ones. Those that the store already had are `duplicates`.")
     duplicates: int = 0
-    edges: int = 0
-    """New ones."""
+    edges: int = Field(default=0, description="New ones.")
     notices: list[str] = []
 
 
@@ -217,10 +209,10 @@ class ScoreShift(Document):
 
 class PolicyReport(Document):
     applied: bool
-    changes: list[str]
-    """The keys whose values differ from the stored policy's."""
-    shifts: list[ScoreShift]
-    """Datasets whose domain, scores or status differ, the largest falls first; at most 1,000."""
+    changes: list[str] = Field(description="The keys whose values differ from the stored policy's.")
+    shifts: list[ScoreShift] = Field(
+        description="Datasets whose domain, scores or status differ, the largest falls first; at most 1,000."
+    )
     shift_count: int
     notices: list[str]
 
@@ -229,8 +221,7 @@ class PolicyVersion(Document):
     version: int
     applied_at: datetime
     changes: list[str]
-    policy: dict[str, Any]
-    """With the addresses under `notify` hidden."""
+    policy: dict[str, Any] = Field(description="With the addresses under `notify` hidden.")
 
 
 class Finding(Document):
@@ -241,8 +232,7 @@ class Finding(Document):
 
 
 class Diagnosis(Document):
-    ok: bool
-    """No finding is an error."""
+    ok: bool = Field(description="No finding is an error.")
     store: str
     datasets: int
     edges: int

@@ -26,14 +26,15 @@ class Paged(Request):
 
 class Upload(Request):
     content: bytes
-    filename: str = "request body"
-    """Names the content in messages. The format is recognised from the content alone."""
-    dataset: Name | None = None
-    """The dataset of results that do not say."""
-    map: list[Name] = []
-    """`NAME=ID`: results for the GX asset, table or suite NAME belong to the dataset ID."""
-    score: bool = True
-    """Have the stored scores brought up to date in the background."""
+    filename: str = Field(
+        default="request body",
+        description="Names the content in messages. The format is recognised from the content alone.",
+    )
+    dataset: Name | None = Field(default=None, description="The dataset of results that do not say.")
+    map: list[Name] = Field(
+        default=[], description="`NAME=ID`: results for the GX asset, table or suite NAME belong to the dataset ID."
+    )
+    score: bool = Field(default=True, description="Have the stored scores brought up to date in the background.")
 
     @field_validator("map")
     @classmethod
@@ -50,15 +51,13 @@ class Upload(Request):
 class DatasetQuery(Paged):
     domain: Name | None = None
     status: list[Annotated[Status, AnyCase]] = []
-    search: str | None = None
-    """Text that the id contains, in any letter case."""
+    search: str | None = Field(default=None, description="Text that the id contains, in any letter case.")
     sort: Literal["trust", "dataset"] = "trust"
 
 
 class QualityQuery(Request):
     id: Name
-    risks: Annotated[int, Field(ge=0, le=1_000)] = 5
-    """How many upstream risks to list."""
+    risks: Annotated[int, Field(ge=0, le=1_000)] = Field(default=5, description="How many upstream risks to list.")
 
 
 class HistoryQuery(Paged):
@@ -67,20 +66,19 @@ class HistoryQuery(Paged):
 
 
 class LineageQuery(Paged):
-    dataset: Name | None = None
-    """Only the edges on the way to and from this dataset."""
+    dataset: Name | None = Field(default=None, description="Only the edges on the way to and from this dataset.")
     direction: Literal["both", "upstream", "downstream"] = "both"
-    depth: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    """How many hops to follow; all by default."""
+    depth: Annotated[int, Field(ge=1, le=1_000_000)] | None = Field(
+        default=None, description="How many hops to follow; all by default."
+    )
 
 
 class GateQuestion(Request):
-    dataset: Annotated[list[Name], Field(max_length=1_000)] = []
-    """A dataset that the pipeline is about to read or publish. Repeat it for several."""
-    inputs_of: Name | None = None
-    """Ask about the direct parents of this dataset."""
-    consumer: Name | None = None
-    """The domain whose model and threshold apply."""
+    dataset: Annotated[list[Name], Field(max_length=1_000)] = Field(
+        default=[], description="A dataset that the pipeline is about to read or publish. Repeat it for several."
+    )
+    inputs_of: Name | None = Field(default=None, description="Ask about the direct parents of this dataset.")
+    consumer: Name | None = Field(default=None, description="The domain whose model and threshold apply.")
     min_trust: Percent | None = None
     validated_since: Time | None = None
 
@@ -92,8 +90,7 @@ class GateQuestion(Request):
 
 
 class HoldQuery(Paged):
-    released: bool = False
-    """Include holds that have ended."""
+    released: bool = Field(default=False, description="Include holds that have ended.")
 
 
 class RetireRequest(Request):

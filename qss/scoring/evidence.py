@@ -19,6 +19,9 @@ class Evidence:
 
 
 def current_evidence(results: Sequence[Result], retirements: Sequence[Retirement], window: timedelta) -> Evidence:
+    if len(results) == 1 and not retirements:  # most datasets, so it sets the speed of a scoring run
+        return Evidence([(check, results[0]) for check in results[0].checks], list(results))
+
     suites: dict[str, dict[str | None, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         if not any(retirement.covers(result) for retirement in retirements):

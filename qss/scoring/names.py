@@ -8,13 +8,13 @@ from functools import cached_property, lru_cache
 
 from qss.model.policy import Policy
 
-_QUOTES = str.maketrans("", "", "\"'`[]")
+_QUOTES = re.compile(r"""["'`\[\]]""")
 _NAMESPACE = re.compile(r"^(?:[^/]*://)?[^/]*/+")
 
 
 def folded(name: str) -> str:
     """Without letter case and quoting."""
-    return name.translate(_QUOTES).casefold()
+    return _QUOTES.sub("", name).casefold()
 
 
 def bare(name: str) -> str:

@@ -19,6 +19,7 @@ def score(service: Service, _: Request | None = None) -> ScoringReport:
     with service.store.write() as db:
         if revisions(db).scored_revision <= revision:  # else a run that began later has finished first
             stored = scores.stored(db)
-            changed = [score for score in current if stored.pop(score.dataset, None) != score]
-            scores.save(db, changed, list(stored), revision, snapshot.now)
+            unchanged = {score.dataset for score in current if stored.get(score.dataset) == score}
+            changed = [score for score in current if score.dataset not in unchanged]
+            scores.save(db, changed, list(stored.keys() - unchanged), revision, snapshot.now)
     return ScoringReport(datasets=len(current), changed=len(changed), statuses=count_statuses(mesh, listed))

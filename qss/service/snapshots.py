@@ -1,8 +1,6 @@
 """Build the mesh from the store, or bring an earlier one up to date by reading only what has changed."""
 
-import gc
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -48,13 +46,12 @@ def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None = None
 
 
 def build_mesh(db: Connection, policy: Policy, retirements: Retirements, now: datetime) -> Mesh:
-    with _without_garbage_collection():
-        catalog = Catalog(lineage.all_datasets(db), results.names_changed_since(db), policy)
-        wholes = sorted((r.time, name) for name, some in retirements.items() for r in some if r.whole)
-        retired_at = {catalog.node_of[name]: time for time, name in wholes if name in catalog.node_of}
-        structure = Structure(policy, catalog, build_lineage(lineage.all_jobs(db), catalog, retired_at, policy))
-        assessments = _assess(db, structure, retirements, range(len(catalog)), now)
-        return Mesh.of(structure, [found.standing for found in assessments])
+    catalog = Catalog(lineage.all_datasets(db), results.names_changed_since(db), policy)
+    wholes = sorted((r.time, name) for name, some in retirements.items() for r in some if r.whole)
+    retired_at = {catalog.node_of[name]: time for time, name in wholes if name in catalog.node_of}
+    structure = Structure(policy, catalog, build_lineage(lineage.all_jobs(db), catalog, retired_at, policy))
+    assessments = _assess(db, structure, retirements, range(len(catalog)), now)
+    return Mesh.of(structure, [found.standing for found in assessments])
 
 
 def _can_build_on(earlier: Snapshot, current: Revisions, now: datetime) -> bool:
@@ -73,15 +70,3 @@ def _assess(
             evidence = [result for name in names for result in needed.get(name, ())]
             retired = [retirement for name in names for retirement in retirements.get(name, ())]
             yield assess(catalog, node, evidence, retired, structure.policy, now)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A build makes millions of objects and no cycles, so the collector's passes over them are wasted."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

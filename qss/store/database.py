@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, create_engine, event, exc, inspect, make_url, select, text, update
 
 from qss.model.errors import InvalidInput, Unavailable
@@ -34,7 +35,12 @@ class Store:
         try:
             self._url = make_url(url)
             self._sqlite = self._url.get_backend_name() == "sqlite"
-            self._engine = create_engine(self._url, hide_parameters=True, pool_pre_ping=not self._sqlite)
+            self._engine = create_engine(
+                self._url,
+                hide_parameters=True,
+                pool_pre_ping=not self._sqlite,
+                json_deserializer=from_json,
+            )
         except (exc.ArgumentError, ValueError):
             raise InvalidInput("QSS_DATABASE_URL is not a database URL such as sqlite:///qss.db") from None
         except ImportError as error:

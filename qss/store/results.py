@@ -93,6 +93,11 @@ def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:
     loaded = []
     for row in db.execute(_SELECT.where(*conditions)):
         values: list[Any] = list(row)
-        values[_CHECKS] = [Check(name, tuple(columns), *rest) for name, columns, *rest in values[_CHECKS]]
+        values[_CHECKS] = list(map(_check, values[_CHECKS]))
         loaded.append(Result(*values))
     return loaded
+
+
+def _check(stored: list[Any]) -> Check:
+    stored[1] = tuple(stored[1])
+    return Check(*stored)
