@@ -14,7 +14,7 @@ test: .venv/has-dev
 
 test-services: .venv/has-dev
 	tests/services/install-old-gx
-	$(BIN)/pytest -m services
+	$(BIN)/pytest -m services --durations=5
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

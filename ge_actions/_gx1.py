@@ -8,7 +8,7 @@ from ge_actions.publish import Options, publish
 
 
 class AtlasValidationAction(ValidationAction):  # type: ignore[misc]
-    """Send a checkpoint's results to the Quality Scoring Service, and optionally ask its gate."""
+    """Send a checkpoint's results to Atlas, to the Quality Scoring Service or to both, and optionally ask the gate."""
 
     type: Literal["qss_atlas_validation"] = "qss_atlas_validation"
     name: str = "quality"
@@ -19,6 +19,9 @@ class AtlasValidationAction(ValidationAction):  # type: ignore[misc]
     partial: bool = Options.partial
     url: Optional[str] = None
     token_env: str = Options.token_env
+    atlas_url: Optional[str] = None
+    atlas_user: Optional[str] = None
+    atlas_password_env: str = Options.atlas_password_env
     timeout: float = Options.timeout
     spool_dir: Optional[str] = None
     raise_on_error: bool = Options.raise_on_error

@@ -41,6 +41,7 @@ class ServiceClient:
         consumer: str | None = None,
         min_trust: float | None = None,
         validated_since: datetime | str | None = None,
+        pull: bool = False,
         on_error: OnError = "hold",
     ) -> dict[str, Any]:
         """Ask the gate. `on_error` decides when the service cannot be reached; an unknown name raises `Refused`."""
@@ -50,6 +51,7 @@ class ServiceClient:
             "consumer": consumer,
             "min_trust": min_trust,
             "validated_since": validated_since and str(validated_since),
+            "pull": pull or None,
         }
         try:
             answer = self.request("GET", "/gate", params=question)

@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
+SUITE_TYPE = "ge_expectation_suite"
+RESULT_TYPE = "ge_validation_result"
+
 # Stored ids depend on these lists: a change would make every result that is sent again look new.
 _RESULT_KEYS = ("dataset", "suite", "time", "partition", "run", "batch", "stage")
 _CHECK_KEYS = ("name", "status", "dimension", "severity", "gating", "rows_checked", "rows_failed")
@@ -28,3 +31,8 @@ def result_id(result: Mapping[str, Any]) -> str:
         for check in result["checks"]
     )
     return digest([[result.get(key) for key in _RESULT_KEYS], bool(result.get("partial")), checks], 32)
+
+
+def result_prefix(dataset: str) -> str:
+    """In Atlas the dataset's id leads, so that its access rules can give each team its results and no others."""
+    return f"{dataset}::result::"

@@ -12,13 +12,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+from ge_actions.atlas import AtlasClient
+from ge_actions.atlas_results import post_result
 from ge_actions.client import OnError, ServiceClient, answer_on_error
-from ge_actions.errors import DeliveryError, Hold, MalformedResult, QualityWarning
+from ge_actions.errors import DeliveryError, Hold, MalformedResult, QualityWarning, Unreachable
 from ge_actions.gx_checks import COUNT_KEYS
 from ge_actions.gx_results import Validation, read_validations
 from ge_actions.identity import time_text
@@ -38,6 +40,9 @@ class Options:
     partial: bool = False
     url: str | None = None
     token_env: str = "QSS_TOKEN"
+    atlas_url: str | None = None
+    atlas_user: str | None = None
+    atlas_password_env: str = "QSS_ATLAS_PASSWORD"
     timeout: float = 10
     spool_dir: str | None = None
     raise_on_error: bool = False
@@ -48,12 +53,17 @@ class Options:
 
     def __post_init__(self) -> None:
         # GX saves these in plain text, so a secret given by mistake is refused, and not repeated in the message.
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.token_env):
-            raise ValueError("token_env takes the name of an environment variable, such as QSS_TOKEN, not its value")
-        if self.url and "@" in urlsplit(self.url).netloc:
-            raise ValueError("url must not hold a user or a password; put a token in the variable of token_env")
+        for option in ("token_env", "atlas_password_env"):
+            if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", getattr(self, option)):
+                raise ValueError(f"{option} takes the name of an environment variable, in capitals, not its value")
+        if any("@" in (url or "") for url in (self.url, self.atlas_url)):
+            raise ValueError("a URL must not hold a user or a password; see token_env and atlas_password_env")
         if self.on_error not in ("hold", "allow"):
             raise ValueError("on_error must be 'hold' or 'allow'")
+
+    @property
+    def spool(self) -> Path:
+        return Path(self.spool_dir) if self.spool_dir else default_folder()
 
     @property
     def question(self) -> dict[str, Any]:
@@ -69,29 +79,46 @@ def warn(message: str) -> None:
 def publish(suite_results: Sequence[Any], options: Options, lost: int = 0) -> dict[str, Any]:
     """`lost` counts the validations that GX ran and did not hand over. Returns a summary that is plain JSON."""
     results, problems = _plain_results(suite_results, options)
-    client = None
-    try:
-        client = ServiceClient(options.url, options.token_env, options.timeout)
-    except ValueError as error:
-        problems.append(f"nothing was sent: {error}")
-    else:
-        folder = Path(options.spool_dir) if options.spool_dir else default_folder()
-        problems += Spool(folder / "service", client.send_result).deliver(results, warn)
     if lost:
         problems.append(
             f"GX dropped {lost} of this checkpoint's {lost + len(suite_results)} validations, and may have hidden a "
             "failure: it keeps one result per suite and asset. Give each batch definition its own asset or suite"
         )
-    for problem in problems:
+    # Atlas goes first: the service would otherwise write the same result there at the same moment.
+    atlas_url = options.atlas_url or os.environ.get("QSS_ATLAS_URL")
+    atlas_problems = _send_to_atlas(atlas_url, results, options) if atlas_url else []
+    client = None
+    if options.url or os.environ.get("QSS_URL") or options.gate or not atlas_url:
+        try:
+            client = ServiceClient(options.url, options.token_env, options.timeout)
+        except ValueError as error:
+            problems.append(f"nothing was sent to the service: {error}")
+        else:
+            problems += Spool(options.spool / "service", client.send_result).deliver(results, warn)
+    for problem in atlas_problems + problems:
         warn(problem)
-    if problems and options.raise_on_error:
-        raise DeliveryError("; ".join(problems))
+    if (atlas_problems or problems) and options.raise_on_error:
+        raise DeliveryError("; ".join(atlas_problems + problems))
 
     datasets = sorted({result["dataset"] for result in results})
-    summary: dict[str, Any] = {"datasets": datasets, "problems": problems}
+    summary: dict[str, Any] = {"datasets": datasets, "problems": atlas_problems + problems}
     if options.gate:
         summary["decision"] = _ask_gate(client, datasets, problems, options)
     return summary
+
+
+def _send_to_atlas(url: str, results: list[dict[str, Any]], options: Options) -> list[str]:
+    def send(result: dict[str, Any]) -> None:
+        post_result(connect(), result)
+
+    @cache
+    def connect() -> AtlasClient:
+        try:
+            return AtlasClient.from_environment(url, options.atlas_user, options.atlas_password_env, options.timeout)
+        except ValueError as error:
+            raise Unreachable(str(error)) from None  # a setting can be mended, so the result waits
+
+    return Spool(options.spool / "atlas", send).deliver(results, warn)
 
 
 def _ask_gate(client: ServiceClient | None, datasets: list[str], problems: list[str], options: Options) -> str:

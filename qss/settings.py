@@ -1,6 +1,14 @@
 """The environment, read once."""
 
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import DirectoryPath, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from qss.model.errors import InvalidInput
+from qss.model.fields import Duration
+from qss.model.validation import first_problem
 
 
 class Settings(BaseSettings):
@@ -9,3 +17,23 @@ class Settings(BaseSettings):
     database_url: str = "sqlite:///qss.db"
     url: str | None = None
     """A server for the command line to talk to, instead of the local store."""
+
+    atlas_url: str | None = None
+    atlas_user: str | None = None
+    atlas_password: SecretStr = SecretStr("")
+    atlas_auth: str | None = None
+    atlas_ca_bundle: FilePath | DirectoryPath | None = None
+    atlas_publish: bool | None = None
+    atlas_scope: str = "*"
+    atlas_workers: Annotated[int, Field(ge=1, le=64)] = 4
+    atlas_page_size: Annotated[int, Field(ge=1, le=10_000)] = 10_000
+    atlas_timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
+    atlas_overlap: Duration = timedelta(minutes=10)
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        location, cause = first_problem(error, ())
+        raise InvalidInput(f"QSS_{str(location[0]).upper()}: {cause}") from None

@@ -1,9 +1,37 @@
 """Build the objects, once."""
 
+from typing import TYPE_CHECKING
+
+from qss.model.errors import InvalidInput
 from qss.service.core import Service
 from qss.settings import Settings
 from qss.store.database import Store
 
+if TYPE_CHECKING:
+    from qss.atlas.server import Atlas
+
 
 def build_service(settings: Settings) -> Service:
-    return Service(Store(settings.database_url))
+    return Service(Store(settings.database_url), atlas=build_atlas(settings))
+
+
+def build_atlas(settings: Settings) -> "Atlas | None":
+    if not settings.atlas_url:
+        return None
+    from ge_actions.atlas import AtlasClient, make_auth
+    from qss.atlas.server import Atlas
+
+    bundle = settings.atlas_ca_bundle
+    try:
+        auth = make_auth(settings.atlas_user, settings.atlas_password.get_secret_value(), settings.atlas_auth)
+        client = AtlasClient(settings.atlas_url, auth, str(bundle) if bundle else None, settings.atlas_timeout)
+    except ValueError as error:
+        raise InvalidInput(str(error)) from None
+    return Atlas(
+        client,
+        workers=settings.atlas_workers,
+        page_size=settings.atlas_page_size,
+        overlap=settings.atlas_overlap,
+        scope=settings.atlas_scope,
+        publish=settings.atlas_publish,
+    )

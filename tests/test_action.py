@@ -127,7 +127,7 @@ def test_nothing_of_the_pii_samples_leaves(tmp_path, name):
 
 @pytest.mark.parametrize("options", [{"token_env": "qss_s3cr3t"}, {"url": "http://me:s3cr3t@localhost"}])
 def test_a_secret_is_refused_and_not_repeated(options):
-    with pytest.raises(ValueError, match="token_env") as raised:
+    with pytest.raises(ValueError, match="_env") as raised:
         AtlasValidationAction(name="quality", **options)
     assert "s3cr3t" not in str(raised.value)
 

@@ -119,7 +119,7 @@ def test_a_body_past_the_limit_is_refused_unread(api):
 
 
 def test_an_unexpected_error_shows_no_detail(api, monkeypatch):
-    monkeypatch.setitem(USE_CASES, op.DOMAINS, lambda *_: {}["secret"])
+    monkeypatch.setattr("qss.service.views.domains", lambda *_: {}["secret"])
     reply = api.get("/domains")
     assert (reply.status_code, reply.json["code"], "secret" in reply.text) == (500, "internal_error", False)
 

@@ -57,8 +57,9 @@ def create_app(service: Service) -> Flask:
     register_error_handlers(app, api)
     register_schemas(api, USE_CASES)
     for operation, use_case in USE_CASES.items():
-        resource = _resource(api, service, operation, use_case.__name__)
-        api.add_resource(resource, operation.path.replace("{id}", "<string:id>"), endpoint=use_case.__name__)
+        name = use_case.replace(".", "_")
+        path = operation.path.replace("{id}", "<string:id>")
+        api.add_resource(_resource(api, service, operation, name), path, endpoint=name)
     return app
 
 

@@ -16,7 +16,7 @@ from qss.model.limits import MAX_PAGE
 from qss.model.operations import GATE, Answer, Asked, Operation
 from qss.model.requests import Upload
 from qss.model.validation import validated
-from qss.settings import Settings
+from qss.settings import Settings, read_settings
 
 Item = TypeVar("Item")
 
@@ -53,7 +53,7 @@ class Remote:
         if isinstance(request, Upload):
             options = {"params": fields, "data": request.content}
         try:
-            client = ServiceClient(self._url, timeout=30 if operation is GATE else 600)
+            client = ServiceClient(self._url, timeout=30 if operation is GATE and "pull" not in fields else 3_600)
             return operation.answer.model_validate(client.request(operation.method, path, **options))
         except Unreachable as error:
             raise Unavailable(str(error)) from None
@@ -66,7 +66,7 @@ class Remote:
 
 
 def connect() -> Backend:
-    settings = Settings()
+    settings = read_settings()
     return Remote(settings.url) if settings.url else Local(settings)
 
 

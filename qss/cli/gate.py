@@ -22,6 +22,7 @@ commands = typer.Typer()
 
 HELD = 3
 _POLL_SECONDS = 1
+_PULL_POLL_SECONDS = 5
 
 
 class OnError(StrEnum):
@@ -38,6 +39,7 @@ def gate(
     validated_since: Annotated[
         str | None, typer.Option(metavar="T", help="Hold on evidence older than this time, or this age (6h).")
     ] = None,
+    pull: Annotated[bool, typer.Option("--pull", help="Read Atlas first, for what was just posted there.")] = False,
     wait: Annotated[str | None, typer.Option(metavar="DURATION", help="Wait this long for a hold to lift.")] = None,
     on_error: Annotated[OnError, typer.Option(help="The answer when none can be had.")] = OnError.HOLD,
     as_json: AsJson = False,
@@ -52,6 +54,7 @@ def gate(
         inputs_of=inputs_of,
         consumer=consumer,
         min_trust=min_trust,
+        pull=pull,
         validated_since=validated_since and _time_or_age(validated_since),
     )
     try:
@@ -85,4 +88,4 @@ def _ask(backend: Backend, question: GateQuestion, deadline: float, on_error: On
                 return answer
             held = answer
             progress(f"Waiting: {answer.reasons[0].message}")
-            time.sleep(max(min(_POLL_SECONDS, deadline - time.monotonic()), 0))
+            time.sleep(max(min(_PULL_POLL_SECONDS if question.pull else _POLL_SECONDS, deadline - time.monotonic()), 0))

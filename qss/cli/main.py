@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from qss.cli import gate, policy, reading, running, writing
+from qss.cli import atlas, gate, outbox, policy, reading, running, writing
 from qss.cli.output import fail
 from qss.model.errors import QssError
 
@@ -24,6 +24,8 @@ app = typer.Typer(
 for module in (running, writing, reading, gate):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
+app.add_typer(atlas.commands, name="atlas")
+app.add_typer(outbox.commands, name="outbox")
 
 
 def _print_version(wanted: bool) -> None:

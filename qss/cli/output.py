@@ -52,6 +52,13 @@ def fail(text: str) -> None:
     note(f"qss: {text}")
 
 
+def exit_on(errors: Sequence[str]) -> None:
+    for error in errors:
+        fail(error)
+    if errors:
+        raise typer.Exit(1)
+
+
 def print_json(document: BaseModel | Sequence[BaseModel]) -> None:
     typer.echo(to_json(document, indent=2))
 

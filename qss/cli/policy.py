@@ -10,6 +10,7 @@ from qss.cli.backend import call, collect, connect
 from qss.cli.files import display_name, files_in, read_file
 from qss.cli.output import AsJson, note, table
 from qss.cli.reading import present
+from qss.cli.writing import rescore
 from qss.model import operations as op
 from qss.model.documents import PolicyVersion
 from qss.model.errors import InvalidInput
@@ -29,7 +30,7 @@ def apply(paths: Paths, as_json: AsJson = False) -> None:
     """
     files, backend = _read(paths), connect()
     report = call(backend, op.APPLY_POLICY, files=files)
-    call(backend, op.SCORE)
+    rescore(backend)
     note(f"Wrote to {backend.location}")
     present(report, as_json, render.policy_report)
 

@@ -14,6 +14,8 @@ _WARNINGS = {
     "ambiguous_name": "This name fits several datasets; see `qss doctor`.",
     "violation": "It is marked critical, and has no suite.",
     "dropped": "It was dropped, and hands on its last score.",
+    "unreadable_result": "Its newest result in Atlas could not be read; see `qss doctor`.",
+    "stale_pull": "Atlas has not been read lately, so results may be missing.",
     "retired": "It is retired, until a newer result arrives.",
 }
 _SHOWN_CHECKS = 3
@@ -47,6 +49,8 @@ def quality(document: doc.Quality) -> None:
     scores = map(cell_text, (document.trust_score, document.own_score, document.cqs, document.upstream_score))
     say("trust {}   own {}   cqs {}   upstream {}".format(*scores), f"   ({document.model} model)")
     say(f"validated {time_text(document.validated_at)}" if document.validated_at else "never validated")
+    if document.pulled_at:
+        say(f"Atlas last read {time_text(document.pulled_at)}")
     if document.blocked_by:
         say(f"A gating check fails on {', '.join(document.blocked_by)}.")
     for warning in document.warnings:
@@ -111,7 +115,7 @@ def _reason(reason: doc.Reason, prefix: str) -> None:
     say(f"  {prefix}[{reason.code}] {reason.message}")
     if len(reason.path) > 1:
         say(f"      path: {' -> '.join(reason.path)}")
-    if reason.release:
+    if reason.release and reason.cause:
         say(f"      It ends when {reason.cause} passes again, or with: {reason.release}")
 
 
@@ -146,11 +150,27 @@ def _event(entry: doc.HistoryEntry) -> str:
     return f"{scope}: {passed} of {len(entry.checks)} passed" + listed * bool(failing)
 
 
+def pull(report: doc.PullReport) -> None:
+    changed = f"{report.entities:,} changed datasets and processes, {count(report.results, 'new result')}"
+    say(f"Read {'everything in' if report.full else 'what changed in'} Atlas: {changed}.")
+    hidden = [f"{report.hidden:,} entities are hidden from our Atlas user"] * bool(report.hidden)
+    for problem in hidden + report.problems:
+        say(coloured("warning"), f": {problem}")
+
+
+def delivery(report: doc.DeliveryReport) -> None:
+    say(f"Delivered {count(report.delivered, 'message')}; {report.pending:,} pending, {report.dead:,} given up on.")
+
+
 def scoring(report: doc.ScoringReport) -> None:
+    if report.pull:
+        pull(report.pull)
     statuses = ", ".join(f"{number:,} {status}" for status, number in report.statuses.items())
     say(
         f"Scored {count(report.datasets, 'dataset')}, {report.changed:,} changed", f": {statuses}" * bool(statuses), "."
     )
+    if report.delivery and (report.delivery.delivered or report.delivery.pending or report.delivery.dead):
+        delivery(report.delivery)
 
 
 def policy_report(report: doc.PolicyReport) -> None:

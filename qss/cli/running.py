@@ -8,7 +8,7 @@ import typer
 
 from qss.cli.output import note
 from qss.model.errors import QssError
-from qss.settings import Settings
+from qss.settings import Settings, read_settings
 
 commands = typer.Typer()
 
@@ -19,6 +19,7 @@ Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free por
 def demo(
     then_serve: Annotated[bool, typer.Option("--serve/--no-serve", help="Serve the demo's store afterwards.")] = True,
     folder: Annotated[Path, typer.Option(help="Where the demo keeps its own store.")] = Path("qss-demo"),
+    atlas: Annotated[bool, typer.Option("--atlas", help="Go through the Atlas at QSS_ATLAS_URL.")] = False,
     port: Port = 8000,
 ) -> None:
     """Build a small bank's tables, validate them with GX, break one, and follow the damage.
@@ -29,7 +30,7 @@ def demo(
         raise QssError("the demo needs Great Expectations and DuckDB; in a clone, run: pip install '.[demo]'")
     from qss.cli.story import tell_story
 
-    settings = tell_story(folder)
+    settings = tell_story(folder, atlas)
     if then_serve:
         _serve(settings, "127.0.0.1", port)
 
@@ -43,7 +44,7 @@ def serve(
 
     Example: qss serve --port 8080
     """
-    _serve(Settings(), host, port)
+    _serve(read_settings(), host, port)
 
 
 def _serve(settings: Settings, host: str, port: int) -> None:

@@ -1,52 +1,58 @@
 """What `qss demo` does and says."""
 
+import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from qss.api.server import serving_in_thread
+from qss.atlas.server import as_unavailable
 from qss.cli import render
 from qss.cli.output import count, heading, note, say, working
-from qss.model.errors import QssError
-from qss.model.requests import DatasetQuery, GateQuestion, Paged, PolicyFile, PolicyFiles, QualityQuery, Upload
-from qss.service import gate, ingest, policy, score, views
+from qss.model import requests as ask
+from qss.model.errors import QssError, Unavailable
+from qss.model.records import Edge
+from qss.service import atlas_admin, gate, ingest, policy, pull, score, views
 from qss.service.core import Service
-from qss.settings import Settings
+from qss.settings import Settings, read_settings
 from qss.simulator import bank
+from qss.simulator.catalog import register
 from qss.simulator.warehouse import Warehouse
 from qss.wiring import build_service
 
 WATCHED = "aml.customer_risk"
 HELD = "reporting.regulatory_return"
 UNTOUCHED = "marketing.campaign_targets"
+CLUSTER = "@qss_demo"
 
 
-def tell_story(folder: Path) -> Settings:
-    """The demo has a store of its own, whatever the environment says: its tables must not reach a real one."""
-    settings = Settings(database_url=f"sqlite:///{_fresh_store(folder)}", url=None)
-    service = build_service(settings)
-    warehouse = Warehouse(bank.TABLES)
-    policy.apply_policy(service, PolicyFiles(files=[PolicyFile(name="policy.yaml", text=bank.POLICY)]))
-    edges = ingest.ingest(service, Upload(content=warehouse.lineage_csv().encode())).edges
+def tell_story(folder: Path, through_atlas: bool) -> Settings:
+    """The demo has a store of its own, and in Atlas touches only its own cluster, whatever the environment says."""
+    own = {"database_url": f"sqlite:///{_fresh_store(folder)}", "url": None, "atlas_publish": None}
+    own |= {"atlas_scope": f"*{CLUSTER}*"} if through_atlas else {"atlas_url": None}
+    settings = read_settings().model_copy(update=own)
+    service, warehouse = build_service(settings), Warehouse(bank.TABLES)
     (folder / "policy.yaml").write_text(bank.POLICY)
-    (folder / "lineage.csv").write_text(warehouse.lineage_csv())
+    policy.apply_policy(service, ask.PolicyFiles(files=[ask.PolicyFile(name="policy.yaml", text=bank.POLICY)]))
 
-    with serving_in_thread(service) as url:
+    with (_through_atlas if through_atlas else _direct)(service, warehouse, folder) as destination:
         heading("1. A good night")
-        say(f"A bank builds {count(len(bank.TABLES), 'table')} in DuckDB, joined by {count(edges, 'edge')}.")
-        say("Each team validates its own with a Great Expectations checkpoint, and the action sends the results.")
-        _night(service, warehouse, url, folder, {})
+        say(f"A bank builds {count(len(bank.TABLES), 'table')} in DuckDB, joined by {len(warehouse.edges)} edges.")
+        say(f"Each team validates its own with a Great Expectations checkpoint, whose action reports to {destination}.")
+        _night(service, warehouse, folder, {})
         _command("domains")
-        render.domains(views.domains(service, Paged()).items)
+        render.domains(views.domains(service, ask.Paged()).items)
         _gate(service, HELD)
 
         heading("2. The next night, the currency feed quotes yen and won the wrong way round")
-        _night(service, warehouse, url, folder, bank.CORRUPT_RATES)
+        _night(service, warehouse, folder, bank.CORRUPT_RATES)
     _command("list --status critical --status degraded")
-    render.datasets(views.datasets(service, DatasetQuery(status=["critical", "degraded"])).items)
+    render.datasets(views.datasets(service, ask.DatasetQuery(status=["critical", "degraded"])).items)
 
     heading("3. AML passes every check of its own, and is still wrong")
     _command(f"show {WATCHED}")
-    render.quality(views.quality(service, QualityQuery(id=WATCHED, risks=2)))
+    render.quality(views.quality(service, ask.QualityQuery(id=WATCHED, risks=2)))
 
     heading("4. Reporting is held, and told why. Marketing, which uses no currency, goes on")
     _gate(service, HELD)
@@ -54,6 +60,9 @@ def tell_story(folder: Path) -> Settings:
 
     heading("Look around")
     say(f"  export QSS_DATABASE_URL={shlex.quote(settings.database_url)}")
+    if through_atlas:
+        say(f"  export QSS_ATLAS_SCOPE={shlex.quote(settings.atlas_scope)}")
+        say("  # in Atlas's search: type hive_table, with the business metadata qss.trust_score below 60")
     say("  qss history reference.fx_rates")
     say("  qss serve")
     note(f"Wrote to {service.store.location}")
@@ -75,12 +84,37 @@ def _fresh_store(folder: Path) -> Path:
     return folder.resolve() / "demo.db"
 
 
-def _night(service: Service, warehouse: Warehouse, url: str, folder: Path, faults: dict[str, str]) -> None:
+@contextmanager
+def _direct(service: Service, warehouse: Warehouse, folder: Path) -> Iterator[str]:
+    lineage = "".join(f"{upstream},{downstream}\n" for upstream, downstream in [Edge._fields, *warehouse.edges])
+    (folder / "lineage.csv").write_text(lineage)
+    ingest.ingest(service, ask.Upload(content=lineage.encode()))
+    os.environ.pop("QSS_ATLAS_URL", None)  # the action reports to every address that is set
+    with serving_in_thread(service) as os.environ["QSS_URL"]:
+        yield "the service"
+
+
+@contextmanager
+def _through_atlas(service: Service, warehouse: Warehouse, _: Path) -> Iterator[str]:
+    client = pull.require_atlas(service).client
+    atlas_admin.setup(service, ask.SetupRequest())
+    os.environ.pop("QSS_URL", None)
+    with as_unavailable():
+        register(client, [table.name for table in bank.TABLES], warehouse.edges, CLUSTER)
+        yield f"Atlas at {client.location}"
+
+
+def _night(service: Service, warehouse: Warehouse, folder: Path, faults: dict[str, str]) -> None:
+    cluster = CLUSTER if service.atlas else ""
     with working() as progress:
         for table in warehouse.build(faults):
             progress(f"Validating {table.name}")
-            warehouse.validate(table, url=url, spool_dir=str(folder / "spool"))
-    score.score(service)
+            warehouse.validate(table, dataset=table.name + cluster, spool_dir=str(folder / "spool"))
+        report = score.run(service, ask.ScoreRequest())
+    if report.errors:
+        raise Unavailable(report.errors[0])
+    _command("score")
+    render.scoring(report)
 
 
 def _command(text: str) -> None:
@@ -90,4 +124,4 @@ def _command(text: str) -> None:
 
 def _gate(service: Service, dataset: str) -> None:
     _command(f"gate --inputs-of {dataset}")
-    render.gate(gate.gate(service, GateQuestion(inputs_of=dataset)))
+    render.gate(gate.gate(service, ask.GateQuestion(inputs_of=dataset, pull=service.atlas is not None)))

@@ -9,7 +9,7 @@ import typer
 from qss.cli import render
 from qss.cli.backend import Backend, call, connect, request_for
 from qss.cli.files import display_name, files_in, read_file
-from qss.cli.output import AsJson, count, fail, note, print_json, say, working
+from qss.cli.output import AsJson, count, exit_on, fail, note, print_json, say, working
 from qss.cli.reading import DatasetId, present
 from qss.model import operations as op
 from qss.model.documents import IngestReport, ScoringReport
@@ -18,7 +18,7 @@ from qss.model.requests import Upload
 
 commands = typer.Typer()
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".zip")
 
 
 class IngestSummary(IngestReport):
@@ -52,7 +52,7 @@ def ingest(
             _ingest_file(backend, file, template, summary)
     if summary.files:
         note(f"Wrote to {backend.location}")
-        summary.scoring = call(backend, op.SCORE) if then_score else None
+        summary.scoring = rescore(backend) if then_score else None
     present(summary, as_json, _draw_summary)
     if summary.errors:
         raise typer.Exit(1)
@@ -98,14 +98,27 @@ def _draw_summary(summary: IngestSummary) -> None:
 
 @commands.command()
 def score(as_json: AsJson = False) -> None:
-    """Score every dataset, and store the scores that changed.
+    """One whole run: pull from Atlas if one is set, score, and deliver what is due.
+
+    If Atlas or a destination cannot be reached, the rest still happens, and the exit status is 1.
 
     Example: qss score
     """
     backend = connect()
     report = call(backend, op.SCORE)
     note(f"Wrote to {backend.location}")
+    if report.only_read_atlas:
+        note("Only read Atlas: run `qss atlas setup` with this store, or set QSS_ATLAS_PUBLISH=true, to write to it")
     present(report, as_json, render.scoring)
+    exit_on(report.errors)
+
+
+def rescore(backend: Backend) -> ScoringReport:
+    """After a change of our own. The change stands even if something could not be delivered."""
+    report = call(backend, op.SCORE, pull=False)
+    for error in report.errors:
+        note(f"Not delivered yet: {error}")
+    return report
 
 
 @commands.command()
@@ -121,7 +134,7 @@ def retire(
     """
     backend = connect()
     retired = call(backend, op.RETIRE, id=dataset, suite=suite, partition=partition)
-    call(backend, op.SCORE)
+    rescore(backend)
     note(f"Wrote to {backend.location}")
     if as_json:
         print_json(retired)

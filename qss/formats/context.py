@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -12,3 +12,5 @@ class Context:
     """The dataset of results that do not say."""
     datasets: Mapping[str, str] = field(default_factory=dict)
     """Ids for GX's names of assets, tables and suites."""
+    ignored_types: Sequence[str] = ()
+    """The policy's additions to the Atlas types that are no datasets."""

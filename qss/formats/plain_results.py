@@ -144,3 +144,10 @@ def read_result(document: Any, place: str, context: Context) -> Result:
         stage=plain.stage,
         run_by=plain.run_by,
     )
+
+
+def as_plain(result: Result) -> dict[str, Any]:
+    """A stored result in this format again, with its id."""
+    said = {key: getattr(result, key) for key in ("id", *PlainResult.model_fields)}
+    checks = [{key: value for key, value in check._asdict().items() if value is not None} for check in result.checks]
+    return said | {"time": time_text(result.time), "checks": checks}

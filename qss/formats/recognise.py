@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ge_actions.gx_results import is_gx
+from qss.formats.atlas import is_atlas, read_atlas
+from qss.formats.atlas_export import read_export
+from qss.formats.atlas_types import Types
 from qss.formats.context import Context
 from qss.formats.gx import read_gx
 from qss.formats.plain_lineage import is_edge, read_csv, read_edges
@@ -16,13 +19,16 @@ from qss.model.records import Records
 
 # Not "[draft] lineage", a CSV's title, nor "[{upstream: a", which is YAML.
 _JSON_START = re.compile(r"\s*(?!\[[^\W\d]|\[?\s*\{\s*\w+: )[\[{]")
+_ZIP_START = (b"PK\x03\x04", b"PK\x05\x06")
 _LIST_KEYS = ("edges", "lineage", "results")
-_EXPECTED = "expected a GX result, a result with `dataset` and `checks`, or lineage with `upstream` and `downstream`"
+_EXPECTED = "expected a GX result, a result with `dataset` and `checks`, `upstream` and `downstream`, or Atlas entities"
 
 
 def read(content: bytes, context: Context) -> Records:
     if len(content) > MAX_BYTES:
         raise TooLarge(f"larger than the limit of {MAX_BYTES // 2**20} MiB; split it")
+    if content.startswith(_ZIP_START):
+        return read_export(content, context)
     text = decode(content)
     if not text.strip():
         raise InvalidInput("it is empty")
@@ -64,6 +70,8 @@ def _items(document: Any, place: str) -> Iterator[tuple[str, Any]]:
 def _read_item(item: Any, place: str, context: Context, records: Records) -> None:
     if is_gx(item):
         read_gx(item, place, context, records)
+    elif is_atlas(item) and "checks" not in item:
+        read_atlas([(place, item)], Types((), context.ignored_types), context, records)
     elif is_edge(item) and "checks" not in item:
         records.edges += read_edges(item, place)
     elif is_plain_result(item):

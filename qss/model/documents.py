@@ -79,6 +79,7 @@ class Loss(Document):
 class Quality(DatasetScores):
     own_score: float | None = None
     model: str
+    pulled_at: datetime | None = Field(default=None, description="When Atlas was last read, if it ever was.")
     owners: list[str] = []
     aliases: list[str] = []
     blocked: bool = False
@@ -93,7 +94,8 @@ class Quality(DatasetScores):
     critical_path: list[str] = Field(default=[], description="From the ancestor with the lowest trust to this dataset.")
     warnings: list[str] = Field(
         default=[],
-        description="Any of: stale, empty_batch, cycle, no_lineage, ambiguous_name, violation, dropped, retired.",
+        description="Any of: stale, empty_batch, cycle, no_lineage, ambiguous_name, violation, dropped, retired, "
+        "unreadable_result, stale_pull.",
     )
 
 
@@ -176,6 +178,7 @@ class GateAnswer(Document):
     warnings: list[Reason] = []
     waived: list[Reason] = Field(default=[], description="What would hold, but for `enforce: false`.")
     datasets: list[Verdict] = []
+    pulled_at: datetime | None = Field(default=None, description="When Atlas was last read, if it ever was.")
 
 
 class HoldView(Document):
@@ -188,10 +191,67 @@ class HoldView(Document):
     released_at: datetime | None
 
 
+class PullReport(Document):
+    full: bool = False
+    entities: int = Field(default=0, description="The datasets and processes that were new or had changed.")
+    results: int = Field(default=0, description="New ones.")
+    hidden: int = Field(default=0, description="Entities that our Atlas user may not read.")
+    problems: list[str] = []
+
+
+class DeliveryReport(Document):
+    delivered: int = 0
+    dead: int = Field(default=0, description="Given up on in this run.")
+    pending: int = 0
+    errors: list[str] = []
+
+
+class DestinationView(Document):
+    name: str
+    written: int = Field(description="Always delivered + pending + dead.")
+    delivered: int
+    pending: int
+    dead: int
+    paused_until: datetime | None
+    error: str | None
+
+
+class OutboxTotals(Document):
+    destinations: list[DestinationView]
+
+
+class MessageView(Document):
+    id: int
+    destination: str
+    kind: str
+    about: str
+    written_at: datetime
+    due_at: datetime
+    attempts: int
+    dead: bool
+    error: str | None
+
+
+class SetupReport(Document):
+    atlas: str
+    applied: bool
+    changes: list[str]
+
+
+class PruneReport(Document):
+    applied: bool
+    pruned: int
+    kept: int = Field(description="Old results that stay, because they are evidence or the store lacks them.")
+
+
 class ScoringReport(Document):
     datasets: int
     changed: int
     statuses: dict[str, int]
+    pull: PullReport | None = None
+    only_read_atlas: bool = False
+    delivery: DeliveryReport | None = None
+    errors: list[str] = Field(default=[], description="What failed. The scores were stored all the same.")
 
 
 class IngestReport(Document):

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 MAX_BYTES = 128 * 2**20
+MAX_UNZIPPED_BYTES = 1024 * 2**20
 MAX_NAME = 1_000
 MAX_CHECKS = 50_000
 MAX_WEIGHT = 1_000_000

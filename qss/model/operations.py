@@ -35,12 +35,15 @@ class DomainPage(doc.Page[doc.DomainScores]): ...
 class HoldPage(doc.Page[doc.HoldView]): ...
 
 
+class MessagePage(doc.Page[doc.MessageView]): ...
+
+
 class PolicyPage(doc.Page[doc.PolicyVersion]): ...
 
 
 POST_RESULTS = Operation("POST", "/results", ask.Upload, doc.IngestReport, "Store GX or plain results")
 INGEST = Operation("POST", "/ingest", ask.Upload, doc.IngestReport, "Store a file of any supported format")
-SCORE = Operation("POST", "/scores/calculate", ask.Request, doc.ScoringReport, "Score every dataset now")
+SCORE = Operation("POST", "/scores/calculate", ask.ScoreRequest, doc.ScoringReport, "Pull, score and deliver")
 GATE = Operation("GET", "/gate", ask.GateQuestion, doc.GateAnswer, "Ask whether a pipeline may go on")
 HOLDS = Operation("GET", "/holds", ask.HoldQuery, HoldPage, "Who is held, since when and why")
 DATASETS = Operation("GET", "/datasets", ask.DatasetQuery, DatasetPage, "Datasets and their scores")
@@ -54,3 +57,9 @@ POLICY_HISTORY = Operation("GET", "/policy/history", ask.Paged, PolicyPage, "Eve
 CHECK_POLICY = Operation("POST", "/policy/check", ask.PolicyFiles, doc.PolicyReport, "What a policy would change")
 APPLY_POLICY = Operation("POST", "/policy/apply", ask.PolicyFiles, doc.PolicyReport, "Store a policy")
 DOCTOR = Operation("GET", "/doctor", ask.Request, doc.Diagnosis, "What needs attention")
+ATLAS_SETUP = Operation("POST", "/atlas/setup", ask.SetupRequest, doc.SetupReport, "Install or upgrade the types")
+ATLAS_PULL = Operation("POST", "/atlas/pull", ask.PullRequest, doc.PullReport, "Read what changed, or everything")
+ATLAS_PRUNE = Operation("POST", "/atlas/prune", ask.PruneRequest, doc.PruneReport, "Delete old results in Atlas")
+OUTBOX = Operation("GET", "/outbox", ask.Request, doc.OutboxTotals, "Each destination's totals")
+MESSAGES = Operation("GET", "/outbox/messages", ask.MessageQuery, MessagePage, "What has not been delivered")
+RETRY = Operation("POST", "/outbox/retry", ask.RetryRequest, doc.DeliveryReport, "Send again, dead letters too")

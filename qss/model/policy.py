@@ -111,6 +111,7 @@ class Defaults(Rules):
     max_hops: Annotated[int, Field(ge=1, le=100)] = 10
     rewrite: list[Rewrite] = []
     critical_classifications: Names = []
+    atlas_ignore_types: Names = []
 
 
 class Domain(Rules):

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from qss.model.entities import Entity
+
 CheckStatus = Literal["passed", "failed", "errored", "skipped"]
 Dimension = Literal["accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity"]
 Severity = Literal["critical", "warning", "info"]
@@ -106,6 +108,8 @@ class Records:
     jobs: list[Job] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     """Edges of the plain format, which name no job and only ever add up."""
+    entities: list[Entity] = field(default_factory=list)
+    """From Atlas, which goes by guid. Datasets and jobs follow from all of these that the store has."""
     notices: list[str] = field(default_factory=list)
 
 

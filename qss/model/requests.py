@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from qss.model.documents import Document
-from qss.model.fields import AnyCase, Name, Percent, Time
+from qss.model.fields import AnyCase, Duration, Name, Percent, Time
 from qss.model.limits import MAX_PAGE
 from qss.model.records import Status
 
@@ -81,6 +81,7 @@ class GateQuestion(Request):
     consumer: Name | None = Field(default=None, description="The domain whose model and threshold apply.")
     min_trust: Percent | None = None
     validated_since: Time | None = None
+    pull: bool = Field(default=False, description="Read Atlas first, for what was posted there a moment ago.")
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
@@ -106,3 +107,29 @@ class PolicyFile(Request):
 
 class PolicyFiles(Request):
     files: Annotated[list[PolicyFile], Field(min_length=1)]
+
+
+class ScoreRequest(Request):
+    pull: bool = Field(default=True, description="Read Atlas first, if one is set.")
+
+
+class PullRequest(Request):
+    full: bool = False
+
+
+class SetupRequest(Request):
+    dry_run: bool = False
+
+
+class PruneRequest(Request):
+    older_than: Duration
+    dry_run: bool = False
+
+
+class MessageQuery(Paged):
+    dead: bool = Field(default=False, description="Only the dead letters.")
+
+
+class RetryRequest(Request):
+    messages: Annotated[list[Annotated[int, Field(ge=1, lt=2**63)]], Field(max_length=MAX_PAGE)] = []
+    destination: Name | None = None

@@ -20,6 +20,7 @@ from qss.scoring.names import Matcher, Respelling, bare, folded, glob, is_litera
 NO_DOMAIN = "unassigned"
 
 _LEADING_SOURCES = ("atlas", "openlineage", "dbt")  # the first that knows a dataset gives its id
+_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _FIRST_PART = re.compile(r"([^./]+)[./]")
 
 
@@ -41,7 +42,9 @@ class Entry:
 
     @property
     def labels(self) -> set[str]:
-        return {form(spelling) for spelling in self.spellings for form in (folded, bare)}
+        """What patterns are matched against. Not its guids: `f*` would claim a sixteenth of all datasets."""
+        names = (spelling for spelling in self.spellings if spelling == self.id or not _GUID.fullmatch(spelling))
+        return {form(name) for name in names for form in (folded, bare)}
 
     def matches(self, pattern: str) -> bool:
         return pattern == "*" or any(map(glob(pattern).match, self.labels))
@@ -66,17 +69,27 @@ class Catalog:
     def ids(self, nodes: Iterable[int]) -> list[str]:
         return [self.entries[node].id for node in nodes]
 
+    def fits(self, name: str) -> set[int]:
+        if name in self.node_of:
+            return {self.node_of[name]}
+        return _prefer_live(self._matcher.fits(self._respell(name)), self.entries)
+
     def find(self, name: str) -> int:
         """The one dataset that a name in a query means."""
-        if name in self.node_of:
-            return self.node_of[name]
-        fits = _prefer_live(self._matcher.fits(self._respell(name)), self.entries)
+        fits = self.fits(name)
         if len(fits) > 1:
             raise ambiguity(name, self.ids(sorted(fits)))
         if not fits:
             nearest = self.nearest(name)
             raise NotFound(f"no dataset matches {name!r}" + (f"; nearest: {', '.join(nearest)}" if nearest else ""))
         return min(fits)
+
+    def overreach(self, name: str) -> str | None:
+        """The id of the dataset that a name fits only once the start of the name is cut off, if there is one."""
+        fits, name = self.fits(name), self._respell(name)
+        stem = folded(name).rpartition("@")[0] or folded(name)
+        lineage = (self.entries[fit] for fit in sorted(fits) if self.entries[fit].in_lineage)
+        return next((entry.id for entry in lineage if not any(stem in folded(one) for one in entry.spellings)), None)
 
     def nearest(self, name: str, in_lineage: bool = False) -> list[str]:
         wanted = bare(name)[-100:]

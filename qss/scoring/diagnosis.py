@@ -1,8 +1,7 @@
 """What in the mesh or its policy could hide a failure, or hold a pipeline for a wrong reason."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 
 from qss.model.documents import Finding
 from qss.scoring.mesh import Mesh
@@ -12,14 +11,20 @@ MAX_OF_A_KIND = 200
 _MAX_SUGGESTED = 50  # finding the nearest names reads every id
 
 
-def diagnose(mesh: Mesh) -> list[Finding]:
-    findings: list[Finding] = []
+def diagnose(mesh: Mesh) -> Iterator[Finding]:
     for kind in (unmatched, look_alikes, double_claims, idle_patterns, violations, cycles, kept_edges, loose_matches):
-        found = kind(mesh)
-        findings += islice(found, MAX_OF_A_KIND)
-        if more := sum(1 for _ in found):
-            findings.append(findings[-1].model_copy(update={"message": f"and {more} more like it", "datasets": []}))
-    return findings
+        yield from kind(mesh)
+
+
+def at_most(findings: Iterable[Finding]) -> list[Finding]:
+    """Grouped by code, with the long groups cut short."""
+    by_code = defaultdict(list)
+    for finding in findings:
+        by_code[finding.code].append(finding)
+    for code, group in by_code.items():
+        if (more := len(group) - MAX_OF_A_KIND) > 0:
+            group[MAX_OF_A_KIND:] = [Finding(code=code, level=group[0].level, message=f"and {more:,} more like it")]
+    return [finding for group in by_code.values() for finding in group]
 
 
 def unmatched(mesh: Mesh) -> Iterator[Finding]:

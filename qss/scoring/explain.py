@@ -4,6 +4,7 @@ import numpy as np
 
 from qss.model.documents import CheckView, DatasetScores, Loss, Quality, UpstreamRisk
 from qss.scoring import trust
+from qss.scoring.gaps import Gaps
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.mesh import Mesh
 from qss.scoring.quality import CurrentCheck, dimension_scores
@@ -21,11 +22,12 @@ def dataset_scores(mesh: Mesh, nodes: Nodes) -> list[DatasetScores]:
     ]
 
 
-def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int) -> Quality:
+def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, gaps: Gaps) -> Quality:
     entry, rules = mesh.catalog[node], mesh.rules(node)
     summary = Quality(
         **dict(dataset_scores(mesh, np.array([node]))[0]),
         model=rules.model,
+        pulled_at=gaps.pulled_at,
         owners=mesh.owners(node),
         aliases=sorted({*entry.spellings, *entry.names} - {entry.id}),
     )
@@ -49,7 +51,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int) -> Qu
         "unavailable_upstreams": mesh.catalog.ids(unavailable[:MAX_LISTED]),
         "critical_path_score": None if weakest is None else trust.shown(mesh.scores.trust[weakest]),
         "critical_path": [] if weakest is None else path(mesh, weakest, ancestry),
-        "warnings": _warnings(mesh, node),
+        "warnings": _warnings(mesh, node, gaps),
     }
     return summary.model_copy(update=details)
 
@@ -121,7 +123,7 @@ def _weakest(mesh: Mesh, ancestry: Ancestry) -> int | None:
     return int(lowest[ancestry.hops[lowest].argmax()])
 
 
-def _warnings(mesh: Mesh, node: int) -> list[str]:
+def _warnings(mesh: Mesh, node: int, gaps: Gaps) -> list[str]:
     entry, standing = mesh.catalog[node], mesh.standings[node]
     back_to_itself = mesh.graph.hops_to(mesh.graph.parents(node), mesh.policy.defaults.max_hops)[node]
     applies = {
@@ -133,5 +135,7 @@ def _warnings(mesh: Mesh, node: int) -> list[str]:
         "violation": mesh.is_violation(node),
         "dropped": entry.dropped_at is not None,
         "retired": standing.retired,
+        "unreadable_result": node in gaps.unreadable,
+        "stale_pull": gaps.pull_is_stale(mesh.rules(node)),
     }
     return [warning for warning, holds in applies.items() if holds]

@@ -9,6 +9,7 @@ from qss.model.policy import Caution, Rules
 from qss.model.requests import GateQuestion
 from qss.scoring import trust
 from qss.scoring.catalog import ambiguity
+from qss.scoring.gaps import Gaps
 from qss.scoring.graph import Nodes
 from qss.scoring.mesh import Mesh
 from qss.scoring.reasons import Reasons
@@ -41,8 +42,8 @@ class _Findings:
     warnings: list[Reason] = field(default_factory=list)
 
 
-def decide(mesh: Mesh, question: GateQuestion) -> GateAnswer:
-    return _Gate(mesh, question).answer()
+def decide(mesh: Mesh, question: GateQuestion, gaps: Gaps) -> GateAnswer:
+    return _Gate(mesh, question, gaps).answer()
 
 
 def consumer_of(mesh: Mesh, question: GateQuestion) -> str | None:
@@ -53,7 +54,8 @@ def consumer_of(mesh: Mesh, question: GateQuestion) -> str | None:
 
 
 class _Gate:
-    def __init__(self, mesh: Mesh, question: GateQuestion) -> None:
+    def __init__(self, mesh: Mesh, question: GateQuestion, gaps: Gaps) -> None:
+        self._gaps = gaps
         self._mesh = mesh
         self._question = question
         self._say = Reasons(mesh)
@@ -63,7 +65,7 @@ class _Gate:
         self._explained = 0
 
     def answer(self) -> GateAnswer:
-        answer = GateAnswer(decision="allow", reasons=[])
+        answer = GateAnswer(decision="allow", reasons=[], pulled_at=self._gaps.pulled_at)
         subjects = list(self._subjects())
         for subject in subjects:
             found = self._judge(subject)
@@ -72,6 +74,7 @@ class _Gate:
             answer.warnings += found.warnings
             dataset, score = self._mesh.catalog[subject.node].id, subject.trust(self._mesh.spread)
             answer.datasets.append(Verdict(dataset=dataset, trust_score=score, threshold=subject.threshold, held=held))
+        self._judge_pull([subject.rules for subject in subjects] or [self._mesh.policy.rules(self._consumer)], answer)
         if answer.reasons:
             answer.decision = "hold"
         else:
@@ -90,6 +93,13 @@ class _Gate:
             rules = mesh.policy.rules(self._consumer) if self._consumer else mesh.rules(node)
             threshold = rules.hold_below if self._question.min_trust is None else self._question.min_trust
             yield Subject(node, rules, threshold, is_input)
+
+    def _judge_pull(self, terms: list[Rules], answer: GateAnswer) -> None:
+        if too_old := [rules for rules in terms if self._gaps.pull_is_stale(rules)]:
+            holding = [rules for rules in too_old if "stale_pull" in rules.hold_on]
+            enforced = any(rules.enforce for rules in holding)
+            place = answer.reasons if enforced else answer.waived if holding else answer.warnings
+            place.insert(0, self._say.stale_pull(self._gaps.pulled_at))
 
     def _refuse_ambiguous(self, nodes: list[int]) -> None:
         """Results under such a name can hold, but say too little about the real dataset to allow it."""
@@ -139,6 +149,7 @@ class _Gate:
             "unverified": scoring and standing.own is None,
             "stale": scoring and standing.stale,
             "empty_batch": scoring and standing.empty_batch,
+            "unreadable_result": scoring and node in self._gaps.unreadable,
         }
         cautions = [self._say.caution(code, node) for code, holds in applies.items() if holds]
         holding = [reason for reason in cautions if reason.code in subject.rules.hold_on]

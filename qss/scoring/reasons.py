@@ -20,6 +20,7 @@ _CAUTIONS = {
     "unverified": "has no checks of its own that count",
     "stale": "has not been validated lately",
     "empty_batch": "was last validated on a batch with no rows",
+    "unreadable_result": "has a newer result in Atlas that could not be read; see `qss doctor`",
     "dropped": "was dropped; its last score stands",
     "no_lineage": "is in no lineage, so nothing upstream of it was considered",
 }
@@ -78,6 +79,10 @@ class Reasons:
         last = self._mesh.standings[node].validated_at
         when = f"was last validated at {time_text(last)}" if last else "has no evidence"
         return self._reason("not_validated_since", node, f"{when}; evidence since {time_text(since)} is wanted", node)
+
+    def stale_pull(self, pulled_at: datetime | None) -> Reason:
+        last = f"was last read at {time_text(pulled_at)}" if pulled_at else "has never been read"
+        return Reason(code="stale_pull", message=f"Atlas {last}, so results may be missing.", release="qss atlas pull")
 
     def no_inputs(self, node: int) -> Reason:
         return self._reason("no_inputs", node, "has no inputs in the lineage, so nothing was judged", node)

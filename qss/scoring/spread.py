@@ -37,12 +37,19 @@ class Spread:
 
     @cached_property
     def upstream(self) -> Floats:
-        largest = self._largest_risks()
+        largest, _ = self._largest_risks
         return trust.upstream_score(np.where(largest == _NOTHING, np.nan, largest))
 
     @cached_property
     def blocked(self) -> Flags:
         return np.asarray(self.graph.hops_from(np.flatnonzero(self.blocking), self.max_hops) != UNREACHED)
+
+    def top_risk(self, node: int) -> int | None:
+        """The ancestor behind the upstream score, if that is below 100."""
+        largest, origins = self._largest_risks
+        if largest[node] <= 0:
+            return None
+        return int(origins[node] if origins[node] != node else self.ancestry(node).risky[0])
 
     def ancestry(self, node: int) -> Ancestry:
         hops = self.graph.hops_to([node], self.max_hops)
@@ -62,16 +69,18 @@ class Spread:
         own[failing], blocking[failing] = 100, False
         return replace(self, own=own, blocking=blocking)
 
-    def _largest_risks(self) -> Floats:
+    @cached_property
+    def _largest_risks(self) -> tuple[Floats, Nodes]:
         """Each round carries risks one hop further, along all edges at once.
 
         A cycle must not return a dataset's fault to it. So each dataset offers its children the largest risk
-        that it knows, with that risk's origin, and the largest of any other origin to fall back on.
+        that it knows, with that risk's origin, and the largest of any other origin to fall back on. Returns the largest
+        risk that each receives, and the origin of the largest that it was offered, which may be itself.
         """
         size, parents = self.graph.size, self.graph.upstream
-        largest = np.full(size, _NOTHING)
+        largest, largest_origin = np.full(size, _NOTHING), np.arange(size)
         if not len(parents):
-            return largest
+            return largest, largest_origin
         starts = np.flatnonzero(np.diff(self.graph.downstream, prepend=-1))
         children, fan_in = self.graph.downstream[starts], np.diff(starts, append=len(parents))
 
@@ -86,9 +95,9 @@ class Spread:
             runner_up = self.decay * np.maximum.reduceat(others, starts)
             received = np.where(top_origin == children, runner_up, self.decay * top)
 
-            own_is_worse = own_risk >= received
+            own_is_worse = (own_risk > received) | ((own_risk == received) & (children <= top_origin))
             first[children] = np.maximum(own_risk, received)
             origin[children] = np.where(own_is_worse, children, top_origin)
             second[children] = np.where(own_is_worse, received, np.maximum(own_risk, runner_up))
-            largest[children] = received
-        return largest
+            largest[children], largest_origin[children] = received, top_origin
+        return largest, largest_origin

@@ -5,17 +5,24 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
+from qss.scoring.gaps import Gaps
 from qss.service.snapshots import Snapshot, take_snapshot
+from qss.store import atlas as atlas_store
 from qss.store.database import Store
+
+if TYPE_CHECKING:
+    from qss.atlas.server import Atlas
 
 
 @dataclass
 class Service:
     store: Store
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    atlas: "Atlas | None" = None
     on_change: Callable[[], None] = lambda: None
     """Called after a commit that leaves the stored scores behind. A server starts a scoring run."""
 
@@ -35,3 +42,7 @@ class Service:
     def snapshot(self) -> Snapshot:
         with self.reading() as (_, snapshot):
             return snapshot
+
+    def gaps(self, db: Connection, snapshot: Snapshot) -> Gaps:
+        pulled_at, unreadable = atlas_store.state(db).pulled_at, atlas_store.unreadable(db)
+        return Gaps.of(snapshot.mesh, snapshot.now, self.atlas is not None, pulled_at, unreadable)

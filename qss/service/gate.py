@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from ge_actions.identity import digest
 from qss.model.documents import GateAnswer, HoldView, Reason
-from qss.model.errors import Unavailable
+from qss.model.errors import NotFound, Unavailable
 from qss.model.operations import HoldPage
 from qss.model.requests import GateQuestion, HoldQuery
 from qss.scoring.gate import consumer_of, decide
@@ -18,10 +18,19 @@ log = logging.getLogger(__name__)
 
 
 def gate(service: Service, question: GateQuestion) -> GateAnswer:
+    outage = _pull(service, question) if question.pull else None
     with service.reading() as (db, snapshot):
-        answer = decide(snapshot.mesh, question)
+        try:
+            answer = decide(snapshot.mesh, question, service.gaps(db, snapshot))
+        except NotFound as error:
+            raise outage or error from None  # Atlas may well know the name
         key = _key(snapshot, question)
         recorded = holds.open_hold(db, key)
+    if outage:
+        # What the store already knows can hold, whatever the caller does on errors. It cannot allow.
+        if answer.decision == "allow":
+            raise outage
+        answer.warnings.insert(0, Reason(code="unreachable", message=f"Atlas was not read: {outage}."))
     hold = _hold(snapshot, question, answer)
     if not _same(recorded, hold):  # the usual answer writes nothing, and so waits for nobody
         try:
@@ -36,6 +45,16 @@ def gate(service: Service, question: GateQuestion) -> GateAnswer:
 def list_holds(service: Service, query: HoldQuery) -> HoldPage:
     with service.store.read() as db:
         return HoldPage.of(*holds.page(db, query.released, query.offset, query.limit), query.offset)
+
+
+def _pull(service: Service, question: GateQuestion) -> Unavailable | None:
+    from qss.service.pull_for_gate import pull_for_gate
+
+    try:
+        pull_for_gate(service, question)
+    except Unavailable as error:
+        return error
+    return None
 
 
 def _key(snapshot: Snapshot, question: GateQuestion) -> str:

@@ -8,15 +8,14 @@ from qss.formats import recognise
 from qss.formats.context import Context
 from qss.model.documents import IngestReport
 from qss.model.errors import InvalidInput
-from qss.model.records import Dataset, Edge, Job, Records, Result
+from qss.model.records import Records, Result
 from qss.model.requests import Upload
 from qss.scoring.evidence import current_evidence
 from qss.service.core import Service
+from qss.service.entities import derive_lineage, store_entities
+from qss.service.lineage import plain_jobs, store_lineage
 from qss.store import lineage, policies, results
 from qss.store.database import next_revision
-
-PLAIN = "plain"
-"""All files in the plain format are one source."""
 
 MAX_NOTICES = 20
 
@@ -27,15 +26,15 @@ def ingest(service: Service, upload: Upload) -> IngestReport:
 
 def post_results(service: Service, upload: Upload) -> IngestReport:
     records = _read(service, upload)
-    if records.edges or records.jobs or records.datasets:
+    if records.edges or records.jobs or records.datasets or records.entities:
         raise InvalidInput(f"{upload.filename}: this is lineage, which goes to /ingest")
     return _store(service, upload, records)
 
 
 def store_records(db: Connection, records: Records) -> IngestReport:
-    edges, lineage_changed = _store_lineage(db, records)
-    if lineage_changed:
-        next_revision(db, structure=True)
+    edges = store_lineage(db, records.datasets, [*records.jobs, *plain_jobs(db, records.edges)])
+    if records.entities and store_entities(db, records.entities):
+        edges += derive_lineage(db)
     new = results.unseen(db, records.results)
     if new:
         _store_results(db, new)
@@ -44,7 +43,9 @@ def store_records(db: Connection, records: Records) -> IngestReport:
 
 
 def _read(service: Service, upload: Upload) -> Records:
-    context = Context(service.clock(), upload.dataset, upload.datasets)
+    with service.store.read() as db:
+        ignored_types = policies.current(db).defaults.atlas_ignore_types
+    context = Context(service.clock(), upload.dataset, upload.datasets, ignored_types)
     try:
         records = recognise.read(upload.content, context)
     except InvalidInput as error:
@@ -61,52 +62,6 @@ def _store(service: Service, upload: Upload, records: Records) -> IngestReport:
     if upload.score:
         service.on_change()
     return report
-
-
-def _store_lineage(db: Connection, records: Records) -> tuple[int, bool]:
-    """Returns the number of new edges, and whether anything changed."""
-    jobs = [*records.jobs, *_plain_jobs(db, records.edges)]
-    new_edges, changed = 0, False
-    for source in {job.source for job in jobs} | {record.source for record in records.datasets}:
-        oldest_first = sorted((job for job in jobs if job.source == source), key=_version)
-        newest = {job.key: job for job in oldest_first}
-        stored = lineage.jobs_keyed(db, source, list(newest))
-        newer = [job for key, job in newest.items() if key not in stored or _replaces(job, stored[key])]
-        lineage.save_jobs(db, source, newer)
-        new_edges += sum(_count_new_edges(job, stored.get(job.key)) for job in newer)
-
-        described = {record.name: record for record in records.datasets if record.source == source}
-        mentioned = {name for job in oldest_first for name in (*job.inputs, *job.outputs)}
-        known = lineage.datasets_named(db, list(mentioned | described.keys()))
-        datasets = [record for name, record in described.items() if known.get((source, name)) != record]
-        datasets += [Dataset(source, name) for name in mentioned - described.keys() if (source, name) not in known]
-        lineage.save_datasets(db, source, datasets)
-        changed |= bool(newer or datasets)
-    return new_edges, changed
-
-
-def _plain_jobs(db: Connection, edges: list[Edge]) -> list[Job]:
-    """Plain edges are kept as one job per downstream dataset, whose inputs only grow."""
-    inputs = defaultdict(set)
-    for edge in edges:
-        inputs[edge.downstream].add(edge.upstream)
-    for downstream, job in lineage.jobs_keyed(db, PLAIN, list(inputs)).items():
-        inputs[downstream].update(job.inputs)
-    return [Job(PLAIN, downstream, sorted(upstreams), [downstream]) for downstream, upstreams in inputs.items()]
-
-
-def _version(job: Job) -> float:
-    return job.changed_at.timestamp() if job.changed_at else 0
-
-
-def _replaces(job: Job, stored: Job) -> bool:
-    return job != stored and _version(job) >= _version(stored)
-
-
-def _count_new_edges(job: Job, stored: Job | None) -> int:
-    inputs, outputs = set(job.inputs), set(job.outputs)
-    known = len(inputs.intersection(stored.inputs)) * len(outputs.intersection(stored.outputs)) if stored else 0
-    return len(inputs) * len(outputs) - known
 
 
 def _store_results(db: Connection, new: list[Result]) -> None:

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from qss.model.documents import Diagnosis, EdgeView, Quality
+from qss.model.documents import EdgeView, Quality
 from qss.model.operations import DatasetPage, DomainPage, EdgePage, HistoryPage
-from qss.model.requests import DatasetQuery, HistoryQuery, LineageQuery, Paged, QualityQuery, Request
+from qss.model.requests import DatasetQuery, HistoryQuery, LineageQuery, Paged, QualityQuery
 from qss.scoring import trust
-from qss.scoring.diagnosis import diagnose
 from qss.scoring.domains import domain_scores
 from qss.scoring.explain import dataset_scores, explain
 from qss.scoring.graph import UNREACHED, Nodes
@@ -33,8 +32,8 @@ def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
 def quality(service: Service, query: QualityQuery) -> Quality:
     with service.reading() as (db, snapshot):
         node = snapshot.mesh.find(query.id)
-        checks = snapshot.assess(db, node).checks
-    return explain(snapshot.mesh, node, checks, query.risks)
+        checks, gaps = snapshot.assess(db, node).checks, service.gaps(db, snapshot)
+    return explain(snapshot.mesh, node, checks, query.risks, gaps)
 
 
 def history(service: Service, query: HistoryQuery) -> HistoryPage:
@@ -62,18 +61,6 @@ def lineage(service: Service, query: LineageQuery) -> EdgePage:
 def domains(service: Service, query: Paged) -> DomainPage:
     scores = domain_scores(service.snapshot().mesh)
     return DomainPage.of(scores[query.window], len(scores), query.offset)
-
-
-def doctor(service: Service, _: Request) -> Diagnosis:
-    mesh = service.snapshot().mesh
-    findings = diagnose(mesh)
-    return Diagnosis(
-        ok=all(finding.level != "error" for finding in findings),
-        store=service.store.location,
-        datasets=int(mesh.listed.sum()),
-        edges=len(mesh.graph.upstream),
-        findings=findings,
-    )
 
 
 def _members(mesh: Mesh, name: str) -> Nodes:

@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from qss.model.records import Edge
 from qss.simulator.tables import Table
 
 
@@ -17,15 +18,15 @@ class Warehouse:
         self._db = duckdb.connect()
         self._checkpoints: dict[str, Any] = {}
 
-    def lineage_csv(self) -> str:
-        """Read from the SQL, so that it cannot differ from what was built."""
+    @property
+    def edges(self) -> list[Edge]:
+        """Read from the SQL, so that they cannot differ from what was built."""
         names = {table.name for table in self._tables}
-        edges = [
-            f"{name},{table.name}"
+        return [
+            Edge(name, table.name)
             for table in self._tables
             for name in sorted(names.intersection(re.findall(r"\w+\.\w+", table.sql)))
         ]
-        return "\n".join(["upstream,downstream", *edges, ""])
 
     def build(self, faults: Mapping[str, str]) -> Iterator[Table]:
         """Build each table in turn, and yield it. `faults` holds SQL to run on a table once it is built."""
@@ -71,7 +72,7 @@ class Warehouse:
         definition = context.validation_definitions.add(
             gx.ValidationDefinition(name=table.name, data=batch, suite=suite)
         )
-        action = AtlasValidationAction(name="quality", dataset=table.name, raise_on_error=True, **action_options)
+        action = AtlasValidationAction(name="quality", raise_on_error=True, **action_options)
         return context.checkpoints.add(
             gx.Checkpoint(name=table.name, validation_definitions=[definition], actions=[action])
         )

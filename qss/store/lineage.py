@@ -24,15 +24,10 @@ def datasets_named(db: Connection, names: Sequence[str]) -> dict[tuple[str, str]
 
 
 def save_datasets(db: Connection, source: str, records: Sequence[Dataset]) -> None:
-    remove_datasets(db, source, [record.name for record in records])
+    _remove_datasets(db, source, [record.name for record in records])
     if records:
         rows = [{name: getattr(record, name) or None for name in _DATASET_FIELDS} for record in records]
         db.execute(insert(datasets), rows)
-
-
-def remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
-    for some in chunks(names):
-        db.execute(delete(datasets).where(datasets.c.source == source, datasets.c.name.in_(some)))
 
 
 def all_jobs(db: Connection) -> Iterator[Job]:
@@ -45,10 +40,28 @@ def jobs_keyed(db: Connection, source: str, keys: Sequence[str]) -> dict[str, Jo
 
 
 def save_jobs(db: Connection, source: str, records: Sequence[Job]) -> None:
-    for keys in chunks([job.key for job in records]):
-        db.execute(delete(jobs).where(jobs.c.source == source, jobs.c.key.in_(keys)))
+    _remove_jobs(db, source, [job.key for job in records])
     if records:
         db.execute(insert(jobs), [{name: getattr(job, name) for name in _JOB_FIELDS} for job in records])
+
+
+def keep_only(db: Connection, source: str, names: set[str], keys: set[str]) -> bool:
+    """Remove the source's other datasets and jobs. Returns whether there were any."""
+    other_names = set(db.scalars(select(datasets.c.name).where(datasets.c.source == source))) - names
+    other_keys = set(db.scalars(select(jobs.c.key).where(jobs.c.source == source))) - keys
+    _remove_datasets(db, source, list(other_names))
+    _remove_jobs(db, source, list(other_keys))
+    return bool(other_names or other_keys)
+
+
+def _remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
+    for some in chunks(names):
+        db.execute(delete(datasets).where(datasets.c.source == source, datasets.c.name.in_(some)))
+
+
+def _remove_jobs(db: Connection, source: str, keys: Sequence[str]) -> None:
+    for some in chunks(keys):
+        db.execute(delete(jobs).where(jobs.c.source == source, jobs.c.key.in_(some)))
 
 
 def _datasets(db: Connection, *conditions: ColumnElement[bool]) -> list[Dataset]:

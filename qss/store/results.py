@@ -1,8 +1,9 @@
 """Results and retirements."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
@@ -11,29 +12,55 @@ from qss.model.records import Check, Result, Retirement
 from qss.store.database import chunks
 from qss.store.tables import result_names, results, retirements
 
+Identity = tuple[str, str]
+"""A result's id, and the name of its dataset."""
+
 _FIELDS = [field.name for field in fields(Result)]
 _CHECKS = _FIELDS.index("checks")
 _SELECT = select(*(results.c[name] for name in _FIELDS))
 
 
 def unseen(db: Connection, candidates: Sequence[Result]) -> list[Result]:
-    fresh = {(result.id, result.dataset): result for result in candidates}
-    for ids in chunks([id_ for id_, _ in fresh]):
-        for id_, dataset in db.execute(select(results.c.id, results.c.dataset).where(results.c.id.in_(ids))):
-            fresh.pop((id_, dataset), None)
-    return list(fresh.values())
+    distinct = {(result.id, result.dataset): result for result in candidates}
+    stored = stored_among(db, list(distinct))
+    return [result for identity, result in distinct.items() if identity not in stored]
 
 
-def add(db: Connection, new: Sequence[Result], needed: set[tuple[str, str]]) -> None:
+def stored_among(db: Connection, identities: Sequence[Identity]) -> dict[Identity, bool]:
+    """Those that the store has, each with whether it is still to go to Atlas."""
+    query = select(results.c.id, results.c.dataset, results.c.for_atlas)
+    rows = (row for some in chunks(identities) for row in db.execute(query.where(results.c.id.in_(list(dict(some))))))
+    wanted = set(identities)
+    return {(id_, dataset): for_atlas for id_, dataset, for_atlas in rows if (id_, dataset) in wanted}
+
+
+def add(db: Connection, new: Sequence[Result], needed: set[Identity]) -> None:
     rows = [{name: getattr(r, name) for name in _FIELDS} | {"needed": (r.id, r.dataset) in needed} for r in new]
     db.execute(insert(results), rows)
 
 
-def set_needed(db: Connection, changes: dict[tuple[str, str], bool]) -> None:
-    if changes:
-        which = (results.c.id == bindparam("key"), results.c.dataset == bindparam("name"))
-        rows = [{"key": id_, "name": name, "needed": needed} for (id_, name), needed in changes.items()]
-        db.execute(update(results).where(*which), rows)
+def set_needed(db: Connection, changes: dict[Identity, bool]) -> None:
+    _update_each(db, {identity: {"needed": needed} for identity, needed in changes.items()})
+
+
+def mark_in_atlas(db: Connection, identities: Sequence[Identity]) -> None:
+    _update_each(db, {identity: {"for_atlas": False} for identity in identities})
+
+
+def take_for_atlas(db: Connection, since: datetime) -> Iterator[list[Result]]:
+    """The results that Atlas lacks, each only once. Of those that came before `since`, only the evidence."""
+    lacking = results.c.for_atlas == True  # noqa: E712 (uses the index)
+    wanted = select(results.c.serial).where(lacking, results.c.needed | (results.c.received_at >= since))
+    for serials in chunks(db.scalars(wanted.order_by(results.c.serial)).all()):
+        yield _load(db, results.c.serial.in_(serials))
+    db.execute(update(results).where(lacking).values(for_atlas=False))
+
+
+def needed_ids(db: Connection) -> defaultdict[str, set[str]]:
+    by_name = defaultdict(set)
+    for id_, name in db.execute(select(results.c.id, results.c.dataset).where(results.c.needed)):
+        by_name[name].add(id_)
+    return by_name
 
 
 def reconsider(db: Connection, names: Sequence[str] | None = None) -> None:
@@ -87,6 +114,14 @@ def retirements_by_name(db: Connection) -> dict[str, list[Retirement]]:
 
 def add_retirements(db: Connection, new: Iterable[Retirement]) -> None:
     db.execute(insert(retirements), [asdict(retirement) for retirement in new])
+
+
+def _update_each(db: Connection, changes: dict[Identity, dict[str, bool]]) -> None:
+    if changes:
+        which = (results.c.id == bindparam("key"), results.c.dataset == bindparam("name"))
+        db.execute(
+            update(results).where(*which), [{"key": id_, "name": name} | row for (id_, name), row in changes.items()]
+        )
 
 
 def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    true,
 )
 
 
@@ -87,7 +88,10 @@ results = Table(
     Column("run_by", Text),
     # False once it can never be evidence again. Only a shortcut: scores are the same with every row read.
     Column("needed", Boolean, nullable=False),
+    # True until Atlas is known to have it, or it has been put in the outbox.
+    Column("for_atlas", Boolean, nullable=False, server_default=true()),
     Column("checks", JSON, nullable=False),
+    Index("results_for_atlas", "for_atlas"),
     Index("results_by_id", "id", "dataset", unique=True),
     Index("results_needed", "dataset", "needed"),
     Index("results_by_run", "dataset", "run"),
@@ -157,4 +161,79 @@ holds = Table(
     Column("placed_at", UtcTime, nullable=False),
     Column("released_at", UtcTime),
     Index("holds_by_key", "key", "released_at"),
+)
+
+atlas_entities = Table(
+    "atlas_entities",
+    metadata,
+    Column("guid", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("deleted", Boolean, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("owner", Text),
+    Column("tags", JSON(none_as_null=True)),
+    Column("links", JSON(none_as_null=True)),
+    Column("former_names", JSON(none_as_null=True)),
+    Column("pulled", Boolean, nullable=False),
+    Column("scores", JSON(none_as_null=True)),
+    Index("atlas_entities_by_name", "name"),
+)
+
+atlas_unreadable = Table(
+    "atlas_unreadable",
+    metadata,
+    Column("guid", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("dataset", Text),
+    Column("time", UtcTime, nullable=False),
+    Column("problem", Text, nullable=False),
+)
+
+atlas_state = Table(
+    "atlas_state",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("pulled_at", UtcTime),
+    Column("full_pull_at", UtcTime),
+    Column("watermark", UtcTime),
+    Column("selection", Text),
+    Column("hidden", Integer, nullable=False),
+    Column("set_up", Boolean, nullable=False),
+    Column("publishing_since", UtcTime),
+)
+
+# A row is removed once it is delivered, and counted in its destination's.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("destination", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("payload", JSON, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("written_at", UtcTime, nullable=False),
+    Column("due_at", UtcTime, nullable=False),
+    Column("dead", Boolean, nullable=False),
+    Column("error", Text),
+    Index("outbox_by_key", "destination", "key", "id"),
+    Index("outbox_in_order", "destination", "dead", "id"),
+    sqlite_autoincrement=True,  # an id must never come back: a late sender would mark another message
+)
+
+destinations = Table(
+    "destinations",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("written", BigInteger, nullable=False),
+    Column("delivered", BigInteger, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("paused_until", UtcTime),
+    Column("error", Text),
+    Column("holder", Text),
+    Column("leased_until", UtcTime),
 )

@@ -5,19 +5,10 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from qss.store.migrations.columns import Serial, Time, key, required
+
 revision = "0001"
 down_revision = None
-
-Time = sa.DateTime(timezone=True)
-Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
-
-
-def required(name: str, kind: Any) -> sa.Column[Any]:
-    return sa.Column(name, kind, nullable=False)
-
-
-def key(name: str, kind: Any) -> sa.Column[Any]:
-    return sa.Column(name, kind, primary_key=True)
 
 
 def score_columns() -> list[sa.Column[Any]]:

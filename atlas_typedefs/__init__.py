@@ -1,0 +1,1 @@
+"""The Atlas type definitions, as JSON that an admin can also post by hand."""

@@ -1,0 +1,107 @@
+"""Atlas's entities as datasets and jobs. Atlas goes by guid and we go by name, so a table made anew is one dataset."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+
+from qss.model.entities import Entity, Link
+from qss.model.records import Dataset, Edge, Job
+
+SOURCE = "atlas"
+_SIDES = ("inputs", "outputs")
+
+Entities = Mapping[str, Entity]
+
+
+def datasets_of(entities: Entities) -> list[Dataset]:
+    namesakes = defaultdict(list)
+    for entity in entities.values():
+        if entity.kind == "dataset":
+            namesakes[entity.name].append(entity)
+
+    datasets = []
+    heirs: dict[str, str] = {}
+    for entity in sorted((e for some in namesakes.values() for e in some if e.former_names), key=_age):
+        heirs |= dict.fromkeys(entity.former_names, entity.name)
+    for name, all_of_them in namesakes.items():
+        present = [entity for entity in all_of_them if not entity.deleted] or [max(all_of_them, key=_age)]
+        present.sort(key=_age)
+        born = present[0].created_at
+        earlier = [e.updated_at for e in all_of_them if e.deleted and e is not present[0] and e.updated_at <= born]
+        # Results under the name that a table had before it was renamed still count, until another table takes it.
+        inherited = {old for e in all_of_them for old in e.former_names if old not in namesakes and heirs[old] == name}
+        datasets.append(
+            Dataset(
+                SOURCE,
+                name,
+                owners=tuple(dict.fromkeys(entity.owner for entity in present if entity.owner)),
+                aliases=(*(e.guid for e in present if not e.guid.startswith(f"{e.type}:")), *sorted(inherited)),
+                tags=tuple(sorted({tag for entity in present for tag in entity.tags})),
+                dropped_at=_time(present[0].updated_at) if present[0].deleted else None,
+                replaced_at=_time(max(earlier)) if earlier else None,
+            )
+        )
+    return datasets
+
+
+def jobs_of(entities: Entities) -> Iterator[Job]:
+    for process in entities.values():
+        if process.kind != "process":
+            continue
+        history = History(process, entities)
+        links = [link for link in process.links if history.counts(link)]
+        ends = {side: sorted({_name(link, entities) for link in links if link.side == side}) for side in _SIDES}
+        if ends["inputs"] and ends["outputs"]:
+            # A link added through /relationship leaves no timestamp, but is no older than its dataset.
+            births = [entities[link.guid].created_at for link in links if link.guid in entities]
+            yield Job(SOURCE, process.guid, ends["inputs"], ends["outputs"], _time(max([history.changed_at, *births])))
+
+
+def removed_between_live(entities: Entities) -> set[Edge]:
+    """Atlas leaves an input that was removed and then added back marked as deleted, so these may be real."""
+    removed: set[Edge] = set()
+    standing: set[Edge] = set()
+    for process in entities.values():
+        if process.kind == "process" and not process.deleted:
+            live = [link for link in process.links if link.guid in entities and not entities[link.guid].deleted]
+            for up in (link for link in live if link.side == "inputs"):
+                for down in (link for link in live if link.side == "outputs"):
+                    edge = Edge(_name(up, entities), _name(down, entities))
+                    (standing if up.active and down.active else removed).add(edge)
+    return removed - standing
+
+
+class History:
+    """Tells a link that its job gave up from one that a dropped table took with it. Atlas marks both as deleted."""
+
+    def __init__(self, process: Entity, entities: Entities) -> None:
+        self._process = process
+        targets = ((link, entities[link.guid]) for link in process.links if link.guid in entities)
+        self._drops = {link: target.updated_at for link, target in targets if target.deleted}
+        # Some releases stamp a process when a table of it is dropped, and 2.5 deletes it with its last output.
+        stamped_by = {link.side for link, drop in self._drops.items() if drop == process.updated_at}
+        self._gone = process.deleted and "outputs" not in stamped_by
+        self.changed_at = process.created_at if stamped_by else process.updated_at
+
+    def counts(self, link: Link) -> bool:
+        """Where it is not known when a link ended, it counts: an edge too many is the smaller fault."""
+        if self._gone:
+            return False
+        if link in self._drops:
+            return self.changed_at <= self._drops[link] and link.ended_at in (None, self._drops[link])
+        return link.active or (self._process.deleted and link.ended_at in (None, self._process.updated_at))
+
+    def is_in_doubt(self, link: Link) -> bool:
+        return link.relationship is not None and link.ended_at is None and self.counts(link)
+
+
+def _name(link: Link, entities: Entities) -> str:
+    return entities[link.guid].name if link.guid in entities else link.name or link.guid
+
+
+def _age(entity: Entity) -> tuple[int, str]:
+    return entity.updated_at if entity.deleted else entity.created_at, entity.guid
+
+
+def _time(milliseconds: int) -> datetime:
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=milliseconds)

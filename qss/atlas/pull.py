@@ -1,0 +1,132 @@
+"""Find out what Atlas has that our working copy lacks. Nothing here writes, to either."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from ge_actions.gx_checks import section
+from ge_actions.identity import RESULT_TYPE, SUITE_TYPE
+from qss.atlas.lineage import History
+from qss.atlas.server import DATASET_HEADER, HEADER, SUITE_HEADER, Atlas, Batch
+from qss.formats.atlas import HIDDEN_GUID, Json, read_entity, updated_at
+from qss.formats.atlas_results import RESULT_ATTRIBUTES
+from qss.formats.atlas_types import Types
+from qss.model.entities import Entity
+from qss.model.errors import InvalidInput
+
+Lookup = Callable[[Collection[str]], dict[str, Entity]]
+
+
+class Pull:
+    """One pull's findings. `stored` looks guids up in the working copy."""
+
+    def __init__(self, atlas: Atlas, ignored_types: Iterable[str], stored: Lookup, now: datetime) -> None:
+        self._atlas = atlas
+        self._stored = stored
+        self.types = Types(atlas.definitions(type="entity")["entityDefs"], ignored_types)
+        self.began = atlas.client.server_time or now
+        """By Atlas's clock, which is the one that stamps its entities."""
+        self.has_our_types = bool(self.types.named("result"))
+        self.entities: dict[str, Entity] = {}
+        self.result_headers: list[Json] = []
+        self.hidden = 0
+        self.problems: list[str] = []
+
+    def everything(self, known_guids: Collection[str]) -> None:
+        """Type by type, so that columns are never listed."""
+        wanted = {"dataset": DATASET_HEADER, "process": HEADER, "suite": SUITE_HEADER}
+        queries = [self._atlas.query(name, wanted[kind]) for kind in wanted for name in self.types.named(kind)]  # type: ignore[arg-type]
+        processes = {header["guid"] for header in self._list(queries)}
+        # Absence from a search proves nothing.
+        for batch in self._atlas.confirm(set(known_guids) - processes - self.entities.keys()):
+            processes |= {raw["guid"] for raw in batch.found if self.types.kind_of(raw) == "process"}
+            self._take(batch._replace(found=[raw for raw in batch.found if self.types.kind_of(raw) == "dataset"]))
+        self.read_processes(processes)
+
+    def changes(self, watermark: datetime) -> None:
+        """A write is stamped when it starts and is found only later, so the search reaches back by an overlap."""
+        since = round((watermark - self._atlas.overlap).timestamp() * 1000)
+        changed = {"attributeName": "__modificationTimestamp", "operator": "gte", "attributeValue": str(since)}
+        attributes = (*DATASET_HEADER, *SUITE_HEADER)
+        query = self._atlas.query("Asset", attributes, includeSubTypes=True, entityFilters=changed)
+        stamps = {header["guid"]: updated_at(header) for header in self._list([query])}
+        stored = self._stored(stamps)
+        self.read_processes(g for g, stamp in stamps.items() if g not in stored or stored[g].updated_at != stamp)
+
+    def all_results(self, attributes: Iterable[str] = RESULT_ATTRIBUTES) -> Iterator[list[Json]]:
+        limit = max(self._atlas.page_size // 10, 1)  # each row carries its checks
+        query = self._atlas.query(RESULT_TYPE, (*HEADER, *attributes), limit=limit, excludeDeletedEntities=True)
+        for page in self._atlas.search([query] if self.has_our_types else []):
+            yield [header for header in page if self._is_ours(header)]
+
+    def read_processes(self, guids: Iterable[str]) -> None:
+        """Only a read by guid marks the links that were removed."""
+        guids = set(guids)
+        for batch in self._atlas.read(guids):
+            self._take(batch)
+        processes = [self.entities[guid] for guid in guids if guid in self.entities]
+        ends = self._ends_of(processes)
+        self._date_ended_links(processes, ends)
+
+    def add(self, raw: Json) -> None:
+        kind = self.types.kind_of(raw)
+        if kind is None or kind == "result":
+            return
+        try:
+            entity = read_entity(raw, kind, self.types)
+        except InvalidInput as error:
+            self.problems.append(str(error))
+        else:
+            entity.pulled = True
+            self.entities[entity.guid] = entity
+
+    def _list(self, queries: list[Json]) -> Iterator[Json]:
+        """Takes in what a header says all about, and yields the headers of processes."""
+        for page in self._atlas.search(queries):
+            for header in filter(self._is_ours, page):
+                if header["typeName"] == RESULT_TYPE:
+                    self.result_headers.append(header)
+                elif self.types.kind_of(header) == "process":
+                    yield header
+                elif header["typeName"] != SUITE_TYPE or section(header, "attributes").get("dataset_id"):
+                    self.add(header)
+
+    def _is_ours(self, header: Json) -> bool:
+        if "typeName" in header and self.types.kind_of(header) is None:
+            return False
+        if header.get("guid") == HIDDEN_GUID:
+            self.hidden += 1
+            return False
+        return self._atlas.in_scope(section(header, "attributes").get("qualifiedName"))
+
+    def _take(self, batch: Batch) -> None:
+        for raw in batch.found:
+            self.add(raw)
+        # Purged. A dataset stays as a dropped one, so that its results do not turn up as unmatched.
+        for guid, entity in self._stored(batch.absent).items():
+            when = entity.updated_at if entity.deleted else round(self.began.timestamp() * 1000)
+            self.entities[guid] = replace(entity, deleted=True, updated_at=when, links=(), pulled=False)
+
+    def _ends_of(self, processes: list[Entity]) -> dict[str, Entity]:
+        """Their datasets. A search may not show yet that one was made or dropped, so those are read by guid."""
+        deleted = {link.guid: link.target_deleted for process in processes for link in process.links if link.guid}
+        ends = self._stored(deleted.keys() - self.entities.keys()) | self.entities
+        behind = [guid for guid in deleted if guid not in ends or (deleted[guid] and not ends[guid].deleted)]
+        for batch in self._atlas.read(behind, relationships=False):
+            self._take(batch)
+        return ends | self.entities
+
+    def _date_ended_links(self, processes: list[Entity], ends: dict[str, Entity]) -> None:
+        """A request for each link, so only where the answer matters, and only once."""
+        doubts: dict[str, Entity] = {}
+        for process in processes:
+            if any(link.relationship for link in process.links):
+                history = History(process, ends)
+                doubts |= {str(link.relationship): process for link in process.links if history.is_in_doubt(link)}
+        earlier = self._stored({process.guid for process in doubts.values()}).values()
+        times: dict[str | None, int | None]
+        times = {link.relationship: link.ended_at for process in earlier for link in process.links if link.ended_at}
+        unknown = sorted(doubts.keys() - times.keys())
+        times.update(zip(unknown, self._atlas.in_parallel(self._atlas.ended_at, unknown), strict=True))
+        for process in {process.guid: process for process in doubts.values()}.values():
+            process.links = tuple(link._replace(ended_at=times.get(link.relationship)) for link in process.links)

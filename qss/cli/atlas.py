@@ -1,0 +1,69 @@
+"""`qss atlas`."""
+
+from typing import Annotated
+
+import typer
+
+from qss.cli import render
+from qss.cli.backend import call, connect
+from qss.cli.output import AsJson, count, note, say
+from qss.cli.reading import present
+from qss.model import operations as op
+from qss.model.documents import PruneReport, SetupReport
+
+commands = typer.Typer(help="Work with the Apache Atlas at QSS_ATLAS_URL.", no_args_is_help=True)
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and do nothing.")]
+
+
+@commands.command()
+def setup(dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Install or upgrade the type definitions, and let this store write to Atlas from now on.
+
+    Example: qss atlas setup --dry-run
+    """
+
+    def draw(report: SetupReport) -> None:
+        for change in report.changes:
+            say(f"{'done' if report.applied else 'would'}: {change}")
+        if not report.changes:
+            say("The types are up to date.")
+
+    backend = connect()
+    report = call(backend, op.ATLAS_SETUP, dry_run=dry_run)
+    if report.applied:
+        note(f"Wrote to {report.atlas}; {backend.location} now publishes there")
+    present(report, as_json, draw)
+
+
+@commands.command()
+def pull(
+    full: Annotated[bool, typer.Option("--full", help="Read everything, as happens once an hour.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Read the datasets, lineage and results that changed.
+
+    Example: qss atlas pull --full
+    """
+    backend = connect()
+    report = call(backend, op.ATLAS_PULL, full=full)
+    note(f"Wrote to {backend.location}")
+    present(report, as_json, render.pull)
+
+
+@commands.command()
+def prune(
+    older_than: Annotated[str, typer.Option(metavar="DURATION", help="The age from which results go.")] = "90d",
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete old results in Atlas. Current evidence stays there, and the store keeps them all.
+
+    Example: qss atlas prune --older-than 30d
+    """
+
+    def draw(report: PruneReport) -> None:
+        verb = "Deleted" if report.applied else "Would delete"
+        say(f"{verb} {count(report.pruned, 'result')} in Atlas; {report.kept:,} of that age must stay.")
+
+    present(call(connect(), op.ATLAS_PRUNE, older_than=older_than, dry_run=dry_run), as_json, draw)

@@ -1,0 +1,58 @@
+"""A real Atlas for the session. With KEEP_ATLAS=1 it is left running, with its data, for the next one."""
+
+import json
+import os
+import subprocess
+import uuid
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+from qss.model import operations as op
+from qss.settings import read_settings
+from qss.wiring import build_atlas
+from tests.services.hook import Hook
+
+PORT = os.environ.get("ATLAS_PORT", "21100")
+URL = f"http://127.0.0.1:{PORT}"
+TYPES = json.loads(files("atlas_typedefs").joinpath("qss.json").read_bytes())
+
+
+def atlas_server(command, **environment):
+    script = Path(__file__).parent / "atlas" / "server"
+    subprocess.run([script, command], env=os.environ | {"ATLAS_PORT": PORT} | environment, check=True)
+
+
+@pytest.fixture(scope="session")
+def running_atlas():
+    keep = os.environ.get("KEEP_ATLAS")
+    if not keep:
+        atlas_server("wipe")
+    atlas_server("start")
+    yield
+    if not keep:
+        atlas_server("stop")
+
+
+@pytest.fixture
+def connect(running_atlas, world, monkeypatch):
+    """Point the world, and any process that the test starts, at Atlas. Each test sees only a cluster of its own."""
+    cluster = f"@{uuid.uuid4().hex[:8]}"
+
+    def connect(user="admin", **settings):
+        given = {"url": URL, "user": user, "password": user, "scope": f"*{cluster}*"} | settings
+        for name, value in given.items():
+            monkeypatch.setenv(f"QSS_ATLAS_{name.upper()}", str(value))
+        world.now, world.service.atlas = None, build_atlas(read_settings())
+        return Hook(URL, cluster)
+
+    return connect
+
+
+@pytest.fixture
+def hook(connect, world):
+    """The service runs with the least privileges that the manual lists, on types that an admin has installed."""
+    connect()
+    world.call(op.ATLAS_SETUP)
+    return connect("service")
