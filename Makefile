@@ -4,7 +4,7 @@ INSTALL := -m pip install --quiet --constraint constraints.txt --editable
 
 export GX_ANALYTICS_ENABLED := false
 
-.PHONY: demo test test-services lint bench constraints
+.PHONY: demo test test-services lint bench bench-atlas constraints
 
 demo: .venv/has-demo
 	@$(BIN)/qss demo --no-serve
@@ -24,6 +24,10 @@ lint: .venv/has-dev
 
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
+
+bench-atlas: .venv/has-dev
+	export ATLAS_PORT=21010; trap 'tests/services/atlas/server stop' EXIT; \
+	url=$$(tests/services/atlas/server start) && $(BIN)/python -m benchmarks.atlas $$url
 
 # Pin what is installed now.
 constraints: .venv/has-dev

@@ -28,11 +28,12 @@ class ServiceClient:
         self._token_env = token_env
         self._timeout = timeout
 
-    def send_result(self, result: Mapping[str, Any]) -> None:
+    def send_result(self, result: Mapping[str, Any]) -> dict[str, Any]:
         """Post one result in the plain format. Sending it again changes nothing."""
         reply = self.request("POST", "/results", json=result)
         if "results" not in reply:
             raise Unreachable(f"{without_credentials(self.url)} did not confirm the result: is it the service?")
+        return reply
 
     def gate(
         self,

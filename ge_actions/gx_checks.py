@@ -68,6 +68,10 @@ def _type(config: Json) -> str:
     return kind if isinstance(kind, str) else ""
 
 
+def _arguments(config: Json) -> dict[str, Any]:
+    return {str(key): value for key, value in section(config, "kwargs").items() if key not in _RUN_ARGUMENTS}
+
+
 def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
     if not isinstance(entry, Mapping):
         raise MalformedResult(f"{place}: expected an expectation's result, which is an object")
@@ -83,6 +87,7 @@ def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
         "name": name,
         "type": kind,
         "columns": columns,
+        "arguments": digest(_arguments(config), 8),
         "status": _status(entry, place),
         "dimension": dimension_of(kind),
         "severity": "critical",
@@ -98,7 +103,8 @@ def _columns(kind: str, arguments: Json) -> list[str]:
         return []  # their `column_list` is the expected schema, not what they look at
     listed = arguments.get("column_list")
     named = [arguments.get(key) for key in ("column", "column_A", "column_B")]
-    return [str(column) for column in (listed if isinstance(listed, list) else named) if column is not None]
+    columns = [str(column).strip() for column in (listed if isinstance(listed, list) else named) if column is not None]
+    return list(filter(None, columns))
 
 
 def _status(entry: Json, place: str) -> str:
@@ -147,6 +153,8 @@ def _author_settings(config: Json, name: str, notice: Notice) -> dict[str, objec
     meta = section(config, "meta")
     # A bare `severity` in meta is often a team's own word for something else, so only GX's field and ours count.
     given = {**_lower_keys(meta), "severity": config.get("severity"), **_lower_keys(section(meta, "qss"))}
+    for key in _lower_keys(section(meta, "qss")).keys() - _SETTINGS.keys():
+        notice(f"{name}: the key {key!r} under `qss` in its meta was ignored: it takes {', '.join(_SETTINGS)}")
     settings = {}
     for key, (parse, expected) in _SETTINGS.items():
         if given.get(key) is None:
@@ -168,8 +176,7 @@ def _tell_twins_apart(checks: list[dict[str, Any]], configs: list[Json]) -> None
     """Name checks of one type on the same columns by the arguments in which they differ. GX reorders results."""
     twins = defaultdict(list)
     for check, config in zip(checks, configs):
-        arguments = {key: value for key, value in section(config, "kwargs").items() if key not in _RUN_ARGUMENTS}
-        twins[check["name"]].append((check, arguments))
+        twins[check["name"]].append((check, _arguments(config)))
     for group in twins.values():
         first = group[0][1]
         keys = {key for _, arguments in group for key in arguments}

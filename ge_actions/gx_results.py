@@ -12,7 +12,7 @@ from typing import Any
 
 from ge_actions.errors import MalformedResult
 from ge_actions.gx_checks import Json, Notice, is_empty_batch, read_checks, section
-from ge_actions.identity import digest, time_text
+from ge_actions.identity import digest, iso_time
 
 _ENVELOPES = ("run_results", "validation_results", "details")
 _TIME_FORMATS = ("%Y%m%dT%H%M%S.%f%z", "%Y%m%dT%H%M%S%z", "%Y%m%dT%H%M%S.%f", "%Y-%m-%dT%H%M%S.%f%z")
@@ -95,8 +95,8 @@ def _read(body: Json, wrapper: Json, place: str, notice: Notice) -> Validation:
         place=place,
         result={
             "suite": suite or "default",
-            "time": time and time_text(time),
-            "run": run_time and digest([run_name, time_text(run_time)], 16),
+            "time": time and iso_time(time),
+            "run": run_time and digest([run_name, iso_time(run_time)], 16),
             # With no time, only its content tells one result from the next.
             "batch": _batch(meta, source, path) if time else digest(body, 16),
             "empty_batch": is_empty_batch(entries),

@@ -13,14 +13,18 @@ RESULT_TYPE = "ge_validation_result"
 
 # Stored ids depend on these lists: a change would make every result that is sent again look new.
 _RESULT_KEYS = ("dataset", "suite", "time", "partition", "run", "batch", "stage")
-_CHECK_KEYS = ("name", "status", "dimension", "severity", "gating", "rows_checked", "rows_failed")
+_CHECK_KEYS = ("name", "status", "dimension", "severity", "gating", "rows_checked", "rows_failed", "arguments")
 
 
 def digest(value: object, length: int) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]
+    try:
+        text = json.dumps(value, sort_keys=True, default=str)
+    except TypeError:  # keys of several types, as YAML allows
+        text = ascii(value)
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
-def time_text(time: datetime) -> str:
+def iso_time(time: datetime) -> str:
     return time.astimezone(timezone.utc).isoformat().replace("+00:00", "Z")
 
 

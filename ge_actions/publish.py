@@ -23,7 +23,7 @@ from ge_actions.client import OnError, ServiceClient, answer_on_error
 from ge_actions.errors import DeliveryError, Hold, MalformedResult, QualityWarning, Unreachable
 from ge_actions.gx_checks import COUNT_KEYS
 from ge_actions.gx_results import Validation, read_validations
-from ge_actions.identity import time_text
+from ge_actions.identity import iso_time
 from ge_actions.spool import Spool, default_folder
 
 log = logging.getLogger("ge_actions")
@@ -94,7 +94,7 @@ def publish(suite_results: Sequence[Any], options: Options, lost: int = 0) -> di
         except ValueError as error:
             problems.append(f"nothing was sent to the service: {error}")
         else:
-            problems += Spool(options.spool / "service", client.send_result).deliver(results, warn)
+            problems += _send_to_service(client, results, options)
     for problem in atlas_problems + problems:
         warn(problem)
     if (atlas_problems or problems) and options.raise_on_error:
@@ -105,6 +105,19 @@ def publish(suite_results: Sequence[Any], options: Options, lost: int = 0) -> di
     if options.gate:
         summary["decision"] = _ask_gate(client, datasets, problems, options)
     return summary
+
+
+def _send_to_service(client: ServiceClient, results: list[dict[str, Any]], options: Options) -> list[str]:
+    outranked = []
+
+    def send(result: dict[str, Any]) -> None:
+        if client.send_result(result).get("outranked") and result in results:
+            outranked.append(
+                f"{result['dataset']}: this run's failures do not count, because a result with a later time stands; "
+                "give a backfill its own partition"
+            )
+
+    return Spool(options.spool / "service", send).deliver(results, warn) + outranked
 
 
 def _send_to_atlas(url: str, results: list[dict[str, Any]], options: Options) -> list[str]:
@@ -176,7 +189,7 @@ def _complete(validation: Validation, options: Options) -> dict[str, Any]:
     return {
         **validation.result,
         "dataset": dataset.strip(),
-        "time": validation.result["time"] or time_text(datetime.now(timezone.utc)),
+        "time": validation.result["time"] or iso_time(datetime.now(timezone.utc)),
         "partition": _partition(validation, options.partition),
         "partial": options.partial,
         "stage": options.stage,

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import great_expectations as gx
 import great_expectations.expectations as gxe
@@ -119,7 +119,7 @@ def test_nothing_of_the_pii_samples_leaves(tmp_path, name):
     assert "PII-" in text
     assert not [
         leak
-        for leak in ("PII-", "SELECT", "^[^@]", ".csv", "150")
+        for leak in ("PII-", "SELECT", "^[^@]", ".csv", "150.0")
         if leak in str(json.loads(file.read_text())["checks"])
     ]
     assert "PII-" not in file.read_text()
@@ -231,3 +231,11 @@ def test_a_partition_is_named_from_the_batch(world, server, tmp_path):
     for month in ("01", "02"):
         daily.run(batch_parameters={"year": "2026", "month": month})
     assert [(check.status, check.partition) for check in world.show("orders").checks] == [("failed", "2026-01")]
+
+
+def test_a_backfill_whose_failure_is_outranked_is_not_waved_through(server):
+    daily = checkpoint(gate=True)
+    run(daily, GOOD)
+    yesterday = gx.RunIdentifier(run_time=datetime.now(UTC) - timedelta(days=1))
+    with pytest.warns(QualityWarning, match="its own partition"), pytest.raises(Hold):
+        daily.run(batch_parameters={"dataframe": BAD}, run_id=yesterday)

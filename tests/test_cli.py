@@ -146,3 +146,10 @@ def test_the_demo_tells_its_story_and_leaves_the_real_store_alone(tmp_path, monk
     assert len({row["domain"] for row in rows.values()}) == 8
     assert rows["risk.exposure"]["cqs"] < 100
     assert (rows["aml.screening"]["cqs"], rows["aml.screening"]["trust_score"]) == (100, 36)
+
+
+def test_undated_results_of_one_call_take_the_worst_whatever_their_order(tmp_path):
+    for name, outcome in (("1.json", "F"), ("2.json", "P")):
+        (tmp_path / name).write_text(json.dumps({"dataset": "a", "checks": checks(outcome)}))
+    qss("ingest", tmp_path / "1.json", tmp_path / "2.json")
+    qss("gate", "a", status=3)

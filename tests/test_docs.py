@@ -27,9 +27,10 @@ def blocks(name, language):
 
 def commands(group, path="qss"):
     for name, command in group.commands.items():
-        yield from (
-            commands(command, f"{path} {name}") if hasattr(command, "commands") else [(f"{path} {name}", command)]
-        )
+        if not hasattr(command, "commands") or command.invoke_without_command:
+            yield f"{path} {name}", command
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{path} {name}")
 
 
 def reference():

@@ -48,6 +48,7 @@ TIMELINES = {
     "a partition's own pass clears it": ([at(0, "f", partition="mon"), at(24, "p", partition="mon")], "c0p"),
     "a pass with no partition clears none": ([at(0, "f", partition="mon"), at(24, "p")], "c0f"),
     "a partition leaves the window": ([at(0, "f", partition="old"), at(24 * 31, "p", partition="new")], "c0p"),
+    "a later whole result moves the window too": ([at(0, "f", partition="old"), at(24 * 31, "p")], "c0p"),
     "the last partition never does": ([at(0, "f", partition="old")], "c0f"),
 }
 
@@ -160,3 +161,24 @@ def test_retiring_clears_a_result_from_a_fast_clock(world):
 def test_retiring_what_does_not_exist_is_an_error(example):
     with pytest.raises(NotFound, match="has no suite 'dialy'; it has: default"):
         example.retire("risk.exposure", suite="dialy")
+
+
+def test_a_backdated_failure_that_arrives_after_a_retirement_counts(world):
+    world.result("a", "F")
+    world.retire("a", suite="default")
+    world.wait("1m")
+    world.result("a", "F", time=hours(-5))
+    assert world.holds("a")
+
+
+def test_an_older_failing_partition_does_not_make_the_evidence_old(world):
+    world.result("a", "f", partition="old", time=hours(-24 * 9))
+    world.result("a", "p", partition="new")
+    assert (world.show("a").validated_at, world.show("a").stale) == (world.now, False)
+
+
+def test_undated_results_that_differ_only_in_a_key_of_their_own_are_different(world):
+    for number, outcome in enumerate("FPF"):
+        world.wait("1m")
+        world.ingest({"dataset": "a", "checks": checks(outcome), "job_number": number})
+    assert world.holds("a")

@@ -186,3 +186,30 @@ def test_a_type_implies_a_dimension(kind, dimension):
 def test_a_malformed_result_is_refused_with_its_place(document, message):
     with pytest.raises(InvalidInput, match=message):
         records(document)
+
+
+def between(success, **bounds):
+    return expectation(success, "expect_between", **bounds)
+
+
+def test_a_rule_goes_on_matching_a_check_that_gains_a_twin_and_doctor_lists_one_that_matches_none(world):
+    world.policy("defaults: {checks: [{check: 'expect_between(email)', gating: true}, {check: 'typo*', gating: true}]}")
+    world.ingest(suite_result(between(False, min_value=0), between(True, max_value=9)))
+    assert world.show("customers").blocked
+    assert [finding.message[:18] for finding in world.findings("idle_pattern")] == ["defaults.checks[1]"]
+
+
+def test_a_partial_run_clears_only_the_check_with_the_same_arguments(world):
+    def store(hour, check, partial):
+        result = only(suite_result(check, run_id=None, validation_time=f"2026-01-05T0{hour}:00:00Z"))
+        result.partial = partial
+        world.store(results=[result])
+        return world.show("customers").cqs
+
+    store(1, between(False, min_value=0), partial=False)
+    assert store(2, between(True, max_value=9), partial=True) == 0
+    assert store(3, between(True, min_value=0), partial=True) == 100
+
+
+def test_a_misspelt_setting_under_our_key_is_reported():
+    assert "'gatting'" in records(suite_result(expectation(config={"meta": {"qss": {"gatting": True}}}))).notices[0]

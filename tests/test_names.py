@@ -71,12 +71,6 @@ def test_unmatched_results_still_score_and_doctor_gives_the_nearest_name(example
     assert example.findings("unmatched_name")[0].datasets[:2] == ["risk.exposures", "risk.exposure"]
 
 
-def test_doctor_shows_a_result_that_was_matched_across_clusters(world):
-    world.edges("a.t@prod > b.t@prod")
-    world.result("a.t@test", "p")
-    assert "a.t@test counts for a.t@prod" in world.findings("loose_match")[0].message
-
-
 def test_sources_join_when_each_has_just_one_such_name(world):
     world.store(jobs=[Job("atlas", "load", ["raw.x@prod"], ["finance.ledger@prod"])])
     world.store(jobs=[Job("openlineage", "report", ["hive://metastore/FINANCE.ledger"], ["hive://metastore/out.y"])])
@@ -111,3 +105,28 @@ def test_the_domain_comes_from_policy_then_the_source_then_the_name(world):
         "SALES.orders": "Sales",
         "lonely": "unassigned",
     }
+
+
+@pytest.mark.parametrize(
+    ("dataset", "failed", "passed"),
+    [
+        ("ledger", "finance.ledger", "hr.ledger"),
+        ("a.t@prod", "a.t@prod", "a.t@test"),
+        ("s3://lake/prod/orders", "s3://lake/prod/orders", "s3://scratch/prod/orders"),
+    ],
+)
+def test_a_pass_on_what_may_be_another_table_clears_nothing(world, dataset, failed, passed):
+    world.edges(f"{dataset} > report")
+    world.result(failed, "F")
+    world.result(passed, "P")
+    assert (world.holds("report"), len(world.findings("conflicting_names"))) == (True, 1)
+    world.result(failed, "P")
+    assert not world.holds("report")
+
+
+def test_a_fuller_name_that_nothing_contradicts_is_the_same_table(world):
+    world.edges("a.t > report")
+    world.result("warehouse.a.t@prod", "F")
+    world.result("t", "P")
+    assert not world.holds("report")
+    assert "warehouse.a.t@prod counts for a.t" in world.findings("loose_match")[0].message

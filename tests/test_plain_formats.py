@@ -121,7 +121,8 @@ def test_checks_of_one_name_on_other_columns_are_other_checks(world):
         (with_check(rows_checked=1, rows_failed=2), "rows_failed is more than rows_checked"),
         ({"hello": 1}, "top level: expected a GX result"),
         ("domains: {a: {}}", "this is a policy"),
-        ("a: !!python/object:os.system x", "not valid YAML"),
+        ("a: !!python/object:os.system x", "line 1: YAML tags"),
+        ("dataset: a\ntime: !!timestamp 2020-01-01\nchecks: []", "line 2: YAML tags"),
         ("a: &a [*a]", "holds itself"),
     ],
 )

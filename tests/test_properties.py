@@ -125,6 +125,12 @@ def test_the_whole_mesh_pass_the_explanation_and_the_gate_agree_with_the_referen
             assert sum(loss.points for loss in document.losses) == pytest.approx(100 - row.trust_score, abs=1e-6)
         risks = [case.decay**risk.hops * (1 - case.own(risk.dataset) / 100) for risk in document.upstream_risks]
         assert 100 * (1 - (risks or [0])[0]) == pytest.approx(100 if upstream is None else upstream)
+        mesh = world.service.snapshot().mesh
+        top = mesh.spread.top_risk(mesh.find(name))
+        worst = [
+            risk.dataset for risk, size in zip(document.upstream_risks, risks, strict=True) if size > risks[0] - 1e-12
+        ]
+        assert (top is None and not worst) or mesh.catalog[top].id in worst
         for risk in document.upstream_risks:
             assert nx.is_path(case.graph, risk.path)
             assert len(risk.path) - 1 == risk.hops == nx.shortest_path_length(case.graph, risk.dataset, name)

@@ -86,6 +86,10 @@ def call(backend: Backend, operation: Operation[Asked, Answer], /, **arguments: 
 def collect(operation: Operation[Any, Page[Item]], limit: int | None = None, /, **arguments: Any) -> list[Item]:
     """The items of as many pages as it takes."""
     backend = connect()
+    if isinstance(backend, Local):  # no need for pages, each of which would repeat the work
+        request = request_for(operation, **arguments).model_copy(update={"limit": limit or 2**62})
+        with working():
+            return backend.perform(operation, request).items
     items: list[Item] = []
     offset: int | None = 0
     while offset is not None and len(items) != limit:

@@ -1,5 +1,6 @@
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -47,6 +48,8 @@ def main() -> None:
     # A mesh is millions of objects with no cycles. At its default pace the collector would keep walking them.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names come in any script, and terminals do not
     try:
         app(prog_name="qss")
     except QssError as error:

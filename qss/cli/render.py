@@ -16,9 +16,10 @@ _WARNINGS = {
     "dropped": "It was dropped, and hands on its last score.",
     "unreadable_result": "Its newest result in Atlas could not be read; see `qss doctor`.",
     "stale_pull": "Atlas has not been read lately, so results may be missing.",
-    "retired": "It is retired, until a newer result arrives.",
+    "retired": "It is retired, until another result arrives.",
 }
 _SHOWN_CHECKS = 3
+_SHOWN_REASONS = 30
 
 
 def datasets(rows: Sequence[doc.DatasetScores]) -> None:
@@ -103,10 +104,11 @@ def _check(check: doc.CheckView) -> list[Cell]:
 
 def gate(answer: doc.GateAnswer) -> None:
     say(coloured(answer.decision, answer.decision.upper()))
-    for reason in answer.reasons:
-        _reason(reason, "")
-    for reason in answer.waived:
-        _reason(reason, "would hold, but for `enforce: false`: ")
+    for reasons, prefix in ((answer.reasons, ""), (answer.waived, "would hold, but for `enforce: false`: ")):
+        for reason in reasons[:_SHOWN_REASONS]:
+            _reason(reason, prefix)
+        if len(reasons) > _SHOWN_REASONS:
+            say(f"  and {len(reasons) - _SHOWN_REASONS:,} more; see --json")
     for reason in answer.warnings:
         say("  ", coloured("warning"), f" [{reason.code}] {reason.message}")
 

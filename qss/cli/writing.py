@@ -1,6 +1,7 @@
 """The commands that change the store. Each says where it wrote."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +47,7 @@ def ingest(
     template = request_for(op.INGEST, content=b"", dataset=dataset, map=names, score=False)
     backend, summary = connect(), IngestSummary()
     files = list(_expand(paths, summary))
+    template.call_began = datetime.now(UTC) if len(files) > 1 else None
     with working() as progress:
         for number, file in enumerate(files, start=1):
             progress(f"Reading {display_name(file)} ({number:,} of {len(files):,})")
@@ -76,6 +78,7 @@ def _ingest_file(backend: Backend, file: Path, template: Upload, summary: Ingest
     summary.files += 1
     summary.results += report.results
     summary.duplicates += report.duplicates
+    summary.outranked += report.outranked
     summary.edges += report.edges
     for notice in report.notices:
         summary.notices.append(f"{upload.filename}: {notice}")
@@ -92,6 +95,8 @@ def _draw_summary(summary: IngestSummary) -> None:
         repeated = f", {count(summary.duplicates, 'result')} already known" * bool(summary.duplicates)
         new = f"{count(summary.results, 'new result')}, {count(summary.edges, 'new edge')}"
         say(f"Read {count(summary.files, 'file')}: {new}{repeated}.")
+    if summary.outranked:
+        say(f"Newer evidence outranks {count(summary.outranked, 'failing result')} of those.")
     if summary.scoring:
         render.scoring(summary.scoring)
 
@@ -128,7 +133,7 @@ def retire(
     partition: Annotated[str | None, typer.Option(help="Only this partition.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Stop counting a dataset, a suite or a partition, until a newer result arrives. History stays.
+    """Stop counting a dataset, a suite or a partition, until another result arrives. History stays.
 
     Example: qss retire risk.exposure --suite old_checks
     """

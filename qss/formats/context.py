@@ -14,3 +14,5 @@ class Context:
     """Ids for GX's names of assets, tables and suites."""
     ignored_types: Sequence[str] = ()
     """The policy's additions to the Atlas types that are no datasets."""
+    call_began: datetime | None = None
+    """Dates results that have no time, so that those of one call tie whatever the order of its files."""

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from ge_actions.dimensions import dimension_of
 from ge_actions.gx_checks import number_repeats, section
-from ge_actions.identity import result_id, time_text
+from ge_actions.identity import digest, iso_time, result_id
 from qss.formats.context import Context
 from qss.model.errors import InvalidInput
 from qss.model.fields import AnyCase, Name, Names, Time, Weight
@@ -24,6 +24,7 @@ _STATUS_WORDS = {
     "skip": "skipped",
 }
 _SYNONYMS = {"column": "columns", "timestamp": "time"}
+_COSTLY_KEYS = {"dataset", "checks", "suite", "partition", "partial", "status", "severity", "weight", "gating"}
 _META_KEYS = ("dimension", "weight", "gating")
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
@@ -62,7 +63,7 @@ def _field_for(model: type[BaseModel], key: str) -> str | None:
     if spelled in _SYNONYMS and _SYNONYMS[spelled] in model.model_fields:
         return _SYNONYMS[spelled]
     # Ignoring `gatting: true` would let bad data through.
-    if close := get_close_matches(spelled[:100], model.model_fields, n=1, cutoff=0.84):
+    if close := get_close_matches(spelled[:100], _COSTLY_KEYS & model.model_fields.keys(), n=1, cutoff=0.84):
         raise ValueError(f"unknown key {key!r}; did you mean {close[0]!r}?")
     return None
 
@@ -78,6 +79,7 @@ class PlainCheck(_Typed):
     gating: bool = False
     rows_checked: Count | None = None
     rows_failed: Count | None = None
+    arguments: Name | None = None
 
     @classmethod
     def _inherited(cls, data: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,7 +120,7 @@ def read_result(document: Any, place: str, context: Context) -> Result:
         raise InvalidInput(f"{place_text(('dataset',), place)}: the result names no dataset; give one with --dataset")
     if plain.time and plain.time > context.now + MAX_CLOCK_LEAD:
         raise InvalidInput(
-            f"{place_text(('time',), place)}: {time_text(plain.time)} is more than a day ahead, "
+            f"{place_text(('time',), place)}: {iso_time(plain.time)} is more than a day ahead, "
             "and would outrank every later result"
         )
 
@@ -128,12 +130,14 @@ def read_result(document: Any, place: str, context: Context) -> Result:
         check["dimension"] = check["dimension"] or dimension_of(by_type)
     number_repeats(checks)
     counts = {check.rows_checked for check in plain.checks} - {None}
-    said = {**vars(plain), "dataset": dataset, "time": plain.time and time_text(plain.time), "checks": checks}
+    said = {**vars(plain), "dataset": dataset, "time": plain.time and iso_time(plain.time), "checks": checks}
+    if plain.time is None:  # then only its content tells it from the next one, keys that we ignore included
+        said["time"] = digest(document, 32)
     return Result(
         id=result_id(said),
         dataset=dataset,
         suite=plain.suite,
-        time=plain.time or context.now,
+        time=plain.time or min(context.call_began or context.now, context.now),
         received_at=context.now,
         checks=[Check(**{**check, "columns": tuple(check["columns"])}) for check in checks],
         partition=plain.partition,
@@ -150,4 +154,4 @@ def as_plain(result: Result) -> dict[str, Any]:
     """A stored result in this format again, with its id."""
     said = {key: getattr(result, key) for key in ("id", *PlainResult.model_fields)}
     checks = [{key: value for key, value in check._asdict().items() if value is not None} for check in result.checks]
-    return said | {"time": time_text(result.time), "checks": checks}
+    return said | {"time": iso_time(result.time), "checks": checks}

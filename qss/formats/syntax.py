@@ -106,6 +106,9 @@ def _check_expanded_size(text: str) -> None:
     sizes: dict[str | None, int] = {}
     enclosing: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, Loader=_TextLoader):
+        if getattr(event, "tag", None) not in (None, "!", "tag:yaml.org,2002:str"):
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise InvalidInput(f"line {line}: YAML tags such as !!bool are not supported")
         if isinstance(event, yaml.CollectionStartEvent):
             enclosing.append((event.anchor, total))
         elif isinstance(event, yaml.CollectionEndEvent):

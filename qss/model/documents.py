@@ -257,6 +257,9 @@ class ScoringReport(Document):
 class IngestReport(Document):
     results: int = Field(default=0, description="New ones. Those that the store already had are `duplicates`.")
     duplicates: int = 0
+    outranked: int = Field(
+        default=0, description="New results whose failures do not count, since newer ones replace them."
+    )
     edges: int = Field(default=0, description="New ones.")
     notices: list[str] = []
 

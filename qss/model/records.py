@@ -27,6 +27,8 @@ class Check(NamedTuple):
     gating: bool = False
     rows_checked: int | None = None
     rows_failed: int | None = None
+    arguments: str | None = None
+    """A digest of them."""
 
 
 @dataclass(slots=True)
@@ -82,7 +84,7 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Retirement:
-    """Stop counting a dataset, or one suite or partition of it, until a newer result comes."""
+    """Stop counting a dataset, or one suite or partition of it, until another result comes."""
 
     dataset: str
     time: datetime
@@ -94,8 +96,8 @@ class Retirement:
         return self.suite is None and self.partition is None
 
     def covers(self, result: Result) -> bool:
-        # By arrival too: a result from a fast clock must not outlive its retirement.
-        earlier = result.time <= self.time or result.received_at < self.time
+        # By arrival, not by its own time: a fast clock must not outlive this, and a backdated failure must count.
+        earlier = result.received_at <= self.time
         return earlier and self.suite in (None, result.suite) and self.partition in (None, result.partition)
 
 

@@ -34,6 +34,7 @@ class Upload(Request):
     map: list[Name] = Field(
         default=[], description="`NAME=ID`: results for the GX asset, table or suite NAME belong to the dataset ID."
     )
+    call_began: Time | None = Field(default=None, description="The time of results that have none; now by default.")
     score: bool = Field(default=True, description="Have the stored scores brought up to date in the background.")
 
     @field_validator("map")
@@ -131,5 +132,5 @@ class MessageQuery(Paged):
 
 
 class RetryRequest(Request):
-    messages: Annotated[list[Annotated[int, Field(ge=1, lt=2**63)]], Field(max_length=MAX_PAGE)] = []
+    messages: Annotated[list[Annotated[int, Field(ge=1, le=2**53)]], Field(max_length=MAX_PAGE)] = []
     destination: Name | None = None

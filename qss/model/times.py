@@ -64,7 +64,9 @@ def _readings(text: str) -> set[datetime]:
     """Every date that the text could mean: day or month first, and with any missing part filled in two ways."""
     from dateutil import parser
 
-    if len(text) > 80 or re.search(r"(?i)(utc|gmt) ?[+-]", text):  # dateutil reads GMT+2 as POSIX does: two hours west
+    if (
+        len(text) > 80 or _AMOUNT.fullmatch(text) or re.search(r"(?i)(utc|gmt) ?[+-]", text)
+    ):  # dateutil reads GMT+2 as POSIX does: two hours west
         raise ValueError
     day_first = [False] if re.match(r"\d{4}\D", text) else [False, True]
     defaults = [datetime(2000, 1, 1), datetime(2004, 3, 3)]  # noqa: DTZ001

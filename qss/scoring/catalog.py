@@ -37,6 +37,8 @@ class Entry:
     tags: tuple[str, ...] = ()
     dropped_at: datetime | None = None
     replaced_at: datetime | None = None
+    adopted: tuple[str, ...] = ()
+    """The names in results that fit it only loosely."""
     candidates: list[str] = field(default_factory=list)
     """For results whose name fits several datasets: the ids of those."""
 
@@ -45,6 +47,24 @@ class Entry:
         """What patterns are matched against. Not its guids: `f*` would claim a sixteenth of all datasets."""
         names = (spelling for spelling in self.spellings if spelling == self.id or not _GUID.fullmatch(spelling))
         return {form(name) for name in names for form in (folded, bare)}
+
+    @property
+    def extended_names(self) -> list[str]:
+        """Names in results that say more than its own spellings do: leading parts, a namespace, another cluster."""
+        return [name for name in self.adopted if not any(folded(name) in folded(one) for one in self.spellings)]
+
+    def strands(self) -> list[list[str]]:
+        """Its names, grouped by the table that they may mean. `dev.ledger` and `prod.ledger` both fit `ledger`,
+        and a pass under one must not clear a failure under the other."""
+        extended = self.extended_names
+        fullest = folded(max(extended, key=len, default=""))
+        agree = all(folded(name) in fullest for name in extended) and any(folded(s) in fullest for s in self.spellings)
+        if not extended or agree:
+            return [self.names]
+        apart = defaultdict(list)
+        for name in self.names:
+            apart[folded(name) if name in extended else ""].append(name)
+        return list(apart.values())
 
     def matches(self, pattern: str) -> bool:
         return pattern == "*" or any(map(glob(pattern).match, self.labels))
@@ -165,7 +185,9 @@ class Catalog:
         for name in sorted(set(result_names) - in_lineage):
             fits = _prefer_live(matcher.fits(self._respell(name)), entries)
             if len(fits) == 1:
-                entries[min(fits)].names.append(name)
+                entry = entries[min(fits)]
+                entry.names.append(name)
+                entry.adopted += (name,) * (self._respell(name) == name)  # policy vouches for those that it respells
             else:
                 unmatched[folded(self._respell(name))].append(name)
         strays = []

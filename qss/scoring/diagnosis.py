@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from qss.model.documents import Finding
 from qss.scoring.mesh import Mesh
-from qss.scoring.names import bare, folded
+from qss.scoring.names import folded
 
 MAX_OF_A_KIND = 200
 _MAX_SUGGESTED = 50  # finding the nearest names reads every id
 
 
 def diagnose(mesh: Mesh) -> Iterator[Finding]:
-    for kind in (unmatched, look_alikes, double_claims, idle_patterns, violations, cycles, kept_edges, loose_matches):
+    of_names, of_policy = (unmatched, look_alikes, loose_matches), (double_claims, idle_patterns, idle_check_rules)
+    for kind in (*of_names, *of_policy, violations, cycles, kept_edges):
         yield from kind(mesh)
 
 
@@ -85,6 +86,17 @@ def idle_patterns(mesh: Mesh) -> Iterator[Finding]:
                 yield Finding(code="idle_pattern", level="warning", message=message)
 
 
+def idle_check_rules(mesh: Mesh) -> Iterator[Finding]:
+    used = {rule for standing in mesh.standings for rule in standing.rules_used}
+    for domain, section in [(None, mesh.policy.defaults), *mesh.policy.domains.items()]:
+        for index, rule in enumerate(section.checks):
+            nodes = () if rule in used else mesh.catalog.matching(rule.dataset)
+            if any(mesh.standings[node].has_checks and domain in (None, mesh.catalog[node].domain) for node in nodes):
+                place = f"{f'domains.{domain}' if domain else 'defaults'}.checks[{index}]"
+                message = f"{place}: no current check matches {rule.check!r} in a suite that matches {rule.suite!r}"
+                yield Finding(code="idle_pattern", level="warning", message=message)
+
+
 def violations(mesh: Mesh) -> Iterator[Finding]:
     for dataset in mesh.catalog.ids(filter(mesh.is_violation, range(len(mesh.catalog)))):
         message = f"{dataset} is marked critical, and has no suite"
@@ -107,12 +119,14 @@ def kept_edges(mesh: Mesh) -> Iterator[Finding]:
 
 
 def loose_matches(mesh: Mesh) -> Iterator[Finding]:
-    """Worth a look, because a pass on a copy of a table would clear the real one's failure."""
     for entry in mesh.catalog.entries:
-        for name in entry.names:
-            if name not in entry.spellings and folded(name) not in entry.labels and folded(name) != bare(name):
-                message = f"what is reported for {name} counts for {entry.id}"
+        if names := entry.extended_names:
+            message = f"what is reported for {_some(names)} counts for {entry.id}"
+            if len(entry.strands()) == 1:
                 yield Finding(code="loose_match", level="note", message=message, datasets=[entry.id])
+            else:
+                message += ". These may be different tables, so the worst counts; settle it with aliases in the policy"
+                yield Finding(code="conflicting_names", level="warning", message=message, datasets=[entry.id])
 
 
 def _some(names: list[str]) -> str:

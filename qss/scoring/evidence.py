@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 
 from qss.model.records import Check, Result, Retirement
 
-Identity = tuple[str, tuple[str, ...]]
+Identity = tuple[object, ...]
+"""A check's name and columns; with its arguments too, for a verdict that speaks for just those."""
 
 
 @dataclass
@@ -16,6 +17,10 @@ class Evidence:
     """A check appears once for each partition and batch that speaks for it."""
     needed: list[Result] = field(default_factory=list)
     """The results that matter. The others never will again, whatever arrives later."""
+
+    def extend(self, other: "Evidence") -> None:
+        self.reports += other.reports
+        self.needed += other.needed
 
 
 def current_evidence(results: Sequence[Result], retirements: Sequence[Retirement], window: timedelta) -> Evidence:
@@ -29,10 +34,13 @@ def current_evidence(results: Sequence[Result], retirements: Sequence[Retirement
 
     evidence = Evidence()
     for partitions in suites.values():
-        # The window ends at the newest partition, not at the present, so a suite that stops running keeps its score.
-        times = [result.time for name, results in partitions.items() if name is not None for result in results]
-        oldest = max(times) - window if times else None
-        for results in partitions.values():
+        # The window ends at a result, not at the present, so a suite that stops running keeps its score.
+        newest = {name: max(result.time for result in results) for name, results in partitions.items()}
+        of_all = max(newest.values())
+        of_partitions = max((time for name, time in newest.items() if name is not None), default=None)
+        for name, results in partitions.items():
+            end = of_partitions if name is None else of_all
+            oldest = end and end - window
             _read_back((tied for time, tied in _rounds(results) if oldest is None or time >= oldest), evidence)
     return evidence
 
@@ -60,21 +68,25 @@ def _read_back(rounds: Iterator[list[Result]], evidence: Evidence) -> None:
     listed: set[Identity] | None = None  # by every full result so far; None before the first
     skipped: dict[Identity, tuple[Check, Result]] = {}
     for tied in rounds:
-        found, mattered = set(), False
+        found: set[Identity] = set()
+        mattered = False
         for result in tied:
             for check in result.checks:
                 identity = check[:2]
-                if identity in settled or (listed is not None and identity not in listed):
+                exact = (*identity, check.arguments)
+                if identity in settled or exact in settled or (listed is not None and identity not in listed):
                     continue
                 if check.status != "skipped":
                     evidence.reports.append((check, result))
-                    found.add(identity)
+                    # In part of a suite, one of two twins goes by the name that the other has in the whole.
+                    found.add(exact if result.partial and check.arguments else identity)
                 elif identity not in skipped:
                     skipped[identity], mattered = (check, result), True
         settled |= found
         for result in tied:
             if not result.partial:
-                still_open = {check[:2] for check in result.checks if check.status == "skipped"} - settled
+                still_open: set[Identity] = {check[:2] for check in result.checks if check.status == "skipped"}
+                still_open -= settled
                 mattered |= listed is None or not listed - settled <= still_open
                 listed = still_open if listed is None else listed & still_open
         if found or mattered:

@@ -6,8 +6,9 @@ from qss.model.documents import CheckView, DatasetScores, Loss, Quality, Upstrea
 from qss.scoring import trust
 from qss.scoring.gaps import Gaps
 from qss.scoring.graph import UNREACHED, Nodes
+from qss.scoring.judging import CurrentCheck
 from qss.scoring.mesh import Mesh
-from qss.scoring.quality import CurrentCheck, dimension_scores
+from qss.scoring.quality import dimension_scores
 from qss.scoring.spread import Ancestry
 
 MAX_LISTED = 100
@@ -97,7 +98,7 @@ def _losses(mesh: Mesh, node: int, risks: list[UpstreamRisk], trust_score: float
     if trust_score is None:
         return []
     standing = mesh.standings[node]
-    culprits = [current for current in standing.failing if current.blocking or not standing.blocking]
+    culprits = standing.culprits
     upstream_points = 0.0
     if risks:
         upstream_points = -risks[0].impact if culprits else 100 - trust_score

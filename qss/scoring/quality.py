@@ -3,36 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import fsum
 from typing import NamedTuple
 
-from qss.model.policy import CheckRule, Policy, Rules
-from qss.model.records import FAILING, Check, CheckStatus, Result, Retirement
+from qss.model.policy import CheckRule, Policy
+from qss.model.records import Result, Retirement
 from qss.scoring.catalog import Catalog
-from qss.scoring.evidence import current_evidence
-from qss.scoring.names import folded, glob
-
-POLICY_SUITE = "(policy)"
+from qss.scoring.evidence import Evidence, current_evidence
+from qss.scoring.judging import CurrentCheck, Judge
 
 _BADNESS = {"skipped": 0, "passed": 1, "errored": 2, "failed": 2}
-
-
-class CurrentCheck(NamedTuple):
-    check: Check
-    weight: float
-    """The check's weight, times its dimension's and its severity's."""
-    suite: str
-    partition: str | None
-    time: datetime
-
-    @property
-    def failing(self) -> bool:
-        return self.check.status in FAILING
-
-    @property
-    def blocking(self) -> bool:
-        return self.check.gating and self.failing
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +32,12 @@ class Standing:
     retired: bool = False
     review_at: datetime | None = None
     """After this, the passing of time alone changes it."""
+    rules_used: tuple[CheckRule, ...] = ()
+
+    @property
+    def culprits(self) -> list[CurrentCheck]:
+        """The checks that its own score is down to: while a gating one fails, the others make no difference."""
+        return [current for current in self.failing if current.blocking or not self.blocking]
 
 
 class Assessment(NamedTuple):
@@ -82,16 +69,20 @@ def assess(
 ) -> Assessment:
     entry = catalog[node]
     rules = policy.rules(entry.domain)
-    check_rules = _check_rules(catalog, node, policy)
-    evidence = current_evidence(results, retirements, rules.partition_window)
-    checks = _worst_of_each(evidence.reports, rules, check_rules)
+    judge = Judge(rules, _check_rules(catalog, node, policy))
+    evidence = Evidence()
+    for names in entry.strands():
+        of_strand = [result for result in results if result.dataset in names]
+        evidence.extend(current_evidence(of_strand, retirements, rules.partition_window))
+    reports = judge.all(evidence.reports)
+    checks = _worst_of_each(reports)
 
     now = min(now, entry.dropped_at or now)  # a dropped dataset hands on its last score, and does not age
-    validated_at = max((current.time for current in checks if current.check.status != "skipped"), default=None)
+    validated_at = max([current.time for current in reports if current.check.status != "skipped"], default=None)
     has_checks = bool(checks)
     freshness = next((age for pattern, age in reversed(rules.freshness.items()) if entry.matches(pattern)), None)
     if freshness is not None and validated_at is not None:
-        checks += _freshness_check(validated_at, freshness, now, rules, check_rules)
+        checks += judge.freshness(validated_at, is_late=now > validated_at + freshness)
     deadlines = [validated_at + age for age in (freshness, rules.stale_after) if validated_at and age is not None]
 
     failing = [current for current in checks if current.failing and (current.weight or current.check.gating)]
@@ -107,7 +98,8 @@ def assess(
         stale=validated_at is not None and now > validated_at + rules.stale_after,
         empty_batch=_newest_batch_is_empty(evidence.needed),
         has_checks=has_checks,
-        retired=not evidence.needed and any(retirement.whole for retirement in retirements),
+        retired=not evidence.needed and any(one.whole or not entry.in_lineage for one in retirements),
+        rules_used=tuple(judge.used),
         review_at=None if entry.dropped_at else min((time for time in deadlines if time >= now), default=None),
     )
     return Assessment(standing, checks)
@@ -122,18 +114,13 @@ def _check_rules(catalog: Catalog, node: int, policy: Policy) -> list[CheckRule]
     return rules
 
 
-def _worst_of_each(
-    reports: list[tuple[Check, Result]], rules: Rules, check_rules: list[CheckRule]
-) -> list[CurrentCheck]:
+def _worst_of_each(reports: list[CurrentCheck]) -> list[CurrentCheck]:
     worst: dict[tuple[str, str, tuple[str, ...]], CurrentCheck] = {}
-    for reported, result in reports:
-        check = _apply(check_rules, reported, result.suite) if check_rules else reported
-        if check is None:
-            continue
-        current = CurrentCheck(check, _weight(check, rules), result.suite, result.partition, result.time)
-        rival = worst.setdefault((result.suite, check.name, check.columns), current)
+    for current in reports:
+        identity = current.suite, current.check.name, current.check.columns
+        rival = worst.setdefault(identity, current)
         if rival is not current and _badness(current) > _badness(rival):
-            worst[result.suite, check.name, check.columns] = current
+            worst[identity] = current
     return list(worst.values())
 
 
@@ -141,42 +128,6 @@ def _badness(current: CurrentCheck) -> tuple[int, bool, float, datetime, str]:
     # Of two failures the one that costs more, of two passes the newer. The text only makes the choice repeatable.
     cost = current.weight if current.failing else 0
     return _BADNESS[current.check.status], current.blocking, cost, current.time, repr(current)
-
-
-def _weight(check: Check, rules: Rules) -> float:
-    return check.weight * rules.weights.get(check.dimension, 1) * rules.severity_weights[check.severity]
-
-
-def rule_matches(rule: CheckRule, check: Check, suite: str) -> bool:
-    names = (check.name, check.type or check.name)
-    return bool(glob(rule.suite).match(folded(suite))) and any(glob(rule.check).match(folded(name)) for name in names)
-
-
-def _apply(check_rules: list[CheckRule], check: Check, suite: str) -> Check | None:
-    enabled = True
-    for rule in check_rules:
-        if rule_matches(rule, check, suite):
-            enabled = enabled if rule.enabled is None else rule.enabled
-            changes = rule.model_dump(include={"gating", "weight", "dimension", "severity"}, exclude_none=True)
-            check = check._replace(status=_judged_again(check, rule.pass_percent), **changes)
-    return check if enabled else None
-
-
-def _judged_again(check: Check, pass_percent: float | None) -> CheckStatus:
-    has_verdict = check.status in ("passed", "failed")
-    if pass_percent is None or not has_verdict or not check.rows_checked or check.rows_failed is None:
-        return check.status
-    # Not at two decimals: one bad row in a million must fail a pass_percent of 100.
-    passing = 100 * (check.rows_checked - check.rows_failed) / check.rows_checked
-    return "passed" if passing >= pass_percent else "failed"
-
-
-def _freshness_check(
-    validated_at: datetime, freshness: timedelta, now: datetime, rules: Rules, check_rules: list[CheckRule]
-) -> list[CurrentCheck]:
-    status: CheckStatus = "failed" if now > validated_at + freshness else "passed"
-    check = _apply(check_rules, Check("freshness", (), status, dimension="timeliness"), POLICY_SUITE)
-    return [CurrentCheck(check, _weight(check, rules), POLICY_SUITE, None, validated_at)] if check else []
 
 
 def _newest_batch_is_empty(results: list[Result]) -> bool:

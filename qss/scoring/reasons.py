@@ -9,8 +9,8 @@ from qss.model.documents import Reason
 from qss.model.times import time_text
 from qss.scoring.explain import MAX_LISTED, check_label, path
 from qss.scoring.graph import UNREACHED, Nodes
+from qss.scoring.judging import POLICY_SUITE, CurrentCheck
 from qss.scoring.mesh import Mesh
-from qss.scoring.quality import POLICY_SUITE, CurrentCheck
 from qss.scoring.spread import Ancestry, Spread
 
 MAX_CAUSES = 5
@@ -57,7 +57,7 @@ class Reasons:
         ]
         reasons = []
         for suspect in sorted(suspects, key=lambda suspect: mesh.spread.own[suspect])[:MAX_CAUSES]:
-            entry, failing = mesh.catalog[suspect], self._culprits(suspect)
+            entry, failing = mesh.catalog[suspect], self._mesh.standings[suspect].culprits
             text = (
                 f"is held by a result whose name, {entry.id}, fits {' and '.join(entry.candidates[:MAX_CAUSES])}: "
                 f"{_failed(failing)} there. An alias in the policy says which is meant"
@@ -88,7 +88,7 @@ class Reasons:
         return self._reason("no_inputs", node, "has no inputs in the lineage, so nothing was judged", node)
 
     def _failure(self, code: str, verdict: str, node: int, cause: int, ancestry: Ancestry) -> Reason:
-        failing, hops = self._culprits(cause), ancestry.hops[cause]
+        failing, hops = self._mesh.standings[cause].culprits, ancestry.hops[cause]
         where = f"on {self._id(cause)}, {hops} {'hop' if hops == 1 else 'hops'} upstream" if hops else "on it"
         dropped = ", before it was dropped" if self._mesh.catalog[cause].dropped_at else ""
         reason = self._reason(code, node, f"{verdict}: {_failed(failing)} {where}{dropped}", cause)
@@ -111,10 +111,6 @@ class Reasons:
         reason.release = _release_command(self._id(cause), failing)
         return reason
 
-    def _culprits(self, cause: int) -> list[CurrentCheck]:
-        standing = self._mesh.standings[cause]
-        return [current for current in standing.failing if current.blocking or not standing.blocking]
-
     def _id(self, node: int) -> str:
         return self._mesh.catalog[node].id
 
@@ -128,10 +124,12 @@ def _failed(failing: list[CurrentCheck]) -> str:
     return f"{kind} {check_label(first)}{partition}{more} {verb}"
 
 
-def _release_command(dataset: str, failing: list[CurrentCheck]) -> str:
+def _release_command(dataset: str, failing: list[CurrentCheck]) -> str | None:
     words = ["qss", "retire"]
     suites, partitions = {current.suite for current in failing}, {current.partition for current in failing}
-    if len(suites) == 1 and POLICY_SUITE not in suites:
+    if POLICY_SUITE in suites:
+        return None  # retiring would switch off the very alarm for a pipeline that has stopped
+    if len(suites) == 1:
         words.append(f"--suite={failing[0].suite}")
         if len(partitions) == 1 and failing[0].partition:
             words.append(f"--partition={failing[0].partition}")

@@ -8,7 +8,7 @@ from qss.formats import recognise
 from qss.formats.context import Context
 from qss.model.documents import IngestReport
 from qss.model.errors import InvalidInput
-from qss.model.records import Records, Result
+from qss.model.records import FAILING, Records, Result
 from qss.model.requests import Upload
 from qss.scoring.evidence import current_evidence
 from qss.service.core import Service
@@ -36,16 +36,17 @@ def store_records(db: Connection, records: Records) -> IngestReport:
     if records.entities and store_entities(db, records.entities):
         edges += derive_lineage(db)
     new = results.unseen(db, records.results)
-    if new:
-        _store_results(db, new)
+    outranked = _store_results(db, new) if new else 0
     notices = list(dict.fromkeys(records.notices))[:MAX_NOTICES]
-    return IngestReport(results=len(new), duplicates=len(records.results) - len(new), edges=edges, notices=notices)
+    return IngestReport(
+        results=len(new), duplicates=len(records.results) - len(new), outranked=outranked, edges=edges, notices=notices
+    )
 
 
 def _read(service: Service, upload: Upload) -> Records:
     with service.store.read() as db:
         ignored_types = policies.current(db).defaults.atlas_ignore_types
-    context = Context(service.clock(), upload.dataset, upload.datasets, ignored_types)
+    context = Context(service.clock(), upload.dataset, upload.datasets, ignored_types, upload.call_began)
     try:
         records = recognise.read(upload.content, context)
     except InvalidInput as error:
@@ -64,8 +65,11 @@ def _store(service: Service, upload: Upload, records: Records) -> IngestReport:
     return report
 
 
-def _store_results(db: Connection, new: list[Result]) -> None:
-    """Add them, and put aside those that they make obsolete, so that scoring never reads a dataset's whole past."""
+def _store_results(db: Connection, new: list[Result]) -> int:
+    """Add them, and put aside those that they make obsolete, so that scoring never reads a dataset's whole past.
+
+    Returns how many of them hold a failure that was obsolete when it came.
+    """
     by_name = defaultdict(list)
     for result in new:
         by_name[result.dataset].append(result)
@@ -88,3 +92,5 @@ def _store_results(db: Connection, new: list[Result]) -> None:
     first_seen = set(names) - results.known_names(db, names)
     in_lineage = {name for _, name in lineage.datasets_named(db, list(first_seen))}
     results.mark_changed(db, names, next_revision(db, structure=bool(first_seen - in_lineage)))
+    obsolete = (result for result in new if (result.id, result.dataset) not in needed)
+    return sum(any(check.status in FAILING for check in result.checks) for result in obsolete)

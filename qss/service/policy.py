@@ -13,7 +13,7 @@ from qss.model.operations import PolicyPage
 from qss.model.policy import Policy
 from qss.model.requests import Paged, PolicyFiles, Request
 from qss.scoring.conflicts import conflicts
-from qss.scoring.diagnosis import double_claims, idle_patterns
+from qss.scoring.diagnosis import double_claims, idle_check_rules, idle_patterns
 from qss.scoring.explain import dataset_scores
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
@@ -72,7 +72,9 @@ def _try(db: Connection, snapshot: Snapshot, policy: Policy, request: PolicyFile
     known = {finding.message for finding in double_claims(before)}
     _refuse((finding.message for finding in double_claims(after) if finding.message not in known), request)
 
-    notices = [finding.message for finding in idle_patterns(after)] if len(after.catalog) else []
+    notices = (
+        [finding.message for finding in (*idle_patterns(after), *idle_check_rules(after))] if len(after.catalog) else []
+    )
     if policy.widest_partition_window > before.policy.widest_partition_window:
         notices.append("partition_window grows: the partitions that come back into it are not in this preview")
     shifts = _shifts(before, after)
