@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import hashlib
 import json
 from collections.abc import Mapping
@@ -40,3 +41,10 @@ def result_id(result: Mapping[str, Any]) -> str:
 def result_prefix(dataset: str) -> str:
     """In Atlas the dataset's id leads, so that its access rules can give each team its results and no others."""
     return f"{dataset}::result::"
+
+
+def local_user() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import getpass
 import logging
 import os
 import re
@@ -23,7 +22,7 @@ from ge_actions.client import OnError, ServiceClient, answer_on_error
 from ge_actions.errors import DeliveryError, Hold, MalformedResult, QualityWarning, Unreachable
 from ge_actions.gx_checks import COUNT_KEYS
 from ge_actions.gx_results import Validation, read_validations
-from ge_actions.identity import iso_time
+from ge_actions.identity import iso_time, local_user
 from ge_actions.spool import Spool, default_folder
 
 log = logging.getLogger("ge_actions")
@@ -193,7 +192,7 @@ def _complete(validation: Validation, options: Options) -> dict[str, Any]:
         "partition": _partition(validation, options.partition),
         "partial": options.partial,
         "stage": options.stage,
-        "run_by": _user(),
+        "run_by": os.environ.get("QSS_RUN_BY") or local_user(),
     }
 
 
@@ -204,9 +203,3 @@ def _partition(validation: Validation, template: str | None) -> str | None:
         known = ", ".join(sorted(validation.batch_values))
         warn(f"partition {template!r} cannot be filled from this batch ({known}), so its result names no partition")
         return None
-
-
-def _user() -> str | None:
-    with suppress(KeyError, OSError):  # a container's user may have no name
-        return os.environ.get("QSS_RUN_BY") or getpass.getuser()
-    return None

@@ -18,6 +18,10 @@ class Settings(BaseSettings):
     url: str | None = None
     """A server for the command line to talk to, instead of the local store."""
 
+    public_url: str = "http://127.0.0.1:8000"
+    notify_hosts: str = ""
+    notify_env: str = ""
+
     atlas_url: str | None = None
     atlas_user: str | None = None
     atlas_password: SecretStr = SecretStr("")

@@ -1,8 +1,12 @@
 """Build the objects, once."""
 
+import os
 from typing import TYPE_CHECKING
 
+from ge_actions.identity import local_user
+from qss.model.access import Caller
 from qss.model.errors import InvalidInput
+from qss.model.outbox import Alerting
 from qss.service.core import Service
 from qss.settings import Settings
 from qss.store.database import Store
@@ -12,7 +16,15 @@ if TYPE_CHECKING:
 
 
 def build_service(settings: Settings) -> Service:
-    return Service(Store(settings.database_url), atlas=build_atlas(settings))
+    hosts, variables = (
+        tuple(names.replace(",", " ").split()) for names in (settings.notify_hosts, settings.notify_env)
+    )
+    return Service(
+        Store(settings.database_url),
+        atlas=build_atlas(settings),
+        alerting=Alerting(settings.public_url, hosts, variables, os.environ),
+        caller=Caller(f"{local_user() or 'unknown'} (local)"),
+    )
 
 
 def build_atlas(settings: Settings) -> "Atlas | None":

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from qss.api.server import serving_in_thread
+from tests.receivers import MailServer, Receiver
 from tests.world import World
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
@@ -41,3 +42,15 @@ def server(world, monkeypatch):
     with serving_in_thread(world.service) as url:
         monkeypatch.setenv("QSS_URL", url)
         yield url
+
+
+@pytest.fixture
+def hooks():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def mail():
+    with MailServer() as server:
+        yield server

@@ -36,6 +36,7 @@ def test_the_main_job():
     release = qss_json("gate", "aml.screening", status=3)["reasons"][0]["release"]
     assert "Wrote to" in qss(*shlex.split(release)[1:], "--json").stderr
     qss("gate", "--inputs-of", "reporting.report")
+    qss("retire", "risk.exposure", "--suite", "daily")
     assert "retirement" in qss("history", "risk.exposure").stdout
 
 
@@ -139,6 +140,7 @@ def test_the_demo_tells_its_story_and_leaves_the_real_store_alone(tmp_path, monk
     good_night, bad_night = story.split("2. The next night")
     assert "ALLOW" in good_night
     assert "path: reference.fx_rates -> risk.exposure -> aml.screening" in bad_night.split("HOLD")[1]
+    assert "To reporting: [QSS] 3 datasets of reporting fell because of reference.fx_rates" in bad_night
     assert not (tmp_path / "qss.db").exists()
 
     monkeypatch.setenv("QSS_DATABASE_URL", f"sqlite:///{tmp_path}/qss-demo/demo.db")

@@ -75,6 +75,7 @@ def test_the_readmes_commands_print_what_it_shows(tmp_path):
 
 def test_the_manuals_samples_load(world):
     assert world.policy(blocks("docs/policy.md", "yaml")[0]).applied
+    assert world.policy(blocks("docs/alerts.md", "yaml")[0]).applied
     assert world.ingest(blocks("docs/formats.md", "json")[0]).results == 1
     assert world.ingest(blocks("docs/formats.md", "csv")[0]).edges == 1
 

@@ -13,7 +13,7 @@ def test_a_hold_names_the_cause_its_owner_its_checks_and_the_way_out(world):
     assert (reason.code, reason.dataset, reason.cause) == ("blocked", "aml.screening", "fx.rates")
     assert (reason.owners, reason.checks) == (["fx@example.com"], ["c1"])
     assert reason.path == ["fx.rates", "risk.exposure", "aml.screening"]
-    assert reason.release == "qss retire --suite=daily fx.rates"
+    assert reason.release == "qss override fx.rates --check=c1 --reason=WHY"
 
 
 def test_low_trust_names_both_the_upstream_and_the_own_cause(example):

@@ -61,7 +61,8 @@ def test_what_cannot_succeed_is_dead_lettered(world, permanent, tries):
         world.wait("10m")
     assert (len(channel.tried), totals(world)) == (tries, (0, 0, 1))
     assert world.findings("dead_letters")
-    world.call(op.RETRY)
+    with world.service.store.write() as db:
+        outbox.retry(db, [], None, world.now)
     assert (run(world, Channel()), totals(world)) == ([0], (1, 0, 0))
 
 

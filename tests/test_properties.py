@@ -193,3 +193,21 @@ def test_neither_order_nor_repeats_nor_the_stores_shortcuts_change_anything(new_
     for name in at_once.listed():
         assert one_by_one.show(name) == at_once.show(name)
     assert one_by_one.call(op.DOCTOR).findings == at_once.call(op.DOCTOR).findings
+
+
+@seeded
+@given(case=cases)
+def test_incidents_group_under_a_failing_ancestor_and_pushed_holds_are_the_gates(new_world, case):
+    world, graph = case.load(new_world()), case.graph
+    world.policy("domains: {a: {notify: {webhook: '${UNSET}', events: hold}}}")
+    failing = {name for name in graph if (case.own(name) or 0) < 100 and case.own(name) is not None}
+    groups = world.incidents()
+    assert sorted(name for root, echoes in groups.items() for name in (root, *echoes)) == sorted(failing)
+    for incident in world.call(op.INCIDENTS).items:
+        near = nx.single_source_shortest_path_length(graph.reverse(), incident.dataset, cutoff=case.max_hops)
+        assert failing & near.keys() <= {incident.dataset, *incident.echoes}
+        assert set(incident.echoes) <= nx.descendants(graph, incident.dataset)
+        assert incident.reach == len(nx.single_source_shortest_path_length(graph, incident.dataset, case.max_hops)) - 1
+
+    pushed = {hold.datasets[0] for hold in world.call(op.HOLDS).items}
+    assert pushed == {name for name in graph if name.startswith("a.") and world.holds(inputs_of=name)}

@@ -10,7 +10,6 @@ from sqlalchemy import func, select
 
 from qss.model import operations as op
 from qss.model.errors import InvalidInput, Unavailable
-from qss.service.score import score
 from qss.store import scores, tables
 from qss.store.database import SCHEMA_VERSION, Store
 from tests.world import World, hours
@@ -76,14 +75,6 @@ def test_a_run_stores_only_the_scores_that_changed(example):
     example.call(op.SCORE)
     with example.service.store.read() as db:
         assert set(scores.stored(db)) == set(example.listed())
-
-
-def test_a_slow_run_does_not_overwrite_a_newer_one(example, monkeypatch):
-    outdated = example.service.snapshot()
-    example.result("sales.orders", "F")
-    score(example.service)
-    monkeypatch.setattr(example.service, "snapshot", lambda: outdated)
-    assert score(example.service).changed == 0
 
 
 def test_scoring_reads_only_the_results_that_still_matter(world):

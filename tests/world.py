@@ -93,6 +93,17 @@ class World:
     def retire(self, dataset, **scope):
         return self.call(op.RETIRE, id=dataset, **scope)
 
+    def score(self):
+        return self.call(op.SCORE)
+
+    def incidents(self, **query):
+        """The root causes, each with its echoes."""
+        self.score()
+        return {one.dataset: one.echoes for one in self.call(op.INCIDENTS, **query).items}
+
+    def timeline(self, incident):
+        return [event.kind for event in self.call(op.INCIDENT, id=incident).timeline]
+
     def findings(self, code):
         return [finding for finding in self.call(op.DOCTOR).findings if finding.code == code]
 

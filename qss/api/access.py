@@ -1,11 +1,14 @@
-"""Who may call the API."""
+"""Who is calling."""
 
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from flask import request
 
+from qss.model.access import Caller
 from qss.model.errors import Forbidden
+from qss.service import tokens
+from qss.service.core import Service
 
 
 def is_loopback(host: str | None) -> bool:
@@ -15,10 +18,13 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def guard_open_server() -> None:
-    """With no tokens, any program on this machine may call. A web page that its user happens to visit may not."""
+def identify(service: Service) -> Caller:
+    if not tokens.is_open(service):
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        return tokens.authenticate(service, token.strip() if scheme.lower() == "bearer" else None)
+    # With no tokens, any program on this machine may call. A web page that its user happens to visit may not.
     if not is_loopback(urlsplit(f"//{request.host}").hostname):
         raise Forbidden("this server has no tokens, so it answers only as localhost")
-    from_elsewhere = request.headers.get("Origin", request.host_url).rstrip("/") != request.host_url.rstrip("/")
-    if from_elsewhere:
+    if request.headers.get("Origin", request.host_url).rstrip("/") != request.host_url.rstrip("/"):
         raise Forbidden("requests from other sites' pages are refused")
+    return Caller("anonymous", over_api=True)

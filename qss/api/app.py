@@ -1,5 +1,6 @@
 """The WSGI application."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -8,10 +9,11 @@ from flask_restx import Api, Resource
 from werkzeug.routing import BaseConverter
 from werkzeug.wrappers import Response as Redirect
 
-from qss.api.access import guard_open_server
+from qss.api.access import identify
 from qss.api.errors import register_error_handlers
 from qss.api.requests import read_request
 from qss.api.swagger import describe, register_schemas
+from qss.model.errors import Forbidden
 from qss.model.limits import MAX_BYTES
 from qss.model.operations import Operation
 from qss.service.core import Service
@@ -30,7 +32,6 @@ def create_app(service: Service) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=MAX_BYTES + 1, RESTX_INCLUDE_ALL_MODELS=True, RESTX_MASK_SWAGGER=False)
     app.url_map.merge_slashes = False
     app.url_map.converters["string"] = _AnyText
-    app.before_request(guard_open_server)
 
     @app.get("/")
     def front() -> Redirect:
@@ -51,6 +52,10 @@ def create_app(service: Service) -> Flask:
         version=version("quality-scoring-service"),
         description="Errors are JSON with a `code` and a `message`. Enumerations may gain values.",
         doc="/docs",
+        authorizations={
+            "token": {"type": "apiKey", "in": "header", "name": "Authorization", "description": "Bearer ..."}
+        },
+        security="token",
         default="qss",
         default_label="Scores, lineage, policy and the gate",
     )
@@ -65,7 +70,10 @@ def create_app(service: Service) -> Flask:
 
 def _resource(api: Api, service: Service, operation: Operation[Any, Any], name: str) -> type:
     def handle(_: Resource, **path: str) -> Response:
-        answer = perform(service, operation, read_request(operation.request, path))
+        caller = identify(service)
+        if caller.role not in operation.roles:
+            raise Forbidden(f"{caller.name} is a {caller.role}, and this takes the role {' or '.join(operation.roles)}")
+        answer = perform(replace(service, caller=caller), operation, read_request(operation.request, path))
         # A cached "allow" would outlive the failure that should end it.
         return Response(answer.model_dump_json(), mimetype="application/json", headers={"Cache-Control": "no-store"})
 

@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 _STATUSES = {
     errors.InvalidInput: 400,
+    errors.Unauthenticated: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Ambiguous: 409,

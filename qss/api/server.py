@@ -16,12 +16,12 @@ from qss.api.app import create_app
 from qss.model.errors import InvalidInput, Unavailable
 from qss.service.background import BackgroundScorer
 from qss.service.core import Service
+from qss.service.tokens import is_open
 
 
 def serve(service: Service, host: str, port: int, announce: Callable[[str], None]) -> None:
-    if not is_loopback(host):
-        raise InvalidInput(f"the API has no tokens, so it listens on loopback only, not on {host}")
-    service.store.migrate()
+    if is_open(service) and not is_loopback(host):
+        raise InvalidInput(f"with no token the API listens on loopback only, not on {host}; see `qss token create`")
     service.store.close()  # the worker is forked, and must not inherit connections
     try:
         # Bound here, so that a port in use is one clear line, and port 0 can be announced.

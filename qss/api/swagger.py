@@ -56,7 +56,10 @@ def describe(api: Api, handler: Callable[..., Any], operation: Operation[Any, An
     fields = operation.request.model_json_schema(schema_generator=_Swagger2)["properties"]
     parameters: dict[str, dict[str, Any]] = {}
     if fields.pop("id", None):
-        parameters["id"] = {"in": "path", "description": "An id, an alias, or the trailing parts of one"}
+        parameters["id"] = {
+            "in": "path",
+            "description": "Its number or name; a dataset also goes by aliases and trailing parts",
+        }
     body = None
     if fields.pop("content", None):
         body = "Content"
@@ -67,7 +70,7 @@ def describe(api: Api, handler: Callable[..., Any], operation: Operation[Any, An
         if schema["type"] == "array":
             parameters[key]["collectionFormat"] = "multi"
 
-    handler.__doc__ = operation.summary
+    handler.__doc__ = f"{operation.summary}\n\nFor the roles: {', '.join(operation.roles)}"
     handler.__apidoc__ = {  # type: ignore[attr-defined]
         "id": name,
         "params": parameters,

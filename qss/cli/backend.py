@@ -11,7 +11,7 @@ from ge_actions import Refused, ServiceClient, Unreachable
 from ge_actions.urls import without_credentials
 from qss.cli.output import working
 from qss.model.documents import Page
-from qss.model.errors import InvalidInput, QssError, Unavailable
+from qss.model.errors import Forbidden, InvalidInput, QssError, Unavailable
 from qss.model.limits import MAX_PAGE
 from qss.model.operations import GATE, Answer, Asked, Operation
 from qss.model.requests import Upload
@@ -58,7 +58,9 @@ class Remote:
         except Unreachable as error:
             raise Unavailable(str(error)) from None
         except Refused as error:
-            raise (InvalidInput if error.permanent else QssError)(str(error)) from None
+            raise (InvalidInput if error.permanent else Forbidden if error.status == 403 else QssError)(
+                str(error)
+            ) from None
         except ValidationError:
             raise Unavailable(f"{self.location} did not answer as the service does") from None
         except ValueError as error:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from qss.cli import atlas, gate, outbox, policy, reading, running, writing
+from qss.cli import access, atlas, gate, outbox, policy, reading, running, stewards, writing
 from qss.cli.output import fail
 from qss.model.errors import QssError
 
@@ -22,11 +22,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (running, writing, reading, gate):
+for module in (running, writing, reading, gate, stewards):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
 app.add_typer(atlas.commands, name="atlas")
 app.add_typer(outbox.commands, name="outbox")
+app.add_typer(access.notify_commands, name="notify")
+app.add_typer(access.token_commands, name="token")
 
 
 def _print_version(wanted: bool) -> None:

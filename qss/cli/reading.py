@@ -59,6 +59,7 @@ def show(
 def history(
     dataset: DatasetId,
     kind: Annotated[str | None, typer.Option(help="Only `score`, `result` or `retirement`.")] = None,
+    check: Annotated[str | None, typer.Option(metavar="NAME", help="Show this check, batch by batch.")] = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -66,7 +67,8 @@ def history(
 
     Example: qss history risk.exposure --kind result --limit 10
     """
-    present(collect(op.HISTORY, limit, id=dataset, kind=kind), as_json, render.history, "Nothing has happened to it.")
+    entries = collect(op.HISTORY, limit, id=dataset, kind=kind, check=check)
+    present(entries, as_json, render.check_history if check else render.history, "Nothing has happened to it.")
 
 
 @commands.command()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from qss.cli.output import Cell, cell_text, coloured, count, heading, say, table
 from qss.model import documents as doc
+from qss.model.records import FAILING
 from qss.model.times import time_text
 
 _WARNINGS = {
@@ -16,6 +17,7 @@ _WARNINGS = {
     "dropped": "It was dropped, and hands on its last score.",
     "unreadable_result": "Its newest result in Atlas could not be read; see `qss doctor`.",
     "stale_pull": "Atlas has not been read lately, so results may be missing.",
+    "overridden": "A steward has overridden failed checks; see `qss decisions`.",
     "retired": "It is retired, until another result arrives.",
 }
 _SHOWN_CHECKS = 3
@@ -96,7 +98,12 @@ def _risk(risk: doc.UpstreamRisk) -> None:
 
 def _check(check: doc.CheckView) -> list[Cell]:
     columns = [column for column in check.columns if column not in check.name]
-    name = check.name + f" ({', '.join(columns)})" * bool(columns) + " [gating]" * check.gating
+    name = (
+        check.name
+        + f" ({', '.join(columns)})" * bool(columns)
+        + " [gating]" * check.gating
+        + " [overridden]" * check.overridden
+    )
     rows = f"{check.rows_failed:,} of {check.rows_checked:,}" if check.rows_checked and check.rows_failed else ""
     suite = f"{check.suite} / {check.partition}" if check.partition else check.suite
     return [coloured(check.status), name, suite, check.dimension, check.weight, rows]
@@ -118,23 +125,34 @@ def _reason(reason: doc.Reason, prefix: str) -> None:
     if len(reason.path) > 1:
         say(f"      path: {' -> '.join(reason.path)}")
     if reason.release and reason.cause:
-        say(f"      It ends when {reason.cause} passes again, or with: {reason.release}")
+        say(f"      It ends when those checks pass again. Its steward can accept the data: {reason.release}")
+    if reason.incident:
+        say(f"      A consumer can go on: qss release {reason.incident} --consumer DOMAIN --for 4h --reason WHY")
 
 
 def holds(rows: Sequence[doc.HoldView]) -> None:
     def cells(hold: doc.HoldView) -> list[Cell]:
-        asked = hold.question.get("dataset", []) + [f"inputs of {hold.question.get('inputs_of')}"] * (
-            "inputs_of" in hold.question
-        )
+        asked = "inputs of " * ("inputs_of" in hold.question) + ", ".join(hold.datasets)
         causes = dict.fromkeys(f"{reason.cause or reason.dataset} ({reason.code})" for reason in hold.reasons)
         until = time_text(hold.released_at) if hold.released_at else "held" if hold.enforced else "not enforced"
-        return [hold.id, hold.consumer or "-", ", ".join(asked), time_text(hold.placed_at), until, ", ".join(causes)]
+        return [hold.id, hold.consumer or "-", asked, time_text(hold.placed_at), until, ", ".join(causes)]
 
     table(["hold", "consumer", "asked about", "since", "until", "why"], map(cells, rows))
 
 
 def history(entries: Sequence[doc.HistoryEntry]) -> None:
     table(["time", "kind", "what"], ([time_text(entry.time), entry.kind, _event(entry)] for entry in entries))
+
+
+def check_history(results: Sequence[doc.ResultView]) -> None:
+    def cells(result: doc.ResultView, check: doc.CheckOutcome) -> list[Cell]:
+        outcome: str = "rejected" if result.rejected_by and check.status in FAILING else check.status
+        outcome = f"override {check.override}" if check.override and not result.rejected_by else outcome
+        labels = [result.suite, result.partition, result.stage, result.run_by]
+        return [time_text(result.time), check.name, coloured(outcome), check.rows_failed, check.rows_checked, *labels]
+
+    header = ["time", "check", "outcome", "rows failed", "of", "suite", "partition", "stage", "run by"]
+    table(header, (cells(result, check) for result in results for check in result.checks))
 
 
 def _event(entry: doc.HistoryEntry) -> str:
@@ -146,10 +164,11 @@ def _event(entry: doc.HistoryEntry) -> str:
     )
     if isinstance(entry, doc.RetirementView):
         return scope or "the whole dataset"
-    failing = [check.name for check in entry.checks if check.status in ("failed", "errored")]
+    failing = [check.name for check in entry.checks if check.status in FAILING]
     passed = sum(check.status == "passed" for check in entry.checks)
+    decided = "; overridden" * any(check.override for check in entry.checks) + "; rejected" * bool(entry.rejected_by)
     listed = "; failing: " + ", ".join(failing[:_SHOWN_CHECKS]) + ", ..." * (len(failing) > _SHOWN_CHECKS)
-    return f"{scope}: {passed} of {len(entry.checks)} passed" + listed * bool(failing)
+    return f"{scope}: {passed} of {len(entry.checks)} passed" + listed * bool(failing) + decided
 
 
 def pull(report: doc.PullReport) -> None:

@@ -10,14 +10,17 @@ from qss.api.server import serving_in_thread
 from qss.atlas.server import as_unavailable
 from qss.cli import render
 from qss.cli.output import count, heading, note, say, working
+from qss.cli.stewards import draw_incidents
 from qss.model import requests as ask
 from qss.model.errors import QssError, Unavailable
 from qss.model.records import Edge
-from qss.service import atlas_admin, gate, ingest, policy, pull, score, views
+from qss.model.stewardship import IncidentQuery
+from qss.service import atlas_admin, gate, incidents, ingest, policy, pull, score, views
 from qss.service.core import Service
 from qss.settings import Settings, read_settings
 from qss.simulator import bank
 from qss.simulator.catalog import register
+from qss.simulator.receiver import receiving
 from qss.simulator.warehouse import Warehouse
 from qss.wiring import build_service
 
@@ -34,9 +37,10 @@ def tell_story(folder: Path, through_atlas: bool) -> Settings:
     settings = read_settings().model_copy(update=own)
     service, warehouse = build_service(settings), Warehouse(bank.TABLES)
     (folder / "policy.yaml").write_text(bank.POLICY)
-    policy.apply_policy(service, ask.PolicyFiles(files=[ask.PolicyFile(name="policy.yaml", text=bank.POLICY)]))
 
-    with (_through_atlas if through_atlas else _direct)(service, warehouse, folder) as destination:
+    route = _through_atlas if through_atlas else _direct
+    with receiving() as (inbox, alerts), route(service, warehouse, folder) as destination:
+        _apply(service, bank.POLICY + f"defaults: {{notify: [{{webhook: '{inbox}', events: incident}}]}}")
         heading("1. A good night")
         say(f"A bank builds {count(len(bank.TABLES), 'table')} in DuckDB, joined by {len(warehouse.edges)} edges.")
         say(f"Each team validates its own with a Great Expectations checkpoint, whose action reports to {destination}.")
@@ -47,6 +51,7 @@ def tell_story(folder: Path, through_atlas: bool) -> Settings:
 
         heading("2. The next night, the currency feed quotes yen and won the wrong way round")
         _night(service, warehouse, folder, bank.CORRUPT_RATES)
+    _apply(service, "defaults: {}")  # the receiver has gone
     _command("list --status critical --status degraded")
     render.datasets(views.datasets(service, ask.DatasetQuery(status=["critical", "degraded"])).items)
 
@@ -58,16 +63,29 @@ def tell_story(folder: Path, through_atlas: bool) -> Settings:
     _gate(service, HELD)
     _gate(service, UNTOUCHED)
 
+    heading(f"5. One incident, and one message to each of the {len(alerts)} domains that it touches")
+    _command("incidents")
+    draw_incidents(incidents.list_incidents(service, IncidentQuery()).items)
+    for alert in (alert for alert in alerts if alert["domain"] in ("reference", "reporting")):
+        say()
+        for line in (f"To {alert['domain']}: {alert['title']}", "", *alert["text"].splitlines()):
+            say(f"  | {line}")
+
     heading("Look around")
     say(f"  export QSS_DATABASE_URL={shlex.quote(settings.database_url)}")
     if through_atlas:
         say(f"  export QSS_ATLAS_SCOPE={shlex.quote(settings.atlas_scope)}")
         say("  # in Atlas's search: type hive_table, with the business metadata qss.trust_score below 60")
-    say("  qss history reference.fx_rates")
+    say("  qss incidents reference.fx_rates")
+    say("  qss release reference.fx_rates --consumer reporting --for 4h --reason 'a trial'")
     say("  qss serve")
     note(f"Wrote to {service.store.location}")
     service.store.close()
     return settings
+
+
+def _apply(service: Service, text: str) -> None:
+    policy.apply_policy(service, ask.PolicyFiles(files=[ask.PolicyFile(name="policy.yaml", text=text)]))
 
 
 def _fresh_store(folder: Path) -> Path:

@@ -14,7 +14,7 @@ from qss.cli.output import AsJson, count, exit_on, fail, note, print_json, say, 
 from qss.cli.reading import DatasetId, present
 from qss.model import operations as op
 from qss.model.documents import IngestReport, ScoringReport
-from qss.model.errors import InvalidInput
+from qss.model.errors import Forbidden, InvalidInput, QssError
 from qss.model.requests import Upload
 
 commands = typer.Typer()
@@ -72,7 +72,7 @@ def _ingest_file(backend: Backend, file: Path, template: Upload, summary: Ingest
     try:
         upload = template.model_copy(update={"content": read_file(file), "filename": display_name(file)})
         report = backend.perform(op.INGEST, upload)
-    except InvalidInput as error:
+    except (InvalidInput, Forbidden) as error:
         _report(error, summary)
         return
     summary.files += 1
@@ -85,7 +85,7 @@ def _ingest_file(backend: Backend, file: Path, template: Upload, summary: Ingest
         note(summary.notices[-1])
 
 
-def _report(error: InvalidInput, summary: IngestSummary) -> None:
+def _report(error: QssError, summary: IngestSummary) -> None:
     summary.errors.append(str(error))
     fail(str(error))
 
@@ -131,6 +131,7 @@ def retire(
     dataset: DatasetId,
     suite: Annotated[str | None, typer.Option(help="Only this suite.")] = None,
     partition: Annotated[str | None, typer.Option(help="Only this partition.")] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Stop counting a dataset, a suite or a partition, until another result arrives. History stays.
@@ -138,7 +139,7 @@ def retire(
     Example: qss retire risk.exposure --suite old_checks
     """
     backend = connect()
-    retired = call(backend, op.RETIRE, id=dataset, suite=suite, partition=partition)
+    retired = call(backend, op.RETIRE, id=dataset, suite=suite, partition=partition, reason=reason)
     rescore(backend)
     note(f"Wrote to {backend.location}")
     if as_json:

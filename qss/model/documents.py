@@ -51,6 +51,7 @@ class CheckView(Document):
         description="What it counts for in the score: its own weight times its dimension's and its severity's."
     )
     gating: bool
+    overridden: bool = Field(description="It failed, and counts as passed in the own score.")
     rows_checked: int | None
     rows_failed: int | None
 
@@ -95,7 +96,7 @@ class Quality(DatasetScores):
     warnings: list[str] = Field(
         default=[],
         description="Any of: stale, empty_batch, cycle, no_lineage, ambiguous_name, violation, dropped, retired, "
-        "unreadable_result, stale_pull.",
+        "unreadable_result, stale_pull, overridden.",
     )
 
 
@@ -127,6 +128,7 @@ class ScoreChange(Document):
 class CheckOutcome(Document):
     name: str
     status: CheckStatus
+    override: int | None = Field(default=None, description="The decision by which its failure counted as a pass.")
     rows_checked: int | None
     rows_failed: int | None
 
@@ -140,6 +142,7 @@ class ResultView(Document):
     stage: str | None
     run_by: str | None
     checks: list[CheckOutcome]
+    rejected_by: str | None = None
 
 
 class RetirementView(Document):
@@ -162,6 +165,7 @@ class Reason(Document):
     owners: list[str] = []
     checks: list[str] = []
     path: list[str] = []
+    incident: int | None = Field(default=None, description="Its root cause's, once a scoring run has opened it.")
     release: str | None = Field(default=None, description="The command that lifts the hold without a new result.")
 
 
@@ -184,6 +188,9 @@ class GateAnswer(Document):
 class HoldView(Document):
     id: int
     consumer: str | None
+    datasets: list[str] = Field(
+        description="The dataset whose job is held; or, with no `inputs_of`, those asked about."
+    )
     question: dict[str, Any]
     reasons: list[Reason]
     enforced: bool

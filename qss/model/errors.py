@@ -18,6 +18,10 @@ class TooLarge(InvalidInput):
     code = "too_large"
 
 
+class Unauthenticated(QssError):
+    code = "unauthenticated"
+
+
 class Forbidden(QssError):
     code = "forbidden"
 

@@ -5,9 +5,17 @@ from typing import Generic, Literal, TypeVar
 
 from qss.model import documents as doc
 from qss.model import requests as ask
+from qss.model import stewardship as st
+from qss.model.access import Role
 
 Asked = TypeVar("Asked", bound=ask.Request)
 Answer = TypeVar("Answer", bound=doc.Document, covariant=True)
+
+EVERYONE: tuple[Role, ...] = ("reader", "producer", "steward", "admin")
+WRITERS: tuple[Role, ...] = ("producer", "steward", "admin")
+PRODUCERS: tuple[Role, ...] = ("producer", "admin")
+STEWARDS: tuple[Role, ...] = ("steward", "admin")
+ADMINS: tuple[Role, ...] = ("admin",)
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,7 @@ class Operation(Generic[Asked, Answer]):
     request: type[Asked]
     answer: type[Answer]
     summary: str
+    roles: tuple[Role, ...] = EVERYONE
 
 
 class DatasetPage(doc.Page[doc.DatasetScores]): ...
@@ -38,28 +47,61 @@ class HoldPage(doc.Page[doc.HoldView]): ...
 class MessagePage(doc.Page[doc.MessageView]): ...
 
 
+class IncidentPage(doc.Page[st.IncidentSummary]): ...
+
+
+class DecisionPage(doc.Page[st.DecisionView]): ...
+
+
+class TokenPage(doc.Page[st.TokenView]): ...
+
+
+class AuditPage(doc.Page[st.AuditEntry]): ...
+
+
 class PolicyPage(doc.Page[doc.PolicyVersion]): ...
 
 
-POST_RESULTS = Operation("POST", "/results", ask.Upload, doc.IngestReport, "Store GX or plain results")
-INGEST = Operation("POST", "/ingest", ask.Upload, doc.IngestReport, "Store a file of any supported format")
-SCORE = Operation("POST", "/scores/calculate", ask.ScoreRequest, doc.ScoringReport, "Pull, score and deliver")
+POST_RESULTS = Operation("POST", "/results", ask.Upload, doc.IngestReport, "Store GX or plain results", PRODUCERS)
+INGEST = Operation("POST", "/ingest", ask.Upload, doc.IngestReport, "Store a file of any supported format", PRODUCERS)
+SCORE = Operation("POST", "/scores/calculate", ask.ScoreRequest, doc.ScoringReport, "Pull, score and deliver", WRITERS)
 GATE = Operation("GET", "/gate", ask.GateQuestion, doc.GateAnswer, "Ask whether a pipeline may go on")
 HOLDS = Operation("GET", "/holds", ask.HoldQuery, HoldPage, "Who is held, since when and why")
 DATASETS = Operation("GET", "/datasets", ask.DatasetQuery, DatasetPage, "Datasets and their scores")
 QUALITY = Operation("GET", "/datasets/{id}/quality", ask.QualityQuery, doc.Quality, "A dataset's scores, explained")
 HISTORY = Operation("GET", "/datasets/{id}/history", ask.HistoryQuery, HistoryPage, "Its past, newest first")
-RETIRE = Operation("POST", "/datasets/{id}/retire", ask.RetireRequest, doc.RetirementView, "Stop counting it")
+RETIRE = Operation("POST", "/datasets/{id}/retire", ask.RetireRequest, doc.RetirementView, "Stop counting it", STEWARDS)
 LINEAGE = Operation("GET", "/lineage", ask.LineageQuery, EdgePage, "The edges between datasets")
 DOMAINS = Operation("GET", "/domains", ask.Paged, DomainPage, "Each domain's trust index and coverage")
 POLICY = Operation("GET", "/policy", ask.Request, doc.PolicyVersion, "The policy in force")
 POLICY_HISTORY = Operation("GET", "/policy/history", ask.Paged, PolicyPage, "Every version, newest first")
-CHECK_POLICY = Operation("POST", "/policy/check", ask.PolicyFiles, doc.PolicyReport, "What a policy would change")
-APPLY_POLICY = Operation("POST", "/policy/apply", ask.PolicyFiles, doc.PolicyReport, "Store a policy")
+CHECK_POLICY = Operation(
+    "POST", "/policy/check", ask.PolicyFiles, doc.PolicyReport, "What a policy would change", STEWARDS
+)
+APPLY_POLICY = Operation("POST", "/policy/apply", ask.PolicyFiles, doc.PolicyReport, "Store a policy", STEWARDS)
 DOCTOR = Operation("GET", "/doctor", ask.Request, doc.Diagnosis, "What needs attention")
-ATLAS_SETUP = Operation("POST", "/atlas/setup", ask.SetupRequest, doc.SetupReport, "Install or upgrade the types")
-ATLAS_PULL = Operation("POST", "/atlas/pull", ask.PullRequest, doc.PullReport, "Read what changed, or everything")
-ATLAS_PRUNE = Operation("POST", "/atlas/prune", ask.PruneRequest, doc.PruneReport, "Delete old results in Atlas")
+ATLAS_SETUP = Operation(
+    "POST", "/atlas/setup", ask.SetupRequest, doc.SetupReport, "Install or upgrade the types", ADMINS
+)
+ATLAS_PULL = Operation(
+    "POST", "/atlas/pull", ask.PullRequest, doc.PullReport, "Read what changed, or everything", WRITERS
+)
+ATLAS_PRUNE = Operation(
+    "POST", "/atlas/prune", ask.PruneRequest, doc.PruneReport, "Delete old results in Atlas", ADMINS
+)
 OUTBOX = Operation("GET", "/outbox", ask.Request, doc.OutboxTotals, "Each destination's totals")
 MESSAGES = Operation("GET", "/outbox/messages", ask.MessageQuery, MessagePage, "What has not been delivered")
-RETRY = Operation("POST", "/outbox/retry", ask.RetryRequest, doc.DeliveryReport, "Send again, dead letters too")
+RETRY = Operation("POST", "/outbox/retry", ask.RetryRequest, doc.DeliveryReport, "Send again, dead letters too", ADMINS)
+INCIDENTS = Operation("GET", "/incidents", st.IncidentQuery, IncidentPage, "One incident per root cause")
+INCIDENT = Operation("GET", "/incidents/{id}", st.IncidentRequest, st.IncidentView, "Its echoes, reach and timeline")
+ACK = Operation("POST", "/incidents/{id}/ack", st.NoteRequest, st.DecisionView, "Stop the reminders", STEWARDS)
+RELEASE = Operation("POST", "/incidents/{id}/release", st.ReleaseRequest, st.DecisionView, "Let one go on", STEWARDS)
+OVERRIDE = Operation("POST", "/datasets/{id}/override", st.OverrideRequest, st.DecisionView, "Accept it", STEWARDS)
+REJECT = Operation("POST", "/datasets/{id}/reject", st.Decide, st.DecisionView, "Ask for a new batch", STEWARDS)
+DECISIONS = Operation("GET", "/decisions", st.DecisionQuery, DecisionPage, "The stewards' decisions")
+REVOKE = Operation("POST", "/decisions/{id}/revoke", st.NoteRequest, st.DecisionView, "Undo one", STEWARDS)
+TRY_ROUTES = Operation("POST", "/domains/{id}/notify-test", st.Named, st.RouteTrial, "Try its routes", STEWARDS)
+AUDIT = Operation("GET", "/audit", ask.Paged, AuditPage, "Who decided or changed what, newest first")
+TOKENS = Operation("GET", "/tokens", ask.Paged, TokenPage, "The tokens' names and roles", ADMINS)
+CREATE_TOKEN = Operation("POST", "/tokens/create", st.TokenRequest, st.NewToken, "Make a token", ADMINS)
+REVOKE_TOKEN = Operation("POST", "/tokens/{id}/revoke", st.Named, st.TokenView, "Stop a token from working", ADMINS)

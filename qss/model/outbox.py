@@ -1,6 +1,7 @@
 """Everything that leaves the service is one of these first."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 ATLAS = "atlas"
@@ -24,3 +25,14 @@ class Failure(NamedTuple):
 
     reason: str
     permanent: bool
+
+
+@dataclass(frozen=True)
+class Alerting:
+    """The operator's side of alerts."""
+
+    public_url: str = "http://127.0.0.1:8000"
+    hosts: tuple[str, ...] = ()
+    """What a policy that comes over the API may send to, and which variables it may read."""
+    variables: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -57,6 +57,7 @@ class Rewrite(Section):
 class Webhook(Section):
     webhook: Name
     secret_env: Name | None = None
+    events: Annotated[list[Annotated[Literal["incident", "hold"], AnyCase]], OneOrMany] = ["incident", "hold"]
 
 
 def _for_every_dataset(value: Any) -> Any:
@@ -85,6 +86,8 @@ class Rules(Section):
     stale_after: Duration = timedelta(days=7)
     partition_window: Duration = timedelta(days=30)
     max_pull_age: Duration = timedelta(hours=2)
+    clear_after: Duration = timedelta(minutes=5)
+    remind_after: Duration = timedelta(hours=4)
     critical: Annotated[Names, BeforeValidator(_all_or_none)] = []
     aliases: dict[Name, Names] = {}
     ignore_edges: list[EdgeRule] = []
@@ -109,6 +112,7 @@ class Rules(Section):
 class Defaults(Rules):
     decay: Annotated[float, Field(ge=0.01, le=1)] = 0.8
     max_hops: Annotated[int, Field(ge=1, le=100)] = 10
+    echo_window: Duration = timedelta(hours=24)
     rewrite: list[Rewrite] = []
     critical_classifications: Names = []
     atlas_ignore_types: Names = []
@@ -116,6 +120,7 @@ class Defaults(Rules):
 
 class Domain(Rules):
     datasets: Names = []
+    subscribe: Names = []
 
 
 class Policy(Section):

@@ -64,6 +64,7 @@ class QualityQuery(Request):
 class HistoryQuery(Paged):
     id: Name
     kind: Literal["score", "result", "retirement"] | None = None
+    check: Name | None = Field(default=None, description="Only results, and in them only the checks of this name.")
 
 
 class LineageQuery(Paged):
@@ -99,10 +100,11 @@ class RetireRequest(Request):
     id: Name
     suite: Name | None = None
     partition: Name | None = None
+    reason: Name | None = None
 
 
 class PolicyFile(Request):
-    name: str
+    name: Name
     text: str
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from qss.model.access import Caller
 from qss.model.errors import Ambiguous, NotFound
 from qss.model.policy import Policy
 from qss.model.records import Dataset
@@ -103,6 +104,11 @@ class Catalog:
             nearest = self.nearest(name)
             raise NotFound(f"no dataset matches {name!r}" + (f"; nearest: {', '.join(nearest)}" if nearest else ""))
         return min(fits)
+
+    def require_owner(self, caller: Caller, node: int) -> None:
+        """Results whose name fits several datasets belong to all of those."""
+        for meant in self.ambiguous.get(node, [node]):
+            caller.require(self.entries[meant].domain, self.entries[meant].id)
 
     def overreach(self, name: str) -> str | None:
         """The id of the dataset that a name fits only once the start of the name is cut off, if there is one."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from qss.model.documents import CheckView, DatasetScores, Loss, Quality, UpstreamRisk
 from qss.scoring import trust
-from qss.scoring.gaps import Gaps
+from qss.scoring.circumstances import Circumstances
 from qss.scoring.graph import UNREACHED, Nodes
-from qss.scoring.judging import CurrentCheck
+from qss.scoring.judging import CurrentCheck, label
 from qss.scoring.mesh import Mesh
 from qss.scoring.quality import dimension_scores
 from qss.scoring.spread import Ancestry
@@ -23,12 +23,12 @@ def dataset_scores(mesh: Mesh, nodes: Nodes) -> list[DatasetScores]:
     ]
 
 
-def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, gaps: Gaps) -> Quality:
+def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circumstances: Circumstances) -> Quality:
     entry, rules = mesh.catalog[node], mesh.rules(node)
     summary = Quality(
         **dict(dataset_scores(mesh, np.array([node]))[0]),
         model=rules.model,
-        pulled_at=gaps.pulled_at,
+        pulled_at=circumstances.pulled_at,
         owners=mesh.owners(node),
         aliases=sorted({*entry.spellings, *entry.names} - {entry.id}),
     )
@@ -52,7 +52,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, gaps:
         "unavailable_upstreams": mesh.catalog.ids(unavailable[:MAX_LISTED]),
         "critical_path_score": None if weakest is None else trust.shown(mesh.scores.trust[weakest]),
         "critical_path": [] if weakest is None else path(mesh, weakest, ancestry),
-        "warnings": _warnings(mesh, node, gaps),
+        "warnings": _warnings(mesh, node, circumstances),
     }
     return summary.model_copy(update=details)
 
@@ -62,9 +62,7 @@ def path(mesh: Mesh, ancestor: int, ancestry: Ancestry) -> list[str]:
 
 
 def check_label(current: CurrentCheck) -> str:
-    check = current.check
-    unnamed = [column for column in check.columns if column not in check.name]
-    return f"{check.name} ({', '.join(unnamed)})" if unnamed else check.name
+    return label(current.check)
 
 
 def _check_view(current: CurrentCheck) -> CheckView:
@@ -124,7 +122,7 @@ def _weakest(mesh: Mesh, ancestry: Ancestry) -> int | None:
     return int(lowest[ancestry.hops[lowest].argmax()])
 
 
-def _warnings(mesh: Mesh, node: int, gaps: Gaps) -> list[str]:
+def _warnings(mesh: Mesh, node: int, circumstances: Circumstances) -> list[str]:
     entry, standing = mesh.catalog[node], mesh.standings[node]
     back_to_itself = mesh.graph.hops_to(mesh.graph.parents(node), mesh.policy.defaults.max_hops)[node]
     applies = {
@@ -136,7 +134,8 @@ def _warnings(mesh: Mesh, node: int, gaps: Gaps) -> list[str]:
         "violation": mesh.is_violation(node),
         "dropped": entry.dropped_at is not None,
         "retired": standing.retired,
-        "unreadable_result": node in gaps.unreadable,
-        "stale_pull": gaps.pull_is_stale(mesh.rules(node)),
+        "overridden": bool(standing.overridden),
+        "unreadable_result": node in circumstances.unreadable,
+        "stale_pull": circumstances.pull_is_stale(mesh.rules(node)),
     }
     return [warning for warning, holds in applies.items() if holds]

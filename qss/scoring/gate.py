@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from qss.model.documents import GateAnswer, Reason, Verdict
 from qss.model.policy import Caution, Rules
 from qss.model.requests import GateQuestion
 from qss.scoring import trust
 from qss.scoring.catalog import ambiguity
-from qss.scoring.gaps import Gaps
+from qss.scoring.circumstances import Circumstances
 from qss.scoring.graph import Nodes
 from qss.scoring.mesh import Mesh
 from qss.scoring.reasons import Reasons
@@ -24,6 +26,7 @@ class Subject:
     """A dataset that is asked about, and the consumer's terms for it."""
 
     node: int
+    domain: str
     rules: Rules
     threshold: float
     is_input: bool
@@ -42,8 +45,18 @@ class _Findings:
     warnings: list[Reason] = field(default_factory=list)
 
 
-def decide(mesh: Mesh, question: GateQuestion, gaps: Gaps) -> GateAnswer:
-    return _Gate(mesh, question, gaps).answer()
+def decide(mesh: Mesh, question: GateQuestion, circumstances: Circumstances) -> GateAnswer:
+    return _Gate(mesh, question, circumstances).answer()
+
+
+def may_be_held(mesh: Mesh, domain: str, circumstances: Circumstances) -> Nodes:
+    """The domain's datasets whose jobs the gate could hold. For the others it would certainly allow."""
+    rules, members = mesh.policy.rules(domain), mesh.catalog.members[domain]
+    doubtful = np.full(mesh.graph.size, bool(rules.hold_on))
+    for spread in circumstances.spreads_for(domain):
+        scores = trust.published(trust.trust_score(spread.own, spread.upstream, rules))
+        doubtful |= spread.blocked | (scores < rules.hold_below)
+    return np.intersect1d(members[mesh.listed[members]], mesh.graph.downstream[doubtful[mesh.graph.upstream]])
 
 
 def consumer_of(mesh: Mesh, question: GateQuestion) -> str | None:
@@ -54,18 +67,18 @@ def consumer_of(mesh: Mesh, question: GateQuestion) -> str | None:
 
 
 class _Gate:
-    def __init__(self, mesh: Mesh, question: GateQuestion, gaps: Gaps) -> None:
-        self._gaps = gaps
+    def __init__(self, mesh: Mesh, question: GateQuestion, circumstances: Circumstances) -> None:
+        self._circumstances = circumstances
         self._mesh = mesh
         self._question = question
-        self._say = Reasons(mesh)
+        self._say = Reasons(mesh, circumstances.incidents)
         self._consumer = consumer_of(mesh, question)
         # Not mesh.find: the job that makes a dropped table anew must be able to ask about its inputs.
         self._target = mesh.catalog.find(question.inputs_of) if question.inputs_of else None
         self._explained = 0
 
     def answer(self) -> GateAnswer:
-        answer = GateAnswer(decision="allow", reasons=[], pulled_at=self._gaps.pulled_at)
+        answer = GateAnswer(decision="allow", reasons=[], pulled_at=self._circumstances.pulled_at)
         subjects = list(self._subjects())
         for subject in subjects:
             found = self._judge(subject)
@@ -90,16 +103,17 @@ class _Gate:
         parents = [] if self._target is None else mesh.graph.parents(self._target).tolist()
         inputs = [(node, True) for node in parents if node not in asked and not mesh.forgotten[node]]
         for node, is_input in [*asked.items(), *inputs]:
-            rules = mesh.policy.rules(self._consumer) if self._consumer else mesh.rules(node)
+            domain = self._consumer or mesh.catalog[node].domain
+            rules = mesh.policy.rules(domain)
             threshold = rules.hold_below if self._question.min_trust is None else self._question.min_trust
-            yield Subject(node, rules, threshold, is_input)
+            yield Subject(node, domain, rules, threshold, is_input)
 
     def _judge_pull(self, terms: list[Rules], answer: GateAnswer) -> None:
-        if too_old := [rules for rules in terms if self._gaps.pull_is_stale(rules)]:
+        if too_old := [rules for rules in terms if self._circumstances.pull_is_stale(rules)]:
             holding = [rules for rules in too_old if "stale_pull" in rules.hold_on]
             enforced = any(rules.enforce for rules in holding)
             place = answer.reasons if enforced else answer.waived if holding else answer.warnings
-            place.insert(0, self._say.stale_pull(self._gaps.pulled_at))
+            place.insert(0, self._say.stale_pull(self._circumstances.pulled_at))
 
     def _refuse_ambiguous(self, nodes: list[int]) -> None:
         """Results under such a name can hold, but say too little about the real dataset to allow it."""
@@ -117,8 +131,10 @@ class _Gate:
         return found
 
     def _by_scores(self, subject: Subject) -> _Findings:
-        real, suspected = self._mesh.spread, self._mesh.suspected_spread
+        real, suspected = self._circumstances.spreads_for(subject.domain)
         if not subject.fails_in(real) and not subject.fails_in(suspected):
+            if subject.fails_in(self._mesh.spread) or subject.fails_in(self._mesh.suspected_spread):
+                return _Findings(warnings=[self._say.caution("released", subject.node)])
             score = subject.trust(real)
             degraded = score is not None and score < subject.rules.warn_below
             return _Findings(warnings=[self._say.degraded(subject.node, score)] if degraded else [])
@@ -149,13 +165,15 @@ class _Gate:
             "unverified": scoring and standing.own is None,
             "stale": scoring and standing.stale,
             "empty_batch": scoring and standing.empty_batch,
-            "unreadable_result": scoring and node in self._gaps.unreadable,
+            "unreadable_result": scoring and node in self._circumstances.unreadable,
         }
         cautions = [self._say.caution(code, node) for code, holds in applies.items() if holds]
         holding = [reason for reason in cautions if reason.code in subject.rules.hold_on]
         warnings = [reason for reason in cautions if reason.code not in subject.rules.hold_on]
         if since and (standing.validated_at is None or standing.validated_at < since):
             holding.append(self._say.not_validated_since(node, since))
+        if standing.overridden and scoring:
+            warnings.append(self._say.caution("overridden", node))
         if not entry.in_lineage:
             warnings.append(self._say.caution("no_lineage", node))
         return holding, warnings
@@ -168,6 +186,6 @@ class _Gate:
     @cached_property
     def _cycle_forgiven(self) -> tuple[Spread, Spread]:
         """Causes on a cycle with the target only warn: otherwise the job that would repair them could never run."""
-        real, suspected = self._mesh.spread, self._mesh.suspected_spread
+        real, suspected = self._circumstances.spreads_for(str(self._consumer))
         forgiven = real.forgiving(self._cycle)
         return forgiven, forgiven if suspected is real else suspected.forgiving(self._cycle)

@@ -1,5 +1,7 @@
 """Lineage as arrays. Nodes are numbered from 0, in the order of their ids."""
 
+from collections import deque
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -33,6 +35,27 @@ class _Adjacency(NamedTuple):
             hops[frontier] = distance
         return hops
 
+    def flood(self, starts: Sequence[int], max_hops: int) -> Iterator[NDArray[np.uint64]]:
+        """Up to 64 searches at once, against the direction of this adjacency, each in a bit of its own.
+
+        Yields, hop by hop, the searches that have come to each node so far.
+        """
+        marks = np.zeros(len(self.offsets) - 1, dtype="<u8")
+        marks[list(starts)] = np.uint64(1) << np.arange(len(starts), dtype=np.uint64)
+        linked = np.flatnonzero(np.diff(self.offsets))
+        for _ in range(max_hops if len(linked) else 0):
+            marks[linked] |= np.bitwise_or.reduceat(marks[self.targets], self.offsets[linked])
+            yield marks
+
+
+def _bits(marks: NDArray[np.uint64], count: int) -> NDArray[np.uint8]:
+    """A row for each mark, a column for each search."""
+    return np.unpackbits(marks.view(np.uint8).reshape(-1, 8), axis=1, count=count, bitorder="little")
+
+
+def _in_64s(nodes: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (nodes[start : start + 64] for start in range(0, len(nodes), 64))
+
 
 def _distinct(values: Nodes) -> Nodes:
     """As np.unique, which since NumPy 2.3 hashes and is many times slower on large arrays of integers."""
@@ -57,6 +80,25 @@ class Graph:
 
     def hops_from(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
         return self._children.hops(nodes, max_hops)
+
+    def distances(self, sources: Nodes, targets: Sequence[int], max_hops: int) -> Iterator[tuple[Sequence[int], Nodes]]:
+        """Some targets at a time, with a row each: its hops from every source, or 0 for itself and if out of reach."""
+        for some in _in_64s(targets):
+            hops = np.zeros((len(some), len(sources)), dtype=np.intp)
+            for distance, marks in enumerate(self._children.flood(some, max_hops), start=1):
+                hops[(hops == 0) & (_bits(marks[sources], len(some)).T == 1)] = distance
+            hops[np.equal.outer(some, sources)] = 0
+            yield some, hops
+
+    def reach_counts(self, nodes: Sequence[int], max_hops: int, among: ArrayLike = True) -> dict[int, int]:
+        """For each of these distinct nodes, how many others are downstream of it."""
+        counted = np.broadcast_to(among, self.size).astype(bool)
+        counts = dict.fromkeys(nodes, 0)
+        for some in _in_64s(nodes):
+            for marks in deque(self._parents.flood(some, max_hops), maxlen=1):
+                totals = _bits(marks[counted], len(some)).sum(axis=0, dtype=np.intp) - counted[list(some)]
+                counts.update(zip(some, totals.tolist(), strict=True))
+        return counts
 
     def path(self, ancestor: int, hops_to_target: Nodes) -> list[int]:
         """A shortest path down to the target of `hops_to`; of several, the first by id."""

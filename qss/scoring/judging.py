@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
+from qss.model.decisions import Failing
 from qss.model.policy import CheckRule, Rules
 from qss.model.records import FAILING, Check, CheckStatus, Result
 from qss.scoring.names import folded, glob
@@ -20,10 +21,19 @@ class CurrentCheck(NamedTuple):
     suite: str
     partition: str | None
     time: datetime
+    result: str
+    overridden: bool = False
+
+    @property
+    def identity(self) -> tuple[str, str, tuple[str, ...]]:
+        return self.suite, self.check.name, self.check.columns
 
     @property
     def failing(self) -> bool:
-        return self.check.status in FAILING
+        return self.check.status in FAILING and not self.overridden
+
+    def as_failing(self, dataset: str) -> Failing:
+        return Failing(dataset, *self.identity, self.partition, self.check.gating, self.result)
 
     @property
     def blocking(self) -> bool:
@@ -41,11 +51,15 @@ class Judge:
     def all(self, reports: list[tuple[Check, Result]]) -> list[CurrentCheck]:
         if self._check_rules:
             reports = [(ruled, result) for check, result in reports if (ruled := self._apply(check, result.suite))]
-        return [CurrentCheck(check, self._weight(check), r.suite, r.partition, r.time) for check, r in reports]
+        return [CurrentCheck(check, self._weight(check), r.suite, r.partition, r.time, r.id) for check, r in reports]
 
     def freshness(self, validated_at: datetime, is_late: bool) -> list[CurrentCheck]:
         check = self._apply(Check("freshness", (), "failed" if is_late else "passed", None, "timeliness"), POLICY_SUITE)
-        return [CurrentCheck(check, self._weight(check), POLICY_SUITE, None, validated_at)] if check else []
+        return (
+            [CurrentCheck(check, self._weight(check), POLICY_SUITE, None, validated_at, str(validated_at))]
+            if check
+            else []
+        )
 
     def _weight(self, check: Check) -> float:
         return check.weight * self._weights.get(check.dimension, 1) * self._severity_weights[check.severity]
@@ -61,9 +75,14 @@ class Judge:
         return check if enabled else None
 
 
+def label(check: Check) -> str:
+    unnamed = [column for column in check.columns if column not in check.name]
+    return f"{check.name} ({', '.join(unnamed)})" if unnamed else check.name
+
+
 def is_called(check: Check, pattern: str) -> bool:
     """By its name or its type. A rule goes on matching when a twin joins the suite, and the name gains a mark."""
-    names = {check.name, _TWIN_MARK.sub("", check.name), check.type or check.name}
+    names = {check.name, label(check), _TWIN_MARK.sub("", check.name), check.type or check.name}
     return any(glob(pattern).match(folded(name)) for name in names)
 
 

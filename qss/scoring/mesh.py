@@ -107,7 +107,7 @@ class Mesh:
 
     def due(self, now: datetime) -> list[int]:
         """The datasets whose standing the passing of time has changed."""
-        return list(np.flatnonzero(self._figures["review_at"] < now.timestamp()).tolist())
+        return list(np.flatnonzero(self._figures["review_at"] <= now.timestamp()).tolist())
 
     @cached_property
     def spread(self) -> Spread:
@@ -118,8 +118,10 @@ class Mesh:
 
     @cached_property
     def suspected_spread(self) -> Spread:
+        return self.suspecting(self.spread)
+
+    def suspecting(self, real: Spread) -> Spread:
         """The spread if each failing result whose name fits several datasets belonged to all of them."""
-        real = self.spread
         suspects = [node for node in self.catalog.ambiguous if real.own[node] < 100]
         if not suspects:
             return real

@@ -7,8 +7,9 @@ from datetime import datetime
 from math import fsum
 from typing import NamedTuple
 
+from qss.model.decisions import Decision
 from qss.model.policy import CheckRule, Policy
-from qss.model.records import Result, Retirement
+from qss.model.records import FAILING, Result, Retirement
 from qss.scoring.catalog import Catalog
 from qss.scoring.evidence import Evidence, current_evidence
 from qss.scoring.judging import CurrentCheck, Judge
@@ -25,6 +26,9 @@ class Standing:
     blocking: bool = False
     failing: tuple[CurrentCheck, ...] = ()
     """The checks that cost it points: gating ones first, then the heaviest."""
+    failures: tuple[CurrentCheck, ...] = ()
+    """The same, once for each partition and batch that they fail in."""
+    overridden: tuple[CurrentCheck, ...] = ()
     validated_at: datetime | None = None
     stale: bool = False
     empty_batch: bool = False
@@ -45,10 +49,10 @@ class Assessment(NamedTuple):
     checks: list[CurrentCheck]
 
 
-def cqs(checks: Iterable[CurrentCheck]) -> float | None:
+def cqs(checks: Iterable[CurrentCheck], heeding_overrides: bool = False) -> float | None:
     judged = [current for current in checks if current.check.status != "skipped"]
     total = fsum([current.weight for current in judged])  # fsum: the same in any order
-    passed = fsum([current.weight for current in judged if current.check.status == "passed"])
+    passed = fsum([c.weight for c in judged if c.check.status == "passed" or (heeding_overrides and c.overridden)])
     return 100 * (passed / total) if total else None
 
 
@@ -64,6 +68,7 @@ def assess(
     node: int,
     results: Sequence[Result],
     retirements: Sequence[Retirement],
+    overrides: Sequence[Decision],
     policy: Policy,
     now: datetime,
 ) -> Assessment:
@@ -75,32 +80,37 @@ def assess(
         of_strand = [result for result in results if result.dataset in names]
         evidence.extend(current_evidence(of_strand, retirements, rules.partition_window))
     reports = judge.all(evidence.reports)
-    checks = _worst_of_each(reports)
 
-    now = min(now, entry.dropped_at or now)  # a dropped dataset hands on its last score, and does not age
+    aged_to = min(now, entry.dropped_at or now)  # a dropped dataset hands on its last score, and does not age
     validated_at = max([current.time for current in reports if current.check.status != "skipped"], default=None)
-    has_checks = bool(checks)
+    has_checks = bool(reports)
     freshness = next((age for pattern, age in reversed(rules.freshness.items()) if entry.matches(pattern)), None)
     if freshness is not None and validated_at is not None:
-        checks += judge.freshness(validated_at, is_late=now > validated_at + freshness)
-    deadlines = [validated_at + age for age in (freshness, rules.stale_after) if validated_at and age is not None]
+        reports += judge.freshness(validated_at, is_late=aged_to > validated_at + freshness)
+    ages = [] if entry.dropped_at else [age for age in (freshness, rules.stale_after) if age is not None]
+    deadlines = [validated_at + age for age in ages if validated_at]
+    if overrides:
+        reports = [_with_overrides(current, overrides, now) for current in reports]
+        deadlines += [override.expires_at for override in overrides if override.expires_at]
 
-    failing = [current for current in checks if current.failing and (current.weight or current.check.gating)]
-    failing.sort(key=lambda current: (not current.check.gating, -current.weight, current.check[:2], current.suite))
+    checks = _worst_of_each(reports)
+    failing = _costly_failures(checks)
     blocking = bool(failing) and failing[0].blocking
     score = cqs(checks)
     standing = Standing(
         cqs=score,
-        own=0.0 if blocking else score,
+        own=0.0 if blocking else cqs(checks, heeding_overrides=True) if overrides else score,
         blocking=blocking,
-        failing=tuple(failing),
+        failing=failing,
+        failures=failing and _costly_failures(reports),
+        overridden=tuple(current for current in reports if current.overridden) if overrides else (),
         validated_at=validated_at,
-        stale=validated_at is not None and now > validated_at + rules.stale_after,
+        stale=validated_at is not None and aged_to > validated_at + rules.stale_after,
         empty_batch=_newest_batch_is_empty(evidence.needed),
         has_checks=has_checks,
         retired=not evidence.needed and any(one.whole or not entry.in_lineage for one in retirements),
         rules_used=tuple(judge.used),
-        review_at=None if entry.dropped_at else min((time for time in deadlines if time >= now), default=None),
+        review_at=min((time for time in deadlines if time >= now), default=None),
     )
     return Assessment(standing, checks)
 
@@ -114,6 +124,16 @@ def _check_rules(catalog: Catalog, node: int, policy: Policy) -> list[CheckRule]
     return rules
 
 
+def _with_overrides(current: CurrentCheck, overrides: Sequence[Decision], now: datetime) -> CurrentCheck:
+    excused = current.failing and any(o.stands(now) and o.excuses(current.identity, current.result) for o in overrides)
+    return current._replace(overridden=True) if excused else current
+
+
+def _costly_failures(checks: list[CurrentCheck]) -> tuple[CurrentCheck, ...]:
+    failing = [c for c in checks if c.check.status in FAILING and c.failing and (c.weight or c.check.gating)]
+    return tuple(sorted(failing, key=lambda c: (not c.check.gating, -c.weight, c.check[:2], c.suite, c.result)))
+
+
 def _worst_of_each(reports: list[CurrentCheck]) -> list[CurrentCheck]:
     worst: dict[tuple[str, str, tuple[str, ...]], CurrentCheck] = {}
     for current in reports:
@@ -124,10 +144,10 @@ def _worst_of_each(reports: list[CurrentCheck]) -> list[CurrentCheck]:
     return list(worst.values())
 
 
-def _badness(current: CurrentCheck) -> tuple[int, bool, float, datetime, str]:
+def _badness(current: CurrentCheck) -> tuple[int, bool, bool, float, datetime, str]:
     # Of two failures the one that costs more, of two passes the newer. The text only makes the choice repeatable.
     cost = current.weight if current.failing else 0
-    return _BADNESS[current.check.status], current.blocking, cost, current.time, repr(current)
+    return _BADNESS[current.check.status], current.failing, current.blocking, cost, current.time, repr(current)
 
 
 def _newest_batch_is_empty(results: list[Result]) -> bool:

@@ -21,14 +21,17 @@ _CAUTIONS = {
     "stale": "has not been validated lately",
     "empty_batch": "was last validated on a batch with no rows",
     "unreadable_result": "has a newer result in Atlas that could not be read; see `qss doctor`",
+    "overridden": "fails checks that a steward has overridden; see `qss decisions`",
+    "released": "would be held, but a steward has released this consumer; see `qss decisions`",
     "dropped": "was dropped; its last score stands",
     "no_lineage": "is in no lineage, so nothing upstream of it was considered",
 }
 
 
 class Reasons:
-    def __init__(self, mesh: Mesh) -> None:
+    def __init__(self, mesh: Mesh, incidents: dict[str, int]) -> None:
         self._mesh = mesh
+        self._incidents = incidents
 
     def blocked(self, node: int, spread: Spread) -> list[Reason]:
         ancestry = spread.ancestry(node)
@@ -108,6 +111,7 @@ class Reasons:
 
     def _with_checks(self, reason: Reason, cause: int, failing: list[CurrentCheck]) -> Reason:
         reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
+        reason.incident = self._incidents.get(self._id(cause))
         reason.release = _release_command(self._id(cause), failing)
         return reason
 
@@ -124,13 +128,11 @@ def _failed(failing: list[CurrentCheck]) -> str:
     return f"{kind} {check_label(first)}{partition}{more} {verb}"
 
 
-def _release_command(dataset: str, failing: list[CurrentCheck]) -> str | None:
-    words = ["qss", "retire"]
-    suites, partitions = {current.suite for current in failing}, {current.partition for current in failing}
-    if POLICY_SUITE in suites:
-        return None  # retiring would switch off the very alarm for a pipeline that has stopped
-    if len(suites) == 1:
-        words.append(f"--suite={failing[0].suite}")
-        if len(partitions) == 1 and failing[0].partition:
-            words.append(f"--partition={failing[0].partition}")
-    return shlex.join([*words, *(["--"] if dataset.startswith("-") else []), dataset])
+def _release_command(dataset: str, failing: list[CurrentCheck]) -> str:
+    words = ["qss", "override"]
+    if len(failing) <= MAX_CAUSES:
+        words += dict.fromkeys(f"--check={check_label(current)}" for current in failing)
+    if any(current.suite == POLICY_SUITE for current in failing):
+        words.append("--for=24h")  # else it would last until the next result, which a dead pipeline never sends
+    words.append("--reason=WHY")
+    return shlex.join([*words, "--", dataset] if dataset.startswith("-") else [*words[:2], dataset, *words[2:]])

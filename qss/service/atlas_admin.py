@@ -38,6 +38,7 @@ def setup(service: Service, request: SetupRequest) -> SetupReport:
             with service.store.write() as db:
                 atlas_store.update_state(db, set_up=True)
                 outbox.resume(db, ATLAS)
+                service.audit(db, "atlas.setup", atlas.client.location, "; ".join(map(str, steps)))
     return SetupReport(atlas=atlas.client.location, applied=not request.dry_run, changes=list(map(str, steps)))
 
 

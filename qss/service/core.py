@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from qss.scoring.gaps import Gaps
+from qss.model.access import Caller
+from qss.model.outbox import Alerting
+from qss.scoring.circumstances import Circumstances
 from qss.service.snapshots import Snapshot, take_snapshot
 from qss.store import atlas as atlas_store
+from qss.store import audit, decisions, incidents
 from qss.store.database import Store
 
 if TYPE_CHECKING:
@@ -19,30 +22,48 @@ if TYPE_CHECKING:
 
 
 @dataclass
+class _Latest:
+    snapshot: Snapshot | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass
 class Service:
+    """Each request to the API gets a copy with its own caller. The copies share the mesh."""
+
     store: Store
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     atlas: "Atlas | None" = None
+    alerting: Alerting = field(default_factory=Alerting)
+    caller: Caller = field(default_factory=lambda: Caller("qss"))
     on_change: Callable[[], None] = lambda: None
-    """Called after a commit that leaves the stored scores behind. A server starts a scoring run."""
-
-    _latest: Snapshot | None = field(default=None, init=False)
-    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+    """Called after a commit that leaves scores or messages behind. A server starts a scoring run."""
+    latest: _Latest = field(default_factory=_Latest, repr=False)
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Connection, Snapshot]]:
         """The store and the mesh as they are at this moment, and in step with each other."""
         with ExitStack() as stack:
             # The transaction starts under the lock, so it is never older than the snapshot that it builds on.
-            with self._lock:
+            with self.latest.lock:
                 db = stack.enter_context(self.store.read())
-                snapshot = self._latest = take_snapshot(db, self.clock(), self._latest)
+                snapshot = self.latest.snapshot = take_snapshot(db, self.clock(), self.latest.snapshot)
             yield db, snapshot
 
     def snapshot(self) -> Snapshot:
         with self.reading() as (_, snapshot):
             return snapshot
 
-    def gaps(self, db: Connection, snapshot: Snapshot) -> Gaps:
-        pulled_at, unreadable = atlas_store.state(db).pulled_at, atlas_store.unreadable(db)
-        return Gaps.of(snapshot.mesh, snapshot.now, self.atlas is not None, pulled_at, unreadable)
+    def circumstances(self, db: Connection, snapshot: Snapshot) -> Circumstances:
+        return Circumstances(
+            snapshot.mesh,
+            snapshot.now,
+            atlas_is_set=self.atlas is not None,
+            pulled_at=atlas_store.state(db).pulled_at,
+            unreadable_results=atlas_store.unreadable(db),
+            releases=decisions.standing_releases(db, snapshot.now),
+            incidents=incidents.open_roots(db),
+        )
+
+    def audit(self, db: Connection, action: str, subject: str, detail: str = "", reason: str | None = None) -> None:
+        audit.record(db, self.clock(), self.caller.name, action, subject, detail, reason)

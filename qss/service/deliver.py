@@ -14,16 +14,19 @@ from qss.model.errors import NotFound, Unavailable
 from qss.model.operations import MessagePage
 from qss.model.outbox import ATLAS, Failure, Message
 from qss.model.requests import MessageQuery, Request, RetryRequest
+from qss.notify.routes import all_routes
 from qss.service.core import Service
 from qss.service.write_back import is_publishing
 from qss.store import atlas as atlas_store
-from qss.store import outbox
+from qss.store import outbox, policies
 
 LEASE = timedelta(minutes=2)
 FIRST_WAIT = timedelta(seconds=10)
 LONGEST_WAIT = timedelta(minutes=10)
 MAX_ATTEMPTS = 12
 """For a message that fails while its destination is up. An outage costs none."""
+ALERT_LIFETIME = timedelta(days=3)
+"""An alert that an outage has kept this long becomes a dead letter. Scores never go out of date."""
 
 _DESTINATIONS_AT_ONCE = 16
 
@@ -66,6 +69,8 @@ def drain(service: Service, name: str, channel: Channel) -> DeliveryReport:
         report.errors.append(f"{name}: {error}")
         with service.store.write() as db:
             outbox.pause(db, name, str(error), service.clock() + backoff(outbox.failures_in_a_row(db, name)))
+            if name != ATLAS:
+                report.dead += outbox.give_up(db, name, str(error), service.clock() - ALERT_LIFETIME)
     finally:
         with service.store.write() as db:
             outbox.release(db, name, holder)
@@ -92,13 +97,19 @@ def messages(service: Service, query: MessageQuery) -> MessagePage:
 def retry(service: Service, request: RetryRequest) -> DeliveryReport:
     with service.store.write() as db:
         found = outbox.retry(db, request.messages, request.destination, service.clock())
+        if found:
+            service.audit(db, "outbox.retry", request.destination or "all destinations", f"{found:,} messages")
     if not found and (request.messages or request.destination):
         raise NotFound("no such message waits in the outbox")
     return deliver(service)
 
 
 def _channel(service: Service, db: Connection, name: str) -> Channel | None:
-    if name == ATLAS and service.atlas and is_publishing(service, atlas_store.state(db)):
+    if name != ATLAS:
+        from qss.notify.channels import RouteChannel
+
+        return RouteChannel(all_routes(policies.current(db)).get(name), service.alerting.environment)
+    if service.atlas and is_publishing(service, atlas_store.state(db)):
         from qss.atlas.publish import AtlasChannel
 
         return AtlasChannel(service.atlas)

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from qss.model.documents import Diagnosis, Finding
 from qss.model.requests import Request
+from qss.notify.routes import all_routes, routes_of
 from qss.scoring.diagnosis import at_most, diagnose
+from qss.scoring.mesh import Mesh
 from qss.service.atlas_admin import atlas_findings
 from qss.service.core import Service
 from qss.store import outbox
@@ -12,7 +14,9 @@ from qss.store import outbox
 
 def doctor(service: Service, _: Request) -> Diagnosis:
     mesh = service.snapshot().mesh
-    findings = at_most([*atlas_findings(service), *_outbox_findings(service), *diagnose(mesh)])
+    findings = at_most(
+        [*atlas_findings(service), *_outbox_findings(service), *_route_findings(service, mesh), *diagnose(mesh)]
+    )
     return Diagnosis(
         ok=all(finding.level != "error" for finding in findings),
         store=service.store.location,
@@ -32,3 +36,15 @@ def _outbox_findings(service: Service) -> Iterator[Finding]:
         if one.error and one.pending:
             message = f"{one.pending:,} messages wait for {one.name}: {one.error}"
             yield Finding(code="destination_down", level="warning", message=message)
+
+
+def _route_findings(service: Service, mesh: Mesh) -> Iterator[Finding]:
+    routes = all_routes(mesh.policy)
+    for route in routes.values():
+        if unset := [name for name in route.variables if not service.alerting.environment.get(name)]:
+            message = f"the route {route.name} needs the variable {unset[0]}, which is not set here"
+            yield Finding(code="route_incomplete", level="warning", message=message)
+    for domain in sorted(mesh.catalog.members) if routes else ():
+        if not routes_of(mesh.policy, domain):
+            message = f"nobody is told about {domain}: give it, or `defaults`, a `notify` list"
+            yield Finding(code="no_route", level="warning", message=message)

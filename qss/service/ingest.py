@@ -7,13 +7,14 @@ from sqlalchemy import Connection
 from qss.formats import recognise
 from qss.formats.context import Context
 from qss.model.documents import IngestReport
-from qss.model.errors import InvalidInput
+from qss.model.errors import Forbidden, InvalidInput
 from qss.model.records import FAILING, Records, Result
 from qss.model.requests import Upload
 from qss.scoring.evidence import current_evidence
 from qss.service.core import Service
 from qss.service.entities import derive_lineage, store_entities
 from qss.service.lineage import plain_jobs, store_lineage
+from qss.service.permissions import check_records
 from qss.store import lineage, policies, results
 from qss.store.database import next_revision
 
@@ -58,6 +59,12 @@ def _read(service: Service, upload: Upload) -> Records:
 
 
 def _store(service: Service, upload: Upload, records: Records) -> IngestReport:
+    try:
+        check_records(service, records)
+    except Forbidden as error:
+        raise Forbidden(f"{upload.filename}: {error}") from None
+    for result in records.results if service.caller.over_api else ():
+        result.run_by = result.run_by or service.caller.name
     with service.store.write() as db:
         report = store_records(db, records)
     if upload.score:

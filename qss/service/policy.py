@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
-from qss.formats.policy_file import read_policy
+from qss.formats.policy_file import PolicyUpdate, read_policy
 from qss.model.documents import DatasetScores, PolicyReport, PolicyVersion, ScoreShift
 from qss.model.errors import InvalidInput, NotFound
+from qss.model.limits import MAX_NAME
 from qss.model.operations import PolicyPage
 from qss.model.policy import Policy
 from qss.model.requests import Paged, PolicyFiles, Request
+from qss.notify.routes import Route, all_routes
 from qss.scoring.conflicts import conflicts
 from qss.scoring.diagnosis import double_claims, idle_check_rules, idle_patterns
 from qss.scoring.explain import dataset_scores
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
+from qss.service.permissions import check_policy_update
 from qss.service.snapshots import Snapshot, build_mesh
-from qss.store import policies, results
+from qss.store import outbox, policies, results
 from qss.store.database import next_revision
 
 MAX_SHIFTS = 1_000
@@ -28,7 +31,7 @@ HIDDEN = "(hidden)"
 def check_policy(service: Service, request: PolicyFiles) -> PolicyReport:
     update = read_policy(request.files)
     with service.reading() as (db, snapshot):
-        return _try(db, snapshot, update.applied_to(snapshot.mesh.policy), request)
+        return _try(db, snapshot, _merged(service, update, snapshot.mesh.policy), request)
 
 
 def apply_policy(service: Service, request: PolicyFiles) -> PolicyReport:
@@ -36,10 +39,15 @@ def apply_policy(service: Service, request: PolicyFiles) -> PolicyReport:
     with service.store.write() as db:
         # Merged again under the lock: another team may have applied its own section meanwhile.
         before = policies.current(db)
-        after = read_policy(request.files).applied_to(before)
+        after = _merged(service, read_policy(request.files), before)
         _refuse(conflicts(after), request)
         if changes := _changes(before, after):
             policies.add(db, after, changes, service.clock())
+            service.audit(
+                db, "policy.apply", ", ".join(file.name for file in request.files)[:MAX_NAME], "; ".join(changes)
+            )
+            for route in _new_routes(before, after):
+                outbox.resume(db, route.name)
             if after.widest_partition_window > before.widest_partition_window:
                 results.reconsider(db)
             next_revision(db, structure=True)
@@ -64,10 +72,25 @@ def policy_history(service: Service, query: Paged) -> PolicyPage:
     return PolicyPage.of(versions, total, query.offset)
 
 
+def _merged(service: Service, update: PolicyUpdate, stored: Policy) -> Policy:
+    check_policy_update(service.caller, update, stored)
+    policy = update.applied_to(stored)
+    for route in _new_routes(stored, policy):
+        from qss.notify.vetting import vet
+
+        vet(route, service.alerting, service.caller.over_api)
+    return policy
+
+
+def _new_routes(before: Policy, after: Policy) -> list[Route]:
+    known = all_routes(before)
+    return [route for name, route in all_routes(after).items() if known.get(name) != route]
+
+
 def _try(db: Connection, snapshot: Snapshot, policy: Policy, request: PolicyFiles) -> PolicyReport:
     _refuse(conflicts(policy), request)
     before = snapshot.mesh
-    after = build_mesh(db, policy, snapshot.retirements, snapshot.now)
+    after, _ = build_mesh(db, policy, snapshot.now)
     # A clash that came with later lineage must not stop other teams from changing their own sections.
     known = {finding.message for finding in double_claims(before)}
     _refuse((finding.message for finding in double_claims(after) if finding.message not in known), request)

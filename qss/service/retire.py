@@ -14,7 +14,9 @@ from qss.store.database import next_revision
 
 def retire(service: Service, request: RetireRequest) -> RetirementView:
     catalog = service.snapshot().mesh.catalog
-    entry = catalog[catalog.find(request.id)]
+    node = catalog.find(request.id)
+    entry = catalog[node]
+    catalog.require_owner(service.caller, node)
     with service.store.write() as db:
         _require_known(db, entry, request)
         now = service.clock()
@@ -23,6 +25,10 @@ def retire(service: Service, request: RetireRequest) -> RetirementView:
         if request.partition:  # without the newest partition, older ones come back into the window
             results.reconsider(db, entry.names)
         next_revision(db, structure=True)
+        scope = [
+            f"{kind} {name}" for kind, name in (("suite", request.suite), ("partition", request.partition)) if name
+        ]
+        service.audit(db, "retire", entry.id, ", ".join(scope), request.reason)
     service.on_change()
     return RetirementView(time=now, dataset=entry.id, suite=request.suite, partition=request.partition)
 

@@ -3,15 +3,14 @@
 import numpy as np
 
 from qss.model.documents import EdgeView, Quality
-from qss.model.operations import DatasetPage, DomainPage, EdgePage, HistoryPage
-from qss.model.requests import DatasetQuery, HistoryQuery, LineageQuery, Paged, QualityQuery
+from qss.model.operations import DatasetPage, DomainPage, EdgePage
+from qss.model.requests import DatasetQuery, LineageQuery, Paged, QualityQuery
 from qss.scoring import trust
 from qss.scoring.domains import domain_scores
 from qss.scoring.explain import dataset_scores, explain
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
-from qss.store.history import timeline
 
 
 def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
@@ -32,15 +31,8 @@ def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
 def quality(service: Service, query: QualityQuery) -> Quality:
     with service.reading() as (db, snapshot):
         node = snapshot.mesh.find(query.id)
-        checks, gaps = snapshot.assess(db, node).checks, service.gaps(db, snapshot)
-    return explain(snapshot.mesh, node, checks, query.risks, gaps)
-
-
-def history(service: Service, query: HistoryQuery) -> HistoryPage:
-    with service.reading() as (db, snapshot):
-        entry = snapshot.mesh.catalog[snapshot.mesh.catalog.find(query.id)]
-        names = list({*entry.names, *entry.spellings})
-        return HistoryPage.of(*timeline(db, names, query.kind, query.offset, query.limit), query.offset)
+        checks, circumstances = snapshot.assess(db, node).checks, service.circumstances(db, snapshot)
+    return explain(snapshot.mesh, node, checks, query.risks, circumstances)
 
 
 def lineage(service: Service, query: LineageQuery) -> EdgePage:

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, create_engine, event, exc, inspect, make_url,
 from qss.model.errors import InvalidInput, Unavailable
 from qss.store.tables import state
 
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60
@@ -39,9 +39,10 @@ class Store:
                 self._url,
                 hide_parameters=True,
                 pool_pre_ping=not self._sqlite,
+                max_overflow=-1,  # a writer also reads, so with a cap the waiting writers could starve it
                 json_deserializer=from_json,
             )
-        except (exc.ArgumentError, ValueError):
+        except (exc.ArgumentError, ValueError, TypeError):
             raise InvalidInput("QSS_DATABASE_URL is not a database URL such as sqlite:///qss.db") from None
         except ImportError as error:
             raise InvalidInput(f"QSS_DATABASE_URL needs the driver {error.name}, which is not installed") from None

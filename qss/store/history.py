@@ -1,12 +1,15 @@
 """A dataset's results, retirements and score changes, as one timeline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection, func, literal, select, union_all
 
-from qss.model.documents import CheckOutcome, HistoryEntry, ResultView, RetirementView, ScoreChange
+from qss.model.documents import HistoryEntry, ResultView, RetirementView, ScoreChange
+from qss.model.records import Result
 from qss.store import results as result_store
 from qss.store.tables import results, retirements, score_history
+
+Describe = Callable[[Result], ResultView]
 
 _KINDS = {
     "result": (results, results.c.time),
@@ -16,7 +19,7 @@ _KINDS = {
 
 
 def timeline(
-    db: Connection, names: Sequence[str], kind: str | None, offset: int, limit: int
+    db: Connection, names: Sequence[str], kind: str | None, offset: int, limit: int, describe: Describe
 ) -> tuple[list[HistoryEntry], int]:
     parts = []
     for name, (table, time) in _KINDS.items():
@@ -27,16 +30,15 @@ def timeline(
             parts.append(part.where(table.c.dataset.in_(names)).group_by(*same))
     events = union_all(*parts).subquery()
     newest_first = select(events).order_by(events.c.time.desc(), events.c.kind.desc(), events.c.serial.desc())
-    page = [_entry(db, row.kind, row.serial) for row in db.execute(newest_first.offset(offset).limit(limit)).all()]
+    page = [
+        _entry(db, row.kind, row.serial, describe) for row in db.execute(newest_first.offset(offset).limit(limit)).all()
+    ]
     return page, db.scalar(select(func.count()).select_from(events)) or 0
 
 
-def _entry(db: Connection, kind: str, serial: int) -> HistoryEntry:
+def _entry(db: Connection, kind: str, serial: int, describe: Describe) -> HistoryEntry:
     if kind == "result":
-        result = result_store.by_serial(db, serial)
-        checks = [CheckOutcome.model_validate(check._asdict()) for check in result.checks]
-        plain = {name: getattr(result, name) for name in ResultView.model_fields.keys() - {"kind", "checks"}}
-        return ResultView(**plain, checks=checks)
+        return describe(result_store.by_serial(db, serial))
     table, time = _KINDS[kind]
     row = db.execute(select(table, time.label("at")).where(table.c.serial == serial)).one()
     view = ScoreChange if kind == "score" else RetirementView

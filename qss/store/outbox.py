@@ -102,6 +102,11 @@ def mark_failed(db: Connection, message: Message, error: str, retry_at: datetime
     )
 
 
+def give_up(db: Connection, destination: str, error: str, due_before: datetime) -> int:
+    overdue = (outbox.c.destination == destination, ~outbox.c.dead, outbox.c.due_at < due_before)
+    return db.execute(update(outbox).where(*overdue).values(dead=True, error=error)).rowcount
+
+
 def failures_in_a_row(db: Connection, name: str) -> int:
     return db.scalar(select(destinations.c.failures).where(destinations.c.name == name)) or 0
 
@@ -136,7 +141,12 @@ def totals(db: Connection) -> list[DestinationView]:
 def page(db: Connection, only_dead: bool, offset: int, limit: int) -> tuple[list[MessageView], int]:
     which = [outbox.c.dead] if only_dead else []
     rows = db.execute(select(outbox).where(*which).order_by(outbox.c.id).offset(offset).limit(limit))
-    items = [MessageView.model_validate(row._asdict() | {"about": row.payload.get("name", row.key)}) for row in rows]
+    items = [
+        MessageView.model_validate(
+            row._asdict() | {"about": row.payload.get("name") or row.payload.get("title", row.key)}
+        )
+        for row in rows
+    ]
     return items, db.scalar(select(func.count()).select_from(outbox).where(*which)) or 0
 
 

@@ -155,6 +155,7 @@ holds = Table(
     Column("id", Serial, primary_key=True),
     Column("key", Text, nullable=False),
     Column("consumer", Text),
+    Column("datasets", JSON, nullable=False, server_default="[]"),
     Column("question", JSON, nullable=False),
     Column("reasons", JSON, nullable=False),
     Column("enforced", Boolean, nullable=False),
@@ -236,4 +237,79 @@ destinations = Table(
     Column("error", Text),
     Column("holder", Text),
     Column("leased_until", UtcTime),
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("dataset", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("opened_at", UtcTime, nullable=False),
+    Column("failed_at", UtcTime, nullable=False),
+    Column("moved_at", UtcTime, nullable=False),
+    Column("worst_score", Float, nullable=False),
+    Column("checks", JSON, nullable=False),
+    Column("pages", Boolean, nullable=False),
+    Column("echo_of", BigInteger),
+    Column("clearing_since", UtcTime),
+    Column("cleared_at", UtcTime),
+    Column("acknowledged_by", Text),
+    Column("paged_at", UtcTime),
+    Column("told", JSON, nullable=False),
+    Index("incidents_open", "cleared_at"),
+    Index("incidents_by_root", "echo_of"),
+)
+
+incident_events = Table(
+    "incident_events",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("incident", BigInteger, nullable=False),
+    Column("time", UtcTime, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("actor", Text),
+    Column("detail", Text, nullable=False),
+    Index("incident_events_by_incident", "incident"),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("time", UtcTime, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("dataset", Text, nullable=False),
+    Column("covers", JSON, nullable=False),
+    Column("incident", BigInteger),
+    Column("expires_at", UtcTime),
+    Column("revoked_at", UtcTime),
+    Index("decisions_by_kind", "kind", "expires_at"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("domains", JSON, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Column("revoked_at", UtcTime),
+)
+
+# Triggers refuse every update and delete.
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("time", UtcTime, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("reason", Text),
+    Column("detail", Text, nullable=False),
 )

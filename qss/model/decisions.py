@@ -1,0 +1,86 @@
+"""What stewards decide, and the incidents that they decide about."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+DecisionKind = Literal["override", "reject", "release", "ack"]
+EventKind = Literal[
+    "opened",
+    "worsened",
+    "acknowledged",
+    "overridden",
+    "rejected",
+    "released",
+    "revoked",
+    "reminded",
+    "ungrouped",
+    "cleared",
+]
+
+
+class Failing(NamedTuple):
+    """One failure of one check. The store keeps it as an array: add fields at the end."""
+
+    dataset: str
+    suite: str
+    name: str
+    columns: tuple[str, ...]
+    partition: str | None
+    gating: bool
+    result: str
+
+    @property
+    def check(self) -> tuple[str, str, tuple[str, ...]]:
+        return self.suite, self.name, self.columns
+
+
+@dataclass(frozen=True)
+class Decision:
+    kind: DecisionKind
+    actor: str
+    reason: str
+    time: datetime
+    domain: str
+    """Whose decision it is: the dataset's domain, or for a release the consumer."""
+    dataset: str
+    covers: tuple[Failing, ...] = ()
+    incident: int | None = None
+    expires_at: datetime | None = None
+    revoked_at: datetime | None = None
+    id: int = 0
+
+    def stands(self, now: datetime) -> bool:
+        return all(end is None or now < end for end in (self.expires_at, self.revoked_at))
+
+    def excuses(self, check: tuple[str, str, tuple[str, ...]], result: str) -> bool:
+        """An override with an expiry is for the check. Without one it is for the result that it was given for."""
+        return any(one.check == check and (self.expires_at or one.result == result) for one in self.covers)
+
+
+@dataclass
+class Incident:
+    dataset: str
+    domain: str
+    opened_at: datetime
+    failed_at: datetime
+    """The time of the evidence that opened it."""
+    moved_at: datetime
+    """The time of the evidence that last opened or worsened it."""
+    worst_score: float
+    checks: list[str]
+    """Every check that has failed in it, so that one that comes and goes is news only once."""
+    pages: bool
+    """False while only warnings have failed."""
+    echo_of: int | None = None
+    clearing_since: datetime | None = None
+    cleared_at: datetime | None = None
+    acknowledged_by: str | None = None
+    paged_at: datetime | None = None
+    told: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By domain and dataset, the worst level that was reported."""
+    id: int = 0
+
+    @property
+    def root(self) -> int:
+        return self.echo_of or self.id

@@ -1,0 +1,1 @@
+"""Alerts: their words, their routes and the channels that carry them."""

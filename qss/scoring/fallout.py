@@ -1,0 +1,47 @@
+"""What an incident reaches, and which incident a dataset's fall is down to."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from qss.model.records import Status
+from qss.scoring import trust
+from qss.scoring.graph import Nodes
+from qss.scoring.mesh import Mesh
+from qss.scoring.spread import Spread
+
+LEVELS: dict[Status, int] = {"degraded": 1, "critical": 2}
+"""How far below the thresholds; any other status is 0."""
+
+
+def reach(mesh: Mesh, node: int) -> Nodes:
+    return np.flatnonzero((mesh.graph.hops_from([node], mesh.policy.defaults.max_hops) > 0) & mesh.listed)
+
+
+def by_domain(mesh: Mesh, nodes: Nodes) -> dict[str, int]:
+    return dict(Counter(mesh.catalog[node].domain for node in nodes).most_common())
+
+
+def below_threshold(mesh: Mesh, nodes: Nodes) -> Nodes:
+    """The lowest trust first."""
+    fallen = nodes[np.isin(mesh.scores.status[nodes], [trust.STATUSES.index(status) for status in LEVELS])]
+    return fallen[np.argsort(mesh.scores.trust[fallen], kind="stable")]
+
+
+class Blame:
+    def __init__(self, mesh: Mesh) -> None:
+        self._spread = mesh.spread
+
+    def cause_of(self, node: int) -> int | None:
+        """The nearest dataset that blocks it; failing that, the one that costs it most, which may be itself."""
+        spread = self._spread
+        if spread.blocked[node]:
+            return node if spread.blocking[node] else self._blockers_only.top_risk(node)
+        own_costs_more = spread.own[node] < np.nan_to_num(spread.upstream[node], nan=100)
+        return node if own_costs_more else spread.top_risk(node)
+
+    @cached_property
+    def _blockers_only(self) -> Spread:
+        return replace(self._spread, own=np.where(self._spread.blocking, 0, np.nan))

@@ -1,0 +1,136 @@
+"""How incidents open, worsen and clear, and which are echoes of which."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from qss.model.decisions import EventKind, Incident
+from qss.scoring import trust
+from qss.scoring.explain import check_label
+from qss.scoring.judging import POLICY_SUITE, CurrentCheck
+from qss.scoring.mesh import Mesh
+
+
+class Change(NamedTuple):
+    incident: Incident
+    kind: EventKind
+    detail: str
+
+
+def node_of(mesh: Mesh, incident: Incident) -> int | None:
+    """None once its dataset's name means nothing, or several things."""
+    fits = mesh.catalog.fits(incident.dataset)
+    return min(fits) if len(fits) == 1 else None
+
+
+def advance(mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime) -> list[Change]:
+    """Bring the open incidents up to date, in place. Those that are new are in the changes only."""
+    failing = set(np.flatnonzero((mesh.spread.own < 100) & ~mesh.forgotten).tolist())
+    changes: list[Change] = []
+    active: dict[int, Incident] = {}
+    for incident in incidents:
+        node = node_of(mesh, incident)
+        if node is not None:
+            incident.dataset, incident.domain = mesh.catalog[node].id, mesh.catalog[node].domain
+        if node is not None and node in failing and node not in active:
+            active[node], incident.clearing_since = incident, None
+            changes += _worsen(mesh, node, incident, now)
+        else:
+            incident.clearing_since = incident.clearing_since or now
+            if now - incident.clearing_since >= mesh.policy.rules(incident.domain).clear_after:
+                incident.cleared_at = now
+                changes.append(Change(incident, "cleared", _why_cleared(mesh, node)))
+
+    ended = {incident.id for incident in incidents if incident.cleared_at}
+    orphans = {node: incident for node, incident in active.items() if incident.echo_of in ended}
+    for incident in incidents:
+        if incident.echo_of in ended and not incident.cleared_at:
+            changes += [Change(incident, "ungrouped", f"incident {incident.echo_of} cleared")] * (
+                not incident.clearing_since
+            )
+            incident.echo_of = None
+
+    new = {node: _open(mesh, node, number, now) for number, node in enumerate(sorted(failing - active.keys()), next_id)}
+    _group_echoes(mesh, active | new, new | orphans)
+    return changes + [Change(incident, "opened", _describe(mesh, node)) for node, incident in new.items()]
+
+
+def _open(mesh: Mesh, node: int, number: int, now: datetime) -> Incident:
+    entry, failing = mesh.catalog[node], mesh.standings[node].failing
+    failed_at = _failed_at(list(failing), now)
+    score, checks = float(trust.published(mesh.spread.own[node])), sorted(set(map(_identity, failing)))
+    return Incident(entry.id, entry.domain, now, failed_at, failed_at, score, checks, _pages(list(failing)), id=number)
+
+
+def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
+    failing, score = list(mesh.standings[node].failing), float(trust.published(mesh.spread.own[node]))
+    fresh = [current for current in failing if _identity(current) not in incident.checks]
+    if fresh or score < incident.worst_score or (_pages(failing) and not incident.pages):
+        incident.checks = sorted({*incident.checks, *map(_identity, fresh)})
+        incident.worst_score = min(score, incident.worst_score)
+        incident.moved_at = max(incident.moved_at, _failed_at(fresh or failing, now))
+        incident.pages |= _pages(failing)
+        incident.acknowledged_by = None  # what was acknowledged was less than this
+        yield Change(incident, "worsened", _describe(mesh, node))
+
+
+def _identity(current: CurrentCheck) -> str:
+    return f"{current.suite}: {check_label(current)}"
+
+
+def _pages(failing: list[CurrentCheck]) -> bool:
+    return any(current.check.gating or current.check.severity == "critical" for current in failing)
+
+
+def _failed_at(failing: list[CurrentCheck], now: datetime) -> datetime:
+    """By the evidence, not by when we heard: an old failure that is read today explains nothing that breaks today."""
+    return max(now if current.suite == POLICY_SUITE else current.time for current in failing)
+
+
+def _describe(mesh: Mesh, node: int) -> str:
+    failing = mesh.standings[node].failing
+    more = f" and {len(failing) - 3} more" if len(failing) > 3 else ""
+    return f"own score {mesh.spread.own[node]:.2f}; failing: {', '.join(map(check_label, failing[:3]))}{more}"
+
+
+def _why_cleared(mesh: Mesh, node: int | None) -> str:
+    if node is not None and mesh.standings[node].overridden:
+        return "its failures are overridden"
+    return "its checks pass" if node is not None and mesh.spread.own[node] == 100 else "its failures no longer count"
+
+
+def _group_echoes(mesh: Mesh, active: dict[int, Incident], ungrouped: dict[int, Incident]) -> None:
+    """Put each under the root of its likeliest cause: furthest upstream, then earliest, then widest in reach."""
+    if not ungrouped or len(active) < 2:
+        return
+    defaults, nodes = mesh.policy.defaults, np.array(sorted(active))
+    moved = np.array([active[node].moved_at.timestamp() for node in nodes])
+    failed = np.array([active[node].failed_at.timestamp() for node in nodes])
+    # On a cycle the one that comes last finds only its own echoes upstream, and so stays the root.
+    order = sorted(ungrouped, key=lambda node: (ungrouped[node].failed_at, node), reverse=True)
+    by_id = {incident.id: incident for incident in active.values()}
+    reach: dict[int, int] = {}
+
+    def root(incident: Incident) -> Incident:
+        while incident.echo_of in by_id:
+            incident = by_id[incident.echo_of]
+        return incident
+
+    for some, distances in mesh.graph.distances(nodes, order, defaults.max_hops):
+        for node, hops in zip(some, distances, strict=True):
+            incident = ungrouped[node]
+            recent = np.flatnonzero((hops > 0) & (moved >= (incident.failed_at - defaults.echo_window).timestamp()))
+            causes = recent[np.lexsort((failed[recent], -hops[recent]))]
+            others = (cause for cause in causes if root(active[nodes[cause]]) is not incident)
+            if (best := next(others, None)) is None:
+                continue
+            tied = causes[(hops[causes] == hops[best]) & (failed[causes] == failed[best])]
+            rivals = [cause for cause in nodes[tied].tolist() if root(active[cause]) is not incident]
+            if len({root(active[cause]).id for cause in rivals}) > 1:
+                reach |= mesh.graph.reach_counts([one for one in rivals if one not in reach], defaults.max_hops)
+            incident.echo_of = active[max(rivals, key=lambda cause: reach.get(cause, 0))].id
+    for incident in active.values():
+        if incident.echo_of is not None:
+            incident.echo_of = root(incident).root

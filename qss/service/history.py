@@ -1,0 +1,48 @@
+"""A dataset's past, with what stewards decided about each batch."""
+
+from functools import partial
+
+from qss.model.decisions import Decision
+from qss.model.documents import CheckOutcome, ResultView
+from qss.model.operations import HistoryPage
+from qss.model.records import FAILING, Check, Result
+from qss.model.requests import HistoryQuery
+from qss.scoring.judging import is_called
+from qss.service.core import Service
+from qss.store import decisions
+from qss.store.history import timeline
+
+
+def history(service: Service, query: HistoryQuery) -> HistoryPage:
+    with service.reading() as (db, snapshot):
+        entry = snapshot.mesh.catalog[snapshot.mesh.catalog.find(query.id)]
+        names = {*entry.names, *entry.spellings}
+        decided = [one for one in decisions.every(db, "override", "reject") if one.dataset in names]
+        describe = partial(_describe, decided=decided, pattern=query.check or "*")
+        kind = "result" if query.check else query.kind
+        return HistoryPage.of(*timeline(db, list(names), kind, query.offset, query.limit, describe), query.offset)
+
+
+def _describe(result: Result, decided: list[Decision], pattern: str) -> ResultView:
+    checks = [
+        CheckOutcome.model_validate(check._asdict() | {"override": _override_of(check, result, decided)})
+        for check in result.checks
+        if is_called(check, pattern)
+    ]
+    rejections = (one for one in decided if one.kind == "reject" and not one.revoked_at)
+    rejected_by = next((one.actor for one in rejections if any(f.result == result.id for f in one.covers)), None)
+    plain = {name: getattr(result, name) for name in ("time", "id", "suite", "partition", "stage", "run_by")}
+    return ResultView(**plain, checks=checks, rejected_by=rejected_by)
+
+
+def _override_of(check: Check, result: Result, decided: list[Decision]) -> int | None:
+    """The one that was given for this failure, or that stood when it came. It stays on the record once it ends."""
+    identity = (result.suite, check.name, check.columns)
+    for one in decided:
+        if one.kind == "override" and one.excuses(identity, result.id):
+            given_for_it = any(f.check == identity and f.result == result.id for f in one.covers)
+            if given_for_it or (
+                check.status in FAILING and one.time <= result.received_at and one.stands(result.received_at)
+            ):
+                return one.id
+    return None

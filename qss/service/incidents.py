@@ -1,0 +1,98 @@
+"""Reading incidents."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from sqlalchemy import Connection
+
+from qss.model.decisions import Incident
+from qss.model.errors import NotFound
+from qss.model.operations import IncidentPage
+from qss.model.stewardship import IncidentQuery, IncidentRequest, IncidentSummary, IncidentView
+from qss.scoring import fallout, trust
+from qss.scoring.explain import MAX_LISTED, check_label, dataset_scores
+from qss.scoring.incidents import node_of
+from qss.scoring.mesh import Mesh
+from qss.service.core import Service
+from qss.store import incidents
+
+
+def list_incidents(service: Service, query: IncidentQuery) -> IncidentPage:
+    """One row per root cause: the open ones first, and of those the widest in reach."""
+    with service.reading() as (db, snapshot):
+        found = incidents.every(db) if query.cleared else incidents.uncleared(db)
+    mesh = snapshot.mesh
+    domain = query.domain and mesh.find_domain(query.domain)
+    concerned = {incident.root for incident in found if domain in (None, incident.domain)}
+    roots = summaries(mesh, [incident for incident in found if incident.id in concerned], found)
+    roots.sort(key=lambda one: (one.cleared_at is not None, not one.blocking, -one.reach, -one.id))
+    return IncidentPage.of(roots[query.window], len(roots), query.offset)
+
+
+def show_incident(service: Service, request: IncidentRequest) -> IncidentView:
+    with service.reading() as (db, snapshot):
+        mesh = snapshot.mesh
+        incident = find_incident(db, mesh, request.id)
+        group, timeline = incidents.group(db, incident.root), incidents.timeline(db, incident.id)
+    node = node_of(mesh, incident)
+    reached = np.array([], dtype=np.intp) if node is None else fallout.reach(mesh, node)
+    causes = _ranked(mesh, group, summaries(mesh, group, group))
+    return IncidentView(
+        **dict(next(one for one in causes if one.id == incident.id)),
+        causes=causes[:MAX_LISTED],
+        reach_by_domain=fallout.by_domain(mesh, reached),
+        affected=[]
+        if incident.cleared_at
+        else dataset_scores(mesh, fallout.below_threshold(mesh, reached)[:MAX_LISTED]),
+        timeline=timeline,
+    )
+
+
+def find_incident(db: Connection, mesh: Mesh, reference: str) -> Incident:
+    number = reference.removeprefix("#")
+    if number.isascii() and number.isdigit() and len(number) < 18:
+        found = incidents.numbered(db, int(number))
+    else:
+        found = incident_on(db, mesh, mesh.catalog.find(reference))
+    if found is None:
+        raise NotFound(f"{reference!r} is neither an incident nor a dataset with an open one; see `qss incidents`")
+    return found
+
+
+def incident_on(db: Connection, mesh: Mesh, node: int) -> Incident | None:
+    return next((incident for incident in incidents.uncleared(db) if node_of(mesh, incident) == node), None)
+
+
+def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) -> list[IncidentSummary]:
+    """`others` holds their echoes."""
+    echoes = defaultdict(list)
+    for incident in others:
+        echoes[incident.echo_of].append(incident.dataset)
+    nodes = [node_of(mesh, incident) for incident in wanted]
+    reach = mesh.graph.reach_counts(
+        [n for n in set(nodes) if n is not None], mesh.policy.defaults.max_hops, mesh.listed
+    )
+    rows = []
+    for incident, node in zip(wanted, nodes, strict=True):
+        standing = None if node is None or incident.cleared_at else mesh.standings[node]
+        state = "clearing" if incident.clearing_since else "acknowledged" if incident.acknowledged_by else "open"
+        live = {
+            "state": "cleared" if incident.cleared_at else state,
+            "owners": [] if node is None else mesh.owners(node),
+            "own_score": None if node is None else trust.shown(mesh.spread.own[node]),
+            "blocking": bool(standing and standing.blocking),
+            "failing_checks": list(map(check_label, standing.failing[:MAX_LISTED])) if standing else [],
+            "echoes": sorted(echoes[incident.id]),
+            "reach": 0 if node is None else reach[node],
+        }
+        rows.append(IncidentSummary.model_validate(vars(incident) | live))
+    return rows
+
+
+def _ranked(mesh: Mesh, group: list[Incident], rows: list[IncidentSummary]) -> list[IncidentSummary]:
+    """Furthest upstream, then earliest failure, then widest reach."""
+    nodes = {incident.id: node for incident in group if (node := node_of(mesh, incident)) is not None}
+    hops = mesh.graph.hops_from([nodes[one.id] for one in group if one.echo_of is None and one.id in nodes])
+    depth = {number: hops[node] if hops[node] >= 0 else len(hops) for number, node in nodes.items()}
+    return sorted(rows, key=lambda row: (depth.get(row.id, len(hops)), row.failed_at, -row.reach, row.id))

@@ -1,0 +1,30 @@
+"""Tokens, by their hashes."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, insert, select, update
+
+from qss.model.stewardship import TokenView
+from qss.store.tables import tokens
+
+
+def any_ever(db: Connection) -> bool:
+    return db.scalar(select(tokens.c.hash).limit(1)) is not None
+
+
+def valid(db: Connection, hashed: str) -> TokenView | None:
+    row = db.execute(select(tokens).where(tokens.c.hash == hashed, tokens.c.revoked_at.is_(None))).first()
+    return None if row is None else TokenView.model_validate(row._asdict())
+
+
+def every(db: Connection) -> list[TokenView]:
+    rows = db.execute(select(tokens).order_by(tokens.c.created_at, tokens.c.name))
+    return [TokenView.model_validate(row._asdict()) for row in rows]
+
+
+def add(db: Connection, hashed: str, token: TokenView) -> None:
+    db.execute(insert(tokens).values(hash=hashed, **dict(token)))
+
+
+def revoke(db: Connection, name: str, now: datetime) -> None:
+    db.execute(update(tokens).where(tokens.c.name == name, tokens.c.revoked_at.is_(None)).values(revoked_at=now))
