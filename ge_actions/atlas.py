@@ -164,6 +164,9 @@ def make_auth(user: str | None, password: str | None, factory: str | None) -> An
     if not factory:
         return (user.encode(), (password or "").encode()) if user else None
     try:
-        return pkgutil.resolve_name(factory)()
+        auth = pkgutil.resolve_name(factory)()
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise ValueError(f"QSS_ATLAS_AUTH cannot be loaded: {error}") from None
+    if not callable(auth):
+        raise ValueError("QSS_ATLAS_AUTH must name something that returns a `requests` auth")
+    return auth

@@ -72,7 +72,13 @@ def test_any_auth_can_be_named_in_the_environment():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("AUTH", "nowhere:Auth"), ("URL", "atlas:21000"), ("WORKERS", "0"), ("CA_BUNDLE", "missing.pem")],
+    [
+        ("AUTH", "nowhere:Auth"),
+        ("AUTH", "os:getcwd"),
+        ("URL", "atlas:21000"),
+        ("WORKERS", "0"),
+        ("CA_BUNDLE", "missing.pem"),
+    ],
 )
 def test_a_wrong_setting_is_one_line_that_names_it(monkeypatch, name, value):
     monkeypatch.setenv("QSS_ATLAS_URL", TWO)

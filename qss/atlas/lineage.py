@@ -45,12 +45,17 @@ def datasets_of(entities: Entities) -> list[Dataset]:
 
 
 def jobs_of(entities: Entities) -> Iterator[Job]:
+    live = {entity.name for entity in entities.values() if entity.kind == "dataset" and not entity.deleted}
     for process in entities.values():
         if process.kind != "process":
             continue
         history = History(process, entities)
         links = [link for link in process.links if history.counts(link)]
         ends = {side: sorted({_name(link, entities) for link in links if link.side == side}) for side in _SIDES}
+        # A job reads by name. When a table is moved aside and a new one takes its name, the job goes on to read that.
+        inputs = (entities[link.guid] for link in links if link.side == "inputs" and link.guid in entities)
+        taken = {name for entity in inputs for name in entity.former_names if name in live}
+        ends["inputs"] = sorted({*ends["inputs"], *(taken - set(ends["outputs"]))})
         if ends["inputs"] and ends["outputs"]:
             # A link added through /relationship leaves no timestamp, but is no older than its dataset.
             births = [entities[link.guid].created_at for link in links if link.guid in entities]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from ge_actions.atlas import NotAllowed
 from ge_actions.gx_checks import section
 from ge_actions.identity import RESULT_TYPE, SUITE_TYPE
 from qss.atlas.lineage import History
@@ -11,10 +12,17 @@ from qss.atlas.server import DATASET_HEADER, HEADER, SUITE_HEADER, Atlas, Batch
 from qss.formats.atlas import HIDDEN_GUID, Json, read_entity, updated_at
 from qss.formats.atlas_results import RESULT_ATTRIBUTES
 from qss.formats.atlas_types import Types
-from qss.model.entities import Entity
+from qss.model.entities import Entity, Kind
 from qss.model.errors import InvalidInput
 
 Lookup = Callable[[Collection[str]], dict[str, Entity]]
+
+_HEADERS: dict[Kind, tuple[str, ...]] = {
+    "dataset": DATASET_HEADER,
+    "process": HEADER,
+    "suite": SUITE_HEADER,
+    "result": (*HEADER, "dataset_id"),
+}
 
 
 class Pull:
@@ -29,14 +37,13 @@ class Pull:
         self.has_our_types = bool(self.types.named("result"))
         self.entities: dict[str, Entity] = {}
         self.result_headers: list[Json] = []
-        self.hidden = 0
-        self.problems: list[str] = []
+        self.hidden = self._visible = 0
+        self.problems: set[str] = set()
 
     def everything(self, known_guids: Collection[str]) -> None:
-        """Type by type, so that columns are never listed."""
-        wanted = {"dataset": DATASET_HEADER, "process": HEADER, "suite": SUITE_HEADER}
-        queries = [self._atlas.query(name, wanted[kind]) for kind in wanted for name in self.types.named(kind)]  # type: ignore[arg-type]
-        processes = {header["guid"] for header in self._list(queries)}
+        processes = {header["guid"] for header in self._list(self._by_type("dataset", "process", "suite"))}
+        if self.hidden and not self._visible:
+            raise NotAllowed("our Atlas user may read nothing there: it lacks the privilege entity-read", 403)
         # Absence from a search proves nothing.
         for batch in self._atlas.confirm(set(known_guids) - processes - self.entities.keys()):
             processes |= {raw["guid"] for raw in batch.found if self.types.kind_of(raw) == "process"}
@@ -47,15 +54,21 @@ class Pull:
         """A write is stamped when it starts and is found only later, so the search reaches back by an overlap."""
         since = round((watermark - self._atlas.overlap).timestamp() * 1000)
         changed = {"attributeName": "__modificationTimestamp", "operator": "gte", "attributeValue": str(since)}
-        attributes = (*DATASET_HEADER, *SUITE_HEADER)
-        query = self._atlas.query("Asset", attributes, includeSubTypes=True, entityFilters=changed)
-        stamps = {header["guid"]: updated_at(header) for header in self._list([query])}
+        at_once = self._atlas.query("Asset", (*DATASET_HEADER, *SUITE_HEADER), includeSubTypes=True)
+        queries = [at_once]
+        # Atlas filters so broad a type in memory, from the start again for each page. After a burst that takes minutes.
+        if self._atlas.estimate({**at_once, "entityFilters": changed}) > self._atlas.page_size:
+            queries = self._by_type("dataset", "process", "suite", "result")
+        headers = self._list([{**query, "entityFilters": changed} for query in queries])
+        stamps = {header["guid"]: updated_at(header) for header in headers}
         stored = self._stored(stamps)
         self.read_processes(g for g, stamp in stamps.items() if g not in stored or stored[g].updated_at != stamp)
 
     def all_results(self, attributes: Iterable[str] = RESULT_ATTRIBUTES) -> Iterator[list[Json]]:
         limit = max(self._atlas.page_size // 10, 1)  # each row carries its checks
-        query = self._atlas.query(RESULT_TYPE, (*HEADER, *attributes), limit=limit, excludeDeletedEntities=True)
+        query = self._atlas.query(
+            RESULT_TYPE, (*_HEADERS["result"], *attributes), limit=limit, excludeDeletedEntities=True
+        )
         for page in self._atlas.search([query] if self.has_our_types else []):
             yield [header for header in page if self._is_ours(header)]
 
@@ -64,9 +77,13 @@ class Pull:
         guids = set(guids)
         for batch in self._atlas.read(guids):
             self._take(batch)
+        stored = self._stored(guids)
+        for guid in (guids & self.entities.keys()) - stored.keys() if self._atlas.scope != "*" else ():
+            if not any(self._atlas.may_be_in_scope(link.name) for link in self.entities[guid].links):
+                del self.entities[guid]
         processes = [self.entities[guid] for guid in guids if guid in self.entities]
-        ends = self._ends_of(processes)
-        self._date_ended_links(processes, ends)
+        self._keep_purged_links(processes, stored)
+        self._date_ended_links(processes, stored, self._ends_of(processes))
 
     def add(self, raw: Json) -> None:
         kind = self.types.kind_of(raw)
@@ -75,10 +92,14 @@ class Pull:
         try:
             entity = read_entity(raw, kind, self.types)
         except InvalidInput as error:
-            self.problems.append(str(error))
+            self.problems.add(f"{error}, so it gets no scores in Atlas")
         else:
             entity.pulled = True
             self.entities[entity.guid] = entity
+
+    def _by_type(self, *kinds: Kind) -> list[Json]:
+        """So that columns are never listed."""
+        return [self._atlas.query(name, _HEADERS[kind]) for kind in kinds for name in self.types.named(kind)]
 
     def _list(self, queries: list[Json]) -> Iterator[Json]:
         """Takes in what a header says all about, and yields the headers of processes."""
@@ -97,7 +118,12 @@ class Pull:
         if header.get("guid") == HIDDEN_GUID:
             self.hidden += 1
             return False
-        return self._atlas.in_scope(section(header, "attributes").get("qualifiedName"))
+        self._visible += 1
+        attributes, kind = section(header, "attributes"), self.types.kind_of(header)
+        if kind == "dataset":
+            return self._atlas.in_scope(attributes.get("qualifiedName"))
+        # A process's own name says nothing about its tables: it is judged by them, once it has been read.
+        return kind == "process" or self._atlas.may_be_in_scope(attributes.get("dataset_id"))
 
     def _take(self, batch: Batch) -> None:
         for raw in batch.found:
@@ -106,6 +132,15 @@ class Pull:
         for guid, entity in self._stored(batch.absent).items():
             when = entity.updated_at if entity.deleted else round(self.began.timestamp() * 1000)
             self.entities[guid] = replace(entity, deleted=True, updated_at=when, links=(), pulled=False)
+
+    def _keep_purged_links(self, processes: list[Entity], stored: dict[str, Entity]) -> None:
+        """Purging a dropped table erases its links, and cleans nothing that was built from it."""
+        for process in processes:
+            present = {link.guid for link in process.links}
+            if lost := [link for link in stored.get(process.guid, process).links if link.guid not in present]:
+                ends = self._stored([link.guid for link in lost]) | self.entities
+                kept = [link for link in lost if link.guid in ends and ends[link.guid].deleted]
+                process.links = tuple(sorted([*process.links, *kept], key=repr))
 
     def _ends_of(self, processes: list[Entity]) -> dict[str, Entity]:
         """Their datasets. A search may not show yet that one was made or dropped, so those are read by guid."""
@@ -116,16 +151,17 @@ class Pull:
             self._take(batch)
         return ends | self.entities
 
-    def _date_ended_links(self, processes: list[Entity], ends: dict[str, Entity]) -> None:
+    def _date_ended_links(self, processes: list[Entity], stored: dict[str, Entity], ends: dict[str, Entity]) -> None:
         """A request for each link, so only where the answer matters, and only once."""
         doubts: dict[str, Entity] = {}
         for process in processes:
             if any(link.relationship for link in process.links):
                 history = History(process, ends)
                 doubts |= {str(link.relationship): process for link in process.links if history.is_in_doubt(link)}
-        earlier = self._stored({process.guid for process in doubts.values()}).values()
         times: dict[str | None, int | None]
-        times = {link.relationship: link.ended_at for process in earlier for link in process.links if link.ended_at}
+        times = {
+            link.relationship: link.ended_at for process in stored.values() for link in process.links if link.ended_at
+        }
         unknown = sorted(doubts.keys() - times.keys())
         times.update(zip(unknown, self._atlas.in_parallel(self._atlas.ended_at, unknown), strict=True))
         for process in {process.guid: process for process in doubts.values()}.values():

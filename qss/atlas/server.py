@@ -62,6 +62,10 @@ class Atlas:
     def in_scope(self, name: object) -> bool:
         return self.scope == "*" or glob(self.scope).match(folded(str(name))) is not None
 
+    def may_be_in_scope(self, name: object) -> bool:
+        """A name without a cluster can still fit a dataset that is."""
+        return "@" not in str(name) or self.in_scope(name)
+
     def in_parallel(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
         """In order. Only a few outcomes wait in memory at a time."""
         with ThreadPoolExecutor(self.workers, "atlas") as pool:
@@ -82,6 +86,9 @@ class Atlas:
             "excludeDeletedEntities": False,
             "limit": self.page_size,
         } | options
+
+    def estimate(self, query: Json) -> int:
+        return int(self._fetch(_Page({**query, "limit": 1}, 0, True)).get("approximateCount") or 0)
 
     def search(self, queries: Iterable[Json]) -> Iterator[list[Json]]:
         """Pages of headers, which may repeat. Only an empty page proves the end: Atlas lowers a limit silently."""

@@ -32,7 +32,7 @@ def setup(dry_run: DryRun = False, as_json: AsJson = False) -> None:
     backend = connect()
     report = call(backend, op.ATLAS_SETUP, dry_run=dry_run)
     if report.applied:
-        note(f"Wrote to {report.atlas}; {backend.location} now publishes there")
+        note(f"Wrote to {backend.location}, which now publishes to {report.atlas}; `qss doctor` checks the privileges")
     present(report, as_json, draw)
 
 

@@ -172,7 +172,7 @@ def _event(entry: doc.HistoryEntry) -> str:
 
 
 def pull(report: doc.PullReport) -> None:
-    changed = f"{report.entities:,} changed datasets and processes, {count(report.results, 'new result')}"
+    changed = f"{count(report.entities, 'change')} to datasets and processes, {count(report.results, 'new result')}"
     say(f"Read {'everything in' if report.full else 'what changed in'} Atlas: {changed}.")
     hidden = [f"{report.hidden:,} entities are hidden from our Atlas user"] * bool(report.hidden)
     for problem in hidden + report.problems:

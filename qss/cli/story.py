@@ -33,7 +33,7 @@ CLUSTER = "@qss_demo"
 def tell_story(folder: Path, through_atlas: bool) -> Settings:
     """The demo has a store of its own, and in Atlas touches only its own cluster, whatever the environment says."""
     own = {"database_url": f"sqlite:///{_fresh_store(folder)}", "url": None, "atlas_publish": None}
-    own |= {"atlas_scope": f"*{CLUSTER}*"} if through_atlas else {"atlas_url": None}
+    own |= {"atlas_scope": f"*{CLUSTER}"} if through_atlas else {"atlas_url": None}
     settings = read_settings().model_copy(update=own)
     service, warehouse = build_service(settings), Warehouse(bank.TABLES)
     (folder / "policy.yaml").write_text(bank.POLICY)

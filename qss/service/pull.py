@@ -1,6 +1,7 @@
 """Bring the store up to date with Atlas."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from ge_actions.gx_checks import section
@@ -52,12 +53,13 @@ class Puller:
         self._began = service.clock()
         with service.store.read() as db:
             self._state = atlas_store.state(db)
-            ignored = policies.current(db).defaults.atlas_ignore_types
+            ignored = self._ignored = policies.current(db).defaults.atlas_ignore_types
             self._unreadable = {one.guid for one in atlas_store.unreadable(db)}
         self._selection = repr([self.atlas.scope, sorted(ignored)])
         self._catalog: Catalog | None = None
         self.found = Pull(self.atlas, ignored, self._stored, self._began)
         self.report = PullReport()
+        self._renamed: list[tuple[str, Entity]] = []
 
     def run(self, full: bool, full_when_due: bool) -> PullReport:
         state = self._state
@@ -69,6 +71,11 @@ class Puller:
             self.found.changes(state.watermark)
             self.store_lineage()
             self._read_changed_results()
+            if self.found.hidden and self._lost_sight():
+                self.report.full = True
+                self.found = Pull(self.atlas, self._ignored, self._stored, self._began)
+                self._read_everything()
+        self._carry_over_renames()
 
         progress = {"pulled_at": self._began, "watermark": self.found.began, "selection": self._selection}
         hidden = self.found.hidden if self.report.full else max(self.found.hidden, state.hidden)
@@ -77,7 +84,7 @@ class Puller:
             atlas_store.update_state(db, **progress, hidden=hidden, full_pull_at=full_pull_at)
             outbox.resume(db, ATLAS)  # it is up, so what waits for it need wait no longer
         self.report.hidden = self.found.hidden
-        self.report.problems += self.found.problems
+        self.report.problems += sorted(self.found.problems)
         if not self.found.has_our_types:
             self.report.problems.append("Atlas lacks our types, so it holds no results; run `qss atlas setup`")
         return self.report
@@ -86,6 +93,9 @@ class Puller:
         with self._service.store.write() as db:
             ignored = [name for name in atlas_store.types(db) if self.found.types.is_ignored(name)] if full else []
             atlas_store.remove_types(db, ignored)
+            datasets = [entity for entity in self.found.entities.values() if entity.kind == "dataset"]
+            known = atlas_store.by_guid(db, [entity.guid for entity in datasets])
+            self._renamed += [(known[e.guid].name, e) for e in datasets if known.get(e.guid, e).name != e.name]
             changed = store_entities(db, self.found.entities.values(), trust_their_scores=full)
             self.found.entities.clear()
             if changed or ignored:
@@ -112,6 +122,21 @@ class Puller:
             unseen -= {header["guid"] for header in headers}
             self._store_results(self._unknown(headers))
         self.read_results(unseen)
+
+    def _lost_sight(self) -> bool:
+        """A user who has lost its privileges sees only hidden entities, which must not pass for a quiet hour."""
+        with self._service.store.read() as db:
+            sample = atlas_store.pulled_guids(db)[:1]
+        return any(batch.forbidden for batch in self.atlas.confirm(sample))
+
+    def _carry_over_renames(self) -> None:
+        """A table that is checked under one name and published under another takes its evidence along."""
+        while self._renamed:
+            old_name, entity = self._renamed.pop()
+            with self._service.store.write() as db:
+                evidence = results.needed_for(db, [old_name])[old_name]
+                earlier = [one for one in evidence if one.time.timestamp() * 1000 <= entity.updated_at]
+                store_records(db, Records(results=[replace(one, dataset=entity.name) for one in earlier]))
 
     def _read_changed_results(self) -> None:
         headers = self.found.result_headers
@@ -152,14 +177,11 @@ class Puller:
         self._catalog = self._catalog or self._service.snapshot().mesh.catalog
         if overreach := self._catalog.overreach(result.dataset):
             # Atlas lets a team write under `sales.*`. That must not reach finance.ledger as `sales.finance.ledger`.
-            raise _Overreach(f"its name would count for {overreach} only with its start cut off; use that id")
+            raise InvalidInput(f"its name would count for {overreach} only with its start cut off; use that id")
         return result
-
-
-class _Overreach(InvalidInput): ...
 
 
 def _unreadable(raw: Json, error: QssError) -> Unreadable:
     name = ascii(section(raw, "attributes").get("qualifiedName"))[1:-1][:300]
-    dataset = None if isinstance(error, _Overreach) else vouched_dataset(raw)
+    dataset = vouched_dataset(raw)
     return Unreadable(raw["guid"], name, dataset, datetime.fromtimestamp(updated_at(raw) / 1000, UTC), str(error))

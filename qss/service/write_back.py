@@ -45,7 +45,7 @@ def queue_write_back(service: Service, db: Connection, mesh: Mesh, now: datetime
 
     for unsent in results.take_for_atlas(db, state.publishing_since or now):
         messages = []
-        for result in unsent:
+        for result in (one for one in unsent if service.atlas.may_be_in_scope(one.dataset)):
             home = homes.get(mesh.catalog.node_of.get(result.dataset, -1))
             payload = {"name": result.dataset, "result": as_plain(result), "dataset": home and _reference(home)}
             messages.append(Message(ATLAS, "result", f"result:{result.id}", payload))

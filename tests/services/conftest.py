@@ -41,7 +41,7 @@ def connect(running_atlas, world, monkeypatch):
     cluster = f"@{uuid.uuid4().hex[:8]}"
 
     def connect(user="admin", **settings):
-        given = {"url": URL, "user": user, "password": user, "scope": f"*{cluster}*"} | settings
+        given = {"url": URL, "user": user, "password": user, "scope": f"*{cluster}"} | settings
         for name, value in given.items():
             monkeypatch.setenv(f"QSS_ATLAS_{name.upper()}", str(value))
         world.now, world.service.atlas = None, build_atlas(read_settings())

@@ -225,4 +225,78 @@ def test_a_team_cannot_report_on_anothers_dataset(world, hook):
     pull(world)
     assert (world.holds(hook("risk.t")), world.show(hook("sales.t")).cqs) == (True, 100)
     assert len(world.findings("unreadable_result")) == 2
+    assert "unreadable_result" in world.show(hook("risk.t")).warnings
     assert hook.entity("sales.t")["relationshipAttributes"]["ge_suites"]
+
+
+def test_a_table_that_is_checked_and_then_renamed_into_place_brings_its_failure(world, hook):
+    hook.chain("a.orders", "b.report")
+    hook.tables("a.tmp")
+    hook.result("a.orders", "P")
+    pull(world)
+    hook.result("a.tmp", "F")
+    hook.drop("a.orders")
+    hook.put("hive_table", "a.orders", {"guid": hook.guids["a.tmp"]})
+    hook.tables("a.tmp")
+    pull(world)
+    assert world.gate(hook("b.report")).reasons[0].cause == hook("a.orders")
+
+
+def test_a_consumer_reads_the_table_that_takes_the_name_of_one_moved_aside(world, hook):
+    hook.chain("a.orders", "b.report")
+    pull(world)
+    hook.put("hive_table", "a.backup", {"guid": hook.guids["a.orders"]})
+    hook.tables("a.orders")
+    hook.result("a.orders", "F")
+    pull(world)
+    assert world.holds(hook("b.report"))
+
+
+def test_purging_a_dropped_table_lifts_no_hold(world, hook):
+    hook.chain("raw", "staging", "mart")
+    hook.result("raw", "F")
+    pull(world)
+    hook.drop("staging")
+    hook.session.put(f"{hook.url}/api/atlas/admin/purge", json=[hook.guids["staging"]]).raise_for_status()
+    for _ in range(2):
+        pull(world, full=True)
+        assert world.holds(hook("mart"))
+
+
+def test_a_job_is_in_scope_by_its_tables_whatever_its_own_name(world, hook):
+    hook.tables("x", "y")
+    ends = {
+        side: [{"typeName": "hive_table", "guid": hook.guids[name]}]
+        for side, name in (("inputs", "x"), ("outputs", "y"))
+    }
+    hook.put("Process", "load", qualifiedName=f"application_{hook.cluster[1:]}", **ends)
+    pull(world)
+    assert hook.short(world.lineage()) == {"x > y"}
+
+
+def test_a_burst_of_changes_is_read_type_by_type(world, hook, connect):
+    pull(world)
+    hook.chain("x", "y")
+    hook.result("x", "F")
+    connect("service", page_size=50)
+    hook.call(
+        "POST",
+        "/entity/bulk",
+        json={
+            "entities": [
+                {"typeName": "Asset", "attributes": {"qualifiedName": hook(f"noise{n}"), "name": "noise"}}
+                for n in range(60)
+            ]
+        },
+    )
+    assert (pull(world).full, world.holds(hook("y"))) == (False, True)
+
+
+def test_a_user_that_can_no_longer_read_does_not_count_as_a_pull(world, hook, connect):
+    hook.tables("risk.t")
+    pull(world)
+    pulled_at = world.gate(hook("risk.t")).pulled_at
+    hook.result("risk.t", "F")
+    connect("pipeline")
+    assert "entity-read" in world.call(op.SCORE).errors[0]
+    assert world.gate(hook("risk.t")).pulled_at == pulled_at
