@@ -11,6 +11,8 @@ import pytest
 from qss.model import operations as op
 from qss.model.errors import InvalidInput
 from qss.model.outbox import Alerting
+from qss.service.background import BackgroundScorer
+from tests.receivers import Receiver
 from tests.world import closed_port, qss
 
 
@@ -238,3 +240,69 @@ def test_a_route_that_cannot_work_is_refused_without_repeating_it(world, route):
     with pytest.raises(InvalidInput, match="the route a/") as raised:
         world.policy(f"domains: {{a: {{notify: [{route}]}}}}")
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_lasting_warning_does_not_hide_a_gating_failure_that_returns(mesh, hooks):
+    def night(status):
+        passing = [{"name": f"p{number}", "status": "passed"} for number in range(8)]
+        warning = {"name": "w", "status": "failed", "severity": "warning"}
+        return after(mesh, hooks, "fx.rates", [*passing, warning, {"name": "g", "status": status, "gating": True}])
+
+    assert len(night("failed")) == 4
+    mesh.call(op.ACK, id="1")
+    assert night("passed") == []
+    assert after(mesh, hooks, wait="5m") == ["aml improved", "far improved", "fx improved", "risk improved"]
+    assert night("failed") == ["aml affected", "far affected", "fx worsened", "risk affected"]
+
+
+def test_a_domain_that_two_causes_hold_hears_of_the_second_and_of_its_recovery(mesh, hooks):
+    def to_far(**step):
+        after(mesh, hooks, **step)
+        mesh.wait("5m")
+        mesh.score()
+        return [one for one in hooks.take() if one["domain"] == "far"]
+
+    mesh.edges("other.feed > far.report")
+    after(mesh, hooks, "fx.rates", "F")
+    after(mesh, hooks, "other.feed", "F")
+    (first,) = to_far(dataset="fx.rates", outcomes="P")
+    assert ("still below" in first["title"], "Cause: other.feed" in first["text"]) == (True, True)
+    mesh.call(op.OVERRIDE, id="other.feed", reason="known")
+    (second,) = to_far()
+    assert (second["title"], "overridden" in second["text"]) == ("[QSS] other.feed has cleared", True)
+
+
+def test_an_echo_that_holds_is_reminded_when_its_root_only_warns(mesh, hooks):
+    warning = {"name": "w", "status": "failed", "severity": "warning"}
+    after(mesh, hooks, "fx.rates", [warning, {"name": "p", "status": "passed", "weight": 9}])
+    mesh.result("risk.exposure", "F")
+    mesh.score()
+    assert "Cause: risk.exposure" in next(one["text"] for one in hooks.take() if one["domain"] == "aml")
+    assert after(mesh, hooks, wait="4h") == ["risk reminded"]
+
+
+def test_a_stricter_question_neither_pauses_nor_resumes_a_job(world, hooks):
+    world.edges("a.db.x > b.y")
+    world.policy(f"domains: {{b: {{notify: [{hooks.route('hold')}]}}}}")
+    world.result("a.db.x", "pppf")
+    assert world.holds("db.x", consumer="b", min_trust=100)
+    assert world.holds(inputs_of="b.y", min_trust=100)
+    world.edges("c.db.x > c.other")
+    world.score()
+    assert [(one["event"], one["datasets"]) for one in hooks.take()] == [("hold.placed", [])] * 2
+
+
+def test_in_a_server_a_receiver_that_hangs_delays_no_later_alert(world, hooks):
+    stuck, arrived = threading.Event(), threading.Event()
+    with Receiver() as slow:
+        slow.answer = lambda: (stuck.set(), arrived.wait(60)) and 204
+        hooks.answer = lambda: arrived.set() or 204
+        world.policy(f"domains: {{a: {{notify: [{slow.route()}]}}, b: {{notify: [{hooks.route()}]}}}}")
+        scorer = BackgroundScorer(world.service, settle=0)
+        scorer.start()
+        world.result("a.t", "f")
+        assert stuck.wait(60)
+        world.result("b.t", "f")
+        assert arrived.wait(60)
+        scorer.stop()
+    assert [one.error for one in world.call(op.OUTBOX).destinations] == [None, None]

@@ -188,3 +188,24 @@ def test_a_steward_unblocks_in_one_command_on_the_record(broken, server, monkeyp
     assert "fx.rates" in qss("incidents").stdout
     qss("revoke", "1")
     qss("gate", "--inputs-of", "reporting.return", status=3)
+
+
+def test_a_release_outlasts_the_root_while_an_echo_that_it_covers_still_fails(broken):
+    broken.result("risk.exposure", "F")
+    release(broken)
+    broken.result("fx.rates", "Pppp")
+    for _ in range(2):
+        broken.score()
+        broken.wait("5m")
+    assert (list(broken.incidents()), broken.holds(inputs_of="reporting.return")) == (["risk.exposure"], False)
+
+
+def test_a_producer_cannot_release_those_who_do_not_name_themselves(broken):
+    release(broken, consumer="fx")
+    assert broken.holds("fx.rates")
+
+
+def test_revoking_an_old_acknowledgement_leaves_the_newer_one(broken):
+    old, _ = (broken.call(op.ACK, id="fx.rates").id for _ in range(2))
+    broken.call(op.REVOKE, id=old)
+    assert (broken.call(op.INCIDENT, id="1").state, broken.call(op.DECISIONS).total) == ("acknowledged", 1)

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from flask import request
 
-from qss.model.access import Caller
+from qss.model.access import ANONYMOUS, Caller
 from qss.model.errors import Forbidden
 from qss.service import tokens
 from qss.service.core import Service
@@ -27,4 +27,4 @@ def identify(service: Service) -> Caller:
         raise Forbidden("this server has no tokens, so it answers only as localhost")
     if request.headers.get("Origin", request.host_url).rstrip("/") != request.host_url.rstrip("/"):
         raise Forbidden("requests from other sites' pages are refused")
-    return Caller("anonymous", over_api=True)
+    return Caller(ANONYMOUS, over_api=True)

@@ -148,6 +148,7 @@ def check_history(results: Sequence[doc.ResultView]) -> None:
     def cells(result: doc.ResultView, check: doc.CheckOutcome) -> list[Cell]:
         outcome: str = "rejected" if result.rejected_by and check.status in FAILING else check.status
         outcome = f"override {check.override}" if check.override and not result.rejected_by else outcome
+        outcome += ", revoked" * (check.override_revoked and not result.rejected_by)
         labels = [result.suite, result.partition, result.stage, result.run_by]
         return [time_text(result.time), check.name, coloured(outcome), check.rows_failed, check.rows_checked, *labels]
 

@@ -7,6 +7,9 @@ from qss.model.errors import Forbidden
 
 Role = Literal["reader", "producer", "steward", "admin"]
 
+ANONYMOUS = "anonymous"
+"""Whoever calls a server that has no tokens."""
+
 
 @dataclass(frozen=True)
 class Caller:

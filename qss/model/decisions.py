@@ -8,6 +8,7 @@ DecisionKind = Literal["override", "reject", "release", "ack"]
 EventKind = Literal[
     "opened",
     "worsened",
+    "improved",
     "acknowledged",
     "overridden",
     "rejected",
@@ -58,6 +59,11 @@ class Decision:
         return any(one.check == check and (self.expires_at or one.result == result) for one in self.covers)
 
 
+class OpenIncident(NamedTuple):
+    root: int
+    opened_at: datetime
+
+
 @dataclass
 class Incident:
     dataset: str
@@ -68,8 +74,8 @@ class Incident:
     moved_at: datetime
     """The time of the evidence that last opened or worsened it."""
     worst_score: float
-    checks: list[str]
-    """Every check that has failed in it, so that one that comes and goes is news only once."""
+    checks: dict[str, float | None]
+    """Those that fail, and those that did lately, with the time since which they have not. A relapse is not news."""
     pages: bool
     """False while only warnings have failed."""
     echo_of: int | None = None

@@ -129,6 +129,7 @@ class CheckOutcome(Document):
     name: str
     status: CheckStatus
     override: int | None = Field(default=None, description="The decision by which its failure counted as a pass.")
+    override_revoked: bool = False
     rows_checked: int | None
     rows_failed: int | None
 

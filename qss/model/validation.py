@@ -29,10 +29,12 @@ def validated(model: type[Model], data: Any, place: str = "") -> Model:
 
 def first_problem(error: ValidationError, known_keys: Iterable[str]) -> tuple[Location, str]:
     # An unknown key first: it is often the misspelling of one that is reported missing.
-    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    problem = min(error.errors(), key=lambda one: (one["type"] != "extra_forbidden", one["type"] == "string_type"))
     # A union adds the name of its member to the location, and a mapping adds "[key]".
     location = tuple(part for part in problem["loc"] if not (isinstance(part, str) and _is_schema_label(part)))
     if problem["type"] == "extra_forbidden":
+        if not str(location[-1]).replace("-", "_").isidentifier():  # a slip can turn a secret address into a key
+            return location[:-1], "holds an unknown key; if that is an address, put it in quotes"
         return location, "unknown key" + suggestion(str(location[-1]).lower(), known_keys)
     cause = _CAUSES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
     if problem["type"] == "literal_error" and isinstance(problem["input"], str):

@@ -6,7 +6,7 @@ from typing import Literal
 from qss.model.documents import DatasetScores
 from qss.model.stewardship import IncidentSummary
 
-News = Literal["opened", "worsened", "cleared", "reminded", "rejected"]
+News = Literal["opened", "worsened", "improved", "cleared", "reminded", "rejected"]
 
 
 @dataclass
@@ -17,8 +17,11 @@ class Alert:
     """Of the incidents on datasets that it owns or subscribes to."""
     fallen: list[tuple[DatasetScores, str]] = field(default_factory=list)
     """Its datasets that crossed a threshold, each with the dataset that is to blame."""
+    other_causes: list[IncidentSummary] = field(default_factory=list)
+    """The incidents besides the root that its low datasets are down to."""
+    recovered: int = 0
     still_low: int = 0
-    """When the root clears: how many of the datasets reported earlier are low for other causes."""
+    """Of the datasets that it was told of earlier."""
     reach: dict[str, int] = field(default_factory=dict)
     note: str = ""
 
@@ -26,4 +29,5 @@ class Alert:
     def event(self) -> str:
         kinds = {kind for kind, _ in self.own}
         first = next((kind for kind in ("rejected", "opened", "worsened", "reminded") if kind in kinds), None)
-        return f"incident.{first or ('affected' if self.fallen else 'cleared')}"
+        good_news = "cleared" if self.root.state == "cleared" or "cleared" in kinds else "improved"
+        return f"incident.{first or ('affected' if self.fallen else good_news)}"

@@ -57,7 +57,7 @@ def apprise_service(address: str) -> Any:
 def _notify(address: str, payload: dict[str, Any]) -> None:
     from apprise import Apprise, NotifyFormat, NotifyType
 
-    tone = NotifyType.SUCCESS if payload["event"] == "incident.cleared" else NotifyType.FAILURE
+    tone = NotifyType.SUCCESS if payload["event"] in ("incident.cleared", "incident.improved") else NotifyType.FAILURE
     tone = NotifyType.INFO if payload["event"] == "test" else tone
     # Declared as text, so that apprise escapes it for the services that read HTML or Markdown.
     if not Apprise(apprise_service(address)).notify(payload["text"], payload["title"], tone, NotifyFormat.TEXT):

@@ -58,7 +58,9 @@ def _named(owner: str, section: Rules) -> list[Route]:
     seen: Counter[str] = Counter()
     for target in section.notify:
         scheme = None if isinstance(target, Webhook) else _SCHEME.match(target.lower())
-        kind = "webhook" if isinstance(target, Webhook) else scheme[0] if scheme else "alert"
+        kind = scheme[0] if scheme else "alert"
+        if isinstance(target, Webhook):
+            kind = "webhook" if "incident" in target.events else "hold-webhook"
         seen[kind] += 1
         routes.append(Route(f"{owner}/{kind}" + (f"-{seen[kind]}" if seen[kind] > 1 else ""), target))
     return routes

@@ -9,12 +9,14 @@ from qss.notify.alert import Alert, News
 
 _SHOWN = 5
 _LONGEST_NAME = 200
+_GOOD_NEWS = ("incident.cleared", "incident.improved")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _MENTION = re.compile("@(?=everyone|here|channel|all\\b)")
 _FIT_FOR_A_TITLE = re.compile(r"(?!.*=\?)[\w .:/@=+-]{1,100}")
 _VERBS: dict[News, str] = {
     "opened": "is failing",
     "worsened": "got worse",
+    "improved": "fails only warnings now",
     "cleared": "has cleared",
     "reminded": "is still failing, and nobody has acknowledged it",
     "rejected": "was rejected: send a new batch",
@@ -31,7 +33,11 @@ def title(alert: Alert) -> str:
             return f"[QSS] {_for_title(incident.dataset, 'A dataset')} {_VERBS[news]}{echo}"
     if alert.fallen:
         return f"[QSS] {_count(len(alert.fallen))} of {_for_title(alert.domain, 'yours')} fell because of {root}"
-    return f"[QSS] {root} has cleared"
+    if alert.still_low:
+        return f"[QSS] {_count(alert.recovered)} recovered, {alert.still_low:,} still below a threshold"
+    return (
+        f"[QSS] {root} has cleared" if alert.root.state == "cleared" else f"[QSS] {_count(alert.recovered)} recovered"
+    )
 
 
 def body(alert: Alert, link: str) -> str:
@@ -42,11 +48,9 @@ def body(alert: Alert, link: str) -> str:
 def _own(alert: Alert) -> Iterator[str]:
     for news, incident in alert.own[:_SHOWN]:
         yield f"{_name(incident.dataset)} {_VERBS[news]}."
-        if news != "cleared":
+        if news not in ("cleared", "improved"):
             yield from _failures(incident)
     yield from _more(alert.own)
-    if alert.note:
-        yield alert.note
     if alert.reach:
         domains = ", ".join(f"{domain} {number:,}" for domain, number in list(alert.reach.items())[:8])
         yield f"It reaches {_count(sum(alert.reach.values()))}: {domains}{', ...' * (len(alert.reach) > 8)}."
@@ -62,26 +66,29 @@ def _fallen(alert: Alert) -> Iterator[str]:
 
 
 def _cause(alert: Alert) -> Iterator[str]:
-    root = alert.root
-    if root.state == "cleared":
-        if all(incident.id != root.id for _, incident in alert.own):
-            yield f"The cause, {_name(root.dataset)}, has cleared."
-        if alert.still_low:
-            yield f"Still below a threshold, for other causes: {_count(alert.still_low)}."
-    elif alert.event != "incident.cleared" and all(incident.id != root.id for _, incident in alert.own):
-        yield f"Cause: {_name(root.dataset)}, in {root.domain}."
-        yield from _failures(root)
-        yield f"Ask: {', '.join(root.owners) or f'the {root.domain} domain'}"
+    root, its_own = alert.root, {incident.id for _, incident in alert.own}
+    if root.state == "cleared" and root.id not in its_own:
+        yield f"The cause, {_name(root.dataset)}, has cleared."
+    if alert.note:
+        yield alert.note
+    if alert.recovered or alert.still_low:
+        yield f"Well again: {_count(alert.recovered)}." + f" Still low: {alert.still_low:,}." * bool(alert.still_low)
+    causes = [root] * (alert.event not in _GOOD_NEWS and root.state != "cleared") + alert.other_causes[:2]
+    for cause in (cause for cause in causes if cause.id not in its_own):
+        yield f"Cause: {_name(cause.dataset)}, in {cause.domain}."
+        yield from _failures(cause)
+        yield f"Ask: {', '.join(cause.owners) or f'the {cause.domain} domain'}"
 
 
 def _advice(alert: Alert) -> Iterator[str]:
-    root = alert.root
-    if alert.event in ("incident.cleared", "incident.rejected") or root.state == "cleared":
-        return
-    if root.domain == alert.domain:
-        yield f"On it? qss ack {root.id}"
-    elif any(scores.status == "critical" for scores, _ in alert.fallen):
-        yield f"To go on anyway: qss release {root.id} --consumer {shlex.quote(alert.domain)} --for 4h --reason WHY"
+    to_answer = [
+        one for news, one in alert.own if news in ("opened", "worsened", "reminded") and one.domain == alert.domain
+    ]
+    if to_answer:
+        yield f"On it? qss ack {min(to_answer, key=lambda one: one.id != alert.root.id).id}"
+    if any(scores.status == "critical" for scores, _ in alert.fallen):
+        consumer = shlex.quote(alert.domain)
+        yield f"To go on anyway: qss release {alert.root.id} --consumer {consumer} --for 4h --reason WHY"
 
 
 def _failures(incident: IncidentSummary) -> Iterator[str]:

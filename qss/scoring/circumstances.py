@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qss.model.decisions import Decision
+from qss.model.decisions import Decision, OpenIncident
 from qss.model.entities import Unreadable
 from qss.model.policy import Rules
 from qss.scoring.mesh import Mesh
@@ -23,8 +23,8 @@ class Circumstances:
     pulled_at: datetime | None
     unreadable_results: Sequence[Unreadable]
     releases: Sequence[Decision]
-    incidents: dict[str, int]
-    """For each dataset with an open incident, the number of that one's root."""
+    incidents: dict[str, OpenIncident]
+    """By dataset."""
     _spreads: dict[str, tuple[Spread, Spread]] = field(default_factory=dict)
 
     def pull_is_stale(self, rules: Rules) -> bool:
@@ -43,8 +43,10 @@ class Circumstances:
                     nodes.add(node)
         return nodes
 
-    def spreads_for(self, domain: str) -> tuple[Spread, Spread]:
+    def spreads_for(self, domain: str | None) -> tuple[Spread, Spread]:
         """The real and the suspected spread, as a consumer sees them: without what it has been released from."""
+        if domain is None:  # whoever asks may not be the one who was released
+            return self.mesh.spread, self.mesh.suspected_spread
         if domain not in self._spreads:
             real = self.mesh.spread.forgiving(np.array(self._released(domain), dtype=np.intp))
             unchanged = real is self.mesh.spread
@@ -57,7 +59,9 @@ class Circumstances:
         for release in self.releases:
             for one in release.covers if release.domain.casefold() == domain.casefold() else ():
                 for node in self.mesh.catalog.fits(one.dataset):
-                    excused[node].add((one.check, one.partition, one.gating))
+                    incident = self.incidents.get(self.mesh.catalog[node].id)
+                    if incident and incident.opened_at <= release.time:  # the same failure next week is a new one
+                        excused[node].add((one.check, one.partition, one.gating))
         return [
             node
             for node, known in excused.items()

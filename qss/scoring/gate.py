@@ -26,7 +26,6 @@ class Subject:
     """A dataset that is asked about, and the consumer's terms for it."""
 
     node: int
-    domain: str
     rules: Rules
     threshold: float
     is_input: bool
@@ -106,7 +105,7 @@ class _Gate:
             domain = self._consumer or mesh.catalog[node].domain
             rules = mesh.policy.rules(domain)
             threshold = rules.hold_below if self._question.min_trust is None else self._question.min_trust
-            yield Subject(node, domain, rules, threshold, is_input)
+            yield Subject(node, rules, threshold, is_input)
 
     def _judge_pull(self, terms: list[Rules], answer: GateAnswer) -> None:
         if too_old := [rules for rules in terms if self._circumstances.pull_is_stale(rules)]:
@@ -131,7 +130,7 @@ class _Gate:
         return found
 
     def _by_scores(self, subject: Subject) -> _Findings:
-        real, suspected = self._circumstances.spreads_for(subject.domain)
+        real, suspected = self._circumstances.spreads_for(self._consumer)
         if not subject.fails_in(real) and not subject.fails_in(suspected):
             if subject.fails_in(self._mesh.spread) or subject.fails_in(self._mesh.suspected_spread):
                 return _Findings(warnings=[self._say.caution("released", subject.node)])
@@ -186,6 +185,6 @@ class _Gate:
     @cached_property
     def _cycle_forgiven(self) -> tuple[Spread, Spread]:
         """Causes on a cycle with the target only warn: otherwise the job that would repair them could never run."""
-        real, suspected = self._circumstances.spreads_for(str(self._consumer))
+        real, suspected = self._circumstances.spreads_for(self._consumer)
         forgiven = real.forgiving(self._cycle)
         return forgiven, forgiven if suspected is real else suspected.forgiving(self._cycle)

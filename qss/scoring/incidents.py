@@ -17,6 +17,8 @@ class Change(NamedTuple):
     incident: Incident
     kind: EventKind
     detail: str
+    ends_paging: bool = False
+    """Only warnings are left: for its owner, that is the end of it."""
 
 
 def node_of(mesh: Mesh, incident: Incident) -> int | None:
@@ -36,7 +38,7 @@ def advance(mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime) 
             incident.dataset, incident.domain = mesh.catalog[node].id, mesh.catalog[node].domain
         if node is not None and node in failing and node not in active:
             active[node], incident.clearing_since = incident, None
-            changes += _worsen(mesh, node, incident, now)
+            changes += [*_improve(mesh, node, incident, now), *_worsen(mesh, node, incident, now)]
         else:
             incident.clearing_since = incident.clearing_since or now
             if now - incident.clearing_since >= mesh.policy.rules(incident.domain).clear_after:
@@ -60,15 +62,29 @@ def advance(mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime) 
 def _open(mesh: Mesh, node: int, number: int, now: datetime) -> Incident:
     entry, failing = mesh.catalog[node], mesh.standings[node].failing
     failed_at = _failed_at(list(failing), now)
-    score, checks = float(trust.published(mesh.spread.own[node])), sorted(set(map(_identity, failing)))
+    score, checks = float(trust.published(mesh.spread.own[node])), dict.fromkeys(map(identity, failing))
     return Incident(entry.id, entry.domain, now, failed_at, failed_at, score, checks, _pages(list(failing)), id=number)
+
+
+def _improve(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
+    """Forget the checks that have been good for a while, so that a lasting warning cannot hide their next failure."""
+    failing = list(mesh.standings[node].failing)
+    current, patience = set(map(identity, failing)), mesh.rules(node).clear_after.total_seconds()
+    checks = {name: None if name in current else since or now.timestamp() for name, since in incident.checks.items()}
+    incident.checks = {name: t for name, t in checks.items() if t is None or now.timestamp() - t < patience}
+    if len(incident.checks) < len(checks):
+        known = [one for one in failing if identity(one) in checks]
+        if len(known) == len(failing):
+            incident.worst_score = float(trust.published(mesh.spread.own[node]))
+        paged, incident.pages = incident.pages, incident.pages and (_pages(known) or any(incident.checks.values()))
+        yield Change(incident, "improved", _describe(mesh, node), ends_paging=paged and not incident.pages)
 
 
 def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
     failing, score = list(mesh.standings[node].failing), float(trust.published(mesh.spread.own[node]))
-    fresh = [current for current in failing if _identity(current) not in incident.checks]
+    fresh = [current for current in failing if identity(current) not in incident.checks]
     if fresh or score < incident.worst_score or (_pages(failing) and not incident.pages):
-        incident.checks = sorted({*incident.checks, *map(_identity, fresh)})
+        incident.checks |= dict.fromkeys(map(identity, fresh))
         incident.worst_score = min(score, incident.worst_score)
         incident.moved_at = max(incident.moved_at, _failed_at(fresh or failing, now))
         incident.pages |= _pages(failing)
@@ -76,7 +92,7 @@ def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterato
         yield Change(incident, "worsened", _describe(mesh, node))
 
 
-def _identity(current: CurrentCheck) -> str:
+def identity(current: CurrentCheck) -> str:
     return f"{current.suite}: {check_label(current)}"
 
 

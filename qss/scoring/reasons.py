@@ -5,6 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
+from qss.model.decisions import OpenIncident
 from qss.model.documents import Reason
 from qss.model.times import time_text
 from qss.scoring.explain import MAX_LISTED, check_label, path
@@ -29,7 +30,7 @@ _CAUTIONS = {
 
 
 class Reasons:
-    def __init__(self, mesh: Mesh, incidents: dict[str, int]) -> None:
+    def __init__(self, mesh: Mesh, incidents: dict[str, OpenIncident]) -> None:
         self._mesh = mesh
         self._incidents = incidents
 
@@ -111,7 +112,8 @@ class Reasons:
 
     def _with_checks(self, reason: Reason, cause: int, failing: list[CurrentCheck]) -> Reason:
         reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
-        reason.incident = self._incidents.get(self._id(cause))
+        incident = self._incidents.get(self._id(cause))
+        reason.incident = incident.root if incident else None
         reason.release = _release_command(self._id(cause), failing)
         return reason
 

@@ -3,10 +3,14 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 
-from qss.model.requests import ScoreRequest
+from qss.model.errors import QssError
+from qss.model.requests import PullRequest
 from qss.service.core import Service
-from qss.service.score import run
+from qss.service.deliver import Channel, drain, ready_channels
+from qss.service.score import score
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +24,7 @@ class BackgroundScorer:
         self._settle = settle
         self._wanted = threading.Event()
         self._stopping = threading.Event()
+        self._pulling = threading.Lock()
         self._thread = threading.Thread(target=self._work, name="scorer", daemon=True)
 
     def start(self) -> None:
@@ -40,10 +45,39 @@ class BackgroundScorer:
                 return
             self._wanted.clear()
             pull = time.monotonic() >= next_pull
-            try:
-                for error in run(self._service, ScoreRequest(pull=pull)).errors:
-                    log.warning(error)
-            except Exception:
-                log.exception("the scoring run failed; the next one will try again")
+            if pull and self._service.atlas:
+                self._in_a_thread(self._pull)
+            _logging_errors(self._score_and_deliver)
             if pull:
                 next_pull = time.monotonic() + self._interval
+
+    def _pull(self) -> None:
+        from qss.service.pull import pull
+
+        if self._pulling.acquire(blocking=False):
+            try:
+                pull(self._service, PullRequest())
+            finally:
+                self._pulling.release()
+
+    def _score_and_deliver(self) -> None:
+        score(self._service)
+        for name, channel in ready_channels(self._service).items():
+            self._in_a_thread(partial(self._drain, name, channel))
+
+    def _drain(self, name: str, channel: Channel) -> None:
+        for error in drain(self._service, name, channel).errors:
+            log.warning(error)
+
+    def _in_a_thread(self, work: Callable[[], None]) -> None:
+        """So that neither a slow Atlas nor a slow receiver delays the next alert. A destination has its lease."""
+        threading.Thread(target=_logging_errors, args=[work], daemon=True).start()
+
+
+def _logging_errors(work: Callable[[], None]) -> None:
+    try:
+        work()
+    except QssError as error:
+        log.warning(error)
+    except Exception:
+        log.exception("background work failed; the next run will try again")

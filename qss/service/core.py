@@ -61,8 +61,8 @@ class Service:
             atlas_is_set=self.atlas is not None,
             pulled_at=atlas_store.state(db).pulled_at,
             unreadable_results=atlas_store.unreadable(db),
-            releases=decisions.standing_releases(db, snapshot.now),
-            incidents=incidents.open_roots(db),
+            releases=decisions.standing(db, "release", snapshot.now),
+            incidents=incidents.open_by_dataset(db),
         )
 
     def audit(self, db: Connection, action: str, subject: str, detail: str = "", reason: str | None = None) -> None:

@@ -39,10 +39,14 @@ class Channel(Protocol):
         ...
 
 
-def deliver(service: Service) -> DeliveryReport:
+def ready_channels(service: Service) -> dict[str, Channel]:
     with service.store.read() as db:
         ready = outbox.ready_destinations(db, service.clock())
-        channels = {name: channel for name in ready if (channel := _channel(service, db, name))}
+        return {name: channel for name in ready if (channel := _channel(service, db, name))}
+
+
+def deliver(service: Service) -> DeliveryReport:
+    channels = ready_channels(service)
     # A thread each, so that one that hangs delays no other.
     with ThreadPoolExecutor(_DESTINATIONS_AT_ONCE, "deliver") as pool:
         reports = list(pool.map(lambda name: drain(service, name, channels[name]), channels))

@@ -25,7 +25,7 @@ def history(service: Service, query: HistoryQuery) -> HistoryPage:
 
 def _describe(result: Result, decided: list[Decision], pattern: str) -> ResultView:
     checks = [
-        CheckOutcome.model_validate(check._asdict() | {"override": _override_of(check, result, decided)})
+        CheckOutcome.model_validate(check._asdict() | _override_of(check, result, decided))
         for check in result.checks
         if is_called(check, pattern)
     ]
@@ -35,7 +35,7 @@ def _describe(result: Result, decided: list[Decision], pattern: str) -> ResultVi
     return ResultView(**plain, checks=checks, rejected_by=rejected_by)
 
 
-def _override_of(check: Check, result: Result, decided: list[Decision]) -> int | None:
+def _override_of(check: Check, result: Result, decided: list[Decision]) -> dict[str, object]:
     """The one that was given for this failure, or that stood when it came. It stays on the record once it ends."""
     identity = (result.suite, check.name, check.columns)
     for one in decided:
@@ -44,5 +44,5 @@ def _override_of(check: Check, result: Result, decided: list[Decision]) -> int |
             if given_for_it or (
                 check.status in FAILING and one.time <= result.received_at and one.stands(result.received_at)
             ):
-                return one.id
-    return None
+                return {"override": one.id, "override_revoked": one.revoked_at is not None}
+    return {}

@@ -41,12 +41,16 @@ def key_of(mesh: Mesh, question: GateQuestion) -> str:
 def hold_from(mesh: Mesh, question: GateQuestion, answer: GateAnswer, now: datetime) -> HoldView | None:
     if not answer.reasons and not answer.waived:
         return None
-    names = [question.inputs_of] if question.inputs_of else question.dataset
+    # By id, so that it can be asked again when a name has come to fit several datasets.
+    datasets = mesh.catalog.ids(map(mesh.catalog.find, question.dataset))
+    target = question.inputs_of and mesh.catalog[mesh.catalog.find(question.inputs_of)].id
+    by_id = question.model_copy(update={"dataset": datasets, "inputs_of": target})
+    consumer = consumer_of(mesh, question)
     return HoldView(
         id=0,
-        consumer=consumer_of(mesh, question),
-        datasets=mesh.catalog.ids(map(mesh.catalog.find, names)),
-        question=question.model_dump(mode="json", exclude_defaults=True, exclude={"pull"}),
+        consumer=consumer,
+        datasets=[target] if target else datasets,
+        question=by_id.model_dump(mode="json", exclude_defaults=True, exclude={"pull"}),
         reasons=answer.reasons or answer.waived,
         enforced=answer.decision == "hold",
         placed_at=now,
@@ -98,7 +102,9 @@ def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime) -> Non
     for (event, domain), some in sorted(events.items(), reverse=True):  # releases first
         for start in range(0, len(some), _PER_MESSAGE):
             part = some[start : start + _PER_MESSAGE]
-            content = {"datasets": sorted({name for hold in part for name in hold.datasets})}
+            content = {
+                "datasets": sorted({name for hold in part if _is_of_a_job(mesh, hold) for name in hold.datasets})
+            }
             queue(
                 db,
                 mesh.policy,
@@ -107,6 +113,12 @@ def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime) -> Non
                 content | {"holds": [hold.model_dump(mode="json") for hold in part]},
                 now,
             )
+
+
+def _is_of_a_job(mesh: Mesh, hold: HoldView) -> bool:
+    """On its own domain's terms. Anyone can ask a stricter question, which must neither pause nor resume the job."""
+    domains = {mesh.catalog[node].domain for node in mesh.catalog.fits(hold.datasets[0])}
+    return hold.question.keys() - {"consumer"} == {"inputs_of"} and domains <= {hold.consumer}
 
 
 def _concerned(mesh: Mesh, hold: HoldView) -> set[str]:

@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from qss.formats import recognise
 from qss.formats.context import Context
+from qss.model.access import ANONYMOUS
 from qss.model.documents import IngestReport
 from qss.model.errors import Forbidden, InvalidInput
 from qss.model.records import FAILING, Records, Result
@@ -64,7 +65,8 @@ def _store(service: Service, upload: Upload, records: Records) -> IngestReport:
     except Forbidden as error:
         raise Forbidden(f"{upload.filename}: {error}") from None
     for result in records.results if service.caller.over_api else ():
-        result.run_by = result.run_by or service.caller.name
+        if service.caller.name != ANONYMOUS:  # anyone can claim a name, so the token's goes with it
+            result.run_by = f"{result.run_by} ({service.caller.name})" if result.run_by else service.caller.name
     with service.store.write() as db:
         report = store_records(db, records)
     if upload.score:

@@ -58,7 +58,7 @@ def build_mesh(db: Connection, policy: Policy, now: datetime) -> tuple[Mesh, His
     for name, some in results.retirements_by_name(db).items():
         if name in catalog.node_of:
             history.retirements[catalog.node_of[name]] += some
-    for override in decisions.standing_overrides(db, now):
+    for override in decisions.standing(db, "override", now):
         if len(fits := catalog.fits(override.dataset)) == 1:
             history.overrides[min(fits)].append(override)
     retired_at = dict(

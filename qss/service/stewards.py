@@ -12,11 +12,12 @@ from qss.model.errors import InvalidInput, NotFound
 from qss.model.operations import DecisionPage
 from qss.model.stewardship import Decide, DecisionQuery, DecisionView, NoteRequest, OverrideRequest, ReleaseRequest
 from qss.model.times import time_text
-from qss.scoring.incidents import Change, node_of
+from qss.scoring.incidents import Change, identity, node_of
 from qss.scoring.judging import CurrentCheck, is_called
-from qss.service.alerts import Newsroom, queue_alerts
+from qss.service.alerts import queue_alerts
 from qss.service.core import Service
 from qss.service.incidents import find_incident, incident_on
+from qss.service.newsroom import Newsroom
 from qss.service.score import score_within
 from qss.service.snapshots import Snapshot
 from qss.store import decisions, incidents
@@ -39,6 +40,9 @@ def override(service: Service, request: OverrideRequest) -> DecisionView:
                 raise NotFound(f"no failing check of {request.id} is called {pattern!r}; these fail: {names}")
         chosen = [one for one in failing if any(is_called(one.check, name) for name in request.checks or ["*"])]
         next_revision(desk.db, structure=True)
+        if incident := incident_on(desk.db, desk.mesh, node):  # if they fail again once this ends, that is news
+            left = {name: since for name, since in incident.checks.items() if name not in map(identity, chosen)}
+            incidents.save(desk.db, [replace(incident, checks=left)])
         expires_at = request.duration and desk.now + request.duration
         return desk.decide_on_dataset("override", node, chosen, request.reason, expires_at=expires_at)
 
@@ -49,6 +53,8 @@ def reject(service: Service, request: Decide) -> DecisionView:
         node, failing = desk.own_failures(request.id)
         for earlier in desk.snapshot.history.overrides.get(node, ()):
             desk.revoke(earlier, f"the batch was rejected: {request.reason}")
+        if incident := incident_on(desk.db, desk.mesh, node):  # the rejection is the news, not that they count again
+            incidents.save(desk.db, [replace(incident, checks=incident.checks | dict.fromkeys(map(identity, failing)))])
     with _deciding(service) as desk:  # on the incident as it stands without them
         node, failing = desk.own_failures(request.id)
         if incident := incident_on(desk.db, desk.mesh, node):
@@ -93,8 +99,8 @@ def revoke(service: Service, request: NoteRequest) -> DecisionView:
 
 def list_decisions(service: Service, query: DecisionQuery) -> DecisionPage:
     with service.reading() as (db, snapshot):
-        uncleared = {incident.id: incident for incident in incidents.uncleared(db)}
-        views = [_view(one, _in_force(one, snapshot, uncleared)) for one in decisions.every(db)]
+        uncleared, every = incidents.uncleared(db), decisions.every(db)
+    views = [_view(one, _in_force(one, snapshot, uncleared, every)) for one in every]
     views = [view for view in views if view.in_force or query.ended]
     return DecisionPage.of(views[query.window], len(views), query.offset)
 
@@ -142,10 +148,11 @@ class _Desk:
         return _view(decision, in_force=True)
 
     def revoke(self, decision: Decision, reason: str) -> Decision:
+        is_current_ack = decision == _last_ack(decision.incident, decisions.every(self.db, "ack"))
         revoked = decisions.revoke(self.db, decision, self.now)
         if decision.kind == "override":
             next_revision(self.db, structure=True)
-        if decision.kind == "ack" and (incident := incidents.numbered(self.db, decision.incident or 0)):
+        if is_current_ack and (incident := incidents.numbered(self.db, decision.incident or 0)):
             incidents.save(self.db, [replace(incident, acknowledged_by=None)])
         self._put_on_record(decision, "revoke", "revoked", reason)
         return revoked
@@ -169,12 +176,19 @@ def _deciding(service: Service) -> Iterator[_Desk]:
     service.on_change()
 
 
-def _in_force(decision: Decision, snapshot: Snapshot, uncleared: dict[int, Incident]) -> bool:
+def _last_ack(incident: int | None, newest_first: list[Decision]) -> Decision | None:
+    return next((one for one in newest_first if one.kind == "ack" and one.incident == incident), None)
+
+
+def _in_force(decision: Decision, snapshot: Snapshot, uncleared: list[Incident], every: list[Decision]) -> bool:
     if not decision.stands(snapshot.now):
         return False
-    if decision.kind in ("release", "ack"):
-        incident = uncleared.get(decision.incident or 0)
-        return incident is not None and (decision.kind == "release" or incident.acknowledged_by == decision.actor)
+    if decision.kind == "ack":
+        acknowledged = any(one.id == decision.incident and one.acknowledged_by for one in uncleared)
+        return acknowledged and decision == _last_ack(decision.incident, every)
+    if decision.kind == "release":
+        covered = {one.dataset for one in decision.covers}
+        return any(one.dataset in covered and one.opened_at <= decision.time for one in uncleared)
     standings = [snapshot.mesh.standings[node] for node in snapshot.mesh.catalog.fits(decision.dataset)]
     current = {one.result for standing in standings for one in (*standing.failures, *standing.overridden)}
     return decision.expires_at is not None or any(one.result in current for one in decision.covers)

@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from qss.model.decisions import Decision, DecisionKind, Failing
-from qss.store.tables import decisions, incidents
+from qss.store.tables import decisions
 
 _SELECT = select(*(decisions.c[field.name] for field in fields(Decision))).order_by(decisions.c.id.desc())
 
@@ -29,17 +29,9 @@ def every(db: Connection, *kinds: DecisionKind) -> list[Decision]:
     return _load(db, *([decisions.c.kind.in_(kinds)] if kinds else []))
 
 
-def standing_overrides(db: Connection, now: datetime) -> list[Decision]:
+def standing(db: Connection, kind: DecisionKind, now: datetime) -> list[Decision]:
     unexpired = decisions.c.expires_at.is_(None) | (decisions.c.expires_at > now)
-    return _load(db, decisions.c.kind == "override", decisions.c.revoked_at.is_(None), unexpired)
-
-
-def standing_releases(db: Connection, now: datetime) -> list[Decision]:
-    """One ends with its incident too: the same failure next week is a new one."""
-    is_open = decisions.c.incident.in_(select(incidents.c.id).where(incidents.c.cleared_at.is_(None)))
-    return _load(
-        db, decisions.c.kind == "release", decisions.c.expires_at > now, decisions.c.revoked_at.is_(None), is_open
-    )
+    return _load(db, decisions.c.kind == kind, decisions.c.revoked_at.is_(None), unexpired)
 
 
 def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Decision]:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
-from qss.model.decisions import EventKind, Incident
+from qss.model.decisions import EventKind, Incident, OpenIncident
 from qss.model.stewardship import IncidentEvent
 from qss.store.database import chunks
 from qss.store.tables import incident_events, incidents
@@ -18,9 +18,11 @@ def uncleared(db: Connection) -> list[Incident]:
     return _load(db, incidents.c.cleared_at.is_(None))
 
 
-def open_roots(db: Connection) -> dict[str, int]:
-    roots = select(incidents.c.dataset, func.coalesce(incidents.c.echo_of, incidents.c.id))
-    return {dataset: root for dataset, root in db.execute(roots.where(incidents.c.cleared_at.is_(None)))}  # noqa: C416
+def open_by_dataset(db: Connection) -> dict[str, OpenIncident]:
+    query = select(incidents.c.dataset, func.coalesce(incidents.c.echo_of, incidents.c.id), incidents.c.opened_at)
+    return {
+        dataset: OpenIncident(*rest) for dataset, *rest in db.execute(query.where(incidents.c.cleared_at.is_(None)))
+    }
 
 
 def every(db: Connection) -> list[Incident]:
