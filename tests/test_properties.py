@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import networkx as nx
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import update
 
@@ -15,7 +15,10 @@ from qss.store import tables
 from qss.store.database import Store, next_revision
 from tests.world import World, checks, hours
 
-seeded = settings(derandomize=True, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck))
+# Shrinking a case that needs a store of its own takes minutes.
+seeded = settings(
+    derandomize=True, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+)
 
 NAMES = [f"{domain}.t{number}" for domain in "abc" for number in range(3)]
 names = st.sampled_from(NAMES)

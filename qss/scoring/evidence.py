@@ -49,14 +49,15 @@ def _rounds(results: list[Result]) -> list[tuple[datetime, list[Result]]]:
     """Results that speak with one voice, newest first: those of one time, and the batches of one run."""
     run_ends: dict[str | None, datetime] = {}
     last_tries: dict[tuple[str | None, str | None], datetime] = {}
-    for result in sorted(results, key=lambda result: result.time):
+    results = sorted(results, key=lambda result: (result.time, result.id))
+    for result in results:
         if result.run:
             run_ends[result.run] = result.time
             if result.batch and not result.partial and all(check.status != "skipped" for check in result.checks):
                 last_tries[result.run, result.batch] = result.time
 
     rounds = defaultdict(list)
-    for result in results:
+    for result in reversed(results):
         if result.time >= last_tries.get((result.run, result.batch), result.time):
             rounds[run_ends.get(result.run, result.time)].append(result)
     return sorted(rounds.items(), reverse=True)
@@ -67,9 +68,9 @@ def _read_back(rounds: Iterator[list[Result]], evidence: Evidence) -> None:
     settled: set[Identity] = set()
     listed: set[Identity] | None = None  # by every full result so far; None before the first
     skipped: dict[Identity, tuple[Check, Result]] = {}
-    for tied in rounds:
+    for age, tied in enumerate(rounds):
         found: set[Identity] = set()
-        mattered = False
+        mattered = age == 0  # the newest ends the partition window, whatever it says
         for result in tied:
             for check in result.checks:
                 identity = check[:2]
