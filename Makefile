@@ -13,7 +13,7 @@ test: .venv/has-dev
 	$(BIN)/pytest
 
 test-services: .venv/has-dev
-	tests/services/install-old-gx
+	tests/services/install-tools
 	$(BIN)/pytest -m services --durations=5
 
 lint: .venv/has-dev
@@ -24,6 +24,7 @@ lint: .venv/has-dev
 
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
+	$(BIN)/python -m benchmarks.sources
 
 bench-atlas: .venv/has-dev
 	export ATLAS_PORT=21010; trap 'tests/services/atlas/server stop' EXIT; \

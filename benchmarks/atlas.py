@@ -14,7 +14,7 @@ from typing import Any
 import requests
 
 from benchmarks.atlas_mesh import ensure_loaded
-from benchmarks.scoring import seconds
+from benchmarks.timing import seconds
 from ge_actions.atlas import AtlasClient
 from ge_actions.atlas_results import post_result
 from qss.atlas.publish import AtlasChannel

@@ -1,15 +1,12 @@
 """Scoring beside a NetworkX walk of each dataset's ancestors, in one run: python -m benchmarks.scoring [DATASETS]"""
 
 import json
-import os
-import platform
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,21 +14,14 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
-from qss.model.records import Records
+from benchmarks.timing import REPEATS, machine, product_environment, seconds
+from qss.model.intake import Records
 from qss.scoring.graph import Graph
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
-from qss.service.ingest import store_records
+from qss.service.ingest import store
 from qss.simulator.meshes import random_mesh
 from qss.store.database import Store
-
-REPEATS = 5
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def walk_ancestors(records: Records) -> tuple[dict[str, float], float]:
@@ -57,12 +47,10 @@ def propagate(mesh: Mesh) -> float:
 def score_process(unscored: Path, size: int) -> float:
     """The whole command on a store that has no scores yet, so that each one is written."""
     copy = shutil.copy(unscored, unscored.with_name("run.db"))
-    ignored = ("QSS_", "PYTHONDONTWRITEBYTECODE")  # an installed package has its bytecode
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(ignored)}
     start = time.perf_counter()
     printed = subprocess.run(
         [sys.executable, "-m", "qss", "score", "--json"],
-        env=environment | {"QSS_DATABASE_URL": f"sqlite:///{copy}"},
+        env=product_environment(Path(copy)),
         capture_output=True,
         check=True,
     )
@@ -77,8 +65,7 @@ def main(size: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "unscored.db"
         service = Service(Store(f"sqlite:///{path}"))
-        with service.store.write() as db:
-            store_records(db, records)
+        store(service, records)
         mesh = service.snapshot().mesh
         service.store.close()
         process = statistics.median(score_process(path, size) for _ in range(REPEATS))
@@ -88,7 +75,7 @@ def main(size: int) -> None:
     np.testing.assert_allclose(mesh.spread.upstream, walked, err_msg="the two methods disagree")
 
     print(f"{size:,} datasets, {len(records.edges):,} edges, 10 checks each; the upstream scores agree")
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print(machine(), end="\n\n")
     print("| work | time | times faster | target |\n|---|---|---|---|")
     print(f"| NetworkX walk of each dataset's ancestors | {baseline:.1f} s | | |")
     print(f"| propagation | {propagation * 1000:.0f} ms | {baseline / propagation:,.0f} | 500 |")

@@ -8,6 +8,7 @@ DIMENSIONS = ("accuracy", "completeness", "consistency", "timeliness", "uniquene
 _WORDS = (
     ("timeliness", ("fresh", "freshness", "recent", "recency", "timely", "stale")),
     ("consistency", ("other_table", "query_results", "pair", "multicolumn", "increasing", "decreasing")),
+    ("consistency", ("relationships", "equality")),
     ("uniqueness", ("unique", "duplicate", "duplicates")),
     ("completeness", ("null", "row_count", "contain_set", "to_exist", "missing")),
     ("accuracy", ("mean", "median", "sum", "min", "max", "stdev", "quantile", "divergence", "z_scores", "outliers")),

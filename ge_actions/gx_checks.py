@@ -94,7 +94,7 @@ def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
         "weight": 1.0,
         "gating": False,
         **_counts(section(entry, "result")),
-        **_author_settings(config, name, notice),
+        **author_settings(config, name, notice),
     }
 
 
@@ -149,7 +149,7 @@ _SETTINGS: dict[str, tuple[Callable[[str], object], str]] = {
 }
 
 
-def _author_settings(config: Json, name: str, notice: Notice) -> dict[str, object]:
+def author_settings(config: Json, name: str, notice: Notice) -> dict[str, object]:
     meta = section(config, "meta")
     # A bare `severity` in meta is often a team's own word for something else, so only GX's field and ours count.
     given = {**_lower_keys(meta), "severity": config.get("severity"), **_lower_keys(section(meta, "qss"))}

@@ -14,8 +14,8 @@ EVERYONE = "reader producer steward admin"
 ALLOWED = {
     EVERYONE: """GET /gate, GET /holds, GET /datasets, GET /datasets/{id}/quality, GET /datasets/{id}/history,
         GET /lineage, GET /domains, GET /policy, GET /policy/history, GET /doctor, GET /outbox, GET /outbox/messages,
-        GET /incidents, GET /incidents/{id}, GET /decisions, GET /audit""",
-    "producer admin": "POST /results, POST /ingest",
+        GET /incidents, GET /incidents/{id}, GET /decisions, GET /audit, POST /contracts/check""",
+    "producer admin": "POST /results, POST /ingest, POST /api/v1/lineage, POST /api/v1/lineage/batch",
     "producer steward admin": "POST /scores/calculate, POST /atlas/pull",
     "steward admin": """POST /datasets/{id}/retire, POST /datasets/{id}/override, POST /datasets/{id}/reject,
         POST /incidents/{id}/ack, POST /incidents/{id}/release, POST /decisions/{id}/revoke, POST /policy/check,

@@ -15,7 +15,7 @@ from great_expectations.core.expectation_validation_result import expectationSui
 from ge_actions import AtlasValidationAction, DeliveryError, Hold, QualityWarning
 from ge_actions.publish import Options, publish
 from qss.model import operations as op
-from tests.test_gx_format import SAMPLES
+from tests.samples import SAMPLES
 from tests.world import closed_port
 
 GOOD = pd.DataFrame({"id": [1, 2], "email": ["a@example.com", "b@example.com"]})

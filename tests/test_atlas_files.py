@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from qss.model.errors import InvalidInput, TooLarge
-from tests.test_gx_format import SAMPLES
+from tests.samples import COUNTS, SAMPLES
 
 SAMPLE_FILES = sorted(SAMPLES.glob("atlas/*"))
 
@@ -51,8 +51,7 @@ def zipped(**members):
 
 @pytest.mark.parametrize("file", SAMPLE_FILES, ids=lambda file: file.name)
 def test_every_sample_gives_its_live_edges(world, file):
-    index = json.loads((SAMPLES / "index.json").read_text())["files"]
-    counts = next(entry["counts"] for entry in index if entry["file"] == f"atlas/{file.name}")
+    counts = COUNTS[f"atlas/{file.name}"]
     ended = counts["table_to_table_edges"] - counts["table_to_table_edges_active"]
     world.ingest(file.read_bytes())
     assert len(world.lineage()) == counts["dataset_edges_including_paths"] - ended

@@ -78,6 +78,8 @@ def test_the_manuals_samples_load(world):
     assert world.policy(blocks("docs/alerts.md", "yaml")[0]).applied
     assert world.ingest(blocks("docs/formats.md", "json")[0]).results == 1
     assert world.ingest(blocks("docs/formats.md", "csv")[0]).edges == 1
+    world.ingest(blocks("docs/contracts.md", "yaml")[0])
+    assert len(world.show("risk.exposure").promises) == 3
 
 
 @pytest.mark.parametrize("file", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda file: file.name)

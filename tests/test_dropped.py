@@ -80,8 +80,3 @@ def test_a_kept_edge_ends(staged, end):
     end(staged)
     assert not staged.holds("mart")
     assert staged.findings("kept_edge") == []
-
-
-def test_an_older_version_of_a_job_changes_nothing(staged):
-    staged.store(jobs=[job("publish", "other", "mart", -20)])
-    assert "staging > mart" in staged.lineage()

@@ -1,6 +1,5 @@
 import json
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
@@ -9,9 +8,9 @@ from qss.formats.context import Context
 from qss.formats.recognise import read
 from qss.model.errors import InvalidInput
 from tests.gx_documents import RUN, expectation, suite_result
+from tests.samples import COUNTS, SAMPLES
 from tests.world import START
 
-SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
 SAMPLE_FILES = sorted(
     file for file in [*SAMPLES.glob("gx/*.json"), *SAMPLES.glob("gx-made/*/*.json")] if file.stem != "index"
 )
@@ -30,8 +29,7 @@ def only(document, **context):
 def counted(file):
     """Evaluated, successful and raised, as the samples' own index counts them."""
     if file.parent.name == "gx":
-        entries = json.loads((SAMPLES / "index.json").read_text())["files"]
-        counts = next(entry["counts"] for entry in entries if entry["file"] == f"gx/{file.name}")
+        counts = COUNTS[f"gx/{file.name}"]
     else:
         entries = json.loads(file.with_name("index.json").read_text())
         counts = next(entry for entry in entries if entry["file"].endswith(f"/{file.name}"))

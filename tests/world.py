@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from qss.model import operations as op
-from qss.model.records import Records
 from qss.model.times import parse_duration
 from qss.service.core import Service
 from qss.service.dispatch import perform
-from qss.service.ingest import store_records
+from qss.service.lineage import store_lineage
+from qss.service.results import store_results
 from qss.store.database import Store
 
 START = datetime(2026, 1, 5, 6, tzinfo=UTC)
@@ -49,9 +49,12 @@ class World:
             content = json.dumps(content, default=str)
         return self.call(op.INGEST, content=content, filename="file", **options)
 
-    def store(self, **records):
+    def store(self, results=(), datasets=(), jobs=()):
+        """Records of one source, as no file could bring them."""
         with self.service.store.write() as db:
-            return store_records(db, Records(**records))
+            for source in {record.source for record in (*datasets, *jobs)}:
+                store_lineage(db, source, datasets, jobs)
+            return store_results(db, list(results))
 
     def edges(self, *chains):
         pairs = [pair for chain in chains for pair in pairwise(chain.split(" > "))]

@@ -7,7 +7,7 @@ from flask import request
 from qss.formats.syntax import decode, json_documents
 from qss.model.errors import InvalidInput
 from qss.model.operations import Asked
-from qss.model.requests import Upload
+from qss.model.requests import Content
 from qss.model.validation import validated
 
 
@@ -20,7 +20,7 @@ def read_request(model: type[Asked], path: dict[str, str]) -> Asked:
             raise InvalidInput(f"{key}: is given more than once")
         else:
             fields[key] = values[0]
-    if model is Upload:
+    if issubclass(model, Content):
         fields["content"] = request.get_data()
     elif request.method == "POST":
         fields |= _json_body()

@@ -8,7 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 
 from qss.model.documents import Document, ResultView, ScoreChange
 from qss.model.operations import Operation
-from qss.model.requests import Upload
+from qss.model.requests import Content
 
 _REFERENCE = "#/definitions/{model}"
 _PARAMETER_KEYS = ("type", "format", "enum", "default", "minimum", "maximum", "items", "description")
@@ -41,7 +41,7 @@ class _Swagger2(GenerateJsonSchema):
 
 def register_schemas(api: Api, operations: Iterable[Operation[Any, Any]]) -> None:
     models: set[type[Document]] = {Error, ResultView, ScoreChange, *(operation.answer for operation in operations)}
-    models |= {op.request for op in operations if op.method == "POST" and op.request is not Upload}
+    models |= {op.request for op in operations if op.method == "POST" and not issubclass(op.request, Content)}
     inputs: Any = [(model, "validation") for model in sorted(models, key=lambda model: model.__name__)]
     _, schemas = models_json_schema(inputs, ref_template=_REFERENCE, schema_generator=_Swagger2)
     api.schema_model("Content", {"type": "object", "description": "A file's content, as it is; see docs/formats.md"})

@@ -22,7 +22,7 @@ def create(
     name: TokenName,
     role: Annotated[str, typer.Option(help="`reader`, `producer`, `steward` or `admin`.")],
     domains: Annotated[
-        list[str] | None, typer.Option("--domain", metavar="DOMAIN", help="Whom it acts for. Repeatable.")
+        list[str] | None, typer.Option("--domain", metavar="DOMAIN", help="Whom it acts for; `*` is all. Repeatable.")
     ] = None,
 ) -> None:
     """Print a new token, this once. From the first one on, the API needs a token.

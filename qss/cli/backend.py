@@ -14,7 +14,7 @@ from qss.model.documents import Page
 from qss.model.errors import Forbidden, InvalidInput, QssError, Unavailable
 from qss.model.limits import MAX_PAGE
 from qss.model.operations import GATE, Answer, Asked, Operation
-from qss.model.requests import Upload
+from qss.model.requests import Content
 from qss.model.validation import validated
 from qss.settings import Settings, read_settings
 
@@ -50,7 +50,7 @@ class Remote:
         fields = request.model_dump(mode="json", exclude_defaults=True, exclude={"content"})
         path = operation.path.format(id=quote(fields.pop("id", ""), safe=""))
         options: dict[str, Any] = {"params" if operation.method == "GET" else "json": fields}
-        if isinstance(request, Upload):
+        if isinstance(request, Content):
             options = {"params": fields, "data": request.content}
         try:
             client = ServiceClient(self._url, timeout=30 if operation is GATE and "pull" not in fields else 3_600)

@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from qss.cli import access, atlas, gate, outbox, policy, reading, running, stewards, writing
+from qss.cli import access, atlas, contract, gate, outbox, policy, reading, running, stewards, writing
 from qss.cli.output import fail
 from qss.model.errors import QssError
 
 app = typer.Typer(
     help="Trust scores that follow lineage, and a gate that holds the pipelines a failed check would damage.",
     epilog="Works on the store at QSS_DATABASE_URL (./qss.db by default), or on the server at QSS_URL. "
-    "Exit status: 0 done or allow, 1 failure, 2 wrong usage, 3 hold.",
+    "Exit status: 0 done or allow, 1 failure, 2 wrong usage, 3 hold or broken promise.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,6 +25,7 @@ app = typer.Typer(
 for module in (running, writing, reading, gate, stewards):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
+app.add_typer(contract.commands, name="contract")
 app.add_typer(atlas.commands, name="atlas")
 app.add_typer(outbox.commands, name="outbox")
 app.add_typer(access.notify_commands, name="notify")

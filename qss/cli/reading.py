@@ -76,6 +76,7 @@ def lineage(
     dataset: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only the edges to and from this.")] = None,
     direction: Annotated[str, typer.Option(help="`upstream`, `downstream` or `both`.")] = "both",
     depth: Annotated[int | None, typer.Option(help="How many hops to follow; all by default.")] = None,
+    sources: Annotated[bool, typer.Option("--sources", help="Say which sources report each edge.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the edges between datasets.
@@ -85,9 +86,10 @@ def lineage(
 
     def draw(edges: list[Any]) -> None:
         for edge in edges:
-            say(f"{edge.upstream} -> {edge.downstream}")
+            say(f"{edge.upstream} -> {edge.downstream}", f"  ({', '.join(edge.sources)})" if sources else "")
 
-    present(collect(op.LINEAGE, dataset=dataset, direction=direction, depth=depth), as_json, draw, "No edges.")
+    edges = collect(op.LINEAGE, dataset=dataset, direction=direction, depth=depth, sources=sources)
+    present(edges, as_json, draw, "No edges.")
 
 
 @commands.command()

@@ -1,6 +1,7 @@
 """Documents as people read them."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from qss.cli.output import Cell, cell_text, coloured, count, heading, say, table
 from qss.model import documents as doc
@@ -78,10 +79,26 @@ def quality(document: doc.Quality) -> None:
     if len(document.critical_path) > 1:
         heading("Critical path")
         say(f"  {cell_text(document.critical_path_score)} at {' -> '.join(document.critical_path)}")
+    if document.promises:
+        heading("Promises")
+        _promises(document.promises)
     if document.checks:
         heading("Checks")
         table(["status", "check", "suite", "dimension", "weight", "rows failed"], map(_check, document.checks), "  ")
         say("  ", ", ".join(f"{name} {score:.2f}" for name, score in document.dimensions.items()))
+
+
+def contract(report: doc.ContractReport) -> None:
+    for dataset, promises in groupby(report.promises, key=lambda promise: promise.dataset):
+        say(coloured("", dataset or "No dataset"))
+        _promises(list(promises))
+    say(f"{report.kept:,} kept, {report.broken:,} broken, {report.not_judged:,} not judged.")
+
+
+def _promises(promises: list[doc.Promise]) -> None:
+    ranked = sorted(promises, key=lambda promise: ("broken", "kept", "not_judged").index(promise.status))
+    rows = ([coloured(one.status.replace("_", " ")), one.term, one.detail, one.contract] for one in ranked)
+    table(["status", "term", "why", "contract"], rows, "  ")
 
 
 def _risk(risk: doc.UpstreamRisk) -> None:
@@ -213,7 +230,13 @@ def _brief(scores: doc.DatasetScores | None) -> str:
 
 def diagnosis(report: doc.Diagnosis) -> None:
     say(f"Store {report.store}: {count(report.datasets, 'dataset')}, {count(report.edges, 'edge')}.")
+    if report.without_lineage is not None:
+        say(f"{report.without_lineage:.1%} of the datasets have no lineage.")
     for finding in report.findings:
         say(coloured(finding.level), f" [{finding.code}] {finding.message}")
+        for line in finding.fix.split("\n") if finding.fix else ():
+            say(f"    {line}")
+    if any(finding.fix for finding in report.findings):
+        say("Where a guess is right, add its lines to your policy: applying `defaults` replaces that whole section.")
     if not report.findings:
         say("Nothing needs attention.")

@@ -9,22 +9,22 @@ import typer
 
 from qss.cli import render
 from qss.cli.backend import Backend, call, connect, request_for
+from qss.cli.dbt_target import in_reading_order, is_manifest, is_results
 from qss.cli.files import display_name, files_in, read_file
 from qss.cli.output import AsJson, count, exit_on, fail, note, print_json, say, working
 from qss.cli.reading import DatasetId, present
 from qss.model import operations as op
 from qss.model.documents import IngestReport, ScoringReport
-from qss.model.errors import Forbidden, InvalidInput, QssError
+from qss.model.errors import Forbidden, InvalidInput
 from qss.model.requests import Upload
 
 commands = typer.Typer()
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".zip")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".zip", ".gz")
 
 
 class IngestSummary(IngestReport):
     files: int = 0
-    errors: list[str] = []
     scoring: ScoringReport | None = None
 
 
@@ -33,25 +33,35 @@ def ingest(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders; - is standard input.")],
     dataset: Annotated[str | None, typer.Option(metavar="ID", help="The dataset of results that do not say.")] = None,
     names: Annotated[
-        list[str] | None, typer.Option("--map", metavar="NAME=ID", help="The dataset of a GX asset. Repeatable.")
+        list[str] | None,
+        typer.Option("--map", metavar="NAME=ID", help="A GX asset's or contract table's id. Repeatable."),
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Name a dbt project or a file of edges, replacing what it had.")
     ] = None,
     then_score: Annotated[bool, typer.Option("--score/--no-score", help="Score afterwards.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Read results and lineage, in any supported format, then score.
+    """Read results, lineage and contracts, in any supported format, then score.
 
     A file with a fault is reported and stores nothing; the others still load.
 
     Example: qss ingest lineage.csv gx/uncommitted/validations
     """
-    template = request_for(op.INGEST, content=b"", dataset=dataset, map=names, score=False)
+    template = request_for(op.INGEST, content=b"", dataset=dataset, map=names, source=source, score=False)
     backend, summary = connect(), IngestSummary()
-    files = list(_expand(paths, summary))
+    files = in_reading_order(list(_expand(paths, summary)))
+    if source and sum(not is_results(file) for file in files) > 1:
+        raise typer.BadParameter("each file would replace the last; give one, or one dbt target", param_hint="--source")
     template.call_began = datetime.now(UTC) if len(files) > 1 else None
+    refused_targets = set()
     with working() as progress:
         for number, file in enumerate(files, start=1):
             progress(f"Reading {display_name(file)} ({number:,} of {len(files):,})")
-            _ingest_file(backend, file, template, summary)
+            if is_results(file) and file.parent in refused_targets:  # they could be taken for another target's
+                _report(f"{display_name(file)}: not read, since its manifest was refused", summary)
+            elif not _ingest_file(backend, file, template, summary) and is_manifest(file):
+                refused_targets.add(file.parent)
     if summary.files:
         note(f"Wrote to {backend.location}")
         summary.scoring = rescore(backend) if then_score else None
@@ -65,16 +75,16 @@ def _expand(paths: list[Path], summary: IngestSummary) -> Iterator[Path]:
         try:
             yield from files_in(path, _SUFFIXES)
         except InvalidInput as error:
-            _report(error, summary)
+            _report(str(error), summary)
 
 
-def _ingest_file(backend: Backend, file: Path, template: Upload, summary: IngestSummary) -> None:
+def _ingest_file(backend: Backend, file: Path, template: Upload, summary: IngestSummary) -> bool:
     try:
         upload = template.model_copy(update={"content": read_file(file), "filename": display_name(file)})
         report = backend.perform(op.INGEST, upload)
     except (InvalidInput, Forbidden) as error:
-        _report(error, summary)
-        return
+        _report(str(error), summary)
+        return False
     summary.files += 1
     summary.results += report.results
     summary.duplicates += report.duplicates
@@ -83,11 +93,14 @@ def _ingest_file(backend: Backend, file: Path, template: Upload, summary: Ingest
     for notice in report.notices:
         summary.notices.append(f"{upload.filename}: {notice}")
         note(summary.notices[-1])
+    for fault in report.errors:
+        _report(fault, summary)
+    return True
 
 
-def _report(error: QssError, summary: IngestSummary) -> None:
-    summary.errors.append(str(error))
-    fail(str(error))
+def _report(error: str, summary: IngestSummary) -> None:
+    summary.errors.append(error)
+    fail(error)
 
 
 def _draw_summary(summary: IngestSummary) -> None:

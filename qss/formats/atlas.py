@@ -12,7 +12,7 @@ from qss.formats.context import Context
 from qss.model.entities import Entity, Kind, Link
 from qss.model.errors import InvalidInput
 from qss.model.fields import checked_name
-from qss.model.records import Records
+from qss.model.intake import Records
 
 Json = Mapping[str, Any]
 

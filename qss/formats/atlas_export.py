@@ -12,8 +12,8 @@ from qss.formats.atlas_types import Types
 from qss.formats.context import Context
 from qss.formats.syntax import decode, json_documents
 from qss.model.errors import InvalidInput, TooLarge
+from qss.model.intake import Records
 from qss.model.limits import MAX_BYTES, MAX_UNZIPPED_BYTES
-from qss.model.records import Records
 
 _TYPES = "atlas-typesdef.json"
 

@@ -2,6 +2,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from ge_actions.identity import iso_time
+from qss.model.errors import InvalidInput
+from qss.model.limits import MAX_CLOCK_LEAD
+
 
 @dataclass(frozen=True)
 class Context:
@@ -16,3 +20,12 @@ class Context:
     """The policy's additions to the Atlas types that are no datasets."""
     call_began: datetime | None = None
     """Dates results that have no time, so that those of one call tie whatever the order of its files."""
+    source: str | None = None
+    """The user's name for a dbt project, or for where plain edges come from."""
+
+    def check_time(self, time: datetime, place: str) -> datetime:
+        if time > self.now + MAX_CLOCK_LEAD:
+            raise InvalidInput(
+                f"{place}: {iso_time(time)} is more than a day ahead, and would outrank all that follows"
+            )
+        return time

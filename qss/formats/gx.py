@@ -7,7 +7,7 @@ from ge_actions.gx_results import read_validations
 from qss.formats.context import Context
 from qss.formats.plain_results import read_result
 from qss.model.errors import InvalidInput
-from qss.model.records import Records
+from qss.model.intake import Records
 
 
 def read_gx(document: Any, place: str, context: Context, records: Records) -> None:

@@ -13,7 +13,7 @@ from ge_actions.identity import digest, iso_time, result_id
 from qss.formats.context import Context
 from qss.model.errors import InvalidInput
 from qss.model.fields import AnyCase, Name, Names, Time, Weight
-from qss.model.limits import MAX_CHECKS, MAX_CLOCK_LEAD
+from qss.model.limits import MAX_CHECKS
 from qss.model.records import Check, CheckStatus, Dimension, Result, Severity
 from qss.model.validation import place_text, validated
 
@@ -80,6 +80,7 @@ class PlainCheck(_Typed):
     rows_checked: Count | None = None
     rows_failed: Count | None = None
     arguments: Name | None = None
+    loaded_at: Time | None = None
 
     @classmethod
     def _inherited(cls, data: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,16 +119,14 @@ def read_result(document: Any, place: str, context: Context) -> Result:
     dataset = plain.dataset or context.dataset
     if dataset is None:
         raise InvalidInput(f"{place_text(('dataset',), place)}: the result names no dataset; give one with --dataset")
-    if plain.time and plain.time > context.now + MAX_CLOCK_LEAD:
-        raise InvalidInput(
-            f"{place_text(('time',), place)}: {iso_time(plain.time)} is more than a day ahead, "
-            "and would outrank every later result"
-        )
+    if plain.time:
+        context.check_time(plain.time, place_text(("time",), place))
 
     checks = [dict(vars(check)) for check in plain.checks]
     for check in checks:
         by_type = check["type"] or (check["name"] if check["name"].startswith("expect_") else "")
         check["dimension"] = check["dimension"] or dimension_of(by_type)
+        check["loaded_at"] = check["loaded_at"] and check["loaded_at"].timestamp()
     number_repeats(checks)
     counts = {check.rows_checked for check in plain.checks} - {None}
     said = {**vars(plain), "dataset": dataset, "time": plain.time and iso_time(plain.time), "checks": checks}

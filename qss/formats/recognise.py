@@ -9,24 +9,28 @@ from qss.formats.atlas import is_atlas, read_atlas
 from qss.formats.atlas_export import read_export
 from qss.formats.atlas_types import Types
 from qss.formats.context import Context
+from qss.formats.dbt import is_dbt, read_dbt
 from qss.formats.gx import read_gx
+from qss.formats.odcs import is_contract, read_contract
+from qss.formats.openlineage import is_event, read_event
 from qss.formats.plain_lineage import is_edge, read_csv, read_edges
 from qss.formats.plain_results import is_plain_result, read_result
-from qss.formats.syntax import decode, json_documents, yaml_documents
-from qss.model.errors import InvalidInput, TooLarge
-from qss.model.limits import MAX_BYTES
-from qss.model.records import Records
+from qss.formats.syntax import decode, json_documents, unpacked, yaml_documents
+from qss.model.errors import InvalidInput
+from qss.model.intake import Records
 
 # Not "[draft] lineage", a CSV's title, nor "[{upstream: a", which is YAML.
 _JSON_START = re.compile(r"\s*(?!\[[^\W\d]|\[?\s*\{\s*\w+: )[\[{]")
 _ZIP_START = (b"PK\x03\x04", b"PK\x05\x06")
-_LIST_KEYS = ("edges", "lineage", "results")
-_EXPECTED = "expected a GX result, a result with `dataset` and `checks`, `upstream` and `downstream`, or Atlas entities"
+_LIST_KEYS = ("edges", "lineage", "results", "events")
+_EXPECTED = (
+    "expected a GX result, a result with `dataset` and `checks`, `upstream` and `downstream`, Atlas entities, "
+    "OpenLineage events, a dbt artifact or a data contract"
+)
 
 
 def read(content: bytes, context: Context) -> Records:
-    if len(content) > MAX_BYTES:
-        raise TooLarge(f"larger than the limit of {MAX_BYTES // 2**20} MiB; split it")
+    content = unpacked(content)
     if content.startswith(_ZIP_START):
         return read_export(content, context)
     text = decode(content)
@@ -34,7 +38,7 @@ def read(content: bytes, context: Context) -> Records:
         raise InvalidInput("it is empty")
     is_json = _JSON_START.match(text) is not None
     if not is_json and (edges := read_csv(text)) is not None:
-        return Records(edges=edges)
+        return Records(edges=edges, source=context.source)
 
     documents = list(json_documents(text)) if is_json else _yaml(text)
     records = Records()
@@ -42,6 +46,8 @@ def read(content: bytes, context: Context) -> Records:
         start = f"{'line' if is_json else 'document'} {number}: " if len(documents) > 1 else ""
         for place, item in _items(document, start):
             _read_item(item, place, context, records)
+    if records.errors and not records.runs:
+        raise InvalidInput(records.errors[0])
     return records
 
 
@@ -68,14 +74,26 @@ def _items(document: Any, place: str) -> Iterator[tuple[str, Any]]:
 
 
 def _read_item(item: Any, place: str, context: Context, records: Records) -> None:
-    if is_gx(item):
+    if is_dbt(item):
+        read_dbt(item, place, context, records)
+    elif is_gx(item):
         read_gx(item, place, context, records)
+    elif is_event(item) and "checks" not in item and not is_edge(item):
+        try:
+            records.add(read_event(item, place, context))
+        except InvalidInput as error:
+            records.errors.append(str(error))
+    elif is_contract(item):
+        records.contracts.append(read_contract(item, place, context))
     elif is_atlas(item) and "checks" not in item:
         read_atlas([(place, item)], Types((), context.ignored_types), context, records)
     elif is_edge(item) and "checks" not in item:
         records.edges += read_edges(item, place)
+        records.source = context.source
     elif is_plain_result(item):
         records.results.append(read_result(item, place, context))
+    elif records.runs:
+        records.errors.append(f"{place.rstrip('.: ')}: not an OpenLineage event")
     else:
         raise InvalidInput(f"{place.rstrip('.: ') or 'top level'}: {_what_it_is(item)}")
 
@@ -86,4 +104,8 @@ def _what_it_is(item: Any) -> str:
         return "this is a policy; store it with `qss policy apply`"
     if "expectations" in keys:
         return "this is an expectation suite, not the result of running one"
+    if "dataContractSpecification" in keys:
+        return "this is the Data Contract Specification; `datacontract export --format odcs` converts it to ODCS v3"
+    if "generated_at" in keys and keys & {"nodes", "results"}:
+        return "this is from dbt 0.18 or older, whose files are not read"
     return _EXPECTED

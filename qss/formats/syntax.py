@@ -1,7 +1,10 @@
 """Bytes to text, and text to JSON or YAML documents, within limits."""
 
+import gzip
+import io
 import json
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -9,9 +12,22 @@ from typing import Any, ClassVar
 import yaml
 
 from qss.model.errors import InvalidInput, TooLarge
-from qss.model.limits import MAX_YAML_CHARACTERS, MAX_YAML_DEPTH, MAX_YAML_VALUES
+from qss.model.limits import MAX_BYTES, MAX_YAML_CHARACTERS, MAX_YAML_DEPTH, MAX_YAML_VALUES
 
+_GZIP_START = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"\S")
+
+
+def unpacked(content: bytes) -> bytes:
+    """Within the limit, and out of gzip if it came in that."""
+    if content.startswith(_GZIP_START):
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InvalidInput(f"not valid gzip: {error}") from None
+    if len(content) > MAX_BYTES:
+        raise TooLarge(f"larger than the limit of {MAX_BYTES // 2**20} MiB, unpacked; split it")
+    return content
 
 
 def decode(content: bytes) -> str:

@@ -19,8 +19,13 @@ class Caller:
     over_api: bool = False
     """False for someone who has the store itself, and so could do anything anyway."""
 
+    @property
+    def acts_for_all(self) -> bool:
+        """A scheduler that all teams share reports for all, and yet need not be an admin."""
+        return self.role == "admin" or "*" in self.domains
+
     def acts_for(self, domain: str) -> bool:
-        return self.role == "admin" or domain.casefold() in map(str.casefold, self.domains)
+        return self.acts_for_all or domain.casefold() in map(str.casefold, self.domains)
 
     def require(self, domain: str, what: str) -> None:
         if not self.acts_for(domain):

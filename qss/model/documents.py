@@ -77,6 +77,27 @@ class Loss(Document):
     points: float
 
 
+PromiseStatus = Literal["kept", "broken", "not_judged"]
+
+
+class Promise(Document):
+    """One term of a data contract."""
+
+    contract: str
+    dataset: str | None = Field(description="Null if no dataset matches the contract's table.")
+    term: str
+    status: PromiseStatus
+    detail: str
+
+
+class ContractReport(Document):
+    kept: int
+    broken: int
+    not_judged: int
+    promises: list[Promise]
+    unmatched: list[str] = Field(description="Why some of the contract's tables match no dataset.")
+
+
 class Quality(DatasetScores):
     own_score: float | None = None
     model: str
@@ -87,6 +108,7 @@ class Quality(DatasetScores):
     blocked_by: list[str] = []
     dimensions: dict[str, float] = {}
     checks: list[CheckView] = []
+    promises: list[Promise] = []
     losses: list[Loss] = []
     upstream_risks: list[UpstreamRisk] = []
     upstream_risk_count: int = 0
@@ -114,6 +136,7 @@ class DomainScores(Document):
 class EdgeView(Document):
     upstream: str
     downstream: str
+    sources: list[str] | None = Field(default=None, exclude_if=lambda value: value is None, description="If asked for.")
 
 
 class ScoreChange(Document):
@@ -270,6 +293,27 @@ class IngestReport(Document):
     )
     edges: int = Field(default=0, description="New ones.")
     notices: list[str] = []
+    errors: list[str] = Field(default=[], description="Events that could not be read. The others were stored.")
+
+
+class FailedEvent(Document):
+    index: int = Field(description="Its position in the batch, from 0.")
+    reason: str
+    retriable: bool = False
+
+
+class BatchSummary(Document):
+    received: int
+    successful: int
+    failed: int
+
+
+class BatchReport(Document):
+    """In the shape that OpenLineage's specification gives."""
+
+    status: Literal["success", "partial_success"]
+    summary: BatchSummary
+    failed_events: list[FailedEvent]
 
 
 class ScoreShift(Document):
@@ -300,6 +344,9 @@ class Finding(Document):
     level: Literal["error", "warning", "note"]
     message: str
     datasets: list[str] = []
+    fix: str | None = Field(
+        default=None, description="Lines for the policy that would settle it, if its guess is right."
+    )
 
 
 class Diagnosis(Document):
@@ -307,4 +354,5 @@ class Diagnosis(Document):
     store: str
     datasets: int
     edges: int
+    without_lineage: float | None = Field(description="The share of the datasets that have no edge, from 0 to 1.")
     findings: list[Finding]

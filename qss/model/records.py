@@ -1,10 +1,8 @@
 """What every source is turned into. Datasets are named as the source names them; matching comes later."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
-
-from qss.model.entities import Entity
 
 CheckStatus = Literal["passed", "failed", "errored", "skipped"]
 Dimension = Literal["accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity"]
@@ -29,6 +27,8 @@ class Check(NamedTuple):
     rows_failed: int | None = None
     arguments: str | None = None
     """A digest of them."""
+    loaded_at: float | None = None
+    """When the table's newest row arrived, in epoch seconds, if the check measured that."""
 
 
 @dataclass(slots=True)
@@ -56,6 +56,7 @@ class Dataset:
     """What one source of lineage says about one name."""
 
     source: str
+    """Its kind, and after a colon its name, if there can be several of that kind: `dbt:shop`."""
     name: str
     domain: str | None = None
     owners: tuple[str, ...] = ()
@@ -64,6 +65,15 @@ class Dataset:
     dropped_at: datetime | None = None
     replaced_at: datetime | None = None
     """When the table that had this name before the present one was dropped."""
+    written_at: datetime | None = None
+    """From a source that reports events, not states. A table written since `dropped_at`, by any name, is live."""
+    renamed_to: str | None = None
+    local_names: tuple[str, ...] = ()
+    """Its name or aliases without their namespaces, where they do not show at which point the namespace ends."""
+
+    @property
+    def other_names(self) -> tuple[str, ...]:
+        return (*self.aliases, self.renamed_to) if self.renamed_to else self.aliases
 
 
 @dataclass(slots=True)
@@ -99,20 +109,6 @@ class Retirement:
         # By arrival, not by its own time: a fast clock must not outlive this, and a backdated failure must count.
         earlier = result.received_at <= self.time
         return earlier and self.suite in (None, result.suite) and self.partition in (None, result.partition)
-
-
-@dataclass
-class Records:
-    """All that one file or request holds. It is stored whole or not at all."""
-
-    results: list[Result] = field(default_factory=list)
-    datasets: list[Dataset] = field(default_factory=list)
-    jobs: list[Job] = field(default_factory=list)
-    edges: list[Edge] = field(default_factory=list)
-    """Edges of the plain format, which name no job and only ever add up."""
-    entities: list[Entity] = field(default_factory=list)
-    """From Atlas, which goes by guid. Datasets and jobs follow from all of these that the store has."""
-    notices: list[str] = field(default_factory=list)
 
 
 class Score(NamedTuple):

@@ -24,8 +24,11 @@ class Paged(Request):
         return slice(self.offset, self.offset + self.limit)
 
 
-class Upload(Request):
+class Content(Request):
     content: bytes
+
+
+class Upload(Content):
     filename: str = Field(
         default="request body",
         description="Names the content in messages. The format is recognised from the content alone.",
@@ -33,6 +36,9 @@ class Upload(Request):
     dataset: Name | None = Field(default=None, description="The dataset of results that do not say.")
     map: list[Name] = Field(
         default=[], description="`NAME=ID`: results for the GX asset, table or suite NAME belong to the dataset ID."
+    )
+    source: Name | None = Field(
+        default=None, description="Names a dbt project, or a list of plain edges, which then replaces that source's."
     )
     call_began: Time | None = Field(default=None, description="The time of results that have none; now by default.")
     score: bool = Field(default=True, description="Have the stored scores brought up to date in the background.")
@@ -73,6 +79,7 @@ class LineageQuery(Paged):
     depth: Annotated[int, Field(ge=1, le=1_000_000)] | None = Field(
         default=None, description="How many hops to follow; all by default."
     )
+    sources: bool = Field(default=False, description="Say which sources report each edge.")
 
 
 class GateQuestion(Request):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from qss.model.errors import InvalidInput, suggestion
 
@@ -17,6 +17,17 @@ _CAUSES = {
     "list_type": "must be a list",
     "string_type": "must be text",
 }
+
+
+class Foreign(BaseModel):
+    """Part of another tool's document. Keys that we do not read are ignored, and null is a key left out."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 def validated(model: type[Model], data: Any, place: str = "") -> Model:

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from qss.model.access import Caller
+from qss.model.contracts import Contract, Subject
 from qss.model.errors import Ambiguous, NotFound
 from qss.model.policy import Policy
 from qss.model.records import Dataset
@@ -32,7 +33,9 @@ class Entry:
     """Its id and its aliases, which names and policy patterns are matched against."""
     names: list[str]
     """Every name under which the store holds something of it."""
-    in_lineage: bool = False
+    sources: tuple[str, ...] = ()
+    """Those of lineage that know it."""
+    local_names: tuple[str, ...] = ()
     domain: str = ""
     owners: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
@@ -42,24 +45,33 @@ class Entry:
     """The names in results that fit it only loosely."""
     candidates: list[str] = field(default_factory=list)
     """For results whose name fits several datasets: the ids of those."""
+    contracts: tuple[tuple[Contract, Subject], ...] = ()
+
+    @property
+    def in_lineage(self) -> bool:
+        return bool(self.sources)
+
+    @property
+    def known_as(self) -> tuple[str, ...]:
+        return (*self.spellings, *self.local_names)
 
     @property
     def labels(self) -> set[str]:
         """What patterns are matched against. Not its guids: `f*` would claim a sixteenth of all datasets."""
-        names = (spelling for spelling in self.spellings if spelling == self.id or not _GUID.fullmatch(spelling))
+        names = (spelling for spelling in self.known_as if spelling == self.id or not _GUID.fullmatch(spelling))
         return {form(name) for name in names for form in (folded, bare)}
 
     @property
     def extended_names(self) -> list[str]:
         """Names in results that say more than its own spellings do: leading parts, a namespace, another cluster."""
-        return [name for name in self.adopted if not any(folded(name) in folded(one) for one in self.spellings)]
+        return [name for name in self.adopted if not any(folded(name) in folded(one) for one in self.known_as)]
 
     def strands(self) -> list[list[str]]:
         """Its names, grouped by the table that they may mean. `dev.ledger` and `prod.ledger` both fit `ledger`,
         and a pass under one must not clear a failure under the other."""
         extended = self.extended_names
         fullest = folded(max(extended, key=len, default=""))
-        agree = all(folded(name) in fullest for name in extended) and any(folded(s) in fullest for s in self.spellings)
+        agree = all(folded(name) in fullest for name in extended) and any(folded(s) in fullest for s in self.known_as)
         if not extended or agree:
             return [self.names]
         apart = defaultdict(list)
@@ -72,13 +84,17 @@ class Entry:
 
 
 class Catalog:
-    def __init__(self, records: list[Dataset], result_names: Iterable[str], policy: Policy) -> None:
+    def __init__(
+        self, records: list[Dataset], result_names: Iterable[str], contracts: list[Contract], policy: Policy
+    ) -> None:
         self._policy = policy
         self._respell = Respelling(policy)
         entries = [self._lineage_entry(group) for group in join(records, self._respell)]
         entries += self._adopt(entries, result_names)
         self.entries = sorted(entries, key=lambda entry: entry.id)
         self.node_of = {name: node for node, entry in enumerate(self.entries) for name in entry.names}
+        self.uncovered: list[tuple[Contract, Subject]] = []
+        self._bind(contracts)
         self._assign_domains()
 
     def __len__(self) -> int:
@@ -105,6 +121,10 @@ class Catalog:
             raise NotFound(f"no dataset matches {name!r}" + (f"; nearest: {', '.join(nearest)}" if nearest else ""))
         return min(fits)
 
+    def covered(self, subject: Subject) -> list[int]:
+        """The datasets that a contract's table means: on each of its servers, the one that fits."""
+        return sorted({min(fits) for fits in map(self.fits, subject.names) if len(fits) == 1})
+
     def require_owner(self, caller: Caller, node: int) -> None:
         """Results whose name fits several datasets belong to all of those."""
         for meant in self.ambiguous.get(node, [node]):
@@ -115,7 +135,7 @@ class Catalog:
         fits, name = self.fits(name), self._respell(name)
         stem = folded(name).rpartition("@")[0] or folded(name)
         lineage = (self.entries[fit] for fit in sorted(fits) if self.entries[fit].in_lineage)
-        return next((entry.id for entry in lineage if not any(stem in folded(one) for one in entry.spellings)), None)
+        return next((entry.id for entry in lineage if not any(stem in folded(one) for one in entry.known_as)), None)
 
     def nearest(self, name: str, in_lineage: bool = False) -> list[str]:
         wanted = bare(name)[-100:]
@@ -164,24 +184,25 @@ class Catalog:
         if len(records) > 1:
             records = sorted(records, key=self._precedence)
         lead = records[0]
-        spellings = (self._respell(name) for record in records for name in (record.name, *record.aliases))
-        drops = [record.dropped_at for record in records if record.source == lead.source]
+        spellings = (self._respell(name) for record in records for name in (record.name, *record.other_names))
+        dropped_at, replaced_at = _last_drop([record for record in records if record.source == lead.source])
         return Entry(
             id=self._respell(lead.name),
             spellings=tuple(dict.fromkeys(spellings)),
             names=list(dict.fromkeys(record.name for record in records)),
-            in_lineage=True,
+            sources=tuple(dict.fromkeys(record.source for record in records)),
+            local_names=tuple(name for record in records for name in record.local_names),
             domain=next((record.domain for record in records if record.domain), ""),
             owners=next((record.owners for record in records if record.owners), ()),
             tags=tuple(tag for record in records for tag in record.tags),
-            dropped_at=max(filter(None, drops)) if all(drops) else None,
-            replaced_at=lead.replaced_at,
+            dropped_at=dropped_at,
+            replaced_at=replaced_at,
         )
 
-    def _precedence(self, record: Dataset) -> tuple[int, bool, bool, str]:
-        sources = (*_LEADING_SOURCES, record.source)
+    def _precedence(self, record: Dataset) -> tuple[int, bool, bool, bool, str, str]:
         name = self._respell(record.name)
-        return sources.index(record.source), record.dropped_at is not None, name not in self._respell.ids, name
+        gone = record.renamed_to is not None, record.dropped_at is not None
+        return precedence(record.source), *gone, name not in self._respell.ids, name, record.source
 
     def _adopt(self, entries: list[Entry], result_names: Iterable[str]) -> list[Entry]:
         """Give each name in results to the dataset that it fits. Returns new datasets for the rest."""
@@ -203,6 +224,17 @@ class Catalog:
             strays.append(Entry(spellings[0], tuple(spellings), names, candidates=candidates))
         return strays
 
+    def _bind(self, contracts: list[Contract]) -> None:
+        for contract in contracts:
+            for subject in contract.subjects:
+                nodes = self.covered(subject)
+                if not nodes:
+                    self.uncovered.append((contract, subject))
+                for entry in (self.entries[node] for node in nodes):
+                    entry.contracts += ((contract, subject),)
+                    entry.domain = contract.domain or entry.domain
+                    entry.owners = (*contract.owners, *entry.owners)
+
     def _assign_domains(self) -> None:
         # Patterns can come to overlap on a dataset that arrives later. Then the longest wins, and doctor says so.
         claims = [(pattern, name) for name, domain in self._policy.domains.items() for pattern in domain.datasets]
@@ -210,7 +242,12 @@ class Catalog:
         for pattern, name in sorted(claims, key=lambda claim: (len(claim[0]), claim)):
             claimed.update(dict.fromkeys(self.matching(pattern), name))
         for node, entry in enumerate(self.entries):
-            entry.domain = claimed.get(node) or self._policy.spelling(entry.domain or _domain_in(entry.id))
+            entry.domain = claimed.get(node) or self._policy.spelling(entry.domain or _domain_in(entry))
+
+
+def precedence(source: str) -> int:
+    kind = source.partition(":")[0]
+    return (*_LEADING_SOURCES, kind).index(kind)
 
 
 def ambiguity(name: str, ids: list[str]) -> Ambiguous:
@@ -218,13 +255,29 @@ def ambiguity(name: str, ids: list[str]) -> Ambiguous:
     return Ambiguous(f"{name!r} fits {len(ids)} datasets: {listed}; give the whole id")
 
 
-def _domain_in(dataset: str) -> str:
-    first = _FIRST_PART.match(bare(dataset))
+def _last_drop(records: list[Dataset]) -> tuple[datetime | None, datetime | None]:
+    """When one source's names for a dataset were dropped: as `dropped_at`, or as `replaced_at` if it is live again."""
+    lead = records[0]
+    drop = max((record.dropped_at for record in records if record.dropped_at), default=None)
+    if drop and (writes := [record.written_at for record in records if record.written_at]):
+        return (None, drop) if max(writes) > drop else (drop, None)
+    return drop if all(record.dropped_at for record in records) else None, lead.replaced_at
+
+
+def _domain_in(entry: Entry) -> str:
+    name = bare(entry.id)
+    if "/" in name or entry.local_names:  # a table's name says more than the path of its files
+        tables = (table for table in map(bare, (*entry.local_names, *entry.spellings)) if "/" not in table)
+        name = next((table for table in tables if "." in table), name)
+    first = _FIRST_PART.match(name)
     return first[1] if first else NO_DOMAIN
 
 
 def _matcher(entries: list[Entry]) -> Matcher:
-    return Matcher((spelling, node) for node, entry in enumerate(entries) for spelling in entry.spellings)
+    return Matcher(
+        ((spelling, node) for node, entry in enumerate(entries) for spelling in entry.spellings),
+        ((name, node) for node, entry in enumerate(entries) for name in entry.local_names),
+    )
 
 
 def _prefer_live(fits: set[int], entries: list[Entry]) -> set[int]:

@@ -3,18 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from qss.model.documents import Finding
 from qss.scoring.mesh import Mesh
-from qss.scoring.names import folded
+from qss.scoring.mismatches import look_alikes, loose_matches, some, unjoined, unmatched_contracts, unmatched_results
 
 MAX_OF_A_KIND = 200
-_MAX_SUGGESTED = 50  # finding the nearest names reads every id
 
 
 def diagnose(mesh: Mesh) -> Iterator[Finding]:
-    of_names, of_policy = (unmatched, look_alikes, loose_matches), (double_claims, idle_patterns, idle_check_rules)
+    of_names = unmatched_results, unmatched_contracts, unjoined, look_alikes, loose_matches
+    of_policy = double_claims, idle_patterns, idle_check_rules
     for kind in (*of_names, *of_policy, violations, cycles, kept_edges):
         yield from kind(mesh)
+
+
+def share_without_lineage(mesh: Mesh) -> float | None:
+    linked = np.zeros(mesh.graph.size, dtype=bool)
+    linked[mesh.graph.upstream] = linked[mesh.graph.downstream] = True
+    return round(float(np.mean(~linked[mesh.listed])), 4) if mesh.listed.any() else None
 
 
 def at_most(findings: Iterable[Finding]) -> list[Finding]:
@@ -28,32 +36,6 @@ def at_most(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for group in by_code.values() for finding in group]
 
 
-def unmatched(mesh: Mesh) -> Iterator[Finding]:
-    strays = [entry for node, entry in enumerate(mesh.catalog.entries) if not entry.in_lineage and mesh.listed[node]]
-    for count, entry in enumerate(strays):
-        if entry.candidates:
-            message = f"results for {entry.id} fit {_some(entry.candidates)}; say which with an alias in the policy"
-            yield Finding(
-                code="ambiguous_name", level="warning", message=message, datasets=[entry.id, *entry.candidates]
-            )
-        else:
-            nearest = mesh.catalog.nearest(entry.id, in_lineage=True) if count < _MAX_SUGGESTED else []
-            message = f"results for {entry.id} match no lineage, so its failures reach nothing"
-            message += f"; nearest: {_some(nearest)}" if nearest else ""
-            yield Finding(code="unmatched_name", level="warning", message=message, datasets=[entry.id, *nearest])
-
-
-def look_alikes(mesh: Mesh) -> Iterator[Finding]:
-    alike = defaultdict(list)
-    for entry in mesh.catalog.entries:
-        if entry.dropped_at is None:
-            alike[folded(entry.id)].append(entry.id)
-    for ids in alike.values():
-        if len(ids) > 1:
-            message = f"{_some(ids)} count as separate datasets; if they are one, give it an alias in the policy"
-            yield Finding(code="look_alike_names", level="warning", message=message, datasets=ids)
-
-
 def double_claims(mesh: Mesh) -> Iterator[Finding]:
     claims = defaultdict(set)
     for name, domain in mesh.policy.domains.items():
@@ -63,7 +45,7 @@ def double_claims(mesh: Mesh) -> Iterator[Finding]:
     for node, domains in sorted(claims.items()):
         if len(domains) > 1:
             entry = mesh.catalog[node]
-            message = f"{entry.id} is claimed by the domains {_some(sorted(domains))}"
+            message = f"{entry.id} is claimed by the domains {some(sorted(domains))}"
             yield Finding(code="double_claim", level="error", message=message, datasets=[entry.id])
 
 
@@ -106,7 +88,7 @@ def violations(mesh: Mesh) -> Iterator[Finding]:
 def cycles(mesh: Mesh) -> Iterator[Finding]:
     for nodes in mesh.graph.cycles():
         ids = mesh.catalog.ids(nodes)
-        message = f"{_some(ids)} form a cycle" if len(ids) > 1 else f"{ids[0]} is built from itself"
+        message = f"{some(ids)} form a cycle" if len(ids) > 1 else f"{ids[0]} is built from itself"
         yield Finding(code="cycle", level="note", message=message, datasets=ids[:MAX_OF_A_KIND])
 
 
@@ -116,20 +98,3 @@ def kept_edges(mesh: Mesh) -> Iterator[Finding]:
             ids = mesh.catalog.ids(edge)
             message = f"{ids[0]} -> {ids[1]} is kept, although one of them was dropped; `qss retire` of that ends it"
             yield Finding(code="kept_edge", level="note", message=message, datasets=ids)
-
-
-def loose_matches(mesh: Mesh) -> Iterator[Finding]:
-    for entry in mesh.catalog.entries:
-        if names := entry.extended_names:
-            message = f"what is reported for {_some(names)} counts for {entry.id}"
-            if len(entry.strands()) == 1:
-                yield Finding(code="loose_match", level="note", message=message, datasets=[entry.id])
-            else:
-                message += ". These may be different tables, so the worst counts; settle it with aliases in the policy"
-                yield Finding(code="conflicting_names", level="warning", message=message, datasets=[entry.id])
-
-
-def _some(names: list[str]) -> str:
-    if len(names) > 5:
-        return f"{', '.join(names[:5])} and {len(names) - 5} more"
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -8,6 +8,7 @@ from qss.scoring.circumstances import Circumstances
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.judging import CurrentCheck, label
 from qss.scoring.mesh import Mesh
+from qss.scoring.promises import promises
 from qss.scoring.quality import dimension_scores
 from qss.scoring.spread import Ancestry
 
@@ -31,6 +32,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circu
         pulled_at=circumstances.pulled_at,
         owners=mesh.owners(node),
         aliases=sorted({*entry.spellings, *entry.names} - {entry.id}),
+        promises=promises(mesh, node, entry.contracts, checks, circumstances.now),
     )
     if not rules.scoring:
         return summary

@@ -29,7 +29,7 @@ class _Groups:
 def join(records: list[Dataset], respell: Respelling) -> list[list[Dataset]]:
     groups = _Groups()
     for record in records:
-        for alias in record.aliases:
+        for alias in record.other_names:
             groups.merge(respell(alias), respell(record.name))
     if len({record.source for record in records}) > 1:
         _join_sources(records, respell, groups)
@@ -44,7 +44,7 @@ def _join_sources(records: list[Dataset], respell: Respelling, groups: _Groups) 
     alike: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for record in records:
         root = groups.root(respell(record.name))
-        for name in (record.name, *record.aliases):
+        for name in (record.name, *record.other_names, *record.local_names):
             alike[bare(respell(name))][record.source].add(root)
     for by_source in alike.values():
         if all(len(roots) == 1 for roots in by_source.values()):

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import product
 
 import numpy as np
 
@@ -38,6 +39,16 @@ def build_lineage(jobs: Iterable[Job], catalog: Catalog, retired_at: dict[int, d
             downstream.extend([output] * len(inputs))
     graph = _cut(Graph(len(catalog), upstream, downstream), catalog, policy)
     return Lineage(graph, sorted((up, down) for up, down in kept if up in graph.parents(down)))
+
+
+def sources_of(edges: list[tuple[int, int]], jobs: Iterable[Job], catalog: Catalog) -> dict[tuple[int, int], list[str]]:
+    """Which sources report each of these edges."""
+    found: dict[tuple[int, int], set[str]] = {edge: set() for edge in edges}
+    for job in jobs:
+        inputs, outputs = ([catalog.node_of[name] for name in names] for names in (job.inputs, job.outputs))
+        for edge in found.keys() & product(inputs, outputs):
+            found[edge].add(job.source)
+    return {edge: sorted(sources) for edge, sources in found.items()}
 
 
 def _dropped_since(job: Job, entry: Entry) -> datetime | None:

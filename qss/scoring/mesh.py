@@ -177,7 +177,11 @@ class Mesh:
             return False
         entry = self.catalog[node]
         classified = {tag.casefold() for tag in self.policy.defaults.critical_classifications}
-        return any(map(entry.matches, self.rules(node).critical)) or any(t.casefold() in classified for t in entry.tags)
+        return (
+            any(map(entry.matches, self.rules(node).critical))
+            or any(tag.casefold() in classified for tag in entry.tags)
+            or any(term.kind == "critical" for _, subject in entry.contracts for term in subject.terms)
+        )
 
 
 def _figures(standings: Iterable[Standing]) -> np.ndarray:

@@ -69,8 +69,9 @@ class Respelling:
 class Matcher:
     """Finds what a name fits: exactly, else without case and quoting, else by trailing dotted parts."""
 
-    def __init__(self, spellings: Iterable[tuple[str, int]]) -> None:
+    def __init__(self, spellings: Iterable[tuple[str, int]], local_names: Iterable[tuple[str, int]]) -> None:
         self._exact = dict(spellings)
+        self._local_names = list(local_names)
 
     def fits(self, name: str) -> set[int]:
         if name in self._exact:
@@ -92,7 +93,7 @@ class Matcher:
     @cached_property
     def _by_parts(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
         by_whole, by_ending = defaultdict(set), defaultdict(set)
-        for spelling, target in self._exact.items():
+        for spelling, target in (*self._exact.items(), *self._local_names):
             endings = _endings(spelling)
             by_whole[endings[0]].add(target)
             for ending in endings:

@@ -38,16 +38,19 @@ class BackgroundScorer:
         self._thread.join()
 
     def _work(self) -> None:
-        next_pull = time.monotonic()
+        next_pull, rest = time.monotonic(), self._settle
         while True:
             self._wanted.wait(max(next_pull - time.monotonic(), 0))
-            if self._stopping.wait(self._settle):
+            if self._stopping.wait(rest):
                 return
             self._wanted.clear()
             pull = time.monotonic() >= next_pull
             if pull and self._service.atlas:
                 self._in_a_thread(self._pull)
+            began = time.monotonic()
             _logging_errors(self._score_and_deliver)
+            # A run keeps writers waiting, so under a stream of changes it takes a quarter of the time at most.
+            rest = max(self._settle, 3 * (time.monotonic() - began) * self._wanted.is_set())
             if pull:
                 next_pull = time.monotonic() + self._interval
 

@@ -11,11 +11,12 @@ from sqlalchemy import Connection
 
 from qss.model.access import Caller
 from qss.model.outbox import Alerting
+from qss.scoring.catalog import Catalog
 from qss.scoring.circumstances import Circumstances
-from qss.service.snapshots import Snapshot, take_snapshot
+from qss.service.snapshots import Snapshot, build_catalog, take_snapshot
 from qss.store import atlas as atlas_store
-from qss.store import audit, decisions, incidents
-from qss.store.database import Store
+from qss.store import audit, decisions, incidents, policies
+from qss.store.database import Store, revisions
 
 if TYPE_CHECKING:
     from qss.atlas.server import Atlas
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 @dataclass
 class _Latest:
     snapshot: Snapshot | None = None
+    catalog: tuple[int, Catalog] | None = None
+    """With its structure revision."""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -53,6 +56,16 @@ class Service:
     def snapshot(self) -> Snapshot:
         with self.reading() as (_, snapshot):
             return snapshot
+
+    def catalog(self, db: Connection) -> Catalog:
+        """For a writer that has not written yet. Cheaper than the mesh, and it does not wait for one."""
+        revision, snapshot, known = revisions(db).structure_revision, self.latest.snapshot, self.latest.catalog
+        if snapshot and snapshot.revisions.structure_revision == revision:
+            known = revision, snapshot.mesh.catalog
+        elif known is None or known[0] != revision:
+            known = revision, build_catalog(db, policies.current(db))
+        self.latest.catalog = known
+        return known[1]
 
     def circumstances(self, db: Connection, snapshot: Snapshot) -> Circumstances:
         return Circumstances(

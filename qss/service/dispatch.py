@@ -11,6 +11,9 @@ from qss.service.core import Service
 USE_CASES: dict[Operation[Any, Any], str] = {
     op.POST_RESULTS: "ingest.post_results",
     op.INGEST: "ingest.ingest",
+    op.EVENT: "events.post_event",
+    op.EVENTS: "events.post_batch",
+    op.CHECK_CONTRACT: "contracts.check",
     op.SCORE: "score.run",
     op.GATE: "gate.gate",
     op.HOLDS: "holds.list_holds",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from qss.model.documents import Diagnosis, Finding
 from qss.model.requests import Request
 from qss.notify.routes import all_routes, routes_of
-from qss.scoring.diagnosis import at_most, diagnose
+from qss.scoring.diagnosis import at_most, diagnose, share_without_lineage
 from qss.scoring.mesh import Mesh
 from qss.service.atlas_admin import atlas_findings
 from qss.service.core import Service
@@ -22,6 +22,7 @@ def doctor(service: Service, _: Request) -> Diagnosis:
         store=service.store.location,
         datasets=int(mesh.listed.sum()),
         edges=len(mesh.graph.upstream),
+        without_lineage=share_without_lineage(mesh),
         findings=findings,
     )
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from qss.atlas.lineage import SOURCE, datasets_of, jobs_of
 from qss.model.entities import Entity
+from qss.model.intake import Effects
 from qss.model.outbox import ATLAS
 from qss.service.lineage import store_lineage
 from qss.service.write_back import scores_key
@@ -36,10 +37,10 @@ def store_entities(db: Connection, arrivals: Iterable[Entity], trust_their_score
     return changed
 
 
-def derive_lineage(db: Connection) -> int:
-    """From all entities, since one table's fate bears on jobs that did not change. Returns how many edges are new."""
+def derive_lineage(db: Connection) -> Effects:
+    """From all entities, since one table's fate bears on jobs that did not change."""
     entities = atlas_store.of_kind(db, "dataset", "process")
-    return store_lineage(db, datasets_of(entities), list(jobs_of(entities)), all_of=SOURCE)
+    return store_lineage(db, SOURCE, datasets_of(entities), jobs_of(entities), whole=True)
 
 
 def _after(old: Entity, new: Entity, trust_its_scores: bool) -> Entity:

@@ -1,61 +1,86 @@
-"""Store datasets and jobs, so that neither their order nor their repetition matters."""
+"""Store what one source says of datasets and jobs. Saying it again changes nothing."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from qss.model.intake import Effects
 from qss.model.records import Dataset, Edge, Job
 from qss.store import lineage
 from qss.store.database import next_revision
 
 PLAIN = "plain"
-"""All files in the plain format are one source."""
+"""The source of all files in the plain format that were given no other."""
 
 
-def store_lineage(db: Connection, datasets: list[Dataset], jobs: list[Job], all_of: str | None = None) -> int:
-    """Returns the number of new edges. `all_of` names a source of which these are all the records that stand."""
-    new_edges, changed = 0, False
-    for source in {job.source for job in jobs} | {record.source for record in datasets} | set(filter(None, [all_of])):
-        newest = {job.key: job for job in sorted(jobs, key=_version) if job.source == source}
-        stored = lineage.jobs_keyed(db, source, list(newest))
-        newer = [
-            job
-            for key, job in newest.items()
-            if job != stored.get(key) and (all_of or _version(job) >= _version(stored.get(key, job)))
-        ]
-        lineage.save_jobs(db, source, newer)
-        new_edges += sum(_count_new_edges(job, stored.get(job.key)) for job in newer)
+def store_lineage(
+    db: Connection, source: str, datasets: Iterable[Dataset], jobs: Iterable[Job], whole: bool = False
+) -> Effects:
+    """A job with neither inputs nor outputs is removed. With `whole`, so is all that is not among these."""
+    keyed = {job.key: job for job in jobs}
+    stored = lineage.jobs_of(db, source) if whole else lineage.jobs_keyed(db, source, list(keyed))
+    standing = {key: job for key, job in keyed.items() if job.inputs or job.outputs}
+    changed = [(stored.get(key), job) for key, job in standing.items() if job != stored.get(key)]
+    gone = [job for key, job in stored.items() if key not in standing]
 
-        described = {record.name: record for record in datasets if record.source == source}
-        names = {name for job in jobs if job.source == source for name in (*job.inputs, *job.outputs)} | set(described)
-        known = lineage.datasets_named(db, list(names))
-        described |= {
-            name: Dataset(source, name) for name in names - set(described) if all_of or (source, name) not in known
-        }
-        different = [record for name, record in described.items() if known.get((source, name)) != record]
-        lineage.save_datasets(db, source, different)
-        removed = source == all_of and lineage.keep_only(db, source, names, set(newest))
-        changed |= bool(newer or different or removed)
-    if changed:
+    described = {record.name: record for record in datasets}
+    names = {name for job in standing.values() for name in (*job.inputs, *job.outputs)} | described.keys()
+    known = lineage.datasets_named(db, list(names))
+    described |= {
+        name: Dataset(source, name) for name in names - described.keys() if whole or (source, name) not in known
+    }
+    different = [
+        (known.get((source, name)), new) for name, new in described.items() if known.get((source, name)) != new
+    ]
+    forgotten = lineage.names_of(db, source) - names if whole else set()
+
+    if gone or forgotten or _reshapes_mesh(db, changed, different):
         next_revision(db, structure=True)
-    return new_edges
+    lineage.save_jobs(db, (job for _, job in changed))
+    lineage.remove_jobs(db, source, [job.key for job in gone])
+    lineage.save_datasets(db, (record for _, record in different))
+    lineage.remove_datasets(db, source, list(forgotten))
+    rewired = [job for old, new in changed if not _same_edges(old, new) for job in (old, new) if job]
+    return Effects(
+        new_edges=sum(_count_new_edges(*pair) for pair in changed),
+        touched={name for job in (*rewired, *gone) for name in job.outputs},
+    )
 
 
-def plain_jobs(db: Connection, edges: list[Edge]) -> list[Job]:
-    """Plain edges are kept as one job per downstream dataset, whose inputs only grow."""
+def store_edges(db: Connection, edges: list[Edge], name: str | None) -> Effects:
+    """Plain edges are one job per downstream dataset. A named source's are replaced; the others only add up."""
     inputs = defaultdict(set)
     for edge in edges:
         inputs[edge.downstream].add(edge.upstream)
-    for downstream, job in lineage.jobs_keyed(db, PLAIN, list(inputs)).items():
+    for downstream, job in {}.items() if name else lineage.jobs_keyed(db, PLAIN, list(inputs)).items():
         inputs[downstream].update(job.inputs)
-    return [Job(PLAIN, downstream, sorted(upstreams), [downstream]) for downstream, upstreams in inputs.items()]
+    source = f"{PLAIN}:{name}" if name else PLAIN
+    jobs = (Job(source, downstream, sorted(upstreams), [downstream]) for downstream, upstreams in inputs.items())
+    effects = store_lineage(db, source, [], jobs, whole=bool(name))
+    effects.touched |= inputs.keys()
+    return effects
 
 
-def _version(job: Job) -> float:
-    return job.changed_at.timestamp() if job.changed_at else 0
+def _reshapes_mesh(
+    db: Connection, jobs: list[tuple[Job | None, Job]], datasets: list[tuple[Dataset | None, Dataset]]
+) -> bool:
+    """Most events only say that a job ran again. Times bear on the mesh only where they pass a drop."""
+    if not all(_same_edges(old, new) for old, new in jobs):
+        return True
+    if not all(old and replace(old, written_at=new.written_at) == new for old, new in datasets):
+        return True
+    times = [job.changed_at for pair in jobs for job in pair if job]
+    times += [record.written_at for pair in datasets for record in pair if record]
+    return bool(times) and (not all(times) or lineage.any_drop_since(db, min(filter(None, times))))
 
 
-def _count_new_edges(job: Job, stored: Job | None) -> int:
-    inputs, outputs = set(job.inputs), set(job.outputs)
-    known = len(inputs.intersection(stored.inputs)) * len(outputs.intersection(stored.outputs)) if stored else 0
+def _same_edges(old: Job | None, new: Job) -> bool:
+    return old is not None and (old.inputs, old.outputs) == (new.inputs, new.outputs)
+
+
+def _count_new_edges(old: Job | None, new: Job) -> int:
+    inputs, outputs = set(new.inputs), set(new.outputs)
+    known = len(inputs.intersection(old.inputs)) * len(outputs.intersection(old.outputs)) if old else 0
     return len(inputs) * len(outputs) - known

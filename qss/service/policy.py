@@ -19,7 +19,7 @@ from qss.scoring.diagnosis import double_claims, idle_check_rules, idle_patterns
 from qss.scoring.explain import dataset_scores
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
-from qss.service.permissions import check_policy_update
+from qss.service.policy_rights import check_policy_update
 from qss.service.snapshots import Snapshot, build_mesh
 from qss.store import outbox, policies, results
 from qss.store.database import next_revision

@@ -14,12 +14,12 @@ from qss.model.documents import PullReport
 from qss.model.entities import Entity, Unreadable
 from qss.model.errors import InvalidInput, QssError
 from qss.model.outbox import ATLAS
-from qss.model.records import Records, Result
+from qss.model.records import Result
 from qss.model.requests import PullRequest
 from qss.scoring.catalog import Catalog
 from qss.service.core import Service
 from qss.service.entities import derive_lineage, store_entities
-from qss.service.ingest import store_records
+from qss.service.results import store_results
 from qss.store import atlas as atlas_store
 from qss.store import outbox, policies, results
 
@@ -136,7 +136,7 @@ class Puller:
             with self._service.store.write() as db:
                 evidence = results.needed_for(db, [old_name])[old_name]
                 earlier = [one for one in evidence if one.time.timestamp() * 1000 <= entity.updated_at]
-                store_records(db, Records(results=[replace(one, dataset=entity.name) for one in earlier]))
+                store_results(db, [replace(one, dataset=entity.name) for one in earlier])
 
     def _read_changed_results(self) -> None:
         headers = self.found.result_headers
@@ -165,7 +165,7 @@ class Puller:
         settled = self._unreadable & {*settled, *(raw["guid"] for raw in entities)}
         if readable or unreadable or settled:
             with self._service.store.write() as db:
-                self.report.results += store_records(db, Records(results=readable)).results
+                self.report.results += store_results(db, readable).results
                 results.mark_in_atlas(db, [(result.id, result.dataset) for result in readable])
                 atlas_store.replace_unreadable(db, list(settled), list(unreadable.values()))
         fresh = [one for guid, one in unreadable.items() if guid not in self._unreadable]

@@ -9,8 +9,10 @@ from qss.scoring import trust
 from qss.scoring.domains import domain_scores
 from qss.scoring.explain import dataset_scores, explain
 from qss.scoring.graph import UNREACHED, Nodes
+from qss.scoring.lineage import sources_of
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
+from qss.store.lineage import all_jobs
 
 
 def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
@@ -36,18 +38,17 @@ def quality(service: Service, query: QualityQuery) -> Quality:
 
 
 def lineage(service: Service, query: LineageQuery) -> EdgePage:
-    mesh = service.snapshot().mesh
-    upstream, downstream = mesh.graph.upstream, mesh.graph.downstream
-    wanted = ~mesh.forgotten[upstream] & ~mesh.forgotten[downstream]
-    if query.dataset:
-        node, reach = [mesh.find(query.dataset)], query.depth and query.depth - 1
-        above = (query.direction != "downstream") & (mesh.graph.hops_to(node, reach)[downstream] != UNREACHED)
-        below = (query.direction != "upstream") & (mesh.graph.hops_from(node, reach)[upstream] != UNREACHED)
-        wanted &= above | below
-    edges = np.flatnonzero(wanted)
-    page = edges[np.argsort(upstream[edges], kind="stable")][query.window]
-    ends = zip(mesh.catalog.ids(upstream[page]), mesh.catalog.ids(downstream[page]), strict=True)
-    return EdgePage.of([EdgeView(upstream=up, downstream=down) for up, down in ends], len(edges), query.offset)
+    with service.reading() as (db, snapshot):
+        mesh = snapshot.mesh
+        edges = _edges(mesh, query)
+        page = edges[np.argsort(mesh.graph.upstream[edges], kind="stable")][query.window]
+        ends = list(zip(mesh.graph.upstream[page].tolist(), mesh.graph.downstream[page].tolist(), strict=True))
+        sources = sources_of(ends, all_jobs(db), mesh.catalog) if query.sources else {}
+    views = [
+        EdgeView(upstream=mesh.catalog[up].id, downstream=mesh.catalog[down].id, sources=sources.get((up, down)))
+        for up, down in ends
+    ]
+    return EdgePage.of(views, len(edges), query.offset)
 
 
 def domains(service: Service, query: Paged) -> DomainPage:
@@ -57,3 +58,14 @@ def domains(service: Service, query: Paged) -> DomainPage:
 
 def _members(mesh: Mesh, name: str) -> Nodes:
     return mesh.catalog.members.get(mesh.find_domain(name), np.array([], dtype=np.intp))
+
+
+def _edges(mesh: Mesh, query: LineageQuery) -> Nodes:
+    upstream, downstream = mesh.graph.upstream, mesh.graph.downstream
+    wanted = ~mesh.forgotten[upstream] & ~mesh.forgotten[downstream]
+    if query.dataset:
+        node, reach = [mesh.find(query.dataset)], query.depth and query.depth - 1
+        above = (query.direction != "downstream") & (mesh.graph.hops_to(node, reach)[downstream] != UNREACHED)
+        below = (query.direction != "upstream") & (mesh.graph.hops_from(node, reach)[upstream] != UNREACHED)
+        wanted &= above | below
+    return np.flatnonzero(wanted)

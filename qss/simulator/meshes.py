@@ -3,7 +3,8 @@
 import random
 from datetime import datetime
 
-from qss.model.records import Check, Edge, Records, Result
+from qss.model.intake import Records
+from qss.model.records import Check, Edge, Result
 
 DOMAINS = 20
 

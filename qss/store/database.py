@@ -5,16 +5,18 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, create_engine, event, exc, inspect, make_url, select, text, update
+from sqlalchemy import Connection, Insert, Table, create_engine, event, exc, inspect, make_url, select, text, update
 
 from qss.model.errors import InvalidInput, Unavailable
 from qss.store.tables import state
 
-SCHEMA_VERSION = "0003"
+SCHEMA_VERSION = "0004"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60
@@ -28,6 +30,10 @@ class Revisions(NamedTuple):
     structure_revision: int
     """The last one that changed names, lineage, policy or retirements."""
     scored_revision: int
+
+
+_REVISIONS = select(*(state.c[name] for name in Revisions._fields))
+_LOCK = select(state.c.id).with_for_update()
 
 
 class Store:
@@ -50,6 +56,7 @@ class Store:
             event.listen(self._engine, "connect", _configure_sqlite)
         self._migrated = False
         self._migration_lock = threading.Lock()
+        self._write_lock = threading.Lock()
 
     @property
     def location(self) -> str:
@@ -69,9 +76,15 @@ class Store:
     def write(self, patience: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
         """Writers take turns, waiting up to `patience` seconds, and commit when the block ends."""
         self.migrate()
-        with self._transaction(writing=True, patience=patience) as db:
-            db.execute(select(state.c.id).with_for_update())
-            yield db
+        # Threads queue here. SQLite makes a writer sleep and try again, so a steady stream of them starves some.
+        if not self._write_lock.acquire(timeout=patience):
+            raise Unavailable(f"cannot use the store {self.location}: another writer is taking too long")
+        try:
+            with self._transaction(writing=True, patience=patience) as db:
+                db.execute(_LOCK)
+                yield db
+        finally:
+            self._write_lock.release()
 
     def migrate(self) -> None:
         with self._migration_lock:
@@ -111,13 +124,26 @@ class Store:
 
 
 def revisions(db: Connection) -> Revisions:
-    return Revisions(*db.execute(select(*(state.c[name] for name in Revisions._fields))).one())
+    return Revisions(*db.execute(_REVISIONS).one())
 
 
 def next_revision(db: Connection, *, structure: bool) -> int:
     revision = revisions(db).revision + 1
     db.execute(update(state).values(revision=revision, **({"structure_revision": revision} if structure else {})))
     return revision
+
+
+def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Insert whole rows, in place of those with the same keys."""
+    if rows:
+        db.execute(_upsert(table, db.dialect.name), rows)
+
+
+@cache
+def _upsert(table: Table, dialect: str) -> Insert:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)  # type: ignore[no-any-return]
 
 
 def chunks(items: Sequence[Item], size: int = 500) -> Iterator[Sequence[Item]]:

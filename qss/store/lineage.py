@@ -1,76 +1,80 @@
 """Datasets and jobs, as their sources describe them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from datetime import datetime
+from itertools import starmap
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, exists, select
 
 from qss.model.records import Dataset, Job
-from qss.store.database import chunks
+from qss.store.database import chunks, upsert
 from qss.store.tables import datasets, jobs
 
 _DATASET_FIELDS = [field.name for field in fields(Dataset)]
 _JOB_FIELDS = [field.name for field in fields(Job)]
+_DATASETS = select(*(datasets.c[name] for name in _DATASET_FIELDS))
+_JOBS = select(*(jobs.c[name] for name in _JOB_FIELDS))
+_DATASETS_NAMED = _DATASETS.where(datasets.c.name.in_(bindparam("names", expanding=True)))
+_JOBS_KEYED = _JOBS.where(jobs.c.source == bindparam("source"), jobs.c.key.in_(bindparam("keys", expanding=True)))
+_ANY_DROP = select(
+    exists().where((datasets.c.dropped_at >= bindparam("time")) | (datasets.c.replaced_at >= bindparam("time")))
+)
 
 
 def all_datasets(db: Connection) -> list[Dataset]:
-    return _datasets(db)
+    return list(map(_dataset, db.execute(_DATASETS)))
 
 
 def datasets_named(db: Connection, names: Sequence[str]) -> dict[tuple[str, str], Dataset]:
     """By source and name."""
-    found = (record for some in chunks(names) for record in _datasets(db, datasets.c.name.in_(some)))
+    found = (_dataset(row) for some in chunks(names) for row in db.execute(_DATASETS_NAMED, {"names": some}))
     return {(record.source, record.name): record for record in found}
 
 
-def save_datasets(db: Connection, source: str, records: Sequence[Dataset]) -> None:
-    _remove_datasets(db, source, [record.name for record in records])
-    if records:
-        rows = [{name: getattr(record, name) or None for name in _DATASET_FIELDS} for record in records]
-        db.execute(insert(datasets), rows)
+def names_of(db: Connection, source: str) -> set[str]:
+    return set(db.scalars(select(datasets.c.name).where(datasets.c.source == source)))
 
 
-def all_jobs(db: Connection) -> Iterator[Job]:
-    """Streamed: a large mesh has millions of names in them."""
-    return _jobs(db)
+def any_drop_since(db: Connection, time: datetime) -> bool:
+    return bool(db.scalar(_ANY_DROP, {"time": time}))
 
 
-def jobs_keyed(db: Connection, source: str, keys: Sequence[str]) -> dict[str, Job]:
-    return {job.key: job for some in chunks(keys) for job in _jobs(db, jobs.c.source == source, jobs.c.key.in_(some))}
+def save_datasets(db: Connection, records: Iterable[Dataset]) -> None:
+    upsert(db, datasets, [{name: getattr(record, name) or None for name in _DATASET_FIELDS} for record in records])
 
 
-def save_jobs(db: Connection, source: str, records: Sequence[Job]) -> None:
-    _remove_jobs(db, source, [job.key for job in records])
-    if records:
-        db.execute(insert(jobs), [{name: getattr(job, name) for name in _JOB_FIELDS} for job in records])
-
-
-def keep_only(db: Connection, source: str, names: set[str], keys: set[str]) -> bool:
-    """Remove the source's other datasets and jobs. Returns whether there were any."""
-    other_names = set(db.scalars(select(datasets.c.name).where(datasets.c.source == source))) - names
-    other_keys = set(db.scalars(select(jobs.c.key).where(jobs.c.source == source))) - keys
-    _remove_datasets(db, source, list(other_names))
-    _remove_jobs(db, source, list(other_keys))
-    return bool(other_names or other_keys)
-
-
-def _remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
+def remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
     for some in chunks(names):
         db.execute(delete(datasets).where(datasets.c.source == source, datasets.c.name.in_(some)))
 
 
-def _remove_jobs(db: Connection, source: str, keys: Sequence[str]) -> None:
+def all_jobs(db: Connection) -> Iterator[Job]:
+    """Streamed: a large mesh has millions of names in them."""
+    return starmap(Job, db.execute(_JOBS))
+
+
+def jobs_of(db: Connection, source: str) -> dict[str, Job]:
+    return {job.key: job for job in starmap(Job, db.execute(_JOBS.where(jobs.c.source == source)))}
+
+
+def jobs_keyed(db: Connection, source: str, keys: Sequence[str]) -> dict[str, Job]:
+    rows = (row for some in chunks(keys) for row in db.execute(_JOBS_KEYED, {"source": source, "keys": some}))
+    return {job.key: job for job in starmap(Job, rows)}
+
+
+def save_jobs(db: Connection, records: Iterable[Job]) -> None:
+    upsert(db, jobs, [{name: getattr(job, name) for name in _JOB_FIELDS} for job in records])
+
+
+def remove_jobs(db: Connection, source: str, keys: Sequence[str]) -> None:
     for some in chunks(keys):
         db.execute(delete(jobs).where(jobs.c.source == source, jobs.c.key.in_(some)))
 
 
-def _datasets(db: Connection, *conditions: ColumnElement[bool]) -> list[Dataset]:
-    rows = db.execute(select(*(datasets.c[name] for name in _DATASET_FIELDS)).where(*conditions))
-    return [
-        Dataset(source, name, domain, tuple(owners or ()), tuple(aliases or ()), tuple(tags or ()), *times)
-        for source, name, domain, owners, aliases, tags, *times in rows
-    ]
-
-
-def _jobs(db: Connection, *conditions: ColumnElement[bool]) -> Iterator[Job]:
-    return (Job(*row) for row in db.execute(select(*(jobs.c[name] for name in _JOB_FIELDS)).where(*conditions)))
+def _dataset(row: Sequence[Any]) -> Dataset:
+    source, name, domain, owners, aliases, tags, *life, local_names = row
+    record = Dataset(source, name, domain, tuple(owners or ()), tuple(aliases or ()), tuple(tags or ()), *life)
+    record.local_names = tuple(local_names or ())
+    return record

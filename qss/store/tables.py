@@ -1,4 +1,4 @@
-"""The schema. Facts are kept under the names that their sources used; see docs/architecture.md."""
+"""The schema. Facts are kept under the names that their sources used; see docs/development.md."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -58,6 +58,11 @@ datasets = Table(
     Column("tags", JSON(none_as_null=True)),
     Column("dropped_at", UtcTime),
     Column("replaced_at", UtcTime),
+    Column("written_at", UtcTime),
+    Column("renamed_to", Text),
+    Column("local_names", JSON(none_as_null=True)),
+    Index("datasets_by_drop", "dropped_at"),
+    Index("datasets_by_replacement", "replaced_at"),
 )
 
 jobs = Table(
@@ -69,6 +74,27 @@ jobs = Table(
     Column("outputs", JSON, nullable=False),
     Column("changed_at", UtcTime),
 )
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("time", UtcTime, nullable=False),
+    Column("replaces_at", UtcTime),
+    Column("flows", Text),  # JSON, as text so that the database can group equal ones
+    Column("run", JSON, nullable=False),
+    Index("runs_by_time", "job", "time"),
+    Index("runs_by_replacement", "job", "replaces_at"),
+)
+
+sightings = Table("sightings", metadata, Column("name", Text, primary_key=True), Column("facts", JSON, nullable=False))
+
+dbt_projects = Table(
+    "dbt_projects", metadata, Column("source", Text, primary_key=True), Column("project", Text, nullable=False)
+)
+
+contracts = Table("contracts", metadata, Column("id", Text, primary_key=True), Column("contract", Text, nullable=False))
 
 results = Table(
     "results",

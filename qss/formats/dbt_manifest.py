@@ -1,0 +1,172 @@
+"""A dbt manifest becomes datasets, edges, and the tests that its results will name."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ge_actions.dimensions import dimension_of
+from ge_actions.gx_checks import author_settings
+from ge_actions.identity import digest
+from qss.formats.context import Context
+from qss.formats.dbt_nodes import ManifestFile, Node
+from qss.model.dbt import SOURCE, DataTest, Manifest, Project
+from qss.model.errors import InvalidInput
+from qss.model.fields import checked_name
+from qss.model.records import Check, Dataset, Job
+from qss.model.validation import place_text, validated
+
+_TABLES = ("model", "seed", "snapshot", "source")
+_QUOTED = re.compile(r"""["']([^"']+)["']""")
+_FRESHNESS = Check("source freshness", (), "skipped", "freshness", "timeliness")
+
+Notice = Callable[[str], None]
+
+
+def source_name(project: str) -> str:
+    return f"{SOURCE}:{project.removeprefix(f'{SOURCE}:')}"
+
+
+def read_manifest(document: Mapping[str, Any], place: str, context: Context, notice: Notice) -> Manifest:
+    file = validated(ManifestFile, document, place)
+    context.check_time(file.metadata.generated_at, place_text(("metadata", "generated_at"), place))
+    source = source_name(context.source or _project_name(file))
+    try:
+        graph = _Graph(file)
+        datasets, tests = graph.datasets(source), graph.tests(notice)
+    except ValueError as error:
+        raise InvalidInput(f"{place}{error}") from None
+    project = Project(
+        source=source,
+        generated_at=file.metadata.generated_at,
+        invocation=file.metadata.invocation_id,
+        tables={id_: name for id_, name in graph.names.items() if graph.nodes[id_].resource_type != "source"},
+        tests=tests,
+    )
+    return Manifest(project, datasets, graph.jobs(source), named=context.source is not None)
+
+
+def _project_name(file: ManifestFile) -> str:
+    """Before dbt 1.6, the metadata holds only a hash of it."""
+    packages = Counter(node.package_name for node in (*file.nodes.values(), *file.sources.values()))
+    hashes = {hashlib.md5(name.encode(), usedforsecurity=False).hexdigest(): name for name in packages}
+    commonest = max(packages, key=packages.__getitem__, default="project")
+    return file.metadata.project_name or hashes.get(file.metadata.project_id or "", commonest)
+
+
+class _Graph:
+    def __init__(self, file: ManifestFile) -> None:
+        every = file.sources | file.nodes | file.exposures
+        every |= file.metrics | file.semantic_models | file.saved_queries | file.functions
+        self.nodes = {id_: node for id_, node in every.items() if node.config.enabled}
+        self.names = {id_: _name(id_, node) for id_, node in self.nodes.items() if _is_dataset(node)}
+        self._owners = {group.name: group.owner for group in file.groups.values()}
+        self._children = defaultdict(list)
+        for id_, node in self.nodes.items():
+            for parent in node.parents:
+                self._children[parent].append(id_)
+
+    def datasets(self, source: str) -> list[Dataset]:
+        # Where a source names a table that the project also builds, the model comes later and wins.
+        return list({name: self._dataset(source, id_) for id_, name in self.names.items()}.values())
+
+    def jobs(self, source: str) -> list[Job]:
+        inputs = {
+            id_: self._nearest(self.nodes[id_].parents, self._parents) - {name} for id_, name in self.names.items()
+        }
+        return [Job(source, id_, sorted(names), [self.names[id_]]) for id_, names in inputs.items() if names]
+
+    def tests(self, notice: Notice) -> dict[str, DataTest]:
+        tests = {}
+        for id_, node in self.nodes.items():
+            if node.resource_type == "source":
+                limits = (node.freshness.warn_after, node.freshness.error_after) if node.freshness else ()
+                declared = any(limit.get("count") is not None for limit in limits)
+                tests[id_] = DataTest(_FRESHNESS, (self.names[id_],), declared=declared)
+            elif node.resource_type == "test":
+                # An ephemeral model's rows exist only in the tables that are built from it.
+                tested = self._nearest(self._tested(node), self._children.__getitem__)
+                counts_rows = node.config.counts_every_row
+                tests[id_] = DataTest(_check(id_, node, notice), tuple(sorted(tested)), counts_rows)
+        return _with_twins_apart(tests)
+
+    def _dataset(self, source: str, id_: str) -> Dataset:
+        node = self.nodes[id_]
+        meta, group = node.all_meta, node.group or node.config.group
+        domain = group or next(iter(_words(id_, meta.get("domain"))), None)
+        owner = node.owner or self._owners.get(group or "")
+        return Dataset(
+            source,
+            self.names[id_],
+            domain=domain or (node.package_name if node.resource_type == "exposure" else None),
+            owners=tuple(dict.fromkeys(_words(id_, owner and owner.contacts) + _words(id_, meta.get("owner")))),
+            tags=tuple(node.tags),
+        )
+
+    def _parents(self, id_: str) -> list[str]:
+        return self.nodes[id_].parents
+
+    def _nearest(self, ids: Iterable[str], onward: Callable[[str], list[str]]) -> set[str]:
+        """The datasets among these, and beyond the others: ephemeral models, metrics and the like."""
+        seen, waiting = set(), list(ids)
+        while waiting:
+            id_ = waiting.pop()
+            if id_ in self.nodes and id_ not in seen:
+                seen.add(id_)
+                waiting += () if id_ in self.names else onward(id_)
+        return {self.names[id_] for id_ in seen if id_ in self.names}
+
+    def _tested(self, test: Node) -> list[str]:
+        """A generic test is about one of its parents. A singular test is about all of them."""
+        if test.attached_node:
+            return [test.attached_node]
+        words = _QUOTED.findall(str(test.test_metadata.arguments.get("model"))) if test.test_metadata else []
+        parents = [(id_, self.nodes[id_]) for id_ in test.parents if id_ in self.nodes]
+        named = [
+            id_ for id_, node in parents if words in ([node.name], [node.source_name or node.package_name, node.name])
+        ]
+        return named or test.parents
+
+
+def _is_dataset(node: Node) -> bool:
+    return node.resource_type in (*_TABLES, "exposure") and node.config.materialized != "ephemeral"
+
+
+def _name(id_: str, node: Node) -> str:
+    parts = (part.strip('"`') for part in (node.database, node.schema_name, node.table or node.name))
+    return _checked(id_, id_ if node.resource_type == "exposure" else ".".join(filter(None, parts)))
+
+
+def _check(id_: str, node: Node, notice: Notice) -> Check:
+    generic = node.test_metadata
+    column = node.column_name or (generic and generic.arguments.get("column_name"))
+    settings: dict[str, Any] = {
+        "type": generic and generic.name,
+        "dimension": dimension_of(generic.name if generic else node.name),
+        "severity": "warning" if node.config.severity == "warn" else "critical",
+        **author_settings({"meta": node.all_meta}, node.name, notice),
+    }
+    return Check(node.name, tuple(name.strip('"`') for name in _words(id_, column)), "skipped", **settings)
+
+
+def _with_twins_apart(tests: dict[str, DataTest]) -> dict[str, DataTest]:
+    """Two tests can share a name, and then one's pass would clear the other's failure."""
+    counts = Counter((test.check[:2], dataset) for test in tests.values() for dataset in test.datasets)
+    for id_, test in tests.items():
+        if any(counts[test.check[:2], dataset] > 1 for dataset in test.datasets):
+            tests[id_] = test._replace(check=test.check._replace(name=f"{test.check.name} with {digest(id_, 8)}"))
+    return tests
+
+
+def _words(id_: str, value: object) -> list[str]:
+    """The text in a free-form value, which may be one or a list."""
+    values = value if isinstance(value, list) else [value]
+    return [_checked(id_, text) for text in values if isinstance(text, str) and text.strip()]
+
+
+def _checked(id_: str, name: str) -> str:
+    try:
+        return checked_name(name)
+    except ValueError as error:
+        raise ValueError(f"{id_[:200]}: a name in it {error}") from None

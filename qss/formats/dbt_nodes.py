@@ -1,0 +1,94 @@
+"""The parts of a dbt manifest that we read, in every schema version."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, AliasPath, Field
+
+from qss.model.fields import AnyCase, Name, OneOrMany, Time
+from qss.model.validation import Foreign
+
+
+class Metadata(Foreign):
+    generated_at: Time
+    invocation_id: Name | None = None
+    project_name: Name | None = None
+    project_id: str | None = None
+
+
+class Owner(Foreign):
+    name: str = ""
+    email: Annotated[list[str], OneOrMany] = []
+
+    @property
+    def contacts(self) -> list[str]:
+        return [address for address in self.email if address.strip()] or [self.name]
+
+
+class Group(Foreign):
+    name: Name
+    owner: Owner = Owner()
+
+
+class Config(Foreign):
+    enabled: bool = True
+    materialized: str = ""
+    group: Name | None = None
+    meta: dict[str, Any] = {}
+    severity: Annotated[str, AnyCase] = "error"
+    where: str = ""
+    limit: Any = None
+    fail_calc: str = "count(*)"
+    warn_if: str = "!= 0"
+    error_if: str = "!= 0"
+
+    @property
+    def counts_every_row(self) -> bool:
+        """A test that passes under a threshold reports no failures, whatever it found."""
+        plain = (self.fail_calc, self.warn_if, self.error_if) == ("count(*)", "!= 0", "!= 0")
+        return plain and not self.where and self.limit is None
+
+
+class TestMetadata(Foreign):
+    name: Name
+    arguments: dict[str, Any] = Field(default={}, validation_alias=AliasPath("kwargs"))
+
+
+class Freshness(Foreign):
+    warn_after: dict[str, Any] = {}
+    error_after: dict[str, Any] = {}
+
+
+class Node(Foreign):
+    resource_type: str
+    name: Name
+    package_name: Name
+    database: str = ""
+    schema_name: str = Field(default="", alias="schema")
+    table: str = Field(default="", validation_alias=AliasChoices("identifier", "alias"))
+    parents: list[str] = Field(default=[], validation_alias=AliasPath("depends_on", "nodes"))
+    config: Config = Field(default_factory=Config)
+    group: Name | None = None
+    meta: dict[str, Any] = {}
+    tags: Annotated[list[Name], OneOrMany] = []
+    owner: Owner | None = None
+    source_name: str = ""
+    freshness: Freshness | None = None
+    test_metadata: TestMetadata | None = None
+    column_name: str = ""
+    attached_node: str | None = None
+
+    @property
+    def all_meta(self) -> dict[str, Any]:
+        return self.meta | self.config.meta
+
+
+class ManifestFile(Foreign):
+    metadata: Metadata
+    nodes: dict[str, Node]
+    sources: dict[str, Node] = {}
+    exposures: dict[str, Node] = {}
+    metrics: dict[str, Node] = {}
+    semantic_models: dict[str, Node] = {}
+    saved_queries: dict[str, Node] = {}
+    functions: dict[str, Node] = {}
+    groups: dict[str, Group] = {}

@@ -1,0 +1,125 @@
+"""The parts of an ODCS contract that we read."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from qss.model.fields import AnyCase, Name, OneOrMany
+from qss.model.validation import Foreign
+
+_PRODUCTION = re.compile(r"(?i)(?<!non[-_])(?<!pre[-_])(?<![a-z])pro?d(uction)?(?![a-z])")
+
+
+def word(text: str) -> str:
+    """`minTrustScore`, `min_trust_score` and `Min trust score` are one word."""
+    return re.sub(r"[\W_]", "", text).lower()
+
+
+class _Part(Foreign):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_as_typed(cls, data: Any) -> Any:
+        """A term under a key in another letter case would otherwise be lost without a word."""
+        if not isinstance(data, dict):
+            return data
+        known = {word(field.alias or name): field.alias for name, field in cls.model_fields.items()}
+        return {known.get(word(str(key)), key): value for key, value in data.items() if value != ""}
+
+
+class Property(_Part):
+    """A service level, or a custom property."""
+
+    property: Name
+    value: Any = None
+    unit: Name | None = None
+    element: Annotated[list[str], OneOrMany] = []
+
+
+class Rule(_Part):
+    id: Name | None = None
+    name: Name | None = None
+    description: str = ""
+    type: Annotated[Name, AnyCase] = "library"
+    metric: Name | None = Field(default=None, validation_alias=AliasChoices("metric", "rule"))
+    arguments: dict[str, Any] = {}
+    must_be: Any = None
+    must_not_be: Any = None
+    must_be_greater_than: Any = None
+    must_be_greater_or_equal_to: Any = None
+    must_be_less_than: Any = None
+    must_be_less_or_equal_to: Any = None
+    must_be_between: Any = None
+    must_not_be_between: Any = None
+
+    @property
+    def conditions(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name.startswith("must_") and value is not None}
+
+
+class _Marked(_Part):
+    tags: Annotated[list[Name], OneOrMany] = []
+    custom_properties: list[Property] = []
+
+
+class Column(_Marked):
+    name: Name
+    physical_name: Name | None = None
+    required: bool = False
+    unique: bool = False
+    critical_data_element: bool = False
+    quality: list[Rule] = []
+    properties: list[Self] = []
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, [self.physical_name, self.name])))
+
+
+class Table(Column):
+    """The standard gives a table and a column nearly the same keys."""
+
+    properties: list[Column] = []  # type: ignore[assignment]
+
+
+class Server(_Part):
+    server: str = ""
+    environment: str = ""
+    database: Name | None = Field(default=None, validation_alias=AliasChoices("database", "catalog", "project"))
+    schema_name: Name | None = Field(default=None, validation_alias=AliasChoices("schema", "dataset"))
+
+    @property
+    def is_production(self) -> bool:
+        return _PRODUCTION.search(self.environment or self.server) is not None
+
+
+class Member(_Part):
+    username: Name | None = None
+    name: Name | None = None
+    role: Annotated[str, AnyCase] = ""
+    date_out: str = ""
+
+
+class Team(_Part):
+    name: Name | None = None
+    members: list[Member] = []
+
+
+def _as_team(value: Any) -> Any:
+    return {"members": value} if isinstance(value, list) else value  # a list up to v3.0
+
+
+class ContractFile(_Marked):
+    id: Name
+    name: Name | None = None
+    version: Name | None = None
+    status: Annotated[str, AnyCase] = "active"
+    domain: Name | None = None
+    team: Annotated[Team, BeforeValidator(_as_team)] = Team()
+    servers: list[Server] = []
+    tables: list[Table] = Field(default=[], alias="schema")
+    sla_properties: list[Property] = []
+    sla_default_element: Annotated[list[str], OneOrMany] = []

@@ -1,0 +1,192 @@
+"""The parts of an OpenLineage event that we read."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from qss.model.fields import AnyCase, Name, Time
+from qss.model.limits import MAX_CHECKS
+from qss.model.validation import Foreign
+
+_LOGIN = re.compile(r"(?<=://)[^/@:]*:[^/]*@")
+
+_OptionalName = Annotated[Name | None, BeforeValidator(lambda text: None if text == "" else text)]
+
+
+class _Part(Foreign):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Identifier(_Part):
+    namespace: Name
+    name: Name
+
+    @property
+    def id(self) -> str:
+        return f"{_LOGIN.sub('', self.namespace)}/{self.name}"
+
+
+class _Facet(_Part):
+    deleted: bool = Field(default=False, alias="_deleted")
+
+
+class Assertion(_Part):
+    assertion: Name = Field(validation_alias=AliasChoices("assertion", "expectationType"))
+    success: bool
+    name: _OptionalName = None
+    column: _OptionalName = Field(default=None, validation_alias=AliasChoices("column", "columnId"))
+    severity: str = ""
+
+
+class Assertions(_Facet):
+    assertions: Annotated[list[Assertion], Field(max_length=MAX_CHECKS)] = []
+
+
+class Symlinks(_Facet):
+    identifiers: list[Identifier] = []
+
+
+class Lifecycle(_Facet):
+    lifecycle_state_change: Annotated[str, AnyCase] = ""
+    previous_identifier: Identifier | None = None
+
+
+class Owner(_Part):
+    name: _OptionalName = None
+
+
+class Ownership(_Facet):
+    owners: list[Owner] = []
+
+
+class Tag(_Part):
+    key: _OptionalName = None
+    value: Any = ""
+    field: str = ""
+
+
+class Tags(_Facet):
+    tags: list[Tag] = []
+
+
+class Partition(_Part):
+    identifier: _OptionalName = None
+    dimensions: dict[str, Any] = {}
+
+
+class Condition(_Part):
+    partitions: list[Partition] = []
+
+
+class Subset(_Part):
+    condition: Condition | None = Field(
+        default=None, validation_alias=AliasChoices("inputCondition", "outputCondition")
+    )
+
+
+class Metrics(_Part):
+    row_count: Any = None
+
+
+class Source(_Part):
+    """In a `lineage` facet: a dataset, or a job, which may go without a name."""
+
+    type: Annotated[Literal["dataset", "job"], AnyCase] = "dataset"
+    namespace: Name | None = None
+    name: Name | None = None
+
+    @property
+    def dataset(self) -> Identifier | None:
+        if self.type == "dataset" and self.namespace and self.name:
+            return Identifier(namespace=self.namespace, name=self.name)
+        return None
+
+
+class FieldLineage(_Part):
+    inputs: list[Source] = []
+
+
+class Lineage(_Facet):
+    inputs: list[Source] | None = None
+    fields: dict[str, FieldLineage] = {}
+
+
+class LineageEntry(Lineage, Source): ...
+
+
+class JobLineage(_Facet):
+    entries: list[LineageEntry] = []
+
+
+class DatasetFacets(_Part):
+    data_quality_assertions: Assertions | None = None
+    gx_assertions: Assertions | None = Field(default=None, alias="greatExpectations_assertions")
+    data_quality_metrics: Metrics | None = None
+    symlinks: Symlinks | None = None
+    lifecycle_state_change: Lifecycle | None = None
+    ownership: Ownership | None = None
+    tags: Tags | None = None
+    subset: Subset | None = None
+    lineage: Lineage | None = None
+
+
+class EventDataset(Identifier):
+    facets: DatasetFacets = DatasetFacets()
+    input_facets: DatasetFacets | None = None
+    output_facets: DatasetFacets | None = None
+
+    @property
+    def all_facets(self) -> list[DatasetFacets]:
+        return list(filter(None, [self.facets, self.input_facets, self.output_facets]))
+
+
+class RunTest(_Part):
+    name: Name
+    status: Annotated[Literal["pass", "fail", "skip", "warn", "error"], AnyCase]
+    type: _OptionalName = None
+    severity: str = ""
+
+
+class RunTests(_Part):
+    tests: Annotated[list[RunTest], Field(max_length=MAX_CHECKS)] = []
+
+
+class ExtractionError(_Part):
+    failed_tasks: int = 1
+
+
+class RunFacets(_Part):
+    test: RunTests | None = None
+    extraction_error: ExtractionError | None = None
+
+
+class EventRun(_Part):
+    run_id: Name
+    facets: RunFacets = RunFacets()
+
+
+class JobType(_Part):
+    processing_type: Annotated[str, AnyCase] = "batch"
+    integration: Annotated[str, AnyCase] = ""
+
+
+class JobFacets(_Part):
+    job_type: JobType = JobType()
+    lineage: JobLineage | None = None
+
+
+class EventJob(Identifier):
+    facets: JobFacets = JobFacets()
+
+
+class Event(_Part):
+    event_time: Time
+    event_type: Annotated[Literal["start", "running", "complete", "abort", "fail", "other"], AnyCase] = "other"
+    producer: str = ""
+    run: EventRun | None = None
+    job: EventJob | None = None
+    inputs: list[EventDataset] = []
+    outputs: list[EventDataset] = []
+    dataset: EventDataset | None = None

@@ -1,0 +1,67 @@
+"""What dbt's artifacts say. Results name only tests, so each project's newest manifest is kept to place them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from qss.model.records import Check, CheckStatus, Dataset, Job
+
+SOURCE = "dbt"
+
+
+class DataTest(NamedTuple):
+    """A test, or a source's freshness."""
+
+    check: Check
+    datasets: tuple[str, ...]
+    counts_rows: bool = False
+    """Its `failures` is the number of bad rows in the whole table, even when it passes."""
+    declared: bool = True
+    """False for the freshness of a source that sets no threshold."""
+
+
+class Project(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    source: str
+    generated_at: datetime
+    invocation: str | None
+    tables: dict[str, str]
+    """What it builds, by unique_id."""
+    tests: dict[str, DataTest]
+    tested_at: datetime | None = None
+    """The time of its newest results."""
+
+
+@dataclass
+class Manifest:
+    project: Project
+    datasets: list[Dataset]
+    jobs: list[Job]
+    named: bool
+    """The user gave its source, and so means to replace whatever that holds."""
+
+
+class Outcome(NamedTuple):
+    unique_id: str
+    status: CheckStatus
+    only_warns: bool = False
+    failures: int | None = None
+    loaded_at: datetime | None = None
+
+
+@dataclass
+class Invocation:
+    """One run_results.json or sources.json."""
+
+    id: str | None
+    time: datetime
+    received_at: datetime
+    outcomes: list[Outcome]
+    tables: dict[str, str]
+    """What it built, by unique_id, where it says."""
+    on_empty_tables: bool = False
+    source: str | None = None
+    """The project that the user said it belongs to."""

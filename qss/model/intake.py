@@ -1,0 +1,61 @@
+"""What the readers of formats hand to the store, and what comes of it."""
+
+from dataclasses import dataclass, field
+
+from qss.model.contracts import Contract
+from qss.model.dbt import Invocation, Manifest
+from qss.model.entities import Entity
+from qss.model.records import Edge, Result
+from qss.model.runs import Facts, Run
+
+
+@dataclass
+class Records:
+    """All that one file or request holds. It is stored in one transaction."""
+
+    results: list[Result] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    """Edges of the plain format, which name no job."""
+    source: str | None = None
+    """The user's name for where `edges` come from. They then replace that source's; without one they add up."""
+    entities: list[Entity] = field(default_factory=list)
+    """From Atlas, which goes by guid. Datasets and jobs follow from all of these that the store has."""
+    runs: list[Run] = field(default_factory=list)
+    sightings: list[tuple[str, Facts]] = field(default_factory=list)
+    """What OpenLineage events say of each name that they hold."""
+    manifests: list[Manifest] = field(default_factory=list)
+    invocations: list[Invocation] = field(default_factory=list)
+    contracts: list[Contract] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    """Events that could not be read. Each stands alone, so the others are kept."""
+
+    @property
+    def only_results(self) -> bool:
+        return not any(value for name, value in vars(self).items() if name not in ("results", "notices"))
+
+    def add(self, other: "Records") -> "Records":
+        for name, value in vars(other).items():
+            if isinstance(value, list):
+                getattr(self, name).extend(value)
+        return self
+
+
+@dataclass
+class Effects:
+    """What storing some records has done, and the results that follow from them."""
+
+    new_edges: int = 0
+    touched: set[str] = field(default_factory=set)
+    """The names of the datasets that it spoke for. Only their owners may."""
+    results: list[Result] = field(default_factory=list)
+    incidental_results: list[Result] = field(default_factory=list)
+    """A dbt project also tests what it reads. Those on another domain's dataset are left out, and the rest kept."""
+    notices: list[str] = field(default_factory=list)
+
+    def add(self, other: "Effects") -> None:
+        self.new_edges += other.new_edges
+        self.touched |= other.touched
+        self.results += other.results
+        self.incidental_results += other.incidental_results
+        self.notices += other.notices

@@ -1,0 +1,139 @@
+"""Store a dbt project's manifest, and place its results by it."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection
+
+from qss.formats.context import Context
+from qss.formats.plain_results import read_result
+from qss.model.dbt import DataTest, Invocation, Manifest, Outcome, Project
+from qss.model.errors import InvalidInput
+from qss.model.intake import Effects
+from qss.model.records import Check, Result, Retirement
+from qss.scoring.names import folded
+from qss.service.lineage import store_lineage
+from qss.store import dbt, results
+from qss.store.database import next_revision
+
+
+def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects:
+    project = manifest.project
+    old = next(iter(dbt.projects(db, project.source)), None)
+    if old and not manifest.named:
+        _require_same_target(old, project.tables)
+    if old and project.generated_at < old.generated_at:
+        return Effects(notices=[f"the store has a newer manifest of {project.source}, so this one was passed over"])
+
+    effects = store_lineage(db, project.source, manifest.datasets, manifest.jobs, whole=True)
+    effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
+    if old:
+        project.tested_at = old.tested_at
+        effects.incidental_results += _retire_tests(db, old, project, now)
+    dbt.save(db, project)
+    return effects
+
+
+def store_invocation(db: Connection, invocation: Invocation) -> Effects:
+    if not invocation.outcomes:
+        return Effects()
+    project = _project_of(db, invocation)
+    _require_same_target(project, invocation.tables)
+    checks, unknown, unplaced = defaultdict(list), [], []
+    for outcome in invocation.outcomes:
+        if (test := project.tests.get(outcome.unique_id)) is None:
+            unknown.append(outcome.unique_id)
+        elif not test.datasets:
+            unplaced.append(outcome.unique_id)
+        for dataset in test.datasets if test else ():
+            checks[dataset].append(_judged(project.tests[outcome.unique_id], outcome))
+    if (
+        unknown
+        and invocation.time > project.generated_at
+        and (invocation.id != project.invocation or not invocation.id)
+    ):
+        raise InvalidInput(f"{unknown[0]} is not in the stored manifest of {project.source}; ingest its manifest.json")
+
+    project.tested_at = max(invocation.time, project.tested_at or invocation.time)
+    dbt.save(db, project)
+    # Partial, since nothing shows whether all tests were selected.
+    said = {
+        "suite": project.source,
+        "time": invocation.time,
+        "partial": True,
+        "empty_batch": invocation.on_empty_tables,
+    }
+    left_out = ((unknown, "are not in the project's newest manifest"), (unplaced, "read no table"))
+    return Effects(
+        touched=set(project.tables.values()),
+        incidental_results=[_result(name, some, said, invocation.received_at) for name, some in checks.items()],
+        notices=[f"left out: tests that {why} ({len(ids):,}), such as {ids[0]}" for ids, why in left_out if ids],
+    )
+
+
+def _project_of(db: Connection, invocation: Invocation) -> Project:
+    """Results do not name their project."""
+
+    def fit(project: Project) -> tuple[bool, int]:
+        same_invocation = invocation.id is not None and invocation.id == project.invocation
+        return same_invocation, sum(outcome.unique_id in project.tests for outcome in invocation.outcomes)
+
+    fits = [(fit(project), project) for project in dbt.projects(db, invocation.source)]
+    best = [project for how, project in fits if any(how) and how == max(how for how, _ in fits)]
+    if not best:
+        raise InvalidInput("dbt's results name only tests, and no stored manifest has these; ingest manifest.json too")
+    if len(best) > 1:
+        raise InvalidInput(f"these results fit both {best[0].source} and {best[1].source}; say which with --source")
+    return best[0]
+
+
+def _require_same_target(project: Project, tables: dict[str, str]) -> None:
+    """A developer's run must not replace production's lineage, nor clear its failures."""
+    # Exposures have no table, and a snapshot's often stays the same in every target.
+    models = (id_ for id_ in tables.keys() & project.tables.keys() if id_.startswith("model."))
+    pairs = sorted((folded(tables[id_]), folded(project.tables[id_])) for id_ in models)
+    if pairs and not any(stored == new or stored.endswith(f".{new}") for new, stored in pairs):
+        new, stored = pairs[0]
+        raise InvalidInput(
+            f"it builds {new} where {project.source} builds {stored}, so it seems to be another target; ingest it with "
+            f"--source NAME to keep both, or its manifest with --source {project.source} to replace that"
+        )
+
+
+def _retire_tests(db: Connection, old: Project, new: Project, now: datetime) -> list[Result]:
+    """A result that lists the remaining tests as skipped drops the others, and leaves these as they stand."""
+    if old.tested_at is None:
+        return []
+    before, after = _checks_by_dataset(old), _checks_by_dataset(new)
+    shrunk = [name for name, checks in before.items() if checks.keys() - after[name].keys()]
+    tested = results.known_names(db, shrunk)
+    if emptied := [name for name in shrunk if name in tested and not after[name]]:
+        results.add_retirements(db, [Retirement(name, now, new.source) for name in emptied])
+        next_revision(db, structure=True)
+    said = {"suite": new.source, "time": max(new.generated_at, old.tested_at + timedelta(microseconds=1))}
+    return [_result(name, [*after[name].values()], said, now) for name in shrunk if name in tested and after[name]]
+
+
+def _checks_by_dataset(project: Project) -> defaultdict[str, dict[object, Check]]:
+    checks: defaultdict[str, dict[object, Check]] = defaultdict(dict)
+    for test in project.tests.values():
+        for dataset in test.datasets if test.declared else ():
+            checks[dataset][test.check[:2]] = test.check
+    return checks
+
+
+def _judged(test: DataTest, outcome: Outcome) -> Check:
+    counted = test.counts_rows and outcome.status in ("passed", "failed") and (outcome.failures or 0) >= 0
+    check = test.check._replace(
+        status=outcome.status,
+        rows_failed=outcome.failures if counted else None,
+        loaded_at=outcome.loaded_at.timestamp() if outcome.loaded_at else None,
+    )
+    # Past `warn_if` but short of `error_if`, its author does not want it to stop anything.
+    under_threshold = outcome.only_warns and check.severity == "critical"
+    return check._replace(severity="warning", gating=False) if under_threshold else check
+
+
+def _result(dataset: str, checks: list[Check], said: dict[str, Any], now: datetime) -> Result:
+    return read_result({**said, "dataset": dataset, "checks": [check._asdict() for check in checks]}, "", Context(now))

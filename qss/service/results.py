@@ -1,0 +1,45 @@
+"""Store results, and put aside those that they make obsolete, so that scoring never reads a dataset's whole past."""
+
+from collections import defaultdict
+
+from sqlalchemy import Connection
+
+from qss.model.documents import IngestReport
+from qss.model.records import FAILING, Result
+from qss.scoring.evidence import current_evidence
+from qss.store import lineage, policies, results
+from qss.store.database import next_revision
+
+
+def store_results(db: Connection, arrivals: list[Result]) -> IngestReport:
+    new = results.unseen(db, arrivals) if arrivals else []
+    outranked = _add(db, new) if new else 0
+    return IngestReport(results=len(new), duplicates=len(arrivals) - len(new), outranked=outranked)
+
+
+def _add(db: Connection, new: list[Result]) -> int:
+    """Returns how many of them hold a failure that was obsolete when it came."""
+    by_name = defaultdict(list)
+    for result in new:
+        by_name[result.dataset].append(result)
+    names = list(by_name)
+    standing = results.needed_for(db, names)
+    retirements, window = results.retirements_by_name(db), policies.current(db).widest_partition_window
+
+    needed = set()
+    for name, arrivals in by_name.items():
+        # A late batch makes its whole run newer, so the run's other batches may count again.
+        runs = {result.run for result in arrivals if result.run} if name in standing else set()
+        revived = [result for run in runs for result in results.put_aside_in_run(db, name, run)]
+        evidence = current_evidence([*standing.get(name, ()), *revived, *arrivals], retirements.get(name, ()), window)
+        needed |= {(result.id, name) for result in evidence.needed}
+    were_needed = {(result.id, name) for name, some in standing.items() for result in some}
+    arrived = {(result.id, result.dataset) for result in new}
+    results.set_needed(db, {key: key in needed for key in were_needed ^ (needed - arrived)})
+    results.add(db, new, needed)
+
+    first_seen = set(names) - results.known_names(db, names)
+    in_lineage = {name for _, name in lineage.datasets_named(db, list(first_seen))}
+    results.mark_changed(db, names, next_revision(db, structure=bool(first_seen - in_lineage)))
+    obsolete = (result for result in new if (result.id, result.dataset) not in needed)
+    return sum(any(check.status in FAILING for check in result.checks) for result in obsolete)

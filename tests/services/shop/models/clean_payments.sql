@@ -1,0 +1,2 @@
+{{ config(materialized="ephemeral") }}
+select id, currency, amount from {{ source("billing", "payments") }}

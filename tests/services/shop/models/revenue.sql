@@ -1,0 +1,1 @@
+select currency, sum(amount) as total from {{ ref("orders") }} group by currency
