@@ -122,7 +122,7 @@ def main(url: str, size: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(url, Path(folder))
         atlas_admin.setup(bench.service, SetupRequest())
-        ensure_loaded(bench.atlas.client, size)
+        ensure_loaded(bench.atlas.client, size, bench.atlas.overlap)
         print(f"{size:,} tables, {size * 12:,} edges, {bench.atlas.workers} requests at a time\n")
         print("| work | QSS | baseline | ratio |\n|---|---|---|---|")
         for measure in (bench.first_pull, bench.nothing_new, bench.one_failure, bench.write_scores):

@@ -1,8 +1,9 @@
 """Load the benchmark's mesh into an Atlas, once: it takes minutes, and the server keeps it."""
 
 import sys
+import time
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ge_actions.atlas import Absent, AtlasClient
@@ -14,12 +15,14 @@ from qss.store.database import chunks
 _MARKER = {"qualifiedName": "benchmark-is-loaded", "name": "benchmark-is-loaded"}
 
 
-def ensure_loaded(client: AtlasClient, size: int) -> None:
+def ensure_loaded(client: AtlasClient, size: int, overlap: timedelta) -> None:
     try:
         client.entity.get_entity_by_attribute("Asset", {"qualifiedName": _MARKER["qualifiedName"]})
     except Absent:
         _load(client, size)
         client.entity.create_entities({"entities": [{"typeName": "Asset", "attributes": _MARKER}]})
+        print("Waiting until a pull no longer takes the load for news", file=sys.stderr)
+        time.sleep(overlap.total_seconds())
 
 
 def _load(client: AtlasClient, size: int) -> None:

@@ -12,7 +12,8 @@ from sqlalchemy import update
 
 from qss.model import operations as op
 from qss.store import tables
-from qss.store.database import Store, next_revision
+from qss.store.database import Store, next_revision, revisions
+from tests.events import event, linked
 from tests.world import World, checks, hours
 
 # Shrinking a case that needs a store of its own takes minutes.
@@ -214,3 +215,30 @@ def test_incidents_group_under_a_failing_ancestor_and_pushed_holds_are_the_gates
 
     pushed = {hold.datasets[0] for hold in world.call(op.HOLDS).items}
     assert pushed == {name for name in graph if name.startswith("a.") and world.holds(inputs_of=name)}
+
+
+spellings = st.sampled_from(["a.t", "A.T", "t", "x.a.t", "a.t@c", "s3://b/p", "b.u", "u", "old.u_v1", "nick"])
+
+
+@seeded
+@given(links=st.lists(st.tuples(spellings, spellings, st.sampled_from("ser")), max_size=6), asked=spellings)
+def test_the_catalog_around_a_name_says_of_it_what_the_whole_one_does(new_world, links, asked):
+    def said(catalog):
+        return sorted(
+            (catalog[node].id, sorted(catalog[node].names), catalog[node].domain) for node in catalog.fits(asked)
+        )
+
+    world = new_world()
+    world.policy("defaults: {aliases: {b.u: [nick]}, rewrite: [{match: 'old.*_v1', to: 'b.*'}]}")
+    for one, other, kind in links:
+        if kind == "s":
+            world.ingest(event([], [linked(one, other)], job=one))
+        elif kind == "e":
+            world.edges(f"{one} > {other}")
+        else:
+            world.result(one, "p")
+            world.ingest({"kind": "DataContract", "id": one, "domain": "promised", "name": other})
+        with world.service.store.write() as db:
+            vicinity = world.service.vicinity(db)
+            vicinity.catch_up(db, revisions(db).structure_revision)
+            assert said(vicinity.catalog(db, [asked])) == said(world.service.snapshot().mesh.catalog)

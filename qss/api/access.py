@@ -19,9 +19,9 @@ def is_loopback(host: str | None) -> bool:
 
 
 def identify(service: Service) -> Caller:
-    if not tokens.is_open(service):
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        return tokens.authenticate(service, token.strip() if scheme.lower() == "bearer" else None)
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if caller := tokens.authenticate(service, token.strip() if scheme.lower() == "bearer" else None):
+        return caller
     # With no tokens, any program on this machine may call. A web page that its user happens to visit may not.
     if not is_loopback(urlsplit(f"//{request.host}").hostname):
         raise Forbidden("this server has no tokens, so it answers only as localhost")

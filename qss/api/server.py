@@ -28,6 +28,7 @@ def serve(service: Service, host: str, port: int, announce: Callable[[str], None
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise Unavailable(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # for those who connect before gunicorn is up
     announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     _Gunicorn(service, listener.detach()).run()

@@ -48,6 +48,8 @@ class Effects:
     new_edges: int = 0
     touched: set[str] = field(default_factory=set)
     """The names of the datasets that it spoke for. Only their owners may."""
+    forgotten: set[str] = field(default_factory=set)
+    """The names that a source no longer has."""
     results: list[Result] = field(default_factory=list)
     incidental_results: list[Result] = field(default_factory=list)
     """A dbt project also tests what it reads. Those on another domain's dataset are left out, and the rest kept."""
@@ -56,6 +58,7 @@ class Effects:
     def add(self, other: "Effects") -> None:
         self.new_edges += other.new_edges
         self.touched |= other.touched
+        self.forgotten |= other.forgotten
         self.results += other.results
         self.incidental_results += other.incidental_results
         self.notices += other.notices

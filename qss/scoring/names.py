@@ -24,6 +24,11 @@ def bare(name: str) -> str:
     return local.rpartition("@")[0] or local or whole
 
 
+def stem(name: str) -> str:
+    """Its last dotted part. Names that differ in this never match."""
+    return bare(name).rpartition(".")[2]
+
+
 def _endings(name: str) -> list[str]:
     parts = bare(name).split(".")
     return [".".join(parts[start:]) for start in range(len(parts))]

@@ -22,8 +22,7 @@ def store_contract(db: Connection, contract: Contract) -> Effects:
             notices=[f"version {stored.version} of the contract {stored.id} stands, so this was passed over"]
         )
     if contract != stored:
-        contracts.save(db, contract)
-        next_revision(db, structure=True)
+        contracts.save(db, contract, next_revision(db, structure=True))
     return Effects()
 
 

@@ -11,12 +11,12 @@ from sqlalchemy import Connection
 
 from qss.model.access import Caller
 from qss.model.outbox import Alerting
-from qss.scoring.catalog import Catalog
 from qss.scoring.circumstances import Circumstances
-from qss.service.snapshots import Snapshot, build_catalog, take_snapshot
+from qss.service.snapshots import Snapshot, take_snapshot
+from qss.service.vicinity import Vicinity
 from qss.store import atlas as atlas_store
 from qss.store import audit, decisions, incidents, policies
-from qss.store.database import Store, revisions
+from qss.store.database import Store
 
 if TYPE_CHECKING:
     from qss.atlas.server import Atlas
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
 @dataclass
 class _Latest:
     snapshot: Snapshot | None = None
-    catalog: tuple[int, Catalog] | None = None
-    """With its structure revision."""
+    vicinity: Vicinity | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -57,15 +56,11 @@ class Service:
         with self.reading() as (_, snapshot):
             return snapshot
 
-    def catalog(self, db: Connection) -> Catalog:
-        """For a writer that has not written yet. Cheaper than the mesh, and it does not wait for one."""
-        revision, snapshot, known = revisions(db).structure_revision, self.latest.snapshot, self.latest.catalog
-        if snapshot and snapshot.revisions.structure_revision == revision:
-            known = revision, snapshot.mesh.catalog
-        elif known is None or known[0] != revision:
-            known = revision, build_catalog(db, policies.current(db))
-        self.latest.catalog = known
-        return known[1]
+    def vicinity(self, db: Connection) -> Vicinity:
+        policy = policies.current(db)
+        if self.latest.vicinity is None or self.latest.vicinity.policy is not policy:
+            self.latest.vicinity = Vicinity(policy)
+        return self.latest.vicinity
 
     def circumstances(self, db: Connection, snapshot: Snapshot) -> Circumstances:
         return Circumstances(

@@ -36,16 +36,17 @@ def store_lineage(
     ]
     forgotten = lineage.names_of(db, source) - names if whole else set()
 
-    if gone or forgotten or _reshapes_mesh(db, changed, different):
-        next_revision(db, structure=True)
+    reshaped = gone or forgotten or _reshapes_mesh(db, changed, different)
+    revision = next_revision(db, structure=True) if reshaped else None
     lineage.save_jobs(db, (job for _, job in changed))
     lineage.remove_jobs(db, source, [job.key for job in gone])
-    lineage.save_datasets(db, (record for _, record in different))
+    lineage.save_datasets(db, (record for _, record in different), revision)
     lineage.remove_datasets(db, source, list(forgotten))
     rewired = [job for old, new in changed if not _same_edges(old, new) for job in (old, new) if job]
     return Effects(
         new_edges=sum(_count_new_edges(*pair) for pair in changed),
         touched={name for job in (*rewired, *gone) for name in job.outputs},
+        forgotten=forgotten,
     )
 
 

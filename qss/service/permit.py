@@ -4,6 +4,7 @@ Whose a name is shows only once it has been matched. So a write is judged by its
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -16,8 +17,7 @@ from qss.model.records import Dataset, Result
 from qss.model.runs import LINK, Facts
 from qss.scoring.catalog import NO_DOMAIN, Catalog, Entry
 from qss.service.core import Service
-from qss.service.snapshots import build_catalog
-from qss.store import contracts, policies
+from qss.store import contracts
 from qss.store.database import revisions
 
 
@@ -45,10 +45,12 @@ class Permit:
 class _DomainPermit(Permit):
     def __init__(self, service: Service, db: Connection) -> None:
         super().__init__(service, db)
-        self._before = service.catalog(db)
-        self._revision = revisions(db).structure_revision
+        self._store, self._revision = service.store, revisions(db).structure_revision
+        self._vicinity = service.vicinity(db)
+        self._vicinity.catch_up(db, self._revision)
 
     def admit(self, records: Records) -> Records:
+        self._before = self._vicinity.catalog(self.db, self._described_in(records))
         for contract in super().admit(records).contracts:
             self._check_contract(contract)
         notices = [*records.notices]
@@ -61,14 +63,19 @@ class _DomainPermit(Permit):
 
     def confirm(self, effects: Effects) -> list[Result]:
         reported = {result.dataset for result in (*effects.results, *effects.incidental_results)}
+        names, reshaped = effects.touched | reported, revisions(self.db).structure_revision != self._revision
+        if reshaped:
+            names |= effects.forgotten | self._vicinity.learn_datasets(self.db)
+            with self._store.read() as committed:
+                self._before = self._vicinity.catalog(committed, names)
         after = self._before
-        if revisions(self.db).structure_revision != self._revision or not reported <= after.node_of.keys():
-            after = build_catalog(self.db, policies.current(self.db), reported)
+        if reshaped or not names <= after.node_of.keys():
+            after = self._vicinity.catalog(self.db, names, arriving=reported)
         for name in sorted(effects.touched | {result.dataset for result in effects.results}):
             catalog = after if name in after.node_of else self._before
             if name in catalog.node_of:
                 catalog.require_owner(self.caller, catalog.node_of[name])
-        if after is not self._before:
+        if reshaped:
             self._check_nothing_is_taken(after)
 
         foreign = {name for name in reported if not self.caller.acts_for(after[after.node_of[name]].domain)}
@@ -77,6 +84,14 @@ class _DomainPermit(Permit):
                 f"left out: tests of other domains' datasets ({len(foreign):,}), such as {min(foreign)}"
             )
         return [result for result in super().confirm(effects) if result.dataset not in foreign]
+
+    def _described_in(self, records: Records) -> Iterator[str]:
+        for name, facts in records.sightings:
+            yield from (name, *(topic.removeprefix(LINK) for topic in facts if topic.startswith(LINK)))
+        yield from (record.name for manifest in records.manifests for record in manifest.datasets)
+        for contract in records.contracts:
+            for version in filter(None, [contract, contracts.by_id(self.db, contract.id)]):
+                yield from (name for subject in version.subjects for name in subject.names)
 
     def _own_facts(self, name: str, facts: Facts, written: bool, notices: list[str]) -> Facts:
         """An event also describes what its job reads. That stands only as far as it helps to find the dataset."""

@@ -1,7 +1,7 @@
 """Build the mesh from the store, or bring an earlier one up to date by reading only what has changed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -52,14 +52,8 @@ def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None = None
     return Snapshot(mesh, earlier.history, now, current)
 
 
-def build_catalog(db: Connection, policy: Policy, arriving: Iterable[str] = ()) -> Catalog:
-    """`arriving` are the names of results that are not stored yet."""
-    result_names = {*results.names_changed_since(db), *arriving}
-    return Catalog(lineage.all_datasets(db), result_names, contracts.in_force(db), policy)
-
-
 def build_mesh(db: Connection, policy: Policy, now: datetime) -> tuple[Mesh, History]:
-    catalog = build_catalog(db, policy)
+    catalog = Catalog(lineage.all_datasets(db), results.names_changed_since(db), contracts.in_force(db), policy)
     history = History(defaultdict(list), defaultdict(list))
     for name, some in results.retirements_by_name(db).items():
         if name in catalog.node_of:

@@ -18,9 +18,12 @@ def is_open(service: Service) -> bool:
         return not tokens.any_ever(db)
 
 
-def authenticate(service: Service, token: str | None) -> Caller:
+def authenticate(service: Service, token: str | None) -> Caller | None:
+    """None while the server is open."""
     with service.store.read() as db:
-        found = tokens.valid(db, _hashed(token or ""))
+        found = tokens.valid(db, _hashed(token)) if token else None
+        if found is None and not tokens.any_ever(db):
+            return None
     if found is None:
         raise Unauthenticated("the token is unknown or revoked" if token else "a token is needed; set QSS_TOKEN")
     return Caller(found.name, found.role, tuple(found.domains), over_api=True)

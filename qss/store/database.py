@@ -33,6 +33,8 @@ class Revisions(NamedTuple):
 
 
 _REVISIONS = select(*(state.c[name] for name in Revisions._fields))
+_NEXT_REVISION = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
+_NEXT_STRUCTURE = _NEXT_REVISION.values(structure_revision=state.c.revision + 1)
 _LOCK = select(state.c.id).with_for_update()
 
 
@@ -81,7 +83,8 @@ class Store:
             raise Unavailable(f"cannot use the store {self.location}: another writer is taking too long")
         try:
             with self._transaction(writing=True, patience=patience) as db:
-                db.execute(_LOCK)
+                if not self._sqlite:
+                    db.execute(_LOCK)
                 yield db
         finally:
             self._write_lock.release()
@@ -109,7 +112,9 @@ class Store:
         try:
             with self._engine.connect() as db:
                 if self._sqlite:
-                    db.exec_driver_sql(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
+                    if db.info.get("patience") != patience:
+                        db.exec_driver_sql(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
+                        db.info["patience"] = patience
                     # IMMEDIATE waits its turn; a reader that turns writer would fail at once instead.
                     db.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
                 elif not writing:
@@ -128,21 +133,19 @@ def revisions(db: Connection) -> Revisions:
 
 
 def next_revision(db: Connection, *, structure: bool) -> int:
-    revision = revisions(db).revision + 1
-    db.execute(update(state).values(revision=revision, **({"structure_revision": revision} if structure else {})))
-    return revision
+    return int(db.execute(_NEXT_STRUCTURE if structure else _NEXT_REVISION).scalar_one())
 
 
 def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Insert whole rows, in place of those with the same keys."""
+    """Insert rows. Where one has the key of a stored row, its values replace those."""
     if rows:
-        db.execute(_upsert(table, db.dialect.name), rows)
+        db.execute(_upsert(table, tuple(rows[0]), db.dialect.name), rows)
 
 
 @cache
-def _upsert(table: Table, dialect: str) -> Insert:
+def _upsert(table: Table, columns: tuple[str, ...], dialect: str) -> Insert:
     insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
-    values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    values = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)  # type: ignore[no-any-return]
 
 

@@ -17,6 +17,7 @@ _JOB_FIELDS = [field.name for field in fields(Job)]
 _DATASETS = select(*(datasets.c[name] for name in _DATASET_FIELDS))
 _JOBS = select(*(jobs.c[name] for name in _JOB_FIELDS))
 _DATASETS_NAMED = _DATASETS.where(datasets.c.name.in_(bindparam("names", expanding=True)))
+_DATASETS_SINCE = _DATASETS.where(datasets.c.revision > bindparam("since"))
 _JOBS_KEYED = _JOBS.where(jobs.c.source == bindparam("source"), jobs.c.key.in_(bindparam("keys", expanding=True)))
 _ANY_DROP = select(
     exists().where((datasets.c.dropped_at >= bindparam("time")) | (datasets.c.replaced_at >= bindparam("time")))
@@ -25,6 +26,10 @@ _ANY_DROP = select(
 
 def all_datasets(db: Connection) -> list[Dataset]:
     return list(map(_dataset, db.execute(_DATASETS)))
+
+
+def datasets_changed_since(db: Connection, revision: int) -> list[Dataset]:
+    return list(map(_dataset, db.execute(_DATASETS_SINCE, {"since": revision})))
 
 
 def datasets_named(db: Connection, names: Sequence[str]) -> dict[tuple[str, str], Dataset]:
@@ -41,8 +46,10 @@ def any_drop_since(db: Connection, time: datetime) -> bool:
     return bool(db.scalar(_ANY_DROP, {"time": time}))
 
 
-def save_datasets(db: Connection, records: Iterable[Dataset]) -> None:
-    upsert(db, datasets, [{name: getattr(record, name) or None for name in _DATASET_FIELDS} for record in records])
+def save_datasets(db: Connection, records: Iterable[Dataset], revision: int | None) -> None:
+    """Without a revision, only their times have changed, and they keep the one that they had."""
+    marked = {"revision": revision} if revision else {}
+    upsert(db, datasets, [{name: getattr(one, name) or None for name in _DATASET_FIELDS} | marked for one in records])
 
 
 def remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:

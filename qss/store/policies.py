@@ -1,17 +1,26 @@
 """The policy, and every version before it."""
 
+import json
 from datetime import datetime
+from functools import lru_cache
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, Text, cast, func, insert, select
 
 from qss.model.documents import PolicyVersion
 from qss.model.policy import Policy
 from qss.store.tables import policies
 
+_NEWEST = select(cast(policies.c.policy, Text)).order_by(policies.c.version.desc()).limit(1)
+
 
 def current(db: Connection) -> Policy:
-    stored = db.scalar(select(policies.c.policy).order_by(policies.c.version.desc()).limit(1))
-    return Policy.model_validate(stored or {})
+    """The same object for as long as it is unchanged."""
+    return _parsed(db.scalar(_NEWEST) or "{}")
+
+
+@lru_cache(maxsize=1)
+def _parsed(text: str) -> Policy:
+    return Policy.model_validate(json.loads(text))
 
 
 def add(db: Connection, policy: Policy, changes: list[str], now: datetime) -> None:

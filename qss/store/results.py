@@ -6,10 +6,10 @@ from dataclasses import asdict, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from qss.model.records import Check, Result, Retirement
-from qss.store.database import chunks
+from qss.store.database import chunks, upsert
 from qss.store.tables import result_names, results, retirements
 
 Identity = tuple[str, str]
@@ -18,6 +18,8 @@ Identity = tuple[str, str]
 _FIELDS = [field.name for field in fields(Result)]
 _CHECKS = _FIELDS.index("checks")
 _SELECT = select(*(results.c[name] for name in _FIELDS))
+_NAMES_SINCE = select(result_names.c.name).where(result_names.c.revision > bindparam("since"))
+_NAMES_AMONG = select(result_names.c.name).where(result_names.c.name.in_(bindparam("names", expanding=True)))
 
 
 def unseen(db: Connection, candidates: Sequence[Result]) -> list[Result]:
@@ -91,18 +93,15 @@ def suites_and_partitions(db: Connection, names: Sequence[str]) -> list[tuple[st
 
 
 def names_changed_since(db: Connection, revision: int = -1) -> list[str]:
-    return list(db.scalars(select(result_names.c.name).where(result_names.c.revision > revision)))
+    return list(db.scalars(_NAMES_SINCE, {"since": revision}))
 
 
 def known_names(db: Connection, names: Sequence[str]) -> set[str]:
-    name = result_names.c.name
-    return {known for some in chunks(names) for known in db.scalars(select(name).where(name.in_(some)))}
+    return {known for some in chunks(names) for known in db.scalars(_NAMES_AMONG, {"names": some})}
 
 
 def mark_changed(db: Connection, names: Sequence[str], revision: int) -> None:
-    for some in chunks(names):
-        db.execute(delete(result_names).where(result_names.c.name.in_(some)))
-    db.execute(insert(result_names), [{"name": name, "revision": revision} for name in names])
+    upsert(db, result_names, [{"name": name, "revision": revision} for name in names])
 
 
 def retirements_by_name(db: Connection) -> dict[str, list[Retirement]]:

@@ -61,6 +61,8 @@ datasets = Table(
     Column("written_at", UtcTime),
     Column("renamed_to", Text),
     Column("local_names", JSON(none_as_null=True)),
+    Column("revision", BigInteger, nullable=False, server_default="0"),
+    Index("datasets_by_revision", "revision"),
     Index("datasets_by_drop", "dropped_at"),
     Index("datasets_by_replacement", "replaced_at"),
 )
@@ -94,7 +96,13 @@ dbt_projects = Table(
     "dbt_projects", metadata, Column("source", Text, primary_key=True), Column("project", Text, nullable=False)
 )
 
-contracts = Table("contracts", metadata, Column("id", Text, primary_key=True), Column("contract", Text, nullable=False))
+contracts = Table(
+    "contracts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("contract", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+)
 
 results = Table(
     "results",

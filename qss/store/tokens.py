@@ -2,18 +2,21 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from qss.model.stewardship import TokenView
 from qss.store.tables import tokens
 
+_ANY = select(tokens.c.hash).limit(1)
+_VALID = select(tokens).where(tokens.c.hash == bindparam("hashed"), tokens.c.revoked_at.is_(None))
+
 
 def any_ever(db: Connection) -> bool:
-    return db.scalar(select(tokens.c.hash).limit(1)) is not None
+    return db.scalar(_ANY) is not None
 
 
 def valid(db: Connection, hashed: str) -> TokenView | None:
-    row = db.execute(select(tokens).where(tokens.c.hash == hashed, tokens.c.revoked_at.is_(None))).first()
+    row = db.execute(_VALID, {"hashed": hashed}).first()
     return None if row is None else TokenView.model_validate(row._asdict())
 
 

@@ -12,6 +12,8 @@ down_revision = "0003"
 def upgrade() -> None:
     for name, kind in (("written_at", Time), ("renamed_to", sa.Text), ("local_names", sa.JSON)):
         op.add_column("datasets", sa.Column(name, kind))
+    op.add_column("datasets", sa.Column("revision", sa.BigInteger, nullable=False, server_default="0"))
+    op.create_index("datasets_by_revision", "datasets", ["revision"])
     op.create_index("datasets_by_drop", "datasets", ["dropped_at"])
     op.create_index("datasets_by_replacement", "datasets", ["replaced_at"])
     op.create_table(
@@ -27,4 +29,4 @@ def upgrade() -> None:
     )
     op.create_table("sightings", key("name", sa.Text), required("facts", sa.JSON))
     op.create_table("dbt_projects", key("source", sa.Text), required("project", sa.Text))
-    op.create_table("contracts", key("id", sa.Text), required("contract", sa.Text))
+    op.create_table("contracts", key("id", sa.Text), required("contract", sa.Text), required("revision", sa.BigInteger))

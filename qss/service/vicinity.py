@@ -1,0 +1,66 @@
+"""The catalog around a few names, for a writer that cannot wait for the whole one."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sqlalchemy import Connection
+
+from qss.model.policy import Policy
+from qss.scoring.catalog import Catalog
+from qss.scoring.names import Respelling, stem
+from qss.store import contracts, lineage, results
+
+
+class Vicinity:
+    """Which stored names bear on which. It only grows, so it may offer too many, and never too few.
+
+    Use it under the store's write lock.
+    """
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self._respell = Respelling(policy)
+        self._revision = -1
+        self._names: dict[str, set[str]] = defaultdict(set)
+        self._contracts: dict[str, set[str]] = defaultdict(set)
+        self._joined: dict[str, set[str]] = defaultdict(set)
+
+    def catch_up(self, db: Connection, committed: int) -> None:
+        """Before a write, given the store's structure revision."""
+        if committed != self._revision:
+            self.learn_datasets(db)
+            for name in results.names_changed_since(db, self._revision):
+                self._file(name, [name], self._names)
+            for contract in contracts.in_force(db, changed_since=self._revision):
+                for subject in contract.subjects:
+                    self._file(contract.id, subject.names, self._contracts)
+            self._revision = committed
+
+    def learn_datasets(self, db: Connection) -> set[str]:
+        """Returns the names of those that are new or changed. They need not be committed."""
+        records = lineage.datasets_changed_since(db, self._revision)
+        for record in records:
+            self._file(record.name, [record.name, *record.other_names, *record.local_names], self._names)
+        return {record.name for record in records}
+
+    def catalog(self, db: Connection, names: Iterable[str], arriving: Iterable[str] = ()) -> Catalog:
+        """It says of these names what the whole catalog would. `arriving` are those of results not stored yet."""
+        stems = waiting = self._stems(names)
+        while waiting := {other for one in waiting for other in self._joined.get(one, ())} - stems:
+            stems = stems | waiting
+        near = [*{name for one in stems for name in self._names.get(one, ())}]
+        ids = {id_ for one in stems for id_ in self._contracts.get(one, ())}
+        bound = (contract for id_ in sorted(ids) if (contract := contracts.by_id(db, id_)) and not contract.retired)
+        records = lineage.datasets_named(db, near)
+        loose = set(near) - {name for _, name in records}
+        return Catalog([*records.values()], {*results.known_names(db, [*loose]), *arriving}, [*bound], self.policy)
+
+    def _file(self, key: str, names: Iterable[str], index: dict[str, set[str]]) -> None:
+        first, *others = self._stems(names)
+        index[first].add(key)
+        for other in others:
+            self._joined[first].add(other)
+            self._joined[other].add(first)
+
+    def _stems(self, names: Iterable[str]) -> set[str]:
+        return {stem(spelling) for name in names for spelling in {name, self._respell(name)}}
