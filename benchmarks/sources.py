@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks.source_documents import large_manifest, nightly_events
@@ -20,7 +21,6 @@ from qss.service.ingest import ingest
 from qss.store.database import Store
 
 JOBS = 1_000
-PRODUCERS = 4
 
 
 def load_manifest(file: Path, number: int) -> float:
@@ -51,8 +51,8 @@ def served(store: Path, domain: str) -> Iterator[tuple[int, str]]:
             server.terminate()
 
 
-def rate(port: int, token: str, route: str, bodies: list[bytes]) -> float:
-    """Requests a second, from a few producers that each wait for their answer."""
+def rate(port: int, token: str, producers: int, route: str, bodies: list[bytes]) -> float:
+    """Requests a second, from producers that each wait for their answer."""
 
     def send(some: list[bytes]) -> None:
         connection = http.client.HTTPConnection("127.0.0.1", port)
@@ -62,8 +62,8 @@ def rate(port: int, token: str, route: str, bodies: list[bytes]) -> float:
             if (said := answer.read()) and answer.status != 200:
                 raise SystemExit(said)
 
-    with ThreadPoolExecutor(PRODUCERS) as pool:
-        return len(bodies) / seconds(lambda: list(pool.map(send, (bodies[n::PRODUCERS] for n in range(PRODUCERS)))))
+    with ThreadPoolExecutor(producers) as pool:
+        return len(bodies) / seconds(lambda: list(pool.map(send, (bodies[n::producers] for n in range(producers)))))
 
 
 def manifest_table(folder: Path) -> None:
@@ -82,12 +82,14 @@ def events_table(folder: Path) -> None:
     size = statistics.mean(map(len, nights[0])) / 1000
     print(f"| {len(nights[0]):,} events of {size:.1f} kB, a second | `/healthz` | new jobs | known jobs | target |")
     print("|---|---|---|---|---|")
-    for number, (label, domain) in enumerate([("a token for all domains", "*"), ("a token for one", "lake")]):
+    for number, (domain, producers) in enumerate(product(("*", "lake"), (1, 8))):
         with served(folder / f"events{number}.db", domain) as (port, token):
-            per_second = partial(rate, port, token)
+            per_second = partial(rate, port, token, producers)
             baseline = per_second("GET /healthz", [b""] * len(nights[0]))
             first, later = (per_second("POST /api/v1/lineage", night) for night in nights)
-        print(f"| {label} | {baseline:,.0f} | {first:,.0f} | {later:,.0f} | 200 |")
+        print(
+            f"| {producers} at a time, for {'all domains' if domain == '*' else 'one domain'} | {baseline:,.0f} | {first:,.0f} | {later:,.0f} | 200 |"
+        )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import gzip
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -112,3 +113,15 @@ def test_a_producer_cannot_merge_or_describe_another_domains_dataset(world, post
 
 def test_a_shared_scheduler_acts_for_every_domain(post):
     assert post(event(["risk.a"], ["sales.b"]), event(["sales.b"], ["risk.c"], job="next"), domain="*") == []
+
+
+def test_events_that_arrive_together_each_get_their_own_answer(world, server):
+    token = world.call(op.CREATE_TOKEN, name="spark", role="producer", domains=["risk"]).token
+
+    def post(number):
+        body = event(["risk.a"], [f"{'sales' if number % 5 == 0 else 'risk'}.t{number}"], job=str(number))
+        return requests.post(f"{server}/api/v1/lineage", json=body, headers={"Authorization": f"Bearer {token}"})
+
+    with ThreadPoolExecutor(10) as pool:
+        assert [answer.status_code for answer in pool.map(post, range(40))] == [403, 200, 200, 200, 200] * 8
+    assert len(world.lineage()) == 32

@@ -296,6 +296,10 @@ class IngestReport(Document):
     errors: list[str] = Field(default=[], description="Events that could not be read. The others were stored.")
 
 
+class EventReport(Document):
+    status: Literal["success"] = "success"
+
+
 class FailedEvent(Document):
     index: int = Field(description="Its position in the batch, from 0.")
     reason: str

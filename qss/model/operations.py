@@ -64,7 +64,7 @@ class PolicyPage(doc.Page[doc.PolicyVersion]): ...
 
 POST_RESULTS = Operation("POST", "/results", ask.Upload, doc.IngestReport, "Store GX or plain results", PRODUCERS)
 INGEST = Operation("POST", "/ingest", ask.Upload, doc.IngestReport, "Store a file of any supported format", PRODUCERS)
-EVENT = Operation("POST", "/api/v1/lineage", ask.Content, doc.IngestReport, "Store an OpenLineage event", PRODUCERS)
+EVENT = Operation("POST", "/api/v1/lineage", ask.Content, doc.EventReport, "Store an OpenLineage event", PRODUCERS)
 EVENTS = Operation("POST", "/api/v1/lineage/batch", ask.Content, doc.BatchReport, "Store an array of them", PRODUCERS)
 CHECK_CONTRACT = Operation("POST", "/contracts/check", ask.Upload, doc.ContractReport, "Judge a contract's promises")
 SCORE = Operation("POST", "/scores/calculate", ask.ScoreRequest, doc.ScoringReport, "Pull, score and deliver", WRITERS)

@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from qss.model.access import Caller
+from qss.model.errors import QssError
+from qss.model.intake import Records
 from qss.model.outbox import Alerting
 from qss.scoring.circumstances import Circumstances
+from qss.service.convoy import Convoy
 from qss.service.snapshots import Snapshot, take_snapshot
 from qss.service.vicinity import Vicinity
 from qss.store import atlas as atlas_store
@@ -23,9 +26,10 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class _Latest:
+class _Shared:
     snapshot: Snapshot | None = None
     vicinity: Vicinity | None = None
+    events: Convoy[Records, QssError | None] = field(default_factory=Convoy)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -40,16 +44,16 @@ class Service:
     caller: Caller = field(default_factory=lambda: Caller("qss"))
     on_change: Callable[[], None] = lambda: None
     """Called after a commit that leaves scores or messages behind. A server starts a scoring run."""
-    latest: _Latest = field(default_factory=_Latest, repr=False)
+    shared: _Shared = field(default_factory=_Shared, repr=False)
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Connection, Snapshot]]:
         """The store and the mesh as they are at this moment, and in step with each other."""
         with ExitStack() as stack:
             # The transaction starts under the lock, so it is never older than the snapshot that it builds on.
-            with self.latest.lock:
+            with self.shared.lock:
                 db = stack.enter_context(self.store.read())
-                snapshot = self.latest.snapshot = take_snapshot(db, self.clock(), self.latest.snapshot)
+                snapshot = self.shared.snapshot = take_snapshot(db, self.clock(), self.shared.snapshot)
             yield db, snapshot
 
     def snapshot(self) -> Snapshot:
@@ -58,9 +62,9 @@ class Service:
 
     def vicinity(self, db: Connection) -> Vicinity:
         policy = policies.current(db)
-        if self.latest.vicinity is None or self.latest.vicinity.policy is not policy:
-            self.latest.vicinity = Vicinity(policy)
-        return self.latest.vicinity
+        if self.shared.vicinity is None or self.shared.vicinity.policy is not policy:
+            self.shared.vicinity = Vicinity(policy)
+        return self.shared.vicinity
 
     def circumstances(self, db: Connection, snapshot: Snapshot) -> Circumstances:
         return Circumstances(

@@ -1,24 +1,26 @@
 """OpenLineage's own routes, so that a producer needs only the server's address."""
 
-from functools import reduce
+from functools import partial
 
 from qss.formats import syntax
 from qss.formats.context import Context
 from qss.formats.openlineage import read_event
-from qss.model.documents import BatchReport, BatchSummary, FailedEvent, IngestReport
-from qss.model.errors import Forbidden, InvalidInput, TooLarge
-from qss.model.intake import Records
+from qss.model.documents import BatchReport, BatchSummary, EventReport, FailedEvent
+from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_BATCH
 from qss.model.requests import Content
 from qss.service.core import Service
-from qss.service.ingest import store
+from qss.service.ingest import store_each
 
 
-def post_event(service: Service, body: Content) -> IngestReport:
+def post_event(service: Service, body: Content) -> EventReport:
     event = _document(body)
     if isinstance(event, list):
         raise InvalidInput("an array of events goes to /api/v1/lineage/batch")
-    return store(service, read_event(event, "", Context(service.clock())))
+    records = read_event(event, "", Context(service.clock()))
+    if refusal := service.shared.events.join(service.caller, records, partial(store_each, service)):
+        raise refusal
+    return EventReport()
 
 
 def post_batch(service: Service, body: Content) -> BatchReport:
@@ -27,30 +29,20 @@ def post_batch(service: Service, body: Content) -> BatchReport:
         raise InvalidInput("the body must be an array of events")
     if len(events) > MAX_BATCH:
         raise TooLarge(f"a batch is limited to {MAX_BATCH:,} events")
-    context, readable, failed = Context(service.clock()), [], []
+    context, readable, faults = Context(service.clock()), {}, {}
     for index, event in enumerate(events):
         try:
-            readable.append((index, read_event(event, "", context)))
+            readable[index] = read_event(event, "", context)
         except InvalidInput as error:
-            failed.append(FailedEvent(index=index, reason=str(error)))
-    failed += _store_what_can_be(service, readable) if readable else []
+            faults[index] = str(error)
+    refusals = zip(readable, store_each(service, [*readable.values()]), strict=True)
+    faults |= {index: str(refusal) for index, refusal in refusals if refusal}
+    failed = [FailedEvent(index=index, reason=reason) for index, reason in sorted(faults.items())]
     return BatchReport(
         status="partial_success" if failed else "success",
         summary=BatchSummary(received=len(events), successful=len(events) - len(failed), failed=len(failed)),
-        failed_events=sorted(failed, key=lambda event: event.index),
+        failed_events=failed,
     )
-
-
-def _store_what_can_be(service: Service, events: list[tuple[int, Records]]) -> list[FailedEvent]:
-    """In one transaction if all goes well. Otherwise by halves, down to the events that are refused."""
-    try:
-        store(service, reduce(Records.add, (records for _, records in events), Records()))
-    except (InvalidInput, Forbidden) as error:
-        if len(events) == 1:
-            return [FailedEvent(index=events[0][0], reason=str(error))]
-        half = len(events) // 2
-        return _store_what_can_be(service, events[:half]) + _store_what_can_be(service, events[half:])
-    return []
 
 
 def _document(body: Content) -> object:

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from datetime import datetime
+from functools import reduce
 
 from sqlalchemy import Connection
 
 from qss.model.access import ANONYMOUS, Caller
 from qss.model.documents import IngestReport
-from qss.model.errors import InvalidInput
+from qss.model.errors import Forbidden, InvalidInput, QssError
 from qss.model.intake import Effects, Records
 from qss.model.records import Result
 from qss.model.requests import Upload
@@ -52,6 +53,16 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
     report.edges, report.errors = effects.new_edges, records.errors
     report.notices = list(dict.fromkeys(effects.notices))[:MAX_NOTICES]
     return report
+
+
+def store_each(service: Service, parts: list[Records]) -> list[QssError | None]:
+    """Why each part was refused, if it was. One transaction if all goes well; otherwise by halves."""
+    try:
+        store(service, reduce(Records.add, parts, Records()))
+    except (InvalidInput, Forbidden) as error:
+        half = len(parts) // 2
+        return store_each(service, parts[:half]) + store_each(service, parts[half:]) if half else [error]
+    return [None] * len(parts)
 
 
 def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
