@@ -87,9 +87,8 @@ def events_table(folder: Path) -> None:
             per_second = partial(rate, port, token, producers)
             baseline = per_second("GET /healthz", [b""] * len(nights[0]))
             first, later = (per_second("POST /api/v1/lineage", night) for night in nights)
-        print(
-            f"| {producers} at a time, for {'all domains' if domain == '*' else 'one domain'} | {baseline:,.0f} | {first:,.0f} | {later:,.0f} | 200 |"
-        )
+        label = f"{producers} at a time, for {'all domains' if domain == '*' else 'one domain'}"
+        print(f"| {label} | {baseline:,.0f} | {first:,.0f} | {later:,.0f} | 200 |")
 
 
 if __name__ == "__main__":
