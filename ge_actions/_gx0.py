@@ -10,7 +10,7 @@ from ge_actions.publish import Options, publish
 
 
 class AtlasValidationAction(ValidationAction):  # type: ignore[misc]
-    """Send a validation's result to Atlas, to the Quality Scoring Service or to both, and optionally ask the gate."""
+    """Send a validation's result to Atlas, Kafka or the Quality Scoring Service, and optionally ask the gate."""
 
     def __init__(self, data_context: Any, name: str = "quality", **options: Any) -> None:
         # The base class's constructor differs between releases, and only stores these two.

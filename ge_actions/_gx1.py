@@ -8,7 +8,7 @@ from ge_actions.publish import Options, publish
 
 
 class AtlasValidationAction(ValidationAction):  # type: ignore[misc]
-    """Send a checkpoint's results to Atlas, to the Quality Scoring Service or to both, and optionally ask the gate."""
+    """Send a checkpoint's results to Atlas, Kafka or the Quality Scoring Service, and optionally ask the gate."""
 
     type: Literal["qss_atlas_validation"] = "qss_atlas_validation"
     name: str = "quality"
@@ -22,6 +22,8 @@ class AtlasValidationAction(ValidationAction):  # type: ignore[misc]
     atlas_url: Optional[str] = None
     atlas_user: Optional[str] = None
     atlas_password_env: str = Options.atlas_password_env
+    kafka_servers: Optional[str] = None
+    kafka_topic: Optional[str] = None
     timeout: float = Options.timeout
     spool_dir: Optional[str] = None
     raise_on_error: bool = Options.raise_on_error

@@ -23,6 +23,7 @@ from ge_actions.errors import DeliveryError, Hold, MalformedResult, QualityWarni
 from ge_actions.gx_checks import COUNT_KEYS
 from ge_actions.gx_results import Validation, read_validations
 from ge_actions.identity import iso_time, local_user
+from ge_actions.kafka import TOPIC, KafkaSender
 from ge_actions.spool import Spool, default_folder
 
 log = logging.getLogger("ge_actions")
@@ -42,6 +43,8 @@ class Options:
     atlas_url: str | None = None
     atlas_user: str | None = None
     atlas_password_env: str = "QSS_ATLAS_PASSWORD"
+    kafka_servers: str | None = None
+    kafka_topic: str | None = None
     timeout: float = 10
     spool_dir: str | None = None
     raise_on_error: bool = False
@@ -85,22 +88,24 @@ def publish(suite_results: Sequence[Any], options: Options, lost: int = 0) -> di
         )
     # Atlas goes first: the service would otherwise write the same result there at the same moment.
     atlas_url = options.atlas_url or os.environ.get("QSS_ATLAS_URL")
-    atlas_problems = _send_to_atlas(atlas_url, results, options) if atlas_url else []
+    elsewhere = _send_to_atlas(atlas_url, results, options) if atlas_url else []
+    if kafka_servers := options.kafka_servers or os.environ.get("QSS_KAFKA_SERVERS"):
+        elsewhere += _send_to_kafka(kafka_servers, results, options)
     client = None
-    if options.url or os.environ.get("QSS_URL") or options.gate or not atlas_url:
+    if options.url or os.environ.get("QSS_URL") or options.gate or not (atlas_url or kafka_servers):
         try:
             client = ServiceClient(options.url, options.token_env, options.timeout)
         except ValueError as error:
             problems.append(f"nothing was sent to the service: {error}")
         else:
             problems += _send_to_service(client, results, options)
-    for problem in atlas_problems + problems:
+    for problem in elsewhere + problems:
         warn(problem)
-    if (atlas_problems or problems) and options.raise_on_error:
-        raise DeliveryError("; ".join(atlas_problems + problems))
+    if (elsewhere or problems) and options.raise_on_error:
+        raise DeliveryError("; ".join(elsewhere + problems))
 
     datasets = sorted({result["dataset"] for result in results})
-    summary: dict[str, Any] = {"datasets": datasets, "problems": atlas_problems + problems}
+    summary: dict[str, Any] = {"datasets": datasets, "problems": elsewhere + problems}
     if options.gate:
         summary["decision"] = _ask_gate(client, datasets, problems, options)
     return summary
@@ -131,6 +136,12 @@ def _send_to_atlas(url: str, results: list[dict[str, Any]], options: Options) ->
             raise Unreachable(str(error)) from None  # a setting can be mended, so the result waits
 
     return Spool(options.spool / "atlas", send).deliver(results, warn)
+
+
+def _send_to_kafka(servers: str, results: list[dict[str, Any]], options: Options) -> list[str]:
+    topic = options.kafka_topic or os.environ.get("QSS_KAFKA_TOPIC") or TOPIC
+    connect = cache(lambda: KafkaSender(servers, options.timeout))
+    return Spool(options.spool / "kafka", lambda result: connect().send_result(topic, result)).deliver(results, warn)
 
 
 def _ask_gate(client: ServiceClient | None, datasets: list[str], problems: list[str], options: Options) -> str:

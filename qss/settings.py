@@ -1,13 +1,15 @@
 """The environment, read once."""
 
 from datetime import timedelta
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 from pydantic import DirectoryPath, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from ge_actions.kafka import TOPIC
 from qss.model.errors import InvalidInput
-from qss.model.fields import Duration
+from qss.model.fields import AnyCase, Duration
 from qss.model.validation import first_problem
 
 
@@ -17,6 +19,19 @@ class Settings(BaseSettings):
     database_url: str = "sqlite:///qss.db"
     url: str | None = None
     """A server for the command line to talk to, instead of the local store."""
+
+    redis_url: SecretStr | None = None
+    lease: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(seconds=30)
+    retention: Annotated[Duration, Field(ge=timedelta(days=1))] | None = None
+    admin_token: Annotated[SecretStr, Field(min_length=32)] | None = None
+    log_format: Literal["text", "json"] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "warning"
+    heartbeat_file: Path | None = None
+
+    kafka_servers: str | None = None
+    kafka_topic: str = TOPIC
+    kafka_lineage_topic: str | None = None
+    kafka_group: str = "qss"
 
     public_url: str = "http://127.0.0.1:8000"
     notify_hosts: str = ""

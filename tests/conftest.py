@@ -4,25 +4,44 @@ import pytest
 
 from qss.api.server import serving_in_thread
 from tests.receivers import MailServer, Receiver
-from tests.world import World
+from tests.servers import Postgres
+from tests.world import Stores, World
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep the stores in PostgreSQL, not in SQLite.")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres(durable=False) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def stores(request, tmp_path_factory):
+    on_postgres = request.config.getoption("postgres")
+    return Stores(request.getfixturevalue("postgres") if on_postgres else None, tmp_path_factory.mktemp("stores"))
 
 
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, tmp_path):
     """No test can reach a developer's own store, server or spool."""
-    for name in [name for name in os.environ if name.startswith("QSS_")]:
+    for name in [name for name in os.environ if name.startswith(("QSS_", "OPENLINEAGE"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("QSS_DATABASE_URL", f"sqlite:///{tmp_path}/qss.db")
     monkeypatch.setenv("QSS_SPOOL_DIR", str(tmp_path / "spool"))
 
 
 @pytest.fixture
-def world(tmp_path):
-    world = World(f"sqlite:///{tmp_path}/qss.db")
-    yield world
-    world.service.store.close()
+def world(stores, monkeypatch):
+    with stores.new() as url:
+        monkeypatch.setenv("QSS_DATABASE_URL", url)
+        world = World(url)
+        yield world
+        world.service.store.close()
 
 
 @pytest.fixture

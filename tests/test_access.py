@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +13,8 @@ EVERYONE = "reader producer steward admin"
 ALLOWED = {
     EVERYONE: """GET /gate, GET /holds, GET /datasets, GET /datasets/{id}/quality, GET /datasets/{id}/history,
         GET /lineage, GET /domains, GET /policy, GET /policy/history, GET /doctor, GET /outbox, GET /outbox/messages,
-        GET /incidents, GET /incidents/{id}, GET /decisions, GET /audit, POST /contracts/check""",
+        GET /incidents, GET /incidents/{id}, GET /decisions, GET /audit,
+        GET /scores/jobs/{id}, POST /contracts/check""",
     "producer admin": "POST /results, POST /ingest, POST /api/v1/lineage, POST /api/v1/lineage/batch",
     "producer steward admin": "POST /scores/calculate, POST /atlas/pull",
     "steward admin": """POST /datasets/{id}/retire, POST /datasets/{id}/override, POST /datasets/{id}/reject,
@@ -62,8 +62,8 @@ def test_every_route_with_every_role(api):
 
 
 def test_tokens_are_stored_hashed_and_revoking_them_all_leaves_the_server_closed(api, example):
-    example.service.store.close()
-    assert api.tokens["admin"].encode() not in Path(example.service.store.location).read_bytes()
+    with example.service.store.read() as db:
+        assert api.tokens["admin"] not in str(db.exec_driver_sql("SELECT * FROM tokens, audit").all())
     assert api("admin", "POST /tokens/create", {"name": "THE admin", "role": "admin"}).status_code == 400
     assert api("admin", "POST /tokens/create", {"name": "x", "role": "steward"}).status_code == 400
     for role in EVERYONE.split():

@@ -35,7 +35,7 @@ def test_a_posted_failure_holds_at_once_and_counts_once(api):
     assert [(reply["results"], reply["duplicates"]) for reply in replies] == [(1, 0), (0, 1)]
     reply = api.get("/gate?dataset=sales.orders&dataset=risk.exposure")
     assert (reply.status_code, reply.json["decision"], len(reply.json["reasons"])) == (200, "hold", 2)
-    assert api.post("/scores/calculate").json["statuses"] == {"critical": 4}
+    assert api.post("/scores/calculate").json["report"]["statuses"] == {"critical": 4}
 
 
 def test_gx_json_can_be_posted_as_it_is(api):

@@ -10,7 +10,6 @@ from ge_actions import Unreachable
 from ge_actions.atlas import AtlasClient, ServerFault, make_auth
 from qss.atlas.publish import AtlasChannel
 from qss.atlas.server import Atlas
-from qss.model import operations as op
 from qss.model.outbox import Message
 from tests.world import qss
 
@@ -129,5 +128,5 @@ def test_our_own_writes_do_not_come_back_as_changes_where_they_move_the_timestam
 
     responses.add_callback("POST", TWO + SEARCH, search)
     world.service.atlas = Atlas(client(TWO), publish=True)
-    assert [world.call(op.SCORE).pull.entities for _ in range(3)] == [1, 0, 0]
+    assert [world.score().pull.entities for _ in range(3)] == [1, 0, 0]
     assert written.call_count == 1

@@ -1,6 +1,6 @@
-import sqlite3
 
 import pytest
+from sqlalchemy.exc import IntegrityError
 
 from qss.model import operations as op
 from qss.model.errors import InvalidInput, NotFound
@@ -164,11 +164,9 @@ def test_the_audit_log_holds_every_decision_and_cannot_be_changed(broken):
     assert [entry.action for entry in reversed(broken.call(op.AUDIT).items)] == [
         *("policy.apply", "ack", "release", "override", "revoke", "token.create", "token.revoke", "retire")
     ]
-    db = sqlite3.connect(broken.service.store.location)
     for statement in ("DELETE FROM audit", "UPDATE audit SET actor = 'nobody'"):
-        with pytest.raises(sqlite3.IntegrityError, match="append-only"):
-            db.execute(statement)
-    db.close()
+        with pytest.raises(IntegrityError, match="append-only"), broken.service.store.write() as db:
+            db.exec_driver_sql(statement)
 
 
 def test_a_steward_unblocks_in_one_command_on_the_record(broken, server, monkeypatch):

@@ -26,7 +26,7 @@ def test_a_store_from_a_newer_release_is_left_alone(world):
     with world.service.store.write() as db:
         db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(InvalidInput, match="newer release"):
-        Store(f"sqlite:///{world.service.store.location}").migrate()
+        Store(world.url).migrate()
 
 
 def test_a_file_that_is_no_database_is_a_clear_error(tmp_path):
@@ -61,18 +61,18 @@ def test_a_gate_sees_what_its_own_thread_has_just_written(world):
 
 def test_one_process_sees_what_another_wrote(example):
     assert not example.holds("sales.orders")
-    World(f"sqlite:///{example.service.store.location}").result("sales.orders", "F", time=hours(1))
+    World(example.url).result("sales.orders", "F", time=hours(1))
     assert example.holds("sales.orders")
 
 
 def test_a_run_stores_only_the_scores_that_changed(example):
-    assert [example.call(op.SCORE).changed for _ in range(2)] == [4, 0]
+    assert [example.score().changed for _ in range(2)] == [4, 0]
     example.result("aml.screening", "p")
-    assert example.call(op.SCORE).changed == 1
+    assert example.score().changed == 1
     history = example.call(op.HISTORY, id="aml.screening", kind="score").items
     assert [entry.trust_score for entry in history] == [73.33, 58.67]
     example.retire("reporting.report")
-    example.call(op.SCORE)
+    example.score()
     with example.service.store.read() as db:
         assert set(scores.stored(db)) == set(example.listed())
 

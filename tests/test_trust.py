@@ -130,7 +130,7 @@ def test_risks_are_worst_first_with_ties_by_id_and_five_by_default(world):
     for name in "abcdefg":
         world.result(name, "ff" if name == "e" else "pf")
     assert [risk.dataset for risk in world.show("z").upstream_risks] == list("eabcd")
-    assert (world.show("z").upstream_risk_count, len(world.show("z", risks=9).upstream_risks)) == (7, 7)
+    assert [world.show("z", risks=number).more_upstream_risks for number in (6, 7)] == [True, False]
 
 
 def test_the_critical_path_leads_from_the_lowest_trust(example):

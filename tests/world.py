@@ -1,9 +1,11 @@
 """A real store with a clock that the test moves, and short ways to put things in and ask."""
 
 import json
-import socket
+import shutil
 import subprocess
 import sys
+import uuid
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
@@ -14,6 +16,7 @@ from qss.service.dispatch import perform
 from qss.service.lineage import store_lineage
 from qss.service.results import store_results
 from qss.store.database import Store
+from tests.servers import free_port
 
 START = datetime(2026, 1, 5, 6, tzinfo=UTC)
 
@@ -33,9 +36,28 @@ def hours(number):
     return START + timedelta(hours=number)
 
 
+class Stores:
+    """Empty stores, copied from one that has been migrated."""
+
+    def __init__(self, postgres, folder):
+        self._postgres, self._folder = postgres, folder
+        self._empty = postgres.new_database() if postgres else f"sqlite:///{folder}/empty.db"
+        store = Store(self._empty)
+        store.migrate()
+        store.close()
+
+    @contextmanager
+    def new(self):
+        if self._postgres:
+            yield (url := self._postgres.new_database(copy_of=self._empty))
+            self._postgres.drop(url)
+        else:
+            yield f"sqlite:///{shutil.copy(self._folder / 'empty.db', self._folder / uuid.uuid4().hex)}"
+
+
 class World:
     def __init__(self, url):
-        self.now = START
+        self.url, self.now = url, START
         self.service = Service(Store(url), clock=lambda: self.now or datetime.now(UTC))
 
     def call(self, operation, /, **arguments):
@@ -97,7 +119,7 @@ class World:
         return self.call(op.RETIRE, id=dataset, **scope)
 
     def score(self):
-        return self.call(op.SCORE)
+        return self.call(op.SCORE).report
 
     def incidents(self, **query):
         """The root causes, each with its echoes."""
@@ -131,5 +153,4 @@ def qss_json(*arguments, **options):
 
 def closed_port():
     """A loopback address that nothing listens on."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"http://127.0.0.1:{listener.getsockname()[1]}"
+    return f"http://127.0.0.1:{free_port()}"

@@ -1,5 +1,7 @@
 """The WSGI application."""
 
+import logging
+import time
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
@@ -15,9 +17,11 @@ from qss.api.requests import read_request
 from qss.api.swagger import describe, register_schemas
 from qss.model.errors import Forbidden
 from qss.model.limits import MAX_BYTES
-from qss.model.operations import Operation
+from qss.model.operations import SCORE, Operation
 from qss.service.core import Service
 from qss.service.dispatch import USE_CASES, perform
+
+log = logging.getLogger(__name__)
 
 
 class _AnyText(BaseConverter):
@@ -46,6 +50,13 @@ def create_app(service: Service) -> Flask:
         service.snapshot()
         return {"status": "ok"}
 
+    @app.get("/metrics")
+    def metrics() -> Response:
+        from qss.service.metrics import exposition
+
+        identify(service)
+        return Response(exposition(service), content_type="text/plain; version=0.0.4; charset=utf-8")
+
     api = Api(
         app,
         title="Quality Scoring Service",
@@ -70,12 +81,21 @@ def create_app(service: Service) -> Flask:
 
 def _resource(api: Api, service: Service, operation: Operation[Any, Any], name: str) -> type:
     def handle(_: Resource, **path: str) -> Response:
-        caller = identify(service)
+        began, caller = time.monotonic(), identify(service)
         if caller.role not in operation.roles:
             raise Forbidden(f"{caller.name} is a {caller.role}, and this takes the role {' or '.join(operation.roles)}")
         answer = perform(replace(service, caller=caller), operation, read_request(operation.request, path))
+        log.info(
+            "%s %s",
+            operation.method,
+            operation.path,
+            extra={"caller": caller.name, "seconds": round(time.monotonic() - began, 4)},
+        )
+        status = 202 if operation is SCORE and answer.report is None else 200
         # A cached "allow" would outlive the failure that should end it.
-        return Response(answer.model_dump_json(), mimetype="application/json", headers={"Cache-Control": "no-store"})
+        return Response(
+            answer.model_dump_json(), status, mimetype="application/json", headers={"Cache-Control": "no-store"}
+        )
 
     describe(api, handle, operation, name)
     return type(name, (Resource,), {operation.method.lower(): handle})

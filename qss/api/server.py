@@ -9,6 +9,7 @@ from typing import Any
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 from werkzeug.serving import make_server
 
 from qss.api.access import is_loopback
@@ -17,9 +18,13 @@ from qss.model.errors import InvalidInput, Unavailable
 from qss.service.background import BackgroundScorer
 from qss.service.core import Service
 from qss.service.tokens import is_open
+from qss.settings import Settings
+from qss.wiring import build_service
+from qss.worker.queue import RunQueue
 
 
-def serve(service: Service, host: str, port: int, announce: Callable[[str], None]) -> None:
+def serve(settings: Settings, host: str, port: int, processes: int, announce: Callable[[str], None]) -> None:
+    service = build_service(settings)
     if is_open(service) and not is_loopback(host):
         raise InvalidInput(f"with no token the API listens on loopback only, not on {host}; see `qss token create`")
     service.store.close()  # the worker is forked, and must not inherit connections
@@ -29,9 +34,10 @@ def serve(service: Service, host: str, port: int, announce: Callable[[str], None
     except OSError as error:
         raise Unavailable(f"cannot listen on {host}:{port}: {error.strerror}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # for those who connect before gunicorn is up
-    announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    _Gunicorn(service, listener.detach()).run()
+    announce(
+        f"Serving {service.store.location} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    )
+    _Gunicorn(service, settings, listener.detach(), processes).run()
 
 
 @contextmanager
@@ -46,17 +52,25 @@ def serving_in_thread(service: Service) -> Iterator[str]:
         server.shutdown()
 
 
+class _OurLogs(Logger):  # type: ignore[misc]
+    def setup(self, cfg: Any) -> None:
+        self.error_log.propagate = True
+
+
 class _Gunicorn(BaseApplication):  # type: ignore[misc]
-    def __init__(self, service: Service, descriptor: int) -> None:
-        self._service = service
+    def __init__(self, service: Service, settings: Settings, descriptor: int, processes: int) -> None:
+        self._service, self._scorer = service, BackgroundScorer(service)
+        self._queue = RunQueue(settings) if settings.redis_url else None
         self._options: dict[str, Any] = {
             "bind": f"fd://{descriptor}",
             "worker_class": "gthread",
-            "threads": 16,  # threads, not processes: they share one mesh
+            "workers": processes,
+            "threads": 16,  # they share their process's mesh
             "timeout": 300,
-            "graceful_timeout": 10,
+            "graceful_timeout": 20,
+            "worker_exit": lambda _arbiter, _worker: self._scorer.stop(),
+            "logger_class": _OurLogs,
             "limit_request_line": 8190,
-            "loglevel": "warning",
             "control_socket_disable": True,
         }
         super().__init__()
@@ -66,5 +80,8 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, self._options[name])
 
     def load(self) -> Flask:
-        BackgroundScorer(self._service).start()
+        if self._queue:
+            self._queue.take_over(self._service)
+        else:
+            self._scorer.start()
         return create_app(self._service)

@@ -10,7 +10,7 @@ from ge_actions.atlas_results import post_result, post_results
 from ge_actions.identity import SUITE_TYPE
 from qss.atlas.server import Atlas, as_unavailable
 from qss.model.outbox import Failure, Message
-from qss.store.database import chunks
+from qss.store.bulk import chunks
 
 Failures = dict[int, Failure]
 

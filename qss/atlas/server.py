@@ -13,7 +13,7 @@ from ge_actions.errors import DeliveryError
 from qss.formats.atlas import HIDDEN_GUID, SCORE_KEYS, Json
 from qss.model.errors import Unavailable
 from qss.scoring.names import folded, glob
-from qss.store.database import chunks
+from qss.store.bulk import chunks
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

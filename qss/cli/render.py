@@ -71,11 +71,11 @@ def quality(document: doc.Quality) -> None:
             "  ",
         )
     if document.upstream_risks:
-        heading("Upstream risks" + " (only the largest costs points)" * (document.upstream_risk_count > 1))
+        heading("Upstream risks" + " (only the largest costs points)" * (len(document.upstream_risks) > 1))
         for risk in document.upstream_risks:
             _risk(risk)
-        if more := document.upstream_risk_count - len(document.upstream_risks):
-            say(f"  and {more:,} more; see --risks")
+        if document.more_upstream_risks:
+            say("  and more; see --risks")
     if len(document.critical_path) > 1:
         heading("Critical path")
         say(f"  {cell_text(document.critical_path_score)} at {' -> '.join(document.critical_path)}")
@@ -208,6 +208,8 @@ def scoring(report: doc.ScoringReport) -> None:
     say(
         f"Scored {count(report.datasets, 'dataset')}, {report.changed:,} changed", f": {statuses}" * bool(statuses), "."
     )
+    if report.pruned:
+        say(f"Pruned {count(report.pruned, 'row')} of history.")
     if report.delivery and (report.delivery.delivered or report.delivery.pending or report.delivery.dead):
         delivery(report.delivery)
 

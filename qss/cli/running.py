@@ -1,5 +1,9 @@
 """The commands that run something: the server and the demo."""
 
+import logging
+import signal
+from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -39,17 +43,100 @@ def demo(
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Port = 8000,
+    processes: Annotated[int, typer.Option(min=1, max=64, help="One for each core. Each holds the mesh.")] = 1,
 ) -> None:
-    """Serve the REST API and its Swagger page.
+    """Serve the REST API and its Swagger page. It also scores, unless QSS_REDIS_URL leaves that to workers.
 
     Example: qss serve --port 8080
     """
-    _serve(read_settings(), host, port)
+    _serve(read_settings(), host, port, processes)
 
 
-def _serve(settings: Settings, host: str, port: int) -> None:
-    from qss.api import server
+@commands.command()
+def worker() -> None:
+    """Score, pull and deliver for the servers that share QSS_DATABASE_URL and QSS_REDIS_URL.
+
+    Example: qss worker
+    """
+    from qss.wiring import build_service
+    from qss.worker.queue import RunQueue
+
+    settings = read_settings()
+    queue, service = RunQueue(settings), build_service(settings)
+    _begin(settings, f"Working on {service.store.location}")
+    queue.work(service, _heartbeat(settings))
+
+
+@commands.command()
+def consume() -> None:
+    """Ingest results, and OpenLineage events, from the Kafka at QSS_KAFKA_SERVERS.
+
+    Example: qss consume
+    """
+    if not find_spec("confluent_kafka"):
+        raise QssError("this needs confluent-kafka; install the extra `kafka`")
+    from qss.service.background import BackgroundScorer
+    from qss.wiring import build_service
+    from qss.worker import consumer
+    from qss.worker.queue import RunQueue
+
+    settings = read_settings()
+    if not settings.kafka_servers:
+        raise QssError("no Kafka is set; set QSS_KAFKA_SERVERS")
+    service = build_service(settings)
+    scorer = BackgroundScorer(service)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: service.shared.stopping.set())
+    _begin(settings, f"Writing to {service.store.location}")
+    if settings.redis_url:
+        RunQueue(settings).take_over(service)
+    else:
+        scorer.start()
+    try:
+        consumer.consume(service, settings.kafka_servers, settings, _heartbeat(settings))
+    finally:
+        scorer.stop()
+
+
+@commands.command()
+def migrate() -> None:
+    """Create or upgrade the store now, not on first use. If it never had a token, QSS_ADMIN_TOKEN becomes one.
+
+    Example: qss migrate
+    """
+    from qss.service.tokens import adopt_first
     from qss.wiring import build_service
 
+    settings = read_settings()
     service = build_service(settings)
-    server.serve(service, host, port, lambda url: note(f"Serving {service.store.location} at {url}"))
+    service.store.migrate()
+    if settings.admin_token and adopt_first(service, settings.admin_token.get_secret_value()):
+        note("QSS_ADMIN_TOKEN is now the token `first admin`")
+    service.store.close()
+    note(f"Wrote to {service.store.location}")
+
+
+def _serve(settings: Settings, host: str, port: int, processes: int = 1) -> None:
+    from qss.api import server
+
+    server.serve(settings, host, port, processes, partial(_begin, settings))
+
+
+def _begin(settings: Settings, announcement: str) -> None:
+    from qss.logs import start_logging
+
+    start_logging(settings)
+    if settings.log_format == "json":
+        logging.getLogger("qss").info(announcement)
+    else:
+        note(announcement)
+
+
+def _heartbeat(settings: Settings) -> Callable[[], None]:
+    """For a liveness probe. The first beat is now, so that a path that cannot be written is an error at the start."""
+    beat: Callable[[], None] = settings.heartbeat_file.touch if settings.heartbeat_file else lambda: None
+    try:
+        beat()
+    except OSError as error:
+        raise QssError(f"QSS_HEARTBEAT_FILE cannot be written: {error.strerror}") from None
+    return beat

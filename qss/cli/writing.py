@@ -1,5 +1,6 @@
 """The commands that change the store. Each says where it wrote."""
 
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,12 +16,13 @@ from qss.cli.output import AsJson, count, exit_on, fail, note, print_json, say, 
 from qss.cli.reading import DatasetId, present
 from qss.model import operations as op
 from qss.model.documents import IngestReport, ScoringReport
-from qss.model.errors import Forbidden, InvalidInput
+from qss.model.errors import Forbidden, InvalidInput, Unavailable
 from qss.model.requests import Upload
 
 commands = typer.Typer()
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".zip", ".gz")
+_LONGEST_JOB_SECONDS = 3_600
 
 
 class IngestSummary(IngestReport):
@@ -123,7 +125,12 @@ def score(as_json: AsJson = False) -> None:
     Example: qss score
     """
     backend = connect()
-    report = call(backend, op.SCORE)
+    job, deadline = call(backend, op.SCORE), time.monotonic() + _LONGEST_JOB_SECONDS
+    while (report := job.report) is None:
+        if time.monotonic() > deadline:
+            raise Unavailable(f"the job {job.id} is still queued; is `qss worker` running?")
+        time.sleep(0.5)
+        job = call(backend, op.JOB, id=job.id)
     note(f"Wrote to {backend.location}")
     if report.only_read_atlas:
         note("Only read Atlas: run `qss atlas setup` with this store, or set QSS_ATLAS_PUBLISH=true, to write to it")
@@ -131,10 +138,10 @@ def score(as_json: AsJson = False) -> None:
     exit_on(report.errors)
 
 
-def rescore(backend: Backend) -> ScoringReport:
-    """After a change of our own. The change stands even if something could not be delivered."""
-    report = call(backend, op.SCORE, pull=False)
-    for error in report.errors:
+def rescore(backend: Backend) -> ScoringReport | None:
+    """After a change of our own, which stands whatever comes of this. A server's workers are not waited for."""
+    report = call(backend, op.SCORE, pull=False).report
+    for error in report.errors if report else ():
         note(f"Not delivered yet: {error}")
     return report
 

@@ -1,8 +1,8 @@
 """What stewards decide, and the incidents that they decide about."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 DecisionKind = Literal["override", "reject", "release", "ack"]
 EventKind = Literal[
@@ -90,3 +90,6 @@ class Incident:
     @property
     def root(self) -> int:
         return self.echo_of or self.id
+
+    def copy(self) -> Self:
+        return replace(self, checks=dict(self.checks), told={name: dict(told) for name, told in self.told.items()})

@@ -105,13 +105,13 @@ class Quality(DatasetScores):
     owners: list[str] = []
     aliases: list[str] = []
     blocked: bool = False
-    blocked_by: list[str] = []
+    blocked_by: list[str] = Field(default=[], description="The nearest five whose gating checks fail.")
     dimensions: dict[str, float] = {}
     checks: list[CheckView] = []
     promises: list[Promise] = []
     losses: list[Loss] = []
     upstream_risks: list[UpstreamRisk] = []
-    upstream_risk_count: int = 0
+    more_upstream_risks: bool = Field(default=False, description="There are more than were asked for.")
     unavailable_upstreams: list[str] = []
     critical_path_score: float | None = None
     critical_path: list[str] = Field(default=[], description="From the ancestor with the lowest trust to this dataset.")
@@ -282,7 +282,16 @@ class ScoringReport(Document):
     pull: PullReport | None = None
     only_read_atlas: bool = False
     delivery: DeliveryReport | None = None
+    pruned: int = Field(default=0, description="Rows of history that were past QSS_RETENTION.")
     errors: list[str] = Field(default=[], description="What failed. The scores were stored all the same.")
+
+
+class ScoringJob(Document):
+    id: str | None = Field(
+        description="To poll at /scores/jobs/{id}. Null where the server has no workers, and has run it."
+    )
+    state: Literal["queued", "done"]
+    report: ScoringReport | None
 
 
 class IngestReport(Document):

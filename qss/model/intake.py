@@ -30,9 +30,8 @@ class Records:
     errors: list[str] = field(default_factory=list)
     """Events that could not be read. Each stands alone, so the others are kept."""
 
-    @property
-    def only_results(self) -> bool:
-        return not any(value for name, value in vars(self).items() if name not in ("results", "notices"))
+    def holds_only(self, *kinds: str) -> bool:
+        return not any(value for name, value in vars(self).items() if name not in (*kinds, "notices"))
 
     def add(self, other: "Records") -> "Records":
         for name, value in vars(other).items():

@@ -50,6 +50,12 @@ class Result:
     stage: str | None = None
     run_by: str | None = None
 
+    @property
+    def spotless(self) -> bool:
+        """It has checks, and each one passed and counts."""
+        good = (check.status == "passed" and check.severity == "critical" and check.weight for check in self.checks)
+        return bool(self.checks) and not self.empty_batch and all(good)
+
 
 @dataclass(slots=True)
 class Dataset:

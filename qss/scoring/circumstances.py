@@ -1,7 +1,7 @@
 """What bears on an answer besides the mesh: what may be missing from it, its incidents, and stewards' releases."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -23,8 +23,7 @@ class Circumstances:
     pulled_at: datetime | None
     unreadable_results: Sequence[Unreadable]
     releases: Sequence[Decision]
-    incidents: dict[str, OpenIncident]
-    """By dataset."""
+    incident_on: Callable[[str], OpenIncident | None]
     _spreads: dict[str, tuple[Spread, Spread]] = field(default_factory=dict)
 
     def pull_is_stale(self, rules: Rules) -> bool:
@@ -59,7 +58,7 @@ class Circumstances:
         for release in self.releases:
             for one in release.covers if release.domain.casefold() == domain.casefold() else ():
                 for node in self.mesh.catalog.fits(one.dataset):
-                    incident = self.incidents.get(self.mesh.catalog[node].id)
+                    incident = self.incident_on(self.mesh.catalog[node].id)
                     if incident and incident.opened_at <= release.time:  # the same failure next week is a new one
                         excused[node].add((one.check, one.partition, one.gating))
         return [

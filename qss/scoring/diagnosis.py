@@ -1,20 +1,25 @@
 """What in the mesh or its policy could hide a failure, or hold a pipeline for a wrong reason."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
 from qss.model.documents import Finding
+from qss.model.policy import CheckRule
 from qss.scoring.mesh import Mesh
 from qss.scoring.mismatches import look_alikes, loose_matches, some, unjoined, unmatched_contracts, unmatched_results
 
 MAX_OF_A_KIND = 200
 
+IsUsed = Callable[[CheckRule, list[int]], bool]
+"""Whether a rule matches a current check of any of these datasets."""
 
-def diagnose(mesh: Mesh) -> Iterator[Finding]:
+
+def diagnose(mesh: Mesh, is_used: IsUsed) -> Iterator[Finding]:
     of_names = unmatched_results, unmatched_contracts, unjoined, look_alikes, loose_matches
-    of_policy = double_claims, idle_patterns, idle_check_rules
+    of_policy = double_claims, idle_patterns, partial(idle_check_rules, is_used=is_used)
     for kind in (*of_names, *of_policy, violations, cycles, kept_edges):
         yield from kind(mesh)
 
@@ -68,12 +73,13 @@ def idle_patterns(mesh: Mesh) -> Iterator[Finding]:
                 yield Finding(code="idle_pattern", level="warning", message=message)
 
 
-def idle_check_rules(mesh: Mesh) -> Iterator[Finding]:
-    used = {rule for standing in mesh.standings for rule in standing.rules_used}
+def idle_check_rules(mesh: Mesh, is_used: IsUsed) -> Iterator[Finding]:
     for domain, section in [(None, mesh.policy.defaults), *mesh.policy.domains.items()]:
         for index, rule in enumerate(section.checks):
-            nodes = () if rule in used else mesh.catalog.matching(rule.dataset)
-            if any(mesh.standings[node].has_checks and domain in (None, mesh.catalog[node].domain) for node in nodes):
+            nodes = [
+                node for node in mesh.catalog.matching(rule.dataset) if domain in (None, mesh.catalog[node].domain)
+            ]
+            if any(mesh.standings[node].has_checks for node in nodes) and not is_used(rule, nodes):
                 place = f"{f'domains.{domain}' if domain else 'defaults'}.checks[{index}]"
                 message = f"{place}: no current check matches {rule.check!r} in a suite that matches {rule.suite!r}"
                 yield Finding(code="idle_pattern", level="warning", message=message)

@@ -1,11 +1,13 @@
 """One dataset's scores, with the reasons for them. Worked out when asked: one cause can reach a third of a mesh."""
 
+from functools import partial
+
 import numpy as np
 
 from qss.model.documents import CheckView, DatasetScores, Loss, Quality, UpstreamRisk
 from qss.scoring import trust
 from qss.scoring.circumstances import Circumstances
-from qss.scoring.graph import UNREACHED, Nodes
+from qss.scoring.graph import Nodes
 from qss.scoring.judging import CurrentCheck, label
 from qss.scoring.mesh import Mesh
 from qss.scoring.promises import promises
@@ -13,6 +15,7 @@ from qss.scoring.quality import dimension_scores
 from qss.scoring.spread import Ancestry
 
 MAX_LISTED = 100
+MAX_CAUSES = 5
 
 
 def dataset_scores(mesh: Mesh, nodes: Nodes) -> list[DatasetScores]:
@@ -37,20 +40,20 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circu
     if not rules.scoring:
         return summary
 
-    ancestry = mesh.spread.ancestry(node)
+    ancestry = mesh.spread.ancestry(node, partial(_says_all, mesh, max(risks, 1)))
     upstream_risks = _upstream_risks(mesh, node, ancestry, max(risks, 1))
     weakest = _weakest(mesh, ancestry)
-    unavailable = np.flatnonzero((ancestry.hops > 0) & mesh.structure.opted_out)
+    unavailable = ancestry.found[mesh.structure.opted_out[ancestry.found]]
     ordered = sorted(checks, key=lambda c: (not c.blocking, not c.failing, c.suite, c.check[:2]))
     details = {
         "own_score": trust.shown(mesh.spread.own[node]),
         "blocked": len(ancestry.blockers) > 0,
-        "blocked_by": mesh.catalog.ids(ancestry.blockers[:MAX_LISTED]),
+        "blocked_by": mesh.catalog.ids(ancestry.found[mesh.spread.blocking[ancestry.found]][:MAX_CAUSES]),
         "dimensions": {name: trust.shown(score) for name, score in dimension_scores(checks).items()},
         "checks": [_check_view(current) for current in ordered],
         "losses": _losses(mesh, node, upstream_risks, summary.trust_score),
         "upstream_risks": upstream_risks[:risks],
-        "upstream_risk_count": len(ancestry.risky),
+        "more_upstream_risks": len(ancestry.risky) > risks,
         "unavailable_upstreams": mesh.catalog.ids(unavailable[:MAX_LISTED]),
         "critical_path_score": None if weakest is None else trust.shown(mesh.scores.trust[weakest]),
         "critical_path": [] if weakest is None else path(mesh, weakest, ancestry),
@@ -65,6 +68,18 @@ def path(mesh: Mesh, ancestor: int, ancestry: Ancestry) -> list[str]:
 
 def check_label(current: CurrentCheck) -> str:
     return label(current.check)
+
+
+def _says_all(mesh: Mesh, risks: int, nearest: Ancestry) -> bool:
+    """Whether the ancestors that are further away would add nothing to the document."""
+    found, extremes = nearest.found, mesh.extremes
+    return bool(
+        nearest.has_the_worst(risks)
+        and len(nearest.risky) >= min(risks + 1, extremes.failing)
+        and (len(nearest.blockers) >= min(MAX_CAUSES, extremes.blocking) or not mesh.spread.blocked[found[0]])
+        and np.count_nonzero(mesh.structure.opted_out[found]) >= min(MAX_LISTED, extremes.opted_out)
+        and np.fmin.reduce(mesh.scores.trust[found]) == extremes.lowest_trust
+    )
 
 
 def _check_view(current: CurrentCheck) -> CheckView:
@@ -115,22 +130,17 @@ def _losses(mesh: Mesh, node: int, risks: list[UpstreamRisk], trust_score: float
 
 
 def _weakest(mesh: Mesh, ancestry: Ancestry) -> int | None:
-    """The dataset or ancestor with the lowest trust; of several, the furthest upstream."""
-    scored = np.flatnonzero((ancestry.hops != UNREACHED) & ~np.isnan(mesh.scores.trust))
-    if not len(scored):
-        return None
-    trusts = trust.published(mesh.scores.trust[scored])
-    lowest = scored[trusts == trusts.min()]
-    return int(lowest[ancestry.hops[lowest].argmax()])
+    """The dataset or ancestor with the lowest trust; of several, the nearest."""
+    trusts = trust.published(mesh.scores.trust[ancestry.found])
+    return None if np.isnan(trusts).all() else int(ancestry.found[np.nanargmin(trusts)])
 
 
 def _warnings(mesh: Mesh, node: int, circumstances: Circumstances) -> list[str]:
     entry, standing = mesh.catalog[node], mesh.standings[node]
-    back_to_itself = mesh.graph.hops_to(mesh.graph.parents(node), mesh.policy.defaults.max_hops)[node]
     applies = {
         "stale": standing.stale,
         "empty_batch": standing.empty_batch,
-        "cycle": back_to_itself != UNREACHED,
+        "cycle": mesh.graph.on_cycle[node],
         "no_lineage": not entry.in_lineage and not entry.candidates,
         "ambiguous_name": bool(entry.candidates),
         "violation": mesh.is_violation(node),

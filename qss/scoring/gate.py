@@ -31,11 +31,10 @@ class Subject:
     is_input: bool
 
     def trust(self, spread: Spread) -> float | None:
-        return trust.shown(trust.trust_score(spread.own[self.node], spread.upstream[self.node], self.rules))
+        return trust.shown(trust.trust_score(spread.own[self.node], spread.upstream_of(self.node), self.rules))
 
     def fails_in(self, spread: Spread) -> bool:
-        score = self.trust(spread)
-        return bool(spread.blocked[self.node]) or (score is not None and score < self.threshold)
+        return bool(spread.blocked[self.node]) or ((score := self.trust(spread)) is not None and score < self.threshold)
 
 
 @dataclass
@@ -70,7 +69,7 @@ class _Gate:
         self._circumstances = circumstances
         self._mesh = mesh
         self._question = question
-        self._say = Reasons(mesh, circumstances.incidents)
+        self._say = Reasons(mesh, circumstances.incident_on)
         self._consumer = consumer_of(mesh, question)
         # Not mesh.find: the job that makes a dropped table anew must be able to ask about its inputs.
         self._target = mesh.catalog.find(question.inputs_of) if question.inputs_of else None

@@ -1,6 +1,6 @@
 """Lineage as arrays. Nodes are numbered from 0, in the order of their ids."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -22,18 +22,24 @@ class _Adjacency(NamedTuple):
     def of(self, node: int) -> Nodes:
         return self.targets[self.offsets[node] : self.offsets[node + 1]]
 
-    def hops(self, starts: ArrayLike, max_hops: int | None) -> Nodes:
+    def rings(self, starts: ArrayLike, max_hops: int | None) -> Iterator[tuple[Nodes, Nodes]]:
+        """Breadth first. Yields every node's hops as far as they are known, and the nodes that were reached last."""
         hops = np.full(len(self.offsets) - 1, UNREACHED)
-        frontier = np.asarray(starts, dtype=np.intp)
-        hops[frontier] = distance = 0
-        while len(frontier) and distance != max_hops:
+        ring = np.asarray(starts, dtype=np.intp)
+        hops[ring] = distance = 0
+        yield hops, ring
+        while len(ring) and distance != max_hops:
             distance += 1
-            first = self.offsets[frontier]
-            counts = self.offsets[frontier + 1] - first
+            first = self.offsets[ring]
+            counts = self.offsets[ring + 1] - first
             found = self.targets[np.repeat(first - counts.cumsum() + counts, counts) + np.arange(counts.sum())]
-            frontier = _distinct(found[hops[found] == UNREACHED])
-            hops[frontier] = distance
-        return hops
+            found = found.compress(hops[found] == UNREACHED)
+            hops[found] = distance
+            ring = _distinct(found) if len(found) * 10 < len(hops) else np.flatnonzero(hops == distance)
+            yield hops, ring
+
+    def hops(self, starts: ArrayLike, max_hops: int | None) -> Nodes:
+        return deque(self.rings(starts, max_hops), maxlen=1)[0][0]
 
     def flood(self, starts: Sequence[int], max_hops: int) -> Iterator[NDArray[np.uint64]]:
         """Up to 64 searches at once, against the direction of this adjacency, each in a bit of its own.
@@ -59,8 +65,9 @@ def _in_64s(nodes: Sequence[int]) -> Iterator[Sequence[int]]:
 
 def _distinct(values: Nodes) -> Nodes:
     """As np.unique, which since NumPy 2.3 hashes and is many times slower on large arrays of integers."""
-    values = np.sort(values)
-    return values.compress(np.diff(values, prepend=-1) != 0)
+    values, first = np.sort(values), np.ones(len(values), dtype=bool)
+    first[1:] = values[1:] != values[:-1]
+    return values.compress(first)
 
 
 class Graph:
@@ -77,6 +84,9 @@ class Graph:
     def hops_to(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
         """For each node, the length of the shortest path from it to any of these, or UNREACHED."""
         return self._parents.hops(nodes, max_hops)
+
+    def rings_above(self, node: int, max_hops: int) -> Iterator[tuple[Nodes, Nodes]]:
+        return self._parents.rings([node], max_hops)
 
     def hops_from(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
         return self._children.hops(nodes, max_hops)
@@ -110,15 +120,28 @@ class Graph:
 
     def cycle_through(self, node: int) -> Nodes:
         """The node, and every node that is on a cycle with it."""
-        return np.flatnonzero((self.hops_to([node]) != UNREACHED) & (self.hops_from([node]) != UNREACHED))
+        return np.flatnonzero(self._components == self._components[node])
 
     def cycles(self) -> list[list[int]]:
         """The groups of nodes that feed one another, and single nodes that feed themselves."""
-        import networkx as nx  # slow to import, and scoring does not need it
+        groups = defaultdict(list)
+        for node in np.flatnonzero(self.on_cycle).tolist():
+            groups[self._components[node]].append(node)
+        return list(groups.values())
 
-        graph = nx.DiGraph(zip(self.upstream.tolist(), self.downstream.tolist(), strict=True))
-        groups = (sorted(group) for group in nx.strongly_connected_components(graph))
-        return sorted(group for group in groups if len(group) > 1 or graph.has_edge(group[0], group[0]))
+    @cached_property
+    def on_cycle(self) -> NDArray[np.bool_]:
+        flags = np.bincount(self._components)[self._components] > 1
+        flags[self.upstream[self.upstream == self.downstream]] = True
+        return flags
+
+    @cached_property
+    def _components(self) -> Nodes:
+        from scipy.sparse import csgraph, csr_array  # slow to import, and scoring does not need it
+
+        weights = np.ones(len(self.upstream), dtype=np.int8)
+        matrix = csr_array((weights, self.upstream, self._parents.offsets), shape=(self.size, self.size))
+        return np.asarray(csgraph.connected_components(matrix, connection="strong")[1], dtype=np.intp)
 
     @cached_property
     def _children(self) -> _Adjacency:

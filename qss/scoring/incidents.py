@@ -1,13 +1,14 @@
 """How incidents open, worsen and clear, and which are echoes of which."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
 
 from qss.model.decisions import EventKind, Incident
 from qss.scoring import trust
+from qss.scoring.echoes import group_echoes
 from qss.scoring.explain import check_label
 from qss.scoring.judging import POLICY_SUITE, CurrentCheck
 from qss.scoring.mesh import Mesh
@@ -55,8 +56,18 @@ def advance(mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime) 
             incident.echo_of = None
 
     new = {node: _open(mesh, node, number, now) for number, node in enumerate(sorted(failing - active.keys()), next_id)}
-    _group_echoes(mesh, active | new, new | orphans)
+    ungrouped, active = new | orphans, active | new
+    if ungrouped and len(active) > 1:
+        group_echoes(mesh, active, ungrouped)
     return changes + [Change(incident, "opened", _describe(mesh, node)) for node, incident in new.items()]
+
+
+def timers(mesh: Mesh, incident: Incident) -> Iterator[datetime]:
+    """When it could clear, improve, or be due for a reminder."""
+    rules = mesh.policy.rules(incident.domain)
+    good_since = (datetime.fromtimestamp(time, UTC) for time in incident.checks.values() if time)
+    yield from (since + rules.clear_after for since in (incident.clearing_since, *good_since) if since)
+    yield (incident.paged_at or incident.opened_at) + rules.remind_after
 
 
 def _open(mesh: Mesh, node: int, number: int, now: datetime) -> Incident:
@@ -115,38 +126,3 @@ def _why_cleared(mesh: Mesh, node: int | None) -> str:
     if node is not None and mesh.standings[node].overridden:
         return "its failures are overridden"
     return "its checks pass" if node is not None and mesh.spread.own[node] == 100 else "its failures no longer count"
-
-
-def _group_echoes(mesh: Mesh, active: dict[int, Incident], ungrouped: dict[int, Incident]) -> None:
-    """Put each under the root of its likeliest cause: furthest upstream, then earliest, then widest in reach."""
-    if not ungrouped or len(active) < 2:
-        return
-    defaults, nodes = mesh.policy.defaults, np.array(sorted(active))
-    moved = np.array([active[node].moved_at.timestamp() for node in nodes])
-    failed = np.array([active[node].failed_at.timestamp() for node in nodes])
-    # On a cycle the one that comes last finds only its own echoes upstream, and so stays the root.
-    order = sorted(ungrouped, key=lambda node: (ungrouped[node].failed_at, node), reverse=True)
-    by_id = {incident.id: incident for incident in active.values()}
-    reach: dict[int, int] = {}
-
-    def root(incident: Incident) -> Incident:
-        while incident.echo_of in by_id:
-            incident = by_id[incident.echo_of]
-        return incident
-
-    for some, distances in mesh.graph.distances(nodes, order, defaults.max_hops):
-        for node, hops in zip(some, distances, strict=True):
-            incident = ungrouped[node]
-            recent = np.flatnonzero((hops > 0) & (moved >= (incident.failed_at - defaults.echo_window).timestamp()))
-            causes = recent[np.lexsort((failed[recent], -hops[recent]))]
-            others = (cause for cause in causes if root(active[nodes[cause]]) is not incident)
-            if (best := next(others, None)) is None:
-                continue
-            tied = causes[(hops[causes] == hops[best]) & (failed[causes] == failed[best])]
-            rivals = [cause for cause in nodes[tied].tolist() if root(active[cause]) is not incident]
-            if len({root(active[cause]).id for cause in rivals}) > 1:
-                reach |= mesh.graph.reach_counts([one for one in rivals if one not in reach], defaults.max_hops)
-            incident.echo_of = active[max(rivals, key=lambda cause: reach.get(cause, 0))].id
-    for incident in active.values():
-        if incident.echo_of is not None:
-            incident.echo_of = root(incident).root

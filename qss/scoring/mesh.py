@@ -19,9 +19,8 @@ from qss.scoring.quality import Standing
 from qss.scoring.spread import Spread
 from qss.scoring.trust import Flags, Floats
 
-_FIGURES = np.dtype(
-    [("cqs", float), ("own", float), ("review_at", float), ("blocking", bool), ("has_checks", bool), ("retired", bool)]
-)
+_FLAGS = ("blocking", "has_checks", "retired", "stale")
+_FIGURES = np.dtype([*((name, float) for name in ("cqs", "own", "review_at")), *((name, bool) for name in _FLAGS)])
 
 
 class Scores(NamedTuple):
@@ -31,6 +30,15 @@ class Scores(NamedTuple):
     upstream: Floats
     trust: Floats
     status: Nodes
+
+
+class Extremes(NamedTuple):
+    """Of the whole mesh. They tell a search when it has found all that there is."""
+
+    failing: int
+    blocking: int
+    opted_out: int
+    lowest_trust: float
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,10 @@ class Structure:
 
     @cached_property
     def opted_out(self) -> Flags:
-        return np.array([not self.policy.rules(entry.domain).scoring for entry in self.catalog.entries], dtype=bool)
+        flags = np.zeros(len(self.catalog), dtype=bool)
+        for domain, nodes in self.catalog.members.items():
+            flags[nodes] = not self.policy.rules(domain).scoring
+        return flags
 
     @cached_property
     def dropped(self) -> Flags:
@@ -107,7 +118,20 @@ class Mesh:
 
     def due(self, now: datetime) -> list[int]:
         """The datasets whose standing the passing of time has changed."""
+        if now.timestamp() < self.review_at:
+            return []
         return list(np.flatnonzero(self._figures["review_at"] <= now.timestamp()).tolist())
+
+    @cached_property
+    def review_at(self) -> float:
+        """When the first of them will be due, in epoch seconds."""
+        return float(np.fmin.reduce(self._figures["review_at"], initial=np.inf))
+
+    @cached_property
+    def extremes(self) -> Extremes:
+        flags = self.spread.own < 100, self.spread.blocking, self.structure.opted_out
+        failing, blocking, opted_out = (int(np.count_nonzero(some)) for some in flags)
+        return Extremes(failing, blocking, opted_out, np.fmin.reduce(self.scores.trust, initial=100))
 
     @cached_property
     def spread(self) -> Spread:
@@ -147,14 +171,14 @@ class Mesh:
         return Scores(cqs, upstream, trusts, statuses)
 
     def published(self, nodes: Nodes) -> list[Score]:
-        *figures, statuses = (column[nodes] for column in self.scores)
+        figures = (column[nodes] for column in self.scores[:3])
         cqs, upstream, trusts = (np.where(np.isnan(f), np.array(None), trust.published(f)).tolist() for f in figures)
-        scores = []
-        for row, node in enumerate(nodes.tolist()):
-            entry, status = self.catalog[node], trust.STATUSES[statuses[row]]
-            stale = self.standings[node].stale and status != "unavailable"
-            scores.append(Score(entry.id, entry.domain, cqs[row], upstream[row], trusts[row], status, stale))
-        return scores
+        entries, words = [self.catalog.entries[node] for node in nodes.tolist()], np.array(trust.STATUSES, dtype=object)
+        stale = self._figures["stale"][nodes] & ~self.structure.opted_out[nodes]
+        ids, domains = [entry.id for entry in entries], [entry.domain for entry in entries]
+        return list(
+            map(Score, ids, domains, cqs, upstream, trusts, words[self.scores.status[nodes]].tolist(), stale.tolist())
+        )
 
     @cached_property
     def listed(self) -> Flags:
@@ -186,6 +210,7 @@ class Mesh:
 
 def _figures(standings: Iterable[Standing]) -> np.ndarray:
     rows = [
-        (s.cqs, s.own, s.review_at and s.review_at.timestamp(), s.blocking, s.has_checks, s.retired) for s in standings
+        (s.cqs, s.own, s.review_at and s.review_at.timestamp(), s.blocking, s.has_checks, s.retired, s.stale)
+        for s in standings
     ]
     return np.array(rows, dtype=_FIGURES)

@@ -2,23 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import fsum
 from typing import NamedTuple
 
 from qss.model.decisions import Decision
-from qss.model.policy import CheckRule, Policy
+from qss.model.policy import CheckRule, Policy, Rules
 from qss.model.records import FAILING, Result, Retirement
-from qss.scoring.catalog import Catalog
+from qss.scoring.catalog import Catalog, Entry
 from qss.scoring.evidence import Evidence, current_evidence
 from qss.scoring.judging import CurrentCheck, Judge
 
 _BADNESS = {"skipped": 0, "passed": 1, "errored": 2, "failed": 2}
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+class Standing(NamedTuple):
     """What the mesh keeps of a dataset's checks."""
 
     cqs: float | None = None
@@ -36,7 +34,6 @@ class Standing:
     retired: bool = False
     review_at: datetime | None = None
     """After this, the passing of time alone changes it."""
-    rules_used: tuple[CheckRule, ...] = ()
 
     @property
     def culprits(self) -> list[CurrentCheck]:
@@ -47,6 +44,7 @@ class Standing:
 class Assessment(NamedTuple):
     standing: Standing
     checks: list[CurrentCheck]
+    rules_used: set[CheckRule]
 
 
 def cqs(checks: Iterable[CurrentCheck], heeding_overrides: bool = False) -> float | None:
@@ -84,7 +82,7 @@ def assess(
     aged_to = min(now, entry.dropped_at or now)  # a dropped dataset hands on its last score, and does not age
     validated_at = max([current.time for current in reports if current.check.status != "skipped"], default=None)
     has_checks = bool(reports)
-    freshness = next((age for pattern, age in reversed(rules.freshness.items()) if entry.matches(pattern)), None)
+    freshness = _freshness(entry, rules)
     if freshness is not None and validated_at is not None:
         reports += judge.freshness(validated_at, is_late=aged_to > validated_at + freshness)
     ages = [] if entry.dropped_at else [age for age in (freshness, rules.stale_after) if age is not None]
@@ -109,10 +107,30 @@ def assess(
         empty_batch=_newest_batch_is_empty(evidence.needed),
         has_checks=has_checks,
         retired=not evidence.needed and any(one.whole or not entry.in_lineage for one in retirements),
-        rules_used=tuple(judge.used),
         review_at=min((time for time in deadlines if time >= now), default=None),
     )
-    return Assessment(standing, checks)
+    return Assessment(standing, checks, judge.used)
+
+
+def can_fault_a_pass(rules: Rules) -> bool:
+    """Whether, under these rules, a dataset whose results are all spotless could score anything but 100."""
+    weights = [*rules.weights.values(), rules.severity_weights["critical"]]
+    return 0 in weights or any(
+        rule.enabled is False or rule.weight == 0 or rule.severity or rule.pass_percent for rule in rules.checks
+    )
+
+
+def spotless_standing(entry: Entry, rules: Rules, validated_at: datetime, now: datetime) -> Standing | None:
+    """What `assess` would find, without reading a check; None if it is late or stale. Most datasets go this way."""
+    freshness = _freshness(entry, rules) if rules.freshness else None
+    review_at = validated_at + (rules.stale_after if freshness is None else min(freshness, rules.stale_after))
+    if review_at < now or entry.dropped_at or entry.candidates:
+        return None
+    return Standing(100.0, 100.0, validated_at=validated_at, has_checks=True, review_at=review_at)
+
+
+def _freshness(entry: Entry, rules: Rules) -> timedelta | None:
+    return next((age for pattern, age in reversed(rules.freshness.items()) if entry.matches(pattern)), None)
 
 
 def _check_rules(catalog: Catalog, node: int, policy: Policy) -> list[CheckRule]:

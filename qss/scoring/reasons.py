@@ -1,6 +1,7 @@
 """The gate's reasons in words: what is wrong, whose it is, and how the hold ends."""
 
 import shlex
+from collections.abc import Callable
 from datetime import datetime
 
 import numpy as np
@@ -8,13 +9,11 @@ import numpy as np
 from qss.model.decisions import OpenIncident
 from qss.model.documents import Reason
 from qss.model.times import time_text
-from qss.scoring.explain import MAX_LISTED, check_label, path
+from qss.scoring.explain import MAX_CAUSES, MAX_LISTED, check_label, path
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.judging import POLICY_SUITE, CurrentCheck
 from qss.scoring.mesh import Mesh
 from qss.scoring.spread import Ancestry, Spread
-
-MAX_CAUSES = 5
 
 _CAUTIONS = {
     "unavailable": "has no scores, because its domain has opted out",
@@ -30,9 +29,9 @@ _CAUTIONS = {
 
 
 class Reasons:
-    def __init__(self, mesh: Mesh, incidents: dict[str, OpenIncident]) -> None:
+    def __init__(self, mesh: Mesh, incident_on: Callable[[str], OpenIncident | None]) -> None:
         self._mesh = mesh
-        self._incidents = incidents
+        self._incident_on = incident_on
 
     def blocked(self, node: int, spread: Spread) -> list[Reason]:
         ancestry = spread.ancestry(node)
@@ -40,7 +39,7 @@ class Reasons:
         return [self._failure("blocked", "is blocked", node, cause, ancestry) for cause in causes]
 
     def low_trust(self, node: int, spread: Spread, score: float | None, threshold: float) -> list[Reason]:
-        ancestry = spread.ancestry(node)
+        ancestry = spread.ancestry(node, lambda nearest: nearest.has_the_worst(1))
         causes = [*ancestry.risky[:1], *([node] if spread.own[node] < 100 else [])]
         verdict = f"has trust {score:.2f}, below {threshold:g}"
         return [self._failure("low_trust", verdict, node, cause, ancestry) for cause in causes]
@@ -112,7 +111,7 @@ class Reasons:
 
     def _with_checks(self, reason: Reason, cause: int, failing: list[CurrentCheck]) -> Reason:
         reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
-        incident = self._incidents.get(self._id(cause))
+        incident = self._incident_on(self._id(cause))
         reason.incident = incident.root if incident else None
         reason.release = _release_command(self._id(cause), failing)
         return reason

@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from datetime import datetime
 from typing import Any
 
@@ -17,7 +16,7 @@ from qss.model.stewardship import Named, RouteOutcome, RouteTrial
 from qss.notify import text
 from qss.notify.alert import Alert
 from qss.notify.routes import all_routes, routes_of
-from qss.scoring.incidents import advance
+from qss.scoring.incidents import advance, timers
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.newsroom import Newsroom, reminders
@@ -27,21 +26,25 @@ MAX_IN_PAYLOAD = 1_000
 
 
 def track_incidents(
-    service: Service, db: Connection, mesh: Mesh, before: Mapping[str, Score], changed: Sequence[Score], now: datetime
-) -> None:
+    db: Connection, mesh: Mesh, before: Mapping[str, Score], changed: Sequence[Score], now: datetime
+) -> tuple[list[Alert], datetime | None]:
+    """Returns what there is to tell, and when time alone could next move an incident on."""
     stored = incidents.uncleared(db)
-    as_loaded = {incident.id: deepcopy(incident) for incident in stored}
+    as_loaded = {incident.id: incident.copy() for incident in stored}
     changes = advance(mesh, stored, incidents.next_number(db), now)
     tracked = stored + [change.incident for change in changes if change.kind == "opened"]
+    alerts, deadlines = [], []
     if all_routes(mesh.policy):
         changes += reminders(db, mesh, stored, changes, now)
         news = Newsroom(mesh, tracked)
         for change in changes:
             news.report(change, now)
         news.report_falls(before, changed)
-        queue_alerts(service, db, mesh.policy, news.alerts(), now)
+        alerts, deadlines = news.alerts(), [now] * bool(changes)  # news puts a reminder off until the next run
     incidents.save(db, [incident for incident in tracked if incident != as_loaded.get(incident.id)])
     incidents.add_events(db, [(change.incident.id, change.kind, change.detail) for change in changes], now)
+    deadlines += [time for incident in tracked for time in timers(mesh, incident) if time > now]
+    return alerts, min(deadlines, default=None)
 
 
 def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[Alert], now: datetime) -> None:

@@ -20,7 +20,7 @@ from qss.service.pull import Puller, require_atlas
 from qss.service.write_back import is_publishing
 from qss.store import atlas as atlas_store
 from qss.store import outbox, policies, results
-from qss.store.database import chunks
+from qss.store.bulk import chunks
 
 _PROBLEMS: dict[type[Exception], str] = {
     client.NotAtlas: "atlas_wrong_url",

@@ -1,83 +1,102 @@
-"""Scoring runs in a thread of the server."""
+"""Scoring, pulling and delivering that nobody waits for: in a server without workers, and in a worker."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from functools import partial
 
 from qss.model.errors import QssError
 from qss.model.requests import PullRequest
 from qss.service.core import Service
 from qss.service.deliver import Channel, drain, ready_channels
+from qss.service.jobs import work_off
+from qss.service.retention import prune_when_due
 from qss.service.score import score
+from qss.store import atlas as atlas_store
 
 log = logging.getLogger(__name__)
 
+PULL_EVERY = timedelta(minutes=1)
+GRACE_SECONDS = 8
+
 
 class BackgroundScorer:
-    """Runs soon after a change, and with a pull every `interval` seconds. A burst of changes makes one run."""
+    """Runs soon after it is woken, and twice in each lease besides. A burst of changes makes one run."""
 
-    def __init__(self, service: Service, interval: float = 60, settle: float = 0.2) -> None:
-        self._service = service
-        self._interval = interval
-        self._settle = settle
-        self._wanted = threading.Event()
-        self._stopping = threading.Event()
-        self._pulling = threading.Lock()
-        self._thread = threading.Thread(target=self._work, name="scorer", daemon=True)
+    def __init__(self, service: Service, settle: float = 0.2, beat: Callable[[], None] = lambda: None) -> None:
+        self._service, self._settle, self._beat = service, settle, beat
+        self._wanted, self._stopping = threading.Event(), service.shared.stopping
+        self._errands: dict[str, threading.Thread] = {}
+        self._one_at_a_time = threading.Lock()
+        self._pulled_at = -PULL_EVERY.total_seconds()
 
     def start(self) -> None:
         self._service.on_change = self._wanted.set
         self._wanted.set()
-        self._thread.start()
+        self._send_off("scorer", self._work)
 
     def stop(self) -> None:
+        """Work that takes longer is cut off, which loses nothing: its lease lapses, and another process redoes it."""
         self._stopping.set()
         self._wanted.set()
-        self._thread.join()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for thread in list(self._errands.values()):
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def run_once(self) -> None:
+        with self._one_at_a_time:
+            _logging_errors(self._score_and_deliver)
 
     def _work(self) -> None:
-        next_pull, rest = time.monotonic(), self._settle
+        rest = self._settle
         while True:
-            self._wanted.wait(max(next_pull - time.monotonic(), 0))
+            self._wanted.wait(self._service.lease.total_seconds() / 2)
             if self._stopping.wait(rest):
                 return
             self._wanted.clear()
-            pull = time.monotonic() >= next_pull
-            if pull and self._service.atlas:
-                self._in_a_thread(self._pull)
+            self._beat()
             began = time.monotonic()
-            _logging_errors(self._score_and_deliver)
-            # A run keeps writers waiting, so under a stream of changes it takes a quarter of the time at most.
-            rest = max(self._settle, 3 * (time.monotonic() - began) * self._wanted.is_set())
-            if pull:
-                next_pull = time.monotonic() + self._interval
+            self.run_once()
+            # A run keeps requests waiting, so under a stream of changes it takes a fifth of the time at most.
+            rest = max(self._settle, 4 * (time.monotonic() - began) * self._wanted.is_set())
+
+    def _score_and_deliver(self) -> None:
+        began, report = time.monotonic(), score(self._service)
+        if report.changed:
+            figures = {"datasets": report.datasets, "changed": report.changed}
+            log.info("scored", extra=figures | {"seconds": round(time.monotonic() - began, 3)})
+        for name, channel in ready_channels(self._service).items():
+            self._send_off(f"deliver to {name}", partial(self._drain, name, channel))
+        self._send_off("jobs", partial(work_off, self._service))
+        if self._service.atlas and time.monotonic() - self._pulled_at > PULL_EVERY.total_seconds():
+            self._send_off("pull", self._pull)
+        if self._service.retention:
+            self._send_off("prune", partial(prune_when_due, self._service))
 
     def _pull(self) -> None:
         from qss.service.pull import pull
 
-        if self._pulling.acquire(blocking=False):
-            try:
-                pull(self._service, PullRequest())
-            finally:
-                self._pulling.release()
-
-    def _score_and_deliver(self) -> None:
-        score(self._service)
-        for name, channel in ready_channels(self._service).items():
-            self._in_a_thread(partial(self._drain, name, channel))
+        self._pulled_at = time.monotonic()
+        with self._service.store.read() as db:
+            by_anyone = atlas_store.state(db).pulled_at
+        if not by_anyone or not timedelta() <= self._service.clock() - by_anyone < PULL_EVERY:
+            pull(self._service, PullRequest())
 
     def _drain(self, name: str, channel: Channel) -> None:
         for error in drain(self._service, name, channel).errors:
-            log.warning(error)
+            log.warning(error, extra={"destination": name})
 
-    def _in_a_thread(self, work: Callable[[], None]) -> None:
-        """So that neither a slow Atlas nor a slow receiver delays the next alert. A destination has its lease."""
-        threading.Thread(target=_logging_errors, args=[work], daemon=True).start()
+    def _send_off(self, name: str, work: Callable[[], object]) -> None:
+        """In a thread, unless it is still out, so that neither a slow Atlas nor a slow receiver delays an alert."""
+        if name not in self._errands or not self._errands[name].is_alive():
+            thread = threading.Thread(target=_logging_errors, args=[work], name=name, daemon=True)
+            thread.start()
+            self._errands[name] = thread
 
 
-def _logging_errors(work: Callable[[], None]) -> None:
+def _logging_errors(work: Callable[[], object]) -> None:
     try:
         work()
     except QssError as error:

@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -20,6 +21,7 @@ from qss.service.vicinity import Vicinity
 from qss.store import atlas as atlas_store
 from qss.store import audit, decisions, incidents, policies
 from qss.store.database import Store
+from qss.store.lineage_cache import LineageCache
 
 if TYPE_CHECKING:
     from qss.atlas.server import Atlas
@@ -30,6 +32,7 @@ class _Shared:
     snapshot: Snapshot | None = None
     vicinity: Vicinity | None = None
     events: Convoy[Records, QssError | None] = field(default_factory=Convoy)
+    stopping: threading.Event = field(default_factory=threading.Event)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -41,6 +44,12 @@ class Service:
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     atlas: "Atlas | None" = None
     alerting: Alerting = field(default_factory=Alerting)
+    cache: LineageCache | None = None
+    lease: timedelta = timedelta(seconds=30)
+    """How long a process that has died keeps others from scoring."""
+    retention: timedelta | None = None
+    has_workers: bool = False
+    """Whether `on_change` leaves scoring to other processes."""
     caller: Caller = field(default_factory=lambda: Caller("qss"))
     on_change: Callable[[], None] = lambda: None
     """Called after a commit that leaves scores or messages behind. A server starts a scoring run."""
@@ -53,7 +62,7 @@ class Service:
             # The transaction starts under the lock, so it is never older than the snapshot that it builds on.
             with self.shared.lock:
                 db = stack.enter_context(self.store.read())
-                snapshot = self.shared.snapshot = take_snapshot(db, self.clock(), self.shared.snapshot)
+                snapshot = self.shared.snapshot = take_snapshot(db, self.clock(), self.shared.snapshot, self.cache)
             yield db, snapshot
 
     def snapshot(self) -> Snapshot:
@@ -67,6 +76,7 @@ class Service:
         return self.shared.vicinity
 
     def circumstances(self, db: Connection, snapshot: Snapshot) -> Circumstances:
+        """Good for as long as `db` is open."""
         return Circumstances(
             snapshot.mesh,
             snapshot.now,
@@ -74,7 +84,7 @@ class Service:
             pulled_at=atlas_store.state(db).pulled_at,
             unreadable_results=atlas_store.unreadable(db),
             releases=decisions.standing(db, "release", snapshot.now),
-            incidents=incidents.open_by_dataset(db),
+            incident_on=cache(partial(incidents.open_on, db)),
         )
 
     def audit(self, db: Connection, action: str, subject: str, detail: str = "", reason: str | None = None) -> None:

@@ -20,7 +20,6 @@ from qss.service.write_back import is_publishing
 from qss.store import atlas as atlas_store
 from qss.store import outbox, policies
 
-LEASE = timedelta(minutes=2)
 FIRST_WAIT = timedelta(seconds=10)
 LONGEST_WAIT = timedelta(minutes=10)
 MAX_ATTEMPTS = 12
@@ -123,7 +122,9 @@ def _channel(service: Service, db: Connection, name: str) -> Channel | None:
 def _next_batch(service: Service, name: str, holder: str, size: int) -> list[Message]:
     with service.store.write() as db:
         now = service.clock()
-        return outbox.due(db, name, now, size) if outbox.lease(db, name, holder, now, now + LEASE) else []
+        until = now + 4 * service.lease  # nothing renews it while a slow receiver keeps us waiting
+        wanted = not service.shared.stopping.is_set() and outbox.lease(db, name, holder, now, until)
+        return outbox.due(db, name, now, size) if wanted else []
 
 
 def _mark(

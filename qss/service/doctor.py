@@ -1,6 +1,8 @@
 """Everything that needs attention, in one list."""
 
 from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
 
 from qss.model.documents import Diagnosis, Finding
 from qss.model.requests import Request
@@ -9,13 +11,16 @@ from qss.scoring.diagnosis import at_most, diagnose, share_without_lineage
 from qss.scoring.mesh import Mesh
 from qss.service.atlas_admin import atlas_findings
 from qss.service.core import Service
-from qss.store import outbox
+from qss.store import outbox, unread
+
+UNREAD_WINDOW = timedelta(days=7)
 
 
 def doctor(service: Service, _: Request) -> Diagnosis:
-    mesh = service.snapshot().mesh
+    with service.reading() as (db, snapshot):
+        mesh, of_mesh = snapshot.mesh, list(diagnose(snapshot.mesh, partial(snapshot.is_used, db)))
     findings = at_most(
-        [*atlas_findings(service), *_outbox_findings(service), *_route_findings(service, mesh), *diagnose(mesh)]
+        [*atlas_findings(service), *_message_findings(service), *_route_findings(service, mesh), *of_mesh]
     )
     return Diagnosis(
         ok=all(finding.level != "error" for finding in findings),
@@ -27,9 +32,13 @@ def doctor(service: Service, _: Request) -> Diagnosis:
     )
 
 
-def _outbox_findings(service: Service) -> Iterator[Finding]:
+def _message_findings(service: Service) -> Iterator[Finding]:
     with service.store.read() as db:
         destinations = outbox.totals(db)
+        number, newest = unread.since(db, service.clock() - UNREAD_WINDOW)
+    if number:
+        message = f"{number:,} Kafka messages of the last week could not be read, so failures may be missing; {newest}"
+        yield Finding(code="unread_messages", level="warning", message=message)
     for one in destinations:
         if one.dead:
             message = f"{one.dead:,} messages for {one.name} were given up on; see `qss outbox list --dead`"

@@ -13,7 +13,7 @@ from qss.service.lineage import store_lineage
 from qss.service.write_back import scores_key
 from qss.store import atlas as atlas_store
 from qss.store import outbox
-from qss.store.database import chunks
+from qss.store.bulk import chunks
 
 
 def store_entities(db: Connection, arrivals: Iterable[Entity], trust_their_scores: bool = False) -> int:

@@ -1,6 +1,7 @@
 """The record of holds. A question to the gate changes it, and so does each scoring run; webhooks hear of both."""
 
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -16,6 +17,7 @@ from qss.scoring.gate import consumer_of, decide, may_be_held
 from qss.scoring.mesh import Mesh
 from qss.service.alerts import queue
 from qss.service.core import Service
+from qss.service.snapshots import Snapshot
 from qss.store import holds
 
 Outcomes = dict[str, HoldView | None]
@@ -64,22 +66,37 @@ def is_same(recorded: HoldView | None, hold: HoldView | None) -> bool:
     return recorded.enforced == hold.enforced and _causes(recorded.reasons) == _causes(hold.reasons)
 
 
-def review_holds(db: Connection, mesh: Mesh, circumstances: Circumstances) -> None:
-    """Ask again for everyone who is held, and unasked for each job of a domain whose webhook wants to know."""
-    questions = {key: GateQuestion.model_validate(hold.question) for key, hold in holds.all_open(db).items()}
-    for domain in mesh.catalog.members:
-        if any(route.takes("hold.placed") for route in routes_of(mesh.policy, domain)):
-            for dataset in mesh.catalog.ids(may_be_held(mesh, domain, circumstances)):
-                questions[key_of(mesh, GateQuestion(inputs_of=dataset))] = GateQuestion(inputs_of=dataset)
-    outcomes: Outcomes = {}
-    for key, question in questions.items():
-        outcomes.setdefault(key, None)
-        try:
+class Review:
+    """Asks again for everyone who is held, and unasked for each job of a domain whose webhook wants to know."""
+
+    def __init__(self, service: Service, db: Connection, snapshot: Snapshot) -> None:
+        self._service, self._db, self._snapshot = service, db, snapshot
+        mesh, circumstances, recorded = snapshot.mesh, service.circumstances(db, snapshot), holds.all_open(db)
+        questions = {key: GateQuestion.model_validate(hold.question) for key, hold in recorded.items()}
+        for domain in mesh.catalog.members:
+            if any(route.takes("hold.placed") for route in routes_of(mesh.policy, domain)):
+                for dataset in mesh.catalog.ids(may_be_held(mesh, domain, circumstances)):
+                    questions[key_of(mesh, GateQuestion(inputs_of=dataset))] = GateQuestion(inputs_of=dataset)
+        outcomes = _ask(questions, circumstances)
+        self.changes = {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
+        self._questions = {key: question for key, question in questions.items() if key in self.changes}
+
+    def record(self) -> None:
+        """Under the store's lock. Results may have come since the review, and it must not release what they hold."""
+        if self.changes:
+            latest, changes = self._service.snapshot(), self.changes
+            if latest.revisions != self._snapshot.revisions:
+                changes = _ask(self._questions, self._service.circumstances(self._db, latest))
+            record(self._db, latest.mesh, changes, latest.now)
+
+
+def _ask(questions: dict[str, GateQuestion], circumstances: Circumstances) -> Outcomes:
+    mesh, outcomes = circumstances.mesh, dict.fromkeys(questions)
+    for question in questions.values():
+        with suppress(NotFound, Ambiguous):
             hold = hold_from(mesh, question, decide(mesh, question, circumstances), circumstances.now)
             outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has since changed its id or its domain
-        except (NotFound, Ambiguous):
-            continue
-    record(db, mesh, outcomes, circumstances.now)
+    return outcomes
 
 
 def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime) -> None:

@@ -35,7 +35,7 @@ def ingest(service: Service, upload: Upload) -> IngestReport:
 def post_results(service: Service, upload: Upload) -> IngestReport:
     records = read_upload(service, upload)
     with naming(upload):
-        if not records.only_results:
+        if not records.holds_only("results"):
             raise InvalidInput("this holds more than results, so it goes to /ingest")
         return store(service, records, upload.score)
 

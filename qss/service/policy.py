@@ -1,6 +1,7 @@
 """Try, store and read the policy."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from qss.scoring.explain import dataset_scores
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.policy_rights import check_policy_update
-from qss.service.snapshots import Snapshot, build_mesh
+from qss.service.snapshots import Snapshot, build_snapshot
 from qss.store import outbox, policies, results
 from qss.store.database import next_revision
 
@@ -90,14 +91,14 @@ def _new_routes(before: Policy, after: Policy) -> list[Route]:
 def _try(db: Connection, snapshot: Snapshot, policy: Policy, request: PolicyFiles) -> PolicyReport:
     _refuse(conflicts(policy), request)
     before = snapshot.mesh
-    after, _ = build_mesh(db, policy, snapshot.now)
+    trial = build_snapshot(db, policy, snapshot.now)
+    after = trial.mesh
     # A clash that came with later lineage must not stop other teams from changing their own sections.
     known = {finding.message for finding in double_claims(before)}
     _refuse((finding.message for finding in double_claims(after) if finding.message not in known), request)
 
-    notices = (
-        [finding.message for finding in (*idle_patterns(after), *idle_check_rules(after))] if len(after.catalog) else []
-    )
+    idle = (*idle_patterns(after), *idle_check_rules(after, partial(trial.is_used, db))) if len(after.catalog) else ()
+    notices = [finding.message for finding in idle]
     if policy.widest_partition_window > before.policy.widest_partition_window:
         notices.append("partition_window grows: the partitions that come back into it are not in this preview")
     shifts = _shifts(before, after)

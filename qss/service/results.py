@@ -24,7 +24,7 @@ def _add(db: Connection, new: list[Result]) -> int:
         by_name[result.dataset].append(result)
     names = list(by_name)
     standing = results.needed_for(db, names)
-    retirements, window = results.retirements_by_name(db), policies.current(db).widest_partition_window
+    retirements, window = results.retirements_by_name(db, names), policies.current(db).widest_partition_window
 
     needed = set()
     for name, arrivals in by_name.items():

@@ -1,20 +1,37 @@
 """A whole run: pull, score, deliver. Each step goes ahead even if the one before it could not reach Atlas."""
 
+import time
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
 import numpy as np
 from sqlalchemy import Connection
 
 from qss.model.documents import ScoringReport
 from qss.model.errors import Unavailable
 from qss.model.requests import ScoreRequest
+from qss.scoring.circumstances import Circumstances
 from qss.scoring.domains import count_statuses
-from qss.service.alerts import track_incidents
+from qss.service.alerts import queue_alerts, track_incidents
 from qss.service.core import Service
 from qss.service.deliver import deliver
-from qss.service.holds import review_holds
+from qss.service.holds import Review
+from qss.service.lease import Lease
+from qss.service.retention import prune_when_due
 from qss.service.snapshots import Snapshot
 from qss.service.write_back import is_publishing, queue_write_back
 from qss.store import atlas as atlas_store
-from qss.store import scores
+from qss.store import scores, scoring
+from qss.store.database import lock, writes
+
+LONGEST_QUIET = timedelta(hours=6)
+"""So that a new release's rules reach the stored scores even if nothing else changes."""
+
+
+class Scored(NamedTuple):
+    snapshot: Snapshot
+    report: ScoringReport
+    quiet_until: datetime
 
 
 def run(service: Service, request: ScoreRequest) -> ScoringReport:
@@ -29,29 +46,61 @@ def run(service: Service, request: ScoreRequest) -> ScoringReport:
     report = score(service)
     report.pull, report.delivery = pulled, deliver(service)
     report.errors = errors + report.delivery.errors
+    report.pruned = prune_when_due(service)
     return report
 
 
 def score(service: Service) -> ScoringReport:
-    service.snapshot()  # the slow part, before the lock
-    with service.store.write() as db:
-        return score_within(service, db)[1]
+    with Lease(service) as lease:
+        began = time.monotonic()
+        if statuses := _statuses_if_nothing_is_new(service):
+            with lease.transaction() as db:
+                scoring.note(db, finished_at=service.clock())
+            return ScoringReport(datasets=sum(statuses.values()), changed=0, statuses=statuses)
+        service.snapshot()  # the slow part, outside any transaction
+        with lease.transaction() as db:
+            writes_seen = writes(db) + 1  # with this run's own
+            _, report, quiet_until = score_within(service, db)
+            ended = {"finished_at": service.clock(), "seconds": time.monotonic() - began}
+            scoring.note(db, **ended, statuses=report.statuses, writes_seen=writes_seen, quiet_until=quiet_until)
+    return report
 
 
-def score_within(service: Service, db: Connection) -> tuple[Snapshot, ScoringReport]:
+def score_within(service: Service, db: Connection) -> Scored:
     """Store the changed scores, with the incidents, holds and messages that follow, in the caller's transaction."""
-    snapshot = service.snapshot()  # nobody else can write now, so a slow run cannot store what is out of date
+    snapshot = service.snapshot()  # no other run can commit now, so none has stored anything newer
     mesh, now = snapshot.mesh, snapshot.now
     listed = np.flatnonzero(mesh.listed)
     current, stored = mesh.published(listed), scores.stored(db)
-    unchanged = {score.dataset for score in current if stored.get(score.dataset) == score}
-    changed = [score for score in current if score.dataset not in unchanged]
-    scores.save(db, changed, list(stored.keys() - unchanged), snapshot.revisions.revision, now)
-    track_incidents(service, db, mesh, stored, changed, now)
-    review_holds(db, mesh, service.circumstances(db, snapshot))
+    changed = [score for score in current if stored.get(score.dataset) != score]
+    scores.save(db, changed, list(stored.keys() - {score.dataset for score in current}), now)
+    alerts, incidents_due = track_incidents(db, mesh, stored, changed, now)
+    holds = Review(service, db, snapshot)
+
+    lock(db)  # as late as can be: up to here, on PostgreSQL, results still come in and the gate still records
+    queue_alerts(service, db, mesh.policy, alerts, now)
+    holds.record()
     queue_write_back(service, db, mesh, now)
+
     only_read = service.atlas is not None and not is_publishing(service, atlas_store.state(db))
     statuses = count_statuses(mesh, listed)
-    return snapshot, ScoringReport(
-        datasets=len(current), changed=len(changed), statuses=statuses, only_read_atlas=only_read
-    )
+    report = ScoringReport(datasets=len(current), changed=len(changed), statuses=statuses, only_read_atlas=only_read)
+    due = [now if holds.changes else incidents_due, _next_change(service.circumstances(db, snapshot))]
+    return Scored(snapshot, report, min(filter(None, due)))
+
+
+def _statuses_if_nothing_is_new(service: Service) -> dict[str, int] | None:
+    """Without building the mesh. What Atlas lacks depends on this process's settings too, so with one it is built."""
+    with service.store.read() as db:
+        last, count = scoring.last_run(db), writes(db)
+    unchanged = service.atlas is None and last.writes_seen == count
+    return last.statuses if unchanged and last.quiet_until and service.clock() < last.quiet_until else None
+
+
+def _next_change(circumstances: Circumstances) -> datetime:
+    """When time alone could next change a score or a hold."""
+    now, policy, pulled_at = circumstances.now, circumstances.mesh.policy, circumstances.pulled_at
+    ends = [release.expires_at for release in circumstances.releases]
+    ends += [pulled_at and pulled_at + policy.rules(domain).max_pull_age for domain in (None, *policy.domains)]
+    ageing = datetime.fromtimestamp(min(circumstances.mesh.review_at, (now + LONGEST_QUIET).timestamp()), UTC)
+    return min([ageing, *(end for end in ends if end and end >= now)])

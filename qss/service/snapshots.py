@@ -9,14 +9,16 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from qss.model.decisions import Decision
-from qss.model.policy import Policy
+from qss.model.policy import CheckRule, Policy
 from qss.model.records import Retirement
 from qss.scoring.catalog import Catalog
 from qss.scoring.lineage import build_lineage
 from qss.scoring.mesh import Mesh, Structure
-from qss.scoring.quality import Assessment, assess
+from qss.scoring.quality import Assessment, Standing, assess, can_fault_a_pass, spotless_standing
 from qss.store import contracts, decisions, lineage, policies, results
-from qss.store.database import Revisions, chunks, revisions
+from qss.store.bulk import chunks
+from qss.store.database import Revisions, revisions
+from qss.store.lineage_cache import LineageCache
 
 
 class History(NamedTuple):
@@ -36,42 +38,79 @@ class Snapshot:
     def assess(self, db: Connection, node: int) -> Assessment:
         return next(_assess(db, self.mesh.structure, self.history, [node], self.now))
 
+    def is_used(self, db: Connection, rule: CheckRule, nodes: list[int]) -> bool:
+        return any(
+            rule in found.rules_used for found in _assess(db, self.mesh.structure, self.history, nodes, self.now)
+        )
 
-def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None = None) -> Snapshot:
+
+def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None, cache: LineageCache | None) -> Snapshot:
     current = revisions(db)
     if earlier is None or not _can_build_on(earlier, current, now):
-        return Snapshot(*build_mesh(db, policies.current(db), now), now, current)
+        return build_snapshot(db, policies.current(db), now, cache)
 
-    mesh = earlier.mesh
+    mesh, history = earlier.mesh, earlier.history
     outdated = set(mesh.due(now))
     if current.revision != earlier.revisions.revision:
         outdated |= {mesh.catalog.node_of[name] for name in results.names_changed_since(db, earlier.revisions.revision)}
+        before, after = history.overrides, _overrides(db, mesh.catalog, now)
+        outdated |= {node for node in before.keys() | after.keys() if before.get(node) != after.get(node)}
+        history = history._replace(overrides=after)
     if nodes := sorted(outdated):
-        assessments = _assess(db, mesh.structure, earlier.history, nodes, now)
-        mesh = mesh.updated({node: found.standing for node, found in zip(nodes, assessments, strict=True)})
-    return Snapshot(mesh, earlier.history, now, current)
+        assessments = _assess(db, mesh.structure, history, nodes, now)
+        changes = {node: found.standing for node, found in zip(nodes, assessments, strict=True)}
+        mesh = mesh.updated(changes)
+    return Snapshot(mesh, history, now, current)
 
 
-def build_mesh(db: Connection, policy: Policy, now: datetime) -> tuple[Mesh, History]:
+def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: LineageCache | None = None) -> Snapshot:
+    """A cache is only for the stored policy."""
+    current = revisions(db)
     catalog = Catalog(lineage.all_datasets(db), results.names_changed_since(db), contracts.in_force(db), policy)
-    history = History(defaultdict(list), defaultdict(list))
+    history = History(defaultdict(list), _overrides(db, catalog, now))
     for name, some in results.retirements_by_name(db).items():
         if name in catalog.node_of:
             history.retirements[catalog.node_of[name]] += some
-    for override in decisions.standing(db, "override", now):
-        if len(fits := catalog.fits(override.dataset)) == 1:
-            history.overrides[min(fits)].append(override)
-    retired_at = dict(
-        sorted((node, one.time) for node, some in history.retirements.items() for one in some if one.whole)
-    )
-    structure = Structure(policy, catalog, build_lineage(lineage.all_jobs(db), catalog, retired_at, policy))
-    assessments = _assess(db, structure, history, range(len(catalog)), now)
-    return Mesh.of(structure, [found.standing for found in assessments]), history
+    if (edges := cache.get(current.structure_key, len(catalog)) if cache else None) is None:
+        ends = sorted((node, one.time) for node, some in history.retirements.items() for one in some if one.whole)
+        edges = build_lineage(lineage.all_jobs(db), catalog, dict(ends), policy)
+        if cache:
+            cache.put(current.structure_key, edges)
+    structure = Structure(policy, catalog, edges)
+    return Snapshot(Mesh.of(structure, _all_standings(db, structure, history, now)), history, now, current)
 
 
 def _can_build_on(earlier: Snapshot, current: Revisions, now: datetime) -> bool:
-    same_structure = current.structure_revision == earlier.revisions.structure_revision
+    same_structure = current.structure_key == earlier.revisions.structure_key
     return same_structure and current.revision >= earlier.revisions.revision and now >= earlier.now
+
+
+def _overrides(db: Connection, catalog: Catalog, now: datetime) -> dict[int, list[Decision]]:
+    by_node = defaultdict(list)
+    for override in decisions.standing(db, "override", now):
+        if len(fits := catalog.fits(override.dataset)) == 1:
+            by_node[min(fits)].append(override)
+    return by_node
+
+
+def _all_standings(db: Connection, structure: Structure, history: History, now: datetime) -> list[Standing]:
+    catalog, spotless_at = structure.catalog, results.spotless_at(db)
+    decided_on = history.retirements.keys() | history.overrides.keys()
+    standings, doubtful = [Standing()] * len(catalog), []
+    for domain, nodes in catalog.members.items():
+        rules = structure.policy.rules(domain)
+        passes_stand = not can_fault_a_pass(rules)
+        for node in nodes.tolist():
+            entry = catalog.entries[node]
+            times = [spotless_at[name] for name in entry.names if name in spotless_at]
+            simple = passes_stand and len(times) == 1 and node not in decided_on
+            if simple and times[0] and (standing := spotless_standing(entry, rules, times[0], now)):
+                standings[node] = standing
+            elif times or node in decided_on:
+                doubtful.append(node)
+    for node, found in zip(doubtful, _assess(db, structure, history, doubtful, now), strict=True):
+        standings[node] = found.standing
+    return standings
 
 
 def _assess(

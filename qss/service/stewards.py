@@ -20,8 +20,8 @@ from qss.service.incidents import find_incident, incident_on
 from qss.service.newsroom import Newsroom
 from qss.service.score import score_within
 from qss.service.snapshots import Snapshot
-from qss.store import decisions, incidents
-from qss.store.database import next_revision
+from qss.store import decisions, incidents, scoring
+from qss.store.database import lock, next_revision
 
 _EVENTS: dict[DecisionKind, EventKind] = {
     "override": "overridden",
@@ -39,7 +39,7 @@ def override(service: Service, request: OverrideRequest) -> DecisionView:
                 names = ", ".join(sorted({current.check.name for current in failing})[:10])
                 raise NotFound(f"no failing check of {request.id} is called {pattern!r}; these fail: {names}")
         chosen = [one for one in failing if any(is_called(one.check, name) for name in request.checks or ["*"])]
-        next_revision(desk.db, structure=True)
+        next_revision(desk.db, structure=False)
         if incident := incident_on(desk.db, desk.mesh, node):  # if they fail again once this ends, that is news
             left = {name: since for name, since in incident.checks.items() if name not in map(identity, chosen)}
             incidents.save(desk.db, [replace(incident, checks=left)])
@@ -110,7 +110,7 @@ class _Desk:
 
     def __init__(self, service: Service, db: Connection) -> None:
         self._service, self.db = service, db
-        self.snapshot = score_within(service, db)[0]
+        self.snapshot = score_within(service, db).snapshot
         self.mesh, self.now = self.snapshot.mesh, self.snapshot.now
 
     def own_failures(self, name: str) -> tuple[int, list[CurrentCheck]]:
@@ -151,7 +151,7 @@ class _Desk:
         is_current_ack = decision == _last_ack(decision.incident, decisions.every(self.db, "ack"))
         revoked = decisions.revoke(self.db, decision, self.now)
         if decision.kind == "override":
-            next_revision(self.db, structure=True)
+            next_revision(self.db, structure=False)
         if is_current_ack and (incident := incidents.numbered(self.db, decision.incident or 0)):
             incidents.save(self.db, [replace(incident, acknowledged_by=None)])
         self._put_on_record(decision, "revoke", "revoked", reason)
@@ -171,7 +171,9 @@ class _Desk:
 @contextmanager
 def _deciding(service: Service) -> Iterator[_Desk]:
     service.snapshot()  # the slow part, before the lock
-    with service.store.write() as db:
+    with service.store.write(locking=False) as db:
+        scoring.keep_runs_out(db)
+        lock(db)
         yield _Desk(service, db)
     service.on_change()
 

@@ -40,6 +40,17 @@ def create(service: Service, request: TokenRequest) -> NewToken:
     return NewToken(**dict(token), token=secret)
 
 
+def adopt_first(service: Service, secret: str) -> bool:
+    """Lets an installation start with a token that its operator chose. It cannot bring a revoked one back."""
+    token = TokenView(name="first admin", role="admin", domains=[], created_at=service.clock(), revoked_at=None)
+    with service.store.write() as db:
+        if tokens.any_ever(db):
+            return False
+        tokens.add(db, _hashed(secret.strip()), token)
+        service.audit(db, "token.create", token.name, token.role)
+    return True
+
+
 def revoke(service: Service, request: Named) -> TokenView:
     with service.store.write() as db:
         token = next((one for one in tokens.every(db) if one.name == request.id and not one.revoked_at), None)

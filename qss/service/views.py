@@ -34,7 +34,7 @@ def quality(service: Service, query: QualityQuery) -> Quality:
     with service.reading() as (db, snapshot):
         node = snapshot.mesh.find(query.id)
         checks, circumstances = snapshot.assess(db, node).checks, service.circumstances(db, snapshot)
-    return explain(snapshot.mesh, node, checks, query.risks, circumstances)
+        return explain(snapshot.mesh, node, checks, query.risks, circumstances)
 
 
 def lineage(service: Service, query: LineageQuery) -> EdgePage:

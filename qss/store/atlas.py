@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from qss.model.entities import Entity, Kind, Link, PullState, Unreadable
-from qss.store.database import chunks
+from qss.store.bulk import chunks
 from qss.store.tables import atlas_entities, atlas_state, atlas_unreadable
 
 _FIELDS = [field.name for field in fields(Entity)]

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, bindparam, select
 
 from qss.model.contracts import Contract
-from qss.store.database import upsert
+from qss.store.bulk import upsert
 from qss.store.tables import contracts
 
 _SINCE = select(contracts.c.contract).where(contracts.c.revision > bindparam("since")).order_by(contracts.c.id)

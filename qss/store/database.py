@@ -3,25 +3,34 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-from sqlalchemy import Connection, Insert, Table, create_engine, event, exc, inspect, make_url, select, text, update
+from pydantic_core import from_json, to_json
+from sqlalchemy import (
+    URL,
+    Connection,
+    bindparam,
+    create_engine,
+    event,
+    exc,
+    inspect,
+    make_url,
+    select,
+    text,
+    update,
+)
 
 from qss.model.errors import InvalidInput, Unavailable
 from qss.store.tables import state
 
-SCHEMA_VERSION = "0004"
+SCHEMA_VERSION = "0005"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60
-
-Item = TypeVar("Item")
 
 
 class Revisions(NamedTuple):
@@ -29,13 +38,20 @@ class Revisions(NamedTuple):
     """Counts the changes to anything that scores depend on."""
     structure_revision: int
     """The last one that changed names, lineage, policy or retirements."""
-    scored_revision: int
+    structure_key: str
+    """New with each of those. Unlike a number, it does not come again after a restore, or in another store."""
 
 
 _REVISIONS = select(*(state.c[name] for name in Revisions._fields))
 _NEXT_REVISION = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
-_NEXT_STRUCTURE = _NEXT_REVISION.values(structure_revision=state.c.revision + 1)
-_LOCK = select(state.c.id).with_for_update()
+_NEXT_STRUCTURE = _NEXT_REVISION.values(structure_revision=state.c.revision + 1, structure_key=bindparam("key"))
+_LOCK = update(state).values(writes=state.c.writes + 1)
+_WRITES = select(state.c.writes)
+# A process that freezes inside a transaction must not keep its locks for ever.
+_PATIENCE = text(
+    "SELECT set_config('lock_timeout', :wait, true), set_config('idle_in_transaction_session_timeout', '10min', true)"
+)
+_MIGRATION_LOCK = text("SELECT pg_advisory_xact_lock(7440051)")
 
 
 class Store:
@@ -44,16 +60,18 @@ class Store:
             self._url = make_url(url)
             self._sqlite = self._url.get_backend_name() == "sqlite"
             self._engine = create_engine(
-                self._url,
+                self._url if self._sqlite else _for_postgres(self._url),
                 hide_parameters=True,
                 pool_pre_ping=not self._sqlite,
+                pool_size=16,
                 max_overflow=-1,  # a writer also reads, so with a cap the waiting writers could starve it
+                json_serializer=lambda value: to_json(value).decode(),
                 json_deserializer=from_json,
             )
         except (exc.ArgumentError, ValueError, TypeError):
-            raise InvalidInput("QSS_DATABASE_URL is not a database URL such as sqlite:///qss.db") from None
+            raise InvalidInput("QSS_DATABASE_URL is neither sqlite:///FILE nor postgresql://HOST/DATABASE") from None
         except ImportError as error:
-            raise InvalidInput(f"QSS_DATABASE_URL needs the driver {error.name}, which is not installed") from None
+            raise InvalidInput(f"QSS_DATABASE_URL needs the driver {error.name}; install the extra `scale`") from None
         if self._sqlite:
             event.listen(self._engine, "connect", _configure_sqlite)
         self._migrated = False
@@ -75,19 +93,16 @@ class Store:
             yield db
 
     @contextmanager
-    def write(self, patience: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
-        """Writers take turns, waiting up to `patience` seconds, and commit when the block ends."""
+    def write(self, patience: float = LOCK_WAIT_SECONDS, locking: bool = True) -> Iterator[Connection]:
+        """Writers take turns, waiting up to `patience` seconds, and commit when the block ends.
+
+        Without `locking`, on PostgreSQL, others go on writing until the block calls `lock`.
+        """
         self.migrate()
-        # Threads queue here. SQLite makes a writer sleep and try again, so a steady stream of them starves some.
-        if not self._write_lock.acquire(timeout=patience):
-            raise Unavailable(f"cannot use the store {self.location}: another writer is taking too long")
-        try:
-            with self._transaction(writing=True, patience=patience) as db:
-                if not self._sqlite:
-                    db.execute(_LOCK)
-                yield db
-        finally:
-            self._write_lock.release()
+        with self._turn(patience), self._transaction(writing=True, patience=patience) as db:
+            if locking:
+                lock(db)
+            yield db
 
     def migrate(self) -> None:
         with self._migration_lock:
@@ -101,11 +116,24 @@ class Store:
                 from qss.store.migrations import upgrade
 
                 with self._transaction(writing=True) as db:
+                    if not self._sqlite:
+                        db.execute(_MIGRATION_LOCK)
                     upgrade(db)
             self._migrated = True
 
     def close(self) -> None:
         self._engine.dispose()
+
+    @contextmanager
+    def _turn(self, patience: float) -> Iterator[None]:
+        """SQLite makes a writer sleep and try again, so a steady stream of them starves some. Threads queue here."""
+        if self._sqlite and not self._write_lock.acquire(timeout=patience):
+            raise Unavailable(f"cannot use the store {self.location}: another writer is taking too long")
+        try:
+            yield
+        finally:
+            if self._sqlite:
+                self._write_lock.release()
 
     @contextmanager
     def _transaction(self, writing: bool, patience: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
@@ -117,15 +145,30 @@ class Store:
                         db.info["patience"] = patience
                     # IMMEDIATE waits its turn; a reader that turns writer would fail at once instead.
                     db.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
-                elif not writing:
+                elif writing:
+                    db.execute(_PATIENCE, {"wait": f"{patience * 1000:.0f}ms"})
+                else:
                     db.execution_options(isolation_level="REPEATABLE READ")
                 yield db
                 db.commit()
-        except (exc.IntegrityError, exc.ProgrammingError):
-            raise  # our own mistakes, which no retry mends
-        except exc.DBAPIError as error:
-            cause = str(error.orig).strip().splitlines()[0]
-            raise Unavailable(f"cannot use the store {self.location}: {cause}") from error
+        except exc.IntegrityError:
+            raise  # our own mistake, which no retry mends
+        except (exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error) as error:  # COPY goes past SQLAlchemy
+            cause = getattr(error, "orig", error)
+            said, code = str(cause).strip().partition("\n")[0], getattr(cause, "sqlstate", None) or ""
+            if code.startswith(("22", "54")):
+                raise InvalidInput(f"PostgreSQL cannot store this, most likely for a long name: {said}") from None
+            raise Unavailable(f"cannot use the store {self.location}: {said}") from error
+
+
+def lock(db: Connection) -> None:
+    """Until the commit. Take the scoring row before this, and any other shared row after it."""
+    db.execute(_LOCK)
+
+
+def writes(db: Connection) -> int:
+    """How often the lock has been taken. While that stands still, nothing has changed."""
+    return int(db.execute(_WRITES).scalar_one())
 
 
 def revisions(db: Connection) -> Revisions:
@@ -133,31 +176,22 @@ def revisions(db: Connection) -> Revisions:
 
 
 def next_revision(db: Connection, *, structure: bool) -> int:
-    return int(db.execute(_NEXT_STRUCTURE if structure else _NEXT_REVISION).scalar_one())
-
-
-def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Insert rows. Where one has the key of a stored row, its values replace those."""
-    if rows:
-        db.execute(_upsert(table, tuple(rows[0]), db.dialect.name), rows)
-
-
-@cache
-def _upsert(table: Table, columns: tuple[str, ...], dialect: str) -> Insert:
-    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
-    values = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
-    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)  # type: ignore[no-any-return]
-
-
-def chunks(items: Sequence[Item], size: int = 500) -> Iterator[Sequence[Item]]:
-    """Slices small enough for the parameters of one query."""
-    return (items[start : start + size] for start in range(0, len(items), size))
+    counted = db.execute(_NEXT_STRUCTURE, {"key": uuid.uuid4().hex}) if structure else db.execute(_NEXT_REVISION)
+    return int(counted.scalar_one())
 
 
 def _schema_version(db: Connection) -> str | None:
     if not inspect(db).has_table("alembic_version"):
         return None
     return db.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
+
+
+def _for_postgres(url: URL) -> URL:
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise ValueError
+    # Without these, a server that has vanished keeps a caller waiting for many minutes.
+    timeouts = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+    return url.set(drivername="postgresql+psycopg", query=timeouts | dict(url.query))
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from qss.model.dbt import Project
-from qss.store.database import upsert
+from qss.store.bulk import upsert
 from qss.store.tables import dbt_projects
 
 

@@ -18,6 +18,10 @@ def all_open(db: Connection) -> dict[str, HoldView]:
     return {row.key: _view(row) for row in db.execute(select(holds).where(holds.c.released_at.is_(None)))}
 
 
+def count_open(db: Connection) -> int:
+    return db.scalar(select(func.count()).where(holds.c.released_at.is_(None), holds.c.enforced)) or 0
+
+
 def place(db: Connection, key: str, hold: HoldView) -> int:
     values = hold.model_dump(mode="json", include={"consumer", "datasets", "question", "reasons", "enforced"})
     return int(

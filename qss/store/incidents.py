@@ -4,25 +4,32 @@ from collections.abc import Sequence
 from dataclasses import fields
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
 
 from qss.model.decisions import EventKind, Incident, OpenIncident
 from qss.model.stewardship import IncidentEvent
-from qss.store.database import chunks
+from qss.store.bulk import chunks
 from qss.store.tables import incident_events, incidents
 
 _SELECT = select(*(incidents.c[field.name] for field in fields(Incident))).order_by(incidents.c.id)
+_OPEN_ON = (
+    select(func.coalesce(incidents.c.echo_of, incidents.c.id), incidents.c.opened_at)
+    .where(incidents.c.cleared_at.is_(None), incidents.c.dataset == bindparam("dataset"))
+    .order_by(incidents.c.id)
+)
 
 
 def uncleared(db: Connection) -> list[Incident]:
     return _load(db, incidents.c.cleared_at.is_(None))
 
 
-def open_by_dataset(db: Connection) -> dict[str, OpenIncident]:
-    query = select(incidents.c.dataset, func.coalesce(incidents.c.echo_of, incidents.c.id), incidents.c.opened_at)
-    return {
-        dataset: OpenIncident(*rest) for dataset, *rest in db.execute(query.where(incidents.c.cleared_at.is_(None)))
-    }
+def open_on(db: Connection, dataset: str) -> OpenIncident | None:
+    row = db.execute(_OPEN_ON, {"dataset": dataset}).first()
+    return None if row is None else OpenIncident(*row)
+
+
+def count_uncleared(db: Connection) -> int:
+    return db.scalar(select(func.count()).where(incidents.c.cleared_at.is_(None))) or 0
 
 
 def every(db: Connection) -> list[Incident]:

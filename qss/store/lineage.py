@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, exists, select
 
 from qss.model.records import Dataset, Job
-from qss.store.database import chunks, upsert
+from qss.store.bulk import chunks, upsert
 from qss.store.tables import datasets, jobs
 
 _DATASET_FIELDS = [field.name for field in fields(Dataset)]
@@ -25,7 +25,7 @@ _ANY_DROP = select(
 
 
 def all_datasets(db: Connection) -> list[Dataset]:
-    return list(map(_dataset, db.execute(_DATASETS)))
+    return list(map(_dataset, db.execute(_DATASETS).all()))
 
 
 def datasets_changed_since(db: Connection, revision: int) -> list[Dataset]:
@@ -59,7 +59,7 @@ def remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
 
 def all_jobs(db: Connection) -> Iterator[Job]:
     """Streamed: a large mesh has millions of names in them."""
-    return starmap(Job, db.execute(_JOBS))
+    return starmap(Job, db.execute(_JOBS.execution_options(yield_per=5_000)))
 
 
 def jobs_of(db: Connection, source: str) -> dict[str, Job]:

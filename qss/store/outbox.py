@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, fun
 
 from qss.model.documents import DestinationView, MessageView
 from qss.model.outbox import Message
-from qss.store.database import chunks
+from qss.store.bulk import chunks
 from qss.store.tables import destinations, outbox
 
 Payload = dict[str, Any]

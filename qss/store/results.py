@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from qss.model.records import Check, Result, Retirement
-from qss.store.database import chunks, upsert
+from qss.store.bulk import append, as_stored, chunks, upsert
 from qss.store.tables import result_names, results, retirements
 
 Identity = tuple[str, str]
@@ -18,6 +20,12 @@ Identity = tuple[str, str]
 _FIELDS = [field.name for field in fields(Result)]
 _CHECKS = _FIELDS.index("checks")
 _SELECT = select(*(results.c[name] for name in _FIELDS))
+_PLAIN = [name for name in _FIELDS if name not in ("time", "received_at", "checks")]
+_as_they_are = attrgetter(*_PLAIN)
+_IS_NEEDED = results.c.needed == True  # noqa: E712 (uses the index)
+_NEEDED = select(results.c.dataset, results.c.time, results.c.spotless).where(_IS_NEEDED)
+_NEEDED_FOR = _SELECT.where(results.c.dataset.in_(bindparam("names", expanding=True)), _IS_NEEDED)
+_RETIREMENTS = select(*(retirements.c[field.name] for field in fields(Retirement)))
 _NAMES_SINCE = select(result_names.c.name).where(result_names.c.revision > bindparam("since"))
 _NAMES_AMONG = select(result_names.c.name).where(result_names.c.name.in_(bindparam("names", expanding=True)))
 
@@ -37,8 +45,21 @@ def stored_among(db: Connection, identities: Sequence[Identity]) -> dict[Identit
 
 
 def add(db: Connection, new: Sequence[Result], needed: set[Identity]) -> None:
-    rows = [{name: getattr(r, name) for name in _FIELDS} | {"needed": (r.id, r.dataset) in needed} for r in new]
-    db.execute(insert(results), rows)
+    def row(result: Result) -> tuple[Any, ...]:
+        times = as_stored(db, result.time), as_stored(db, result.received_at)
+        flags = (result.id, result.dataset) in needed, result.spotless
+        return *_as_they_are(result), *times, to_json(result.checks).decode(), *flags
+
+    append(db, results, [*_PLAIN, "time", "received_at", "checks", "needed", "spotless"], map(row, new))
+
+
+def spotless_at(db: Connection) -> dict[str, datetime | None]:
+    """For each name with evidence: the time of its newest result if all of that is spotless, else None."""
+    found: dict[str, datetime | None] = {}
+    for name, time, spotless in db.execute(_NEEDED):
+        so_far = found.get(name, time)
+        found[name] = max(so_far, time) if spotless and so_far else None
+    return found
 
 
 def set_needed(db: Connection, changes: dict[Identity, bool]) -> None:
@@ -74,7 +95,7 @@ def reconsider(db: Connection, names: Sequence[str] | None = None) -> None:
 def needed_for(db: Connection, names: Sequence[str]) -> dict[str, list[Result]]:
     by_name = defaultdict(list)
     for some in chunks(names):
-        for result in _load(db, results.c.dataset.in_(some), results.c.needed == True):  # noqa: E712 (uses the index)
+        for result in map(_result, db.execute(_NEEDED_FOR, {"names": some})):
             by_name[result.dataset].append(result)
     return by_name
 
@@ -104,9 +125,12 @@ def mark_changed(db: Connection, names: Sequence[str], revision: int) -> None:
     upsert(db, result_names, [{"name": name, "revision": revision} for name in names])
 
 
-def retirements_by_name(db: Connection) -> dict[str, list[Retirement]]:
+def retirements_by_name(db: Connection, names: Sequence[str] | None = None) -> dict[str, list[Retirement]]:
     by_name = defaultdict(list)
-    for row in db.execute(select(*(retirements.c[field.name] for field in fields(Retirement)))):
+    queries = (
+        [_RETIREMENTS] if names is None else [_RETIREMENTS.where(retirements.c.dataset.in_(s)) for s in chunks(names)]
+    )
+    for row in (row for query in queries for row in db.execute(query)):
         by_name[row.dataset].append(Retirement(*row))
     return by_name
 
@@ -124,12 +148,13 @@ def _update_each(db: Connection, changes: dict[Identity, dict[str, bool]]) -> No
 
 
 def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:
-    loaded = []
-    for row in db.execute(_SELECT.where(*conditions)):
-        values: list[Any] = list(row)
-        values[_CHECKS] = list(map(_check, values[_CHECKS]))
-        loaded.append(Result(*values))
-    return loaded
+    return list(map(_result, db.execute(_SELECT.where(*conditions))))
+
+
+def _result(row: Sequence[Any]) -> Result:
+    values = list(row)
+    values[_CHECKS] = list(map(_check, values[_CHECKS]))
+    return Result(*values)
 
 
 def _check(stored: list[Any]) -> Check:

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, func, select
 
 from qss.model.runs import LONG_AGO, Fact, Facts, Run
-from qss.store.database import chunks, upsert
+from qss.store.bulk import chunks, upsert
 from qss.store.tables import runs, sightings
 
 # Built once: these run for every event.

@@ -2,24 +2,27 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import starmap
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, select
 
 from qss.model.records import Score
-from qss.store.database import chunks
-from qss.store.tables import score_history, scores, state
+from qss.store.bulk import append, as_stored, chunks, upserting
+from qss.store.tables import score_history, scores
+
+_COLUMNS = (*Score._fields, "changed_at")
 
 
 def stored(db: Connection) -> dict[str, Score]:
-    return {row[0]: Score(*row) for row in db.execute(select(*(scores.c[name] for name in Score._fields)))}
+    rows = db.execute(select(*(scores.c[name] for name in Score._fields))).all()
+    return {score.dataset: score for score in starmap(Score, rows)}
 
 
-def save(db: Connection, changed: Sequence[Score], outdated: Sequence[str], revision: int, now: datetime) -> None:
-    """`outdated` names the stored rows that go, whether or not a changed score takes their place."""
-    for names in chunks(outdated):
+def save(db: Connection, changed: Sequence[Score], gone: Sequence[str], now: datetime) -> None:
+    for names in chunks(gone):
         db.execute(delete(scores).where(scores.c.dataset.in_(names)))
-    for some in chunks(changed, 5_000):
-        db.execute(insert(scores), [score._asdict() | {"changed_at": now} for score in some])
-        just_written = select(scores).where(scores.c.dataset.in_([score.dataset for score in some]))
-        db.execute(insert(score_history).from_select(scores.c.keys(), just_written))
-    db.execute(update(state).values(scored_revision=revision))
+    if changed:
+        last, time = db.scalar(select(func.max(score_history.c.serial))) or 0, as_stored(db, now)
+        append(db, score_history, _COLUMNS, ((*score, time) for score in changed))
+        just_added = select(*(score_history.c[name] for name in _COLUMNS)).where(score_history.c.serial > last)
+        db.execute(upserting(scores, _COLUMNS, db.dialect.name).from_select(_COLUMNS, just_added))

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
     true,
 )
 
@@ -44,7 +45,42 @@ state = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("revision", BigInteger, nullable=False),
     Column("structure_revision", BigInteger, nullable=False),
-    Column("scored_revision", BigInteger, nullable=False),
+    Column("structure_key", Text, nullable=False, server_default=""),
+    Column("writes", BigInteger, nullable=False, server_default="0"),
+)
+
+# One row: the lease on scoring, and what the last run left.
+scoring = Table(
+    "scoring",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("holder", Text),
+    Column("leased_until", UtcTime),
+    Column("finished_at", UtcTime),
+    Column("seconds", Float),
+    Column("statuses", JSON(none_as_null=True)),
+    Column("writes_seen", BigInteger),
+    Column("quiet_until", UtcTime),
+    Column("pruned_at", UtcTime),
+)
+
+scoring_jobs = Table(
+    "scoring_jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("pull", Boolean, nullable=False),
+    Column("requested_at", UtcTime, nullable=False),
+    Column("finished_at", UtcTime),
+    Column("report", JSON(none_as_null=True)),
+    Index("scoring_jobs_open", "finished_at"),
+)
+
+unread_messages = Table(
+    "unread_messages",
+    metadata,
+    Column("place", Text, primary_key=True),
+    Column("time", UtcTime, nullable=False),
+    Column("problem", Text, nullable=False),
 )
 
 datasets = Table(
@@ -124,6 +160,8 @@ results = Table(
     Column("needed", Boolean, nullable=False),
     # True until Atlas is known to have it, or it has been put in the outbox.
     Column("for_atlas", Boolean, nullable=False, server_default=true()),
+    # Another shortcut, which lets a scoring run leave the checks unread.
+    Column("spotless", Boolean, nullable=False, server_default=false()),
     Column("checks", JSON, nullable=False),
     Index("results_for_atlas", "for_atlas"),
     Index("results_by_id", "id", "dataset", unique=True),
@@ -291,7 +329,7 @@ incidents = Table(
     Column("acknowledged_by", Text),
     Column("paged_at", UtcTime),
     Column("told", JSON, nullable=False),
-    Index("incidents_open", "cleared_at"),
+    Index("incidents_open", "cleared_at", "dataset"),
     Index("incidents_by_root", "echo_of"),
 )
 

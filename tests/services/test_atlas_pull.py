@@ -176,9 +176,9 @@ def test_every_page_is_read_whatever_its_size(world, hook, page_size):
 def test_a_run_with_nothing_new_takes_few_requests_and_writes_nothing(world, hook):
     hook.chain("x", "y", "z")
     hook.result("x", "pf")
-    world.call(op.SCORE)
+    world.score()
     made = watch(world)
-    report = world.call(op.SCORE)
+    report = world.score()
     assert (report.pull.entities, report.pull.results, report.changed, writes(made)) == (0, 0, 0, [])
     assert len(made) <= 10
 
@@ -298,5 +298,5 @@ def test_a_user_that_can_no_longer_read_does_not_count_as_a_pull(world, hook, co
     pulled_at = world.gate(hook("risk.t")).pulled_at
     hook.result("risk.t", "F")
     connect("pipeline")
-    assert "entity-read" in world.call(op.SCORE).errors[0]
+    assert "entity-read" in world.score().errors[0]
     assert world.gate(hook("risk.t")).pulled_at == pulled_at

@@ -46,10 +46,10 @@ def test_the_action_spools_while_atlas_is_down_and_a_result_that_goes_both_ways_
         run(daily, BAD)
     assert ([file.parent.name for file in spooled(tmp_path)], world.holds(hook("sales.t"))) == (["atlas"], True)
     connect("service")
-    world.call(op.SCORE)
+    world.score()
     assert len(hook.search("ge_validation_result")) == 1
     run(daily, GOOD)
-    world.call(op.SCORE)
+    world.score()
     assert len(hook.search("ge_validation_result")) == world.call(op.HISTORY, id="sales.t", kind="result").total == 2
     assert spooled(tmp_path) == []
 
@@ -63,11 +63,11 @@ def test_results_that_are_posted_at_once_all_arrive(world, hook):
 
 def test_a_result_for_a_dataset_that_atlas_lacks_counts_and_is_linked_when_it_appears(world, hook):
     hook.result("late.t", "F")
-    world.call(op.SCORE)
+    world.score()
     assert world.holds(hook("late.t"))
     for _ in range(2):  # the second time, it is made anew under another guid
         hook.tables("late.t")
-        assert world.call(op.SCORE).errors == []
+        assert world.score().errors == []
         assert [
             suite["relationshipStatus"] for suite in hook.entity("late.t")["relationshipAttributes"]["ge_suites"]
         ] == ["ACTIVE"]
@@ -80,11 +80,11 @@ def test_an_empty_store_fills_again_with_results_that_came_another_way(world, ho
     world.ingest(
         {"dataset": hook("a.t"), "partition": "mon", "checks": [{"name": "x", "status": "failed", "weight": 2}]}
     )
-    world.call(op.SCORE)
-    assert world.call(op.SCORE).pull.results == 0
+    world.score()
+    assert world.score().pull.results == 0
     empty = World(f"sqlite:///{tmp_path}/empty.db")
     empty.now, empty.service.atlas = None, world.service.atlas
-    assert empty.call(op.SCORE).only_read_atlas
+    assert empty.score().only_read_atlas
     assert (empty.listed(), empty.show("a.t").checks) == (world.listed(), world.show("a.t").checks)
     empty.service.store.close()
 
@@ -101,12 +101,12 @@ def test_only_changed_scores_are_written_and_a_null_is_removed(world, hook):
     }
     hook.call("POST", "/types/typedefs", json={"businessMetadataDefs": [{"name": team, "attributeDefs": [attribute]}]})
     hook.call("POST", f"/entity/guid/{hook.guids['b']}/businessmetadata", json={team: {"note": 7}})
-    assert world.call(op.SCORE).delivery.delivered == 5
+    assert world.score().delivery.delivered == 5
     assert without_time(hook.scores("b")) == {"status": "unverified"}
 
     hook.result("a", "ppf")
     made = watch(world)
-    assert (world.call(op.SCORE).delivery.delivered, len(writes(made))) == (3, 1)
+    assert (world.score().delivery.delivered, len(writes(made))) == (3, 1)
     assert without_time(hook.scores("b")) == {
         "upstream_score": 73.33,
         "trust_score": 73.33,
@@ -115,7 +115,7 @@ def test_only_changed_scores_are_written_and_a_null_is_removed(world, hook):
     }
 
     world.retire(hook("a"), suite="default")
-    world.call(op.SCORE)
+    world.score()
     assert without_time(hook.scores("b")) == {"status": "unverified"}
     assert hook.entity("b")["businessAttributes"][team] == {"note": 7}
 
@@ -128,7 +128,7 @@ def test_odd_names_and_shared_names_each_get_their_own_scores(world, hook):
     hook.put("Process", "load", inputs=inputs, outputs=[{"typeName": "hive_table", "guid": hook.guids["out"]}])
     for name in names:
         hook.result(name, "pf")
-    assert world.call(op.SCORE).errors == []
+    assert world.score().errors == []
     assert [hook.scores(name)["cqs"] for name in [*names, "shared:path"]] == [50] * 7
     assert hook.scores("out")["top_risk"] == hook("back\\slash\\")
 
@@ -136,17 +136,17 @@ def test_odd_names_and_shared_names_each_get_their_own_scores(world, hook):
 def test_a_full_pull_mends_what_differs(world, hook):
     hook.tables("t")
     hook.result("t", "pf")
-    world.call(op.SCORE)
+    world.score()
     hook.call(
         "POST",
         f"/entity/guid/{hook.guids['t']}/businessmetadata",
         json={"qss": {"trust_score": 100, "upstream_score": 0}},
     )
     world.call(op.ATLAS_PULL, full=True)
-    world.call(op.SCORE)
+    world.score()
     assert without_time(hook.scores("t")) == {"cqs": 50, "trust_score": 50, "status": "critical"}
     world.call(op.ATLAS_PULL, full=True)
-    assert world.call(op.SCORE).delivery.delivered == 0
+    assert world.score().delivery.delivered == 0
 
 
 def test_a_store_that_was_told_not_to_publish_writes_and_prunes_nothing(world, hook, connect):
@@ -154,7 +154,7 @@ def test_a_store_that_was_told_not_to_publish_writes_and_prunes_nothing(world, h
     connect("service", publish=False)
     world.result(hook("t"), "f")
     made = watch(world)
-    assert (world.call(op.SCORE).only_read_atlas, writes(made)) == (True, [])
+    assert (world.score().only_read_atlas, writes(made)) == (True, [])
     with pytest.raises(InvalidInput, match="only reads"):
         world.call(op.ATLAS_PRUNE, older_than="1s")
 
@@ -162,13 +162,13 @@ def test_a_store_that_was_told_not_to_publish_writes_and_prunes_nothing(world, h
 def test_while_atlas_is_down_the_store_answers_and_only_the_newest_score_waits(world, hook, connect):
     hook.chain("a", "b")
     hook.result("a", "pf")
-    world.call(op.SCORE)
+    world.score()
     pulled_at = world.gate(hook("b")).pulled_at
     connect("service", url=closed_port())
     world.retire(hook("a"), suite="default")
     assert "cannot reach Atlas" in qss("score", status=1).stderr
     world.result(hook("b"), "pppf")
-    assert world.call(op.SCORE).changed == 1
+    assert world.score().changed == 1
     (atlas,) = world.call(op.OUTBOX).destinations
     assert (atlas.written, atlas.delivered, atlas.pending, atlas.dead) == (5, 2, 3, 0)
 
@@ -180,7 +180,7 @@ def test_while_atlas_is_down_the_store_answers_and_only_the_newest_score_waits(w
     assert (answer.decision, answer.pulled_at, codes(answer.warnings)[0]) == ("allow", pulled_at, "stale_pull")
 
     connect("service")
-    assert world.call(op.SCORE).delivery.pending == 0
+    assert world.score().delivery.pending == 0
     assert without_time(hook.scores("b")) == {"cqs": 75, "trust_score": 75, "status": "degraded"}
 
 
@@ -229,7 +229,7 @@ def test_pruning_leaves_current_evidence(world, hook):
     assert qss_json("atlas", "prune", "--older-than", "30d", "--dry-run") == {"applied": False, "pruned": 1, "kept": 2}
     assert len(hook.search("ge_validation_result")) == 5
     qss("atlas", "prune", "--older-than", "30d")
-    world.call(op.SCORE)
+    world.score()
     assert {one["attributes"]["qualifiedName"][-32:] for one in hook.search("ge_validation_result")} == {
         one["id"] for one in kept
     }

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.services
 def test_the_gate_sees_what_search_does_not_and_a_later_pull_misses_nothing(world, hook):
     hook.chain("a.source", "b.middle", "c.report")
     hook.tables("d.apart")
-    world.call(op.SCORE)
+    world.score()
     atlas_server("start", ATLAS_INDEX_LAG_MS="30000")
 
     def settled():

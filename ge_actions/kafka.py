@@ -1,0 +1,56 @@
+"""Results go to Kafka in the plain format, keyed by dataset."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ge_actions.errors import Refused, Unreachable
+
+TOPIC = "ge-validation-results"
+
+_OPTION = "QSS_KAFKA_OPTION_"
+
+
+def client_options(servers: str) -> dict[str, Any]:
+    """`QSS_KAFKA_OPTION_SASL_PASSWORD` sets librdkafka's `sasl.password`, and so on."""
+    given = {name[len(_OPTION) :]: value for name, value in os.environ.items() if name.startswith(_OPTION)}
+    options = {name.lower().replace("_", "."): value for name, value in given.items()}
+    return {"bootstrap.servers": servers, "enable.metrics.push": False, **options}
+
+
+class KafkaSender:
+    def __init__(self, servers: str, timeout: float) -> None:
+        try:
+            from confluent_kafka import KafkaException, Producer
+        except ImportError:
+            raise Unreachable("confluent-kafka is not installed; install the extra `kafka`") from None
+        own = {"acks": "all", "compression.type": "gzip", "message.timeout.ms": round(timeout * 1000), "log_level": 0}
+        try:
+            self._producer = Producer({**own, **client_options(servers)})
+        except KafkaException as error:
+            raise Unreachable(f"the Kafka options are wrong: {error.args[0].str()}") from None
+        self._timeout = timeout
+
+    def send_result(self, topic: str, result: Mapping[str, Any]) -> None:
+        self.send(topic, json.dumps(result).encode(), result["dataset"].encode())
+
+    def send(self, topic: str, value: bytes | None, key: bytes | None, headers: Any = ()) -> None:
+        """Returns once the broker has it."""
+        from confluent_kafka import KafkaError, KafkaException
+
+        outcomes: list[KafkaError | None] = []
+        try:
+            self._producer.produce(
+                topic, value, key, headers=list(headers), on_delivery=lambda error, _: outcomes.append(error)
+            )
+            self._producer.flush(self._timeout + 2)
+        except KafkaException as refusal:
+            outcomes.append(refusal.args[0])
+        if not outcomes:
+            raise Unreachable(f"Kafka did not answer for {topic}")
+        if (error := outcomes[0]) is not None:
+            said = f"Kafka did not take it on {topic}: {error.str()}"
+            raise Refused(said, 413) if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else Unreachable(said)

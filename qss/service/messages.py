@@ -1,0 +1,45 @@
+"""Store what came by Kafka. Who may write is for the topic's own access rules to say."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from qss.formats import recognise
+from qss.formats.context import Context
+from qss.model.errors import InvalidInput
+from qss.model.intake import Records
+from qss.service.core import Service
+from qss.service.ingest import store_each
+from qss.store import unread
+
+
+class Arrival(NamedTuple):
+    place: str
+    content: bytes
+    time: datetime | None
+    is_lineage: bool
+
+
+def store_messages(service: Service, arrivals: Sequence[Arrival]) -> dict[str, str]:
+    """Returns why some could not be read, by place. The others are stored."""
+    readable, problems = {}, {}
+    for arrival in arrivals:
+        try:
+            readable[arrival.place] = _read(arrival, service.clock())
+        except InvalidInput as error:
+            problems[arrival.place] = str(error)
+    refusals = zip(readable, store_each(service, [*readable.values()]), strict=True)
+    problems |= {place: str(refusal) for place, refusal in refusals if refusal}
+    problems |= {place: records.errors[0] for place, records in readable.items() if records.errors}
+    if problems:
+        with service.store.write(locking=False) as db:
+            unread.add(db, problems, service.clock())
+    return problems
+
+
+def _read(arrival: Arrival, now: datetime) -> Records:
+    # A result with no time is dated by its message, so that a backlog keeps its order.
+    records = recognise.read(arrival.content, Context(now, call_began=arrival.time))
+    if not records.holds_only(*("runs", "sightings", "errors") * arrival.is_lineage, "results"):
+        raise InvalidInput(f"this topic is for {'OpenLineage events' if arrival.is_lineage else 'results'} alone")
+    return records

@@ -1,0 +1,58 @@
+"""The lineage graph in Redis, so that only one process has to build it. Without Redis, each builds its own."""
+
+import io
+import logging
+from datetime import timedelta
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+from zipfile import BadZipFile
+
+import numpy as np
+
+from qss.scoring.graph import Graph
+from qss.scoring.lineage import Lineage
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+log = logging.getLogger(__name__)
+
+LIFETIME = timedelta(hours=1)
+_NEWEST = "qss:lineage:newest"
+
+
+class LineageCache:
+    """A key names one state of the store and one release, so an entry can be missing but never behind."""
+
+    def __init__(self, redis: "Redis") -> None:
+        self._redis = redis
+        self._prefix = f"qss:lineage:{version('quality-scoring-service')}:"
+
+    def get(self, structure_key: str, size: int) -> Lineage | None:
+        from redis import RedisError
+
+        try:
+            if not isinstance(packed := self._redis.get(self._prefix + structure_key), bytes):
+                return None
+            arrays = np.load(io.BytesIO(packed), allow_pickle=False)
+            if arrays["size"] != size:
+                raise ValueError("it is of another mesh")
+            return Lineage(Graph(size, *arrays["edges"]), [(up, down) for up, down in arrays["kept"].tolist()])
+        except (RedisError, ValueError, KeyError, EOFError, BadZipFile) as error:
+            log.warning("the lineage cache was not read: %s", error)
+            return None
+
+    def put(self, structure_key: str, lineage: Lineage) -> None:
+        from redis import RedisError
+
+        graph, packed, key = lineage.graph, io.BytesIO(), self._prefix + structure_key
+        edges = np.array([graph.upstream, graph.downstream], dtype=np.int32)
+        np.savez(packed, size=graph.size, edges=edges, kept=np.array(lineage.kept, dtype=np.int32))
+        try:
+            self._redis.set(key, packed.getvalue(), ex=LIFETIME)
+            # An hour of a busy mesh's graphs would fill any server.
+            previous = self._redis.set(_NEWEST, key, ex=LIFETIME, get=True)
+            if isinstance(previous, bytes) and previous != key.encode():
+                self._redis.delete(previous)
+        except RedisError as error:
+            log.warning("the lineage cache was not written: %s", error)

@@ -1,0 +1,67 @@
+"""Which rows are only history. Nothing is that is current, or that a steward's decision cites."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, func, select, tuple_
+
+from qss.store import decisions as decision_store
+from qss.store import tables as t
+
+BATCH = 10_000
+
+
+def prune_some(db: Connection, before: datetime) -> int:
+    """A batch of each kind, so that other writers get their turns. Returns how many rows went."""
+    removed = 0
+    for table, conditions in _history(db, before):
+        some = select(*table.primary_key).where(*conditions).limit(BATCH).correlate(None)
+        removed += db.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount
+    return removed
+
+
+def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[ColumnElement[bool]]]]:
+    cited = {failing.result for decision in decision_store.every(db) for failing in decision.covers}
+    # Read from Atlas again, a retired result would count as a new one.
+    retired = exists().where(
+        t.retirements.c.dataset == t.results.c.dataset, t.retirements.c.time >= t.results.c.received_at
+    )
+    old = [t.results.c.time < before, t.results.c.received_at < before]
+    yield (
+        t.results,
+        [
+            *old,
+            ~t.results.c.needed,
+            ~retired,
+            t.results.c.id.not_in(bindparam("cited", [*cited], literal_execute=True)),
+        ],
+    )
+
+    current = exists().where(
+        t.scores.c.dataset == t.score_history.c.dataset, t.scores.c.changed_at == t.score_history.c.changed_at
+    )
+    yield t.score_history, [t.score_history.c.changed_at < before, ~current]
+
+    # A group goes whole or not at all. The newest incident stays, so that its number is not given again.
+    member = t.incidents.alias()
+    stays = (
+        member.c.cleared_at.is_(None)
+        | (member.c.cleared_at >= before)
+        | member.c.id.in_(select(t.decisions.c.incident))
+        | (member.c.id == select(func.max(t.incidents.c.id)).correlate(None).scalar_subquery())
+    )
+    staying = select(func.coalesce(member.c.echo_of, member.c.id)).where(stays)
+    yield (
+        t.incidents,
+        [t.incidents.c.cleared_at < before, func.coalesce(t.incidents.c.echo_of, t.incidents.c.id).not_in(staying)],
+    )
+    yield t.incident_events, [~exists().where(t.incidents.c.id == t.incident_events.c.incident)]
+
+    later = t.runs.alias()
+    replaced = exists().where(later.c.job == t.runs.c.job, later.c.replaces_at > t.runs.c.time)
+    says_nothing = t.runs.c.flows.is_(None) & t.runs.c.replaces_at.is_(None)
+    yield t.runs, [t.runs.c.time < before, replaced | says_nothing]
+
+    yield t.holds, [t.holds.c.released_at < before]
+    yield t.scoring_jobs, [t.scoring_jobs.c.finished_at < before]
+    yield t.unread_messages, [t.unread_messages.c.time < before]

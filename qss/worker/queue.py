@@ -1,0 +1,71 @@
+"""Scoring runs on Celery. A message only says "look at the store", so one that is lost or repeated does no harm."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from qss.service.background import BackgroundScorer
+from qss.service.core import Service
+from qss.settings import Settings
+from qss.wiring import build_redis
+
+log = logging.getLogger(__name__)
+
+_TASK, _QUEUE, _ASKED = "qss.score", "qss", "qss:run-asked"
+
+
+class RunQueue:
+    def __init__(self, settings: Settings) -> None:
+        self._redis, self._lease = build_redis(settings), settings.lease
+        from celery import Celery
+
+        self._app = Celery("qss", broker=settings.redis_url and settings.redis_url.get_secret_value())
+        self._app.conf.update(
+            task_default_queue=_QUEUE,
+            task_ignore_result=True,
+            broker_connection_max_retries=None,
+            broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 10, "interval_max": 4},
+            worker_enable_remote_control=False,
+        )
+        self._wanted = threading.Event()
+
+    def take_over(self, service: Service) -> None:
+        """From now on a change asks the workers for a run, from a thread, so that no caller waits for Redis."""
+        service.on_change, service.has_workers = self._wanted.set, True
+        threading.Thread(target=self._keep_asking, name="queue", daemon=True).start()
+
+    def work(self, service: Service, beat: Callable[[], None]) -> None:
+        """Until SIGTERM. The scorer also looks by itself now and then, so it goes on while Redis is down."""
+        from celery.signals import setup_logging
+        from redis import RedisError
+
+        scorer = BackgroundScorer(service, beat=beat)
+
+        def run() -> None:
+            with suppress(RedisError):
+                self._redis.delete(_ASKED)  # first: a change that comes during this run needs another
+            scorer.run_once()
+
+        self._app.task(name=_TASK)(run)
+        setup_logging.connect(lambda **_: None, weak=False)  # ours stays as it is
+        logging.getLogger("celery").setLevel(logging.WARNING)
+        scorer.start()
+        try:
+            self._app.Worker(pool="threads", concurrency=1, quiet=True, without_heartbeat=True).start()
+        finally:
+            scorer.stop()
+
+    def _keep_asking(self) -> None:
+        from kombu.exceptions import KombuError
+        from redis import RedisError
+
+        while self._wanted.wait():
+            self._wanted.clear()
+            try:
+                if self._redis.set(_ASKED, 1, nx=True, ex=self._lease):  # a burst, from all replicas, makes one run
+                    self._app.send_task(_TASK, retry=False, expires=self._lease.total_seconds())
+            except (RedisError, KombuError, OSError) as error:
+                log.warning("no scoring run was queued, so the workers will find the change later: %s", error)
+                time.sleep(1)
