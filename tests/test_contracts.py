@@ -151,3 +151,23 @@ def test_the_command(world, tmp_path, request, remote):
     assert world.show("exposure").promises == []
     qss("ingest", file)
     assert "trust score at least 90" in qss("show", "exposure").stdout
+
+
+def test_each_production_server_must_keep_the_promise(world):
+    world.result("eu.risk.exposure", "p")
+    servers = [{"server": f"prod-{region}", "database": region, "schema": "risk"} for region in ("eu", "us")]
+    assert judged(world, contract(("minTrustScore", 90), servers=servers)) == ["kept", "not_judged"]
+
+
+def test_an_empty_batch_keeps_no_promise(world):
+    world.result("risk.exposure", "p", empty_batch=True)
+    assert judged(world, contract(("minTrustScore", 90), ("latency", "1h"))) == ["not_judged"] * 2
+
+
+def test_keys_bounds_and_array_items_are_terms_too(world):
+    world.result("risk.exposure", [{"name": "unique", "columns": ["id"], "status": "failed"}])
+    columns = [
+        {"name": "id", "primaryKey": True, "logicalTypeOptions": {"minimum": 1}},
+        {"name": "lines", "items": {"properties": [{"name": "sku", "required": True}]}},
+    ]
+    assert judged(world, contract(table={"properties": columns})) == ["broken", *["not_judged"] * 3]

@@ -6,6 +6,7 @@ from qss.api.app import create_app
 from qss.model import operations as op
 from qss.model.errors import InvalidInput
 from tests.artifacts import manifest, node, run_results
+from tests.events import changed, event
 from tests.world import qss
 
 A, B, TEST, OTHER = "model.shop.a", "model.shop.b", "test.shop.t", "test.shop.other"
@@ -128,3 +129,31 @@ def test_a_producers_tests_of_another_domains_source_are_left_out(world):
     assert "other domains' datasets" in post(run_results({TEST: "fail", OTHER: "pass"})).json["notices"][0]
     assert (world.show("s").cqs, world.show("a").cqs) == (None, 100)
     assert post(manifest(node("model.shop.s", A), node(A), at=-9)).status_code == 403
+
+
+def test_a_manifest_that_moves_most_models_or_shares_none_is_refused(world):
+    fixed = node("model.shop.fixed")
+    world.ingest(manifest(*MODELS, fixed))
+    with pytest.raises(InvalidInput, match="another target"):
+        world.ingest(manifest(node(A, schema="dev"), node(B, schema="dev"), fixed, at=-9))
+    with pytest.raises(InvalidInput, match="another project"):
+        world.ingest(manifest(node("model.shop.z"), at=-9))
+    world.ingest(manifest(node(A, schema="moved"), node(B, A), fixed, at=-9))
+    assert world.lineage() == {"db.moved.a > db.main.b"}
+
+
+def test_two_targets_do_not_share_an_exposure(world):
+    for schema, source in (("main", None), ("dev", "shop-dev")):
+        world.ingest(manifest(node(A, schema=schema), node("exposure.shop.report", A)), source=source)
+    assert world.lineage() == {"db.main.a > exposure.shop.report", "db.dev.a > exposure.shop-dev.report"}
+
+
+def test_a_test_that_compares_a_model_with_its_parent_does_not_hold_the_models_job(world):
+    world.ingest(manifest(*MODELS, node(TEST, A, B, meta={"gating": True})))
+    world.ingest(run_results({TEST: "fail"}))
+    assert (world.holds("b"), world.holds(inputs_of="b")) == (True, False)
+
+
+def test_a_table_that_another_source_saw_dropped_is_live_once_dbt_has_it_again(world):
+    world.ingest([event([], [changed("db.main.a", "DROP")], at=-11), manifest(*MODELS)])
+    assert len(world.listed()) == 2

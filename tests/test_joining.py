@@ -7,7 +7,7 @@ from tests.artifacts import manifest, node
 from tests.events import event
 from tests.test_atlas_files import process, table
 from tests.test_contracts import contract
-from tests.world import qss
+from tests.world import codes, qss
 
 
 def atlas(upstream, *downstreams):
@@ -87,3 +87,15 @@ def test_the_doctor_gives_the_share_without_lineage(example):
     printed = qss("doctor").stdout
     assert "20.0% of the datasets have no lineage" in printed
     assert '"risk.exposure": ["risk.exposures"]' in printed
+
+
+def test_the_gate_warns_below_a_name_that_could_not_be_joined(world):
+    def warnings():
+        return codes(world.gate("report").warnings)
+
+    world.ingest([reading("a"), event(["core.top"], ["pg://live/db.main.a"])])
+    assert "unjoined" not in warnings()
+    world.ingest(event(["pg://live:5432/db.main.a"], job="peek"))
+    assert "unjoined" in warnings()
+    world.policy(world.findings("unjoined_names")[0].fix)
+    assert "unjoined" not in warnings()

@@ -206,3 +206,51 @@ def test_a_bad_event_names_its_cause(world, fault, message):
     with pytest.raises(InvalidInput, match=message):
         world.ingest(event(["a"], ["b"]) | fault)
     assert world.listed() == {}
+
+
+@pytest.mark.parametrize("kind", ["START", "RUNNING", "FAIL"])
+def test_a_run_that_is_not_complete_drops_no_check(world, kind):
+    other = dataset("a", dataQualityAssertions={"assertions": [{"assertion": "row_count", "success": True}]})
+    world.ingest([event([asserted("a", False)], at=-2), event([other], kind=kind, at=-1)])
+    assert world.statuses("a") == {"not_null": "failed", "row_count": "passed"}
+
+
+def test_a_runs_own_tests_are_about_what_it_wrote(in_every_order):
+    for world in in_every_order(event(["a"], kind="START", test=RUN_FACET), event([], ["x"])):
+        assert (world.show("a").cqs, world.show("x").cqs) == (None, 0)
+
+
+def test_a_published_table_keeps_its_failure_while_the_next_batch_passes(world):
+    def publish(at):
+        world.ingest(event([], [changed("s.orders", "RENAME", "s.next")], at=at, job="publish"))
+
+    for at, outcome in ((-6, "F"), (-3, "P")):
+        world.ingest(event(["s.raw"], ["s.next"], at=at))
+        world.result("s.next", outcome, time=hours(at + 1))
+        if outcome == "F":
+            publish(at + 2)
+        assert world.holds("s.orders")
+    publish(-1)
+    assert not world.holds("s.orders")
+
+
+def test_describing_a_former_name_or_a_late_word_on_a_drop_changes_no_tables_fate(world):
+    world.ingest(event([], [changed("new", "RENAME", "old"), changed("x", "DROP")], at=-4, run="r", job="tidy"))
+    world.ingest([event([], ["x"], at=-3), event(kind="OTHER", at=-2, run="r", job="tidy")])
+    world.ingest({"eventTime": hours(-1), "dataset": dataset("old", ownership={"owners": [{"name": "us"}]})})
+    assert set(world.listed()) == {f"{DB}/new", f"{DB}/x"}
+
+
+def test_a_newer_symlink_replaces_the_one_into_its_namespace(in_every_order):
+    links = (("s.a", -3), ("glue://g/s.c", -2), ("s.b", -1))
+    for world in in_every_order(*(event([], [linked("s3://lake/x", name)], at=at) for name, at in links)):
+        assert world.show("s3://lake/x").aliases == ["glue://g/s.c", f"{DB}/s.b"]
+
+
+@pytest.mark.parametrize(
+    "facet",
+    [{"tags": {"tags": [{"key": "k", "value": "\ud800"}]}}, {"tags": ["pii"]}, {"ownership": {"owners": ["x"]}}],
+)
+def test_a_fault_in_a_facet_that_only_describes_costs_nothing_else(world, facet):
+    world.ingest(event(["a"], [dataset("b", **facet, **asserted("b", None)["facets"])]))
+    assert (edges(world), world.statuses("b")) == ({"a > b"}, {"not_null": "errored"})

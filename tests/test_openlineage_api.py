@@ -94,13 +94,14 @@ def test_a_producer_speaks_only_for_its_own_domains(world, post):
     refused = post(
         event(["sales.orders"], ["risk.exposure"]),
         event(["risk.exposure"], ["sales.orders"], job="write"),
-        event([asserted("sales.orders", True)], at=-1, job="vouch"),
+        event([asserted("sales.orders", True)], at=-1, job="vouch"),  # taken, without its assertion
         event([], [changed("sales.orders", "DROP")], at=-1, job="drop"),
         event([], [changed("risk.mine", "RENAME", "sales.orders")], at=-1, job="take"),
         event([], ["risk.other"], at=-1, job="theirs"),
     )
-    assert refused == [1, 2, 3, 4, 5]
+    assert refused == [1, 3, 4, 5]
     assert edges(world) == {"sales.raw > sales.orders", "sales.orders > risk.exposure"}
+    assert world.statuses("sales.orders") == {"not_null": "failed"}
     assert world.holds("risk.exposure")
 
 

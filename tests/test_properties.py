@@ -239,6 +239,5 @@ def test_the_catalog_around_a_name_says_of_it_what_the_whole_one_does(new_world,
             world.result(one, "p")
             world.ingest({"kind": "DataContract", "id": one, "domain": "promised", "name": other})
         with world.service.store.write() as db:
-            vicinity = world.service.vicinity(db)
-            vicinity.catch_up(db, revisions(db).structure_revision)
+            vicinity = world.service.vicinity(db, revisions(db).structure_revision)
             assert said(vicinity.catalog(db, [asked])) == said(world.service.snapshot().mesh.catalog)

@@ -17,6 +17,7 @@ from qss.model.validation import Foreign, place_text, validated
 
 _KIND = re.compile(r"([\w-]+)/v\d+\.json$")
 _QUOTES = re.compile(r'["`\[\]]')
+_WORD = re.compile(r"[\w$.-]+")
 _BUILT = ("model", "seed", "snapshot")
 # Never `success`: `docs generate` and `compile` give it to tests that they did not run.
 _TEST_STATUSES: dict[str, CheckStatus] = {
@@ -36,6 +37,7 @@ class _Row(Foreign):
     failures: int | None = None
     max_loaded_at: str | None = None
     relation_name: str | None = None
+    compiled_code: str = ""
 
     @property
     def kind(self) -> str:
@@ -102,4 +104,5 @@ def _outcome(row: _Row, place: str) -> Outcome:
     # For a table with no rows, dbt writes the year 1.
     loaded = None if (row.max_loaded_at or "").startswith("0001-") else row.max_loaded_at
     loaded_at = validated(_Loaded, {"max_loaded_at": loaded}, place).max_loaded_at if loaded else None
-    return Outcome(row.unique_id, statuses[row.status], row.status == "warn", row.failures, loaded_at)
+    tables = frozenset(word for word in _WORD.findall(_QUOTES.sub("", row.compiled_code)) if "." in word)
+    return Outcome(row.unique_id, statuses[row.status], row.status == "warn", row.failures, loaded_at, tables)

@@ -33,8 +33,8 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, not
     context.check_time(file.metadata.generated_at, place_text(("metadata", "generated_at"), place))
     source = source_name(context.source or _project_name(file))
     try:
-        graph = _Graph(file)
-        datasets, tests = graph.datasets(source), graph.tests(notice)
+        graph = _Graph(file, source)
+        datasets, tests = graph.datasets(), graph.tests(notice)
     except ValueError as error:
         raise InvalidInput(f"{place}{error}") from None
     project = Project(
@@ -44,7 +44,7 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, not
         tables={id_: name for id_, name in graph.names.items() if graph.nodes[id_].resource_type != "source"},
         tests=tests,
     )
-    return Manifest(project, datasets, graph.jobs(source), named=context.source is not None)
+    return Manifest(project, datasets, graph.jobs(), named=context.source is not None)
 
 
 def _project_name(file: ManifestFile) -> str:
@@ -56,26 +56,27 @@ def _project_name(file: ManifestFile) -> str:
 
 
 class _Graph:
-    def __init__(self, file: ManifestFile) -> None:
+    def __init__(self, file: ManifestFile, source: str) -> None:
+        self._source, self._generated_at = source, file.metadata.generated_at
         every = file.sources | file.nodes | file.exposures
         every |= file.metrics | file.semantic_models | file.saved_queries | file.functions
         self.nodes = {id_: node for id_, node in every.items() if node.config.enabled}
-        self.names = {id_: _name(id_, node) for id_, node in self.nodes.items() if _is_dataset(node)}
+        self.names = {id_: _name(id_, node, source) for id_, node in self.nodes.items() if _is_dataset(node)}
         self._owners = {group.name: group.owner for group in file.groups.values()}
         self._children = defaultdict(list)
         for id_, node in self.nodes.items():
             for parent in node.parents:
                 self._children[parent].append(id_)
 
-    def datasets(self, source: str) -> list[Dataset]:
+    def datasets(self) -> list[Dataset]:
         # Where a source names a table that the project also builds, the model comes later and wins.
-        return list({name: self._dataset(source, id_) for id_, name in self.names.items()}.values())
+        return list({name: self._dataset(id_) for id_, name in self.names.items()}.values())
 
-    def jobs(self, source: str) -> list[Job]:
+    def jobs(self) -> list[Job]:
         inputs = {
             id_: self._nearest(self.nodes[id_].parents, self._parents) - {name} for id_, name in self.names.items()
         }
-        return [Job(source, id_, sorted(names), [self.names[id_]]) for id_, names in inputs.items() if names]
+        return [Job(self._source, id_, sorted(names), [self.names[id_]]) for id_, names in inputs.items() if names]
 
     def tests(self, notice: Notice) -> dict[str, DataTest]:
         tests = {}
@@ -91,17 +92,18 @@ class _Graph:
                 tests[id_] = DataTest(_check(id_, node, notice), tuple(sorted(tested)), counts_rows)
         return _with_twins_apart(tests)
 
-    def _dataset(self, source: str, id_: str) -> Dataset:
+    def _dataset(self, id_: str) -> Dataset:
         node = self.nodes[id_]
         meta, group = node.all_meta, node.group or node.config.group
         domain = group or next(iter(_words(id_, meta.get("domain"))), None)
         owner = node.owner or self._owners.get(group or "")
         return Dataset(
-            source,
+            self._source,
             self.names[id_],
             domain=domain or (node.package_name if node.resource_type == "exposure" else None),
             owners=tuple(dict.fromkeys(_words(id_, owner and owner.contacts) + _words(id_, meta.get("owner")))),
             tags=tuple(node.tags),
+            written_at=None if node.resource_type == "source" else self._generated_at,
         )
 
     def _parents(self, id_: str) -> list[str]:
@@ -109,16 +111,21 @@ class _Graph:
 
     def _nearest(self, ids: Iterable[str], onward: Callable[[str], list[str]]) -> set[str]:
         """The datasets among these, and beyond the others: ephemeral models, metrics and the like."""
+        seen = self._walk(ids, lambda id_: [] if id_ in self.names else onward(id_))
+        return {self.names[id_] for id_ in seen if id_ in self.names}
+
+    def _walk(self, ids: Iterable[str], onward: Callable[[str], list[str]]) -> set[str]:
         seen, waiting = set(), list(ids)
         while waiting:
             id_ = waiting.pop()
             if id_ in self.nodes and id_ not in seen:
                 seen.add(id_)
-                waiting += () if id_ in self.names else onward(id_)
-        return {self.names[id_] for id_ in seen if id_ in self.names}
+                waiting += onward(id_)
+        return seen
 
     def _tested(self, test: Node) -> list[str]:
-        """A generic test is about one of its parents. A singular test is about all of them."""
+        """A generic test is about one of its parents. A singular test is about those that no other is built from:
+        a failure upstream would hold the very job that can mend the difference."""
         if test.attached_node:
             return [test.attached_node]
         words = _QUOTED.findall(str(test.test_metadata.arguments.get("model"))) if test.test_metadata else []
@@ -126,16 +133,23 @@ class _Graph:
         named = [
             id_ for id_, node in parents if words in ([node.name], [node.source_name or node.package_name, node.name])
         ]
-        return named or test.parents
+        upstream = (
+            self._walk((above for id_, node in parents for above in node.parents), self._parents)
+            if not named and len(parents) > 1
+            else set()
+        )
+        return named or [id_ for id_ in test.parents if id_ not in upstream]
 
 
 def _is_dataset(node: Node) -> bool:
     return node.resource_type in (*_TABLES, "exposure") and node.config.materialized != "ephemeral"
 
 
-def _name(id_: str, node: Node) -> str:
+def _name(id_: str, node: Node, source: str) -> str:
+    if node.resource_type == "exposure":  # by source, so that two targets do not share one
+        return _checked(id_, f"exposure.{source.partition(':')[2]}.{node.name}")
     parts = (part.strip('"`') for part in (node.database, node.schema_name, node.table or node.name))
-    return _checked(id_, id_ if node.resource_type == "exposure" else ".".join(filter(None, parts)))
+    return _checked(id_, ".".join(filter(None, parts)))
 
 
 def _check(id_: str, node: Node, notice: Notice) -> Check:

@@ -26,7 +26,11 @@ def read_contract(document: Mapping[str, Any], place: str, context: Context) -> 
     if context.dataset and len(tables) > 1:
         raise InvalidInput(f"the contract covers {len(tables)} tables, so name their datasets with --map NAME=ID")
     try:
-        subjects = [Subject(names=_names(table, file, context), terms=terms_of(table, file)) for table in tables]
+        subjects = [
+            Subject(names=names, terms=terms_of(table, file))
+            for table in tables
+            for names in _copies(table, file, context)
+        ]
     except ValueError as error:
         raise InvalidInput(f"{place}{error}") from None
     return Contract(
@@ -40,13 +44,15 @@ def read_contract(document: Mapping[str, Any], place: str, context: Context) -> 
     )
 
 
-def _names(table: Table, file: ContractFile, context: Context) -> tuple[str, ...]:
+def _copies(table: Table, file: ContractFile, context: Context) -> list[tuple[str, ...]]:
+    """Each must match a dataset, by any of its names."""
     if given := next((context.datasets[n] for n in table.spellings if n in context.datasets), context.dataset):
-        return (given,)
+        return [(given,)]
     name = table.physical_name or table.name
-    # A promise is about production. A copy that keeps it proves nothing.
-    servers = [server for server in file.servers if server.is_production] or file.servers
-    return tuple(dict.fromkeys(_qualified(name, server) for server in servers)) or (name,)
+    # A promise is about production, on every server. A test copy that keeps it proves nothing.
+    if production := dict.fromkeys(_qualified(name, server) for server in file.servers if server.is_production):
+        return [(one,) for one in production]
+    return [tuple(dict.fromkeys(_qualified(name, server) for server in file.servers)) or (name,)]
 
 
 def _qualified(name: str, server: Server) -> str:

@@ -26,7 +26,7 @@ class _Part(Foreign):
         """A term under a key in another letter case would otherwise be lost without a word."""
         if not isinstance(data, dict):
             return data
-        known = {word(field.alias or name): field.alias for name, field in cls.model_fields.items()}
+        known = {word(field.alias or name): field.alias or name for name, field in cls.model_fields.items()}
         return {known.get(word(str(key)), key): value for key, value in data.items() if value != ""}
 
 
@@ -70,6 +70,10 @@ class Column(_Marked):
     physical_name: Name | None = None
     required: bool = False
     unique: bool = False
+    primary_key: bool = False
+    logical_type_options: dict[str, Any] = {}
+    relationships: list[Any] = []
+    items: "Items | None" = None
     critical_data_element: bool = False
     quality: list[Rule] = []
     properties: list[Self] = []
@@ -77,6 +81,10 @@ class Column(_Marked):
     @property
     def spellings(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(filter(None, [self.physical_name, self.name])))
+
+
+class Items(Column):
+    name: Name = "items"
 
 
 class Table(Column):

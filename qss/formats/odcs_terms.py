@@ -25,6 +25,7 @@ def terms_of(table: Table, file: ContractFile) -> tuple[Term, ...]:
     if _is_critical(table, file, custom):
         terms.append(Term(kind="critical", text="it is critical, so it has checks"))
     terms += [_rule(rule, None, "") for rule in table.quality]
+    terms += [*_key_terms(table), *_unmeasured(table, "")]
     terms += [term for column in table.properties for term in _column_terms(column, "")]
     return tuple(dict.fromkeys(terms))
 
@@ -91,13 +92,29 @@ def _is_critical(table: Table, file: ContractFile, custom: list[Property]) -> bo
 
 
 def _column_terms(column: Column, within: str) -> Iterator[Term]:
-    if column.required:
+    yield from _unmeasured(column, f"{within}{column.spellings[0]}: ")
+    if column.required or column.primary_key:
         yield _of_column("no_nulls", column, within)
     if column.unique:
         yield _of_column("unique", column, within)
     yield from (_rule(rule, column, within) for rule in column.quality)
-    for inner in column.properties:
+    for inner in filter(None, [*column.properties, column.items]):
         yield from _column_terms(inner, f"{within}{column.spellings[0]}.")
+
+
+def _key_terms(table: Table) -> Iterator[Term]:
+    key = [column for column in table.properties if column.primary_key]
+    if len(key) == 1:
+        yield _of_column("unique", key[0], "")
+    elif key:
+        yield Term(kind="other", text=_text(", ".join(column.spellings[0] for column in key), "are unique together"))
+
+
+def _unmeasured(part: Column, start: str) -> Iterator[Term]:
+    for option, value in part.logical_type_options.items():
+        yield Term(kind="other", text=_text(f"{start}{option}", value))
+    if part.relationships:
+        yield Term(kind="other", text=_text(f"{start}its relationships hold"))
 
 
 def _of_column(kind: str, column: Column, within: str, checks: tuple[str, ...] = ()) -> Term:

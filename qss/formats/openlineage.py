@@ -53,11 +53,13 @@ def _run(event: Event, statements: list[tuple[Identifier, list[Source]]]) -> Run
     for target, sources in statements:
         stated |= {(dataset.id if (dataset := source.dataset) else ALL_INPUTS, target.id) for source in sources}
     extraction = event.run and event.run.facets.extraction_error
+    # A dataset's event that only describes it has not written it.
+    completes = event.event_type == "complete" if event.run else bool(event.job or changes or statements)
     return Run(
         job=event.job.id if event.job else f"(dataset) {event.outputs[0].id}",
         id=event.run.run_id if event.run else iso_time(event.event_time),
         time=event.event_time,
-        completed_at=event.event_time if event.event_type == "complete" or not event.run else None,
+        completed_at=event.event_time if completes else None,
         partial=event.event_type in ("fail", "abort")
         or bool(extraction and extraction.failed_tasks)
         or not (event.job or statements),
@@ -100,7 +102,7 @@ def _facts(dataset: Identifier, time: float) -> Facts:
         facts["owners"] = Fact(time, () if ownership.deleted else tuple(o.name for o in ownership.owners if o.name))
     if tags:
         # A label is sent as a key with the value "true".
-        of_table = [(tag.key, str(tag.value)) for tag in tags.tags if tag.key and not tag.field and not tags.deleted]
+        of_table = [(tag.key, tag.value or "") for tag in tags.tags if tag.key and not tag.field and not tags.deleted]
         facts["tags"] = Fact(time, tuple(k if v.lower() in ("", "true") else f"{k}={v}" for k, v in of_table))
     return facts
 

@@ -24,7 +24,7 @@ class _Reported(NamedTuple):
 
 
 def read_checks(event: Event, run: Run, place: str, context: Context) -> tuple[list[Result], list[dict[str, Any]]]:
-    """Results; and, if the event names no dataset, its run's tests as a plain result that lacks one."""
+    """Results; and its run's tests, as a plain result whose dataset only the whole run can tell."""
     mentions = defaultdict(list)
     for dataset in (*event.inputs, *event.outputs):
         mentions[dataset.id].append(dataset)
@@ -33,8 +33,6 @@ def read_checks(event: Event, run: Run, place: str, context: Context) -> tuple[l
     asserted = {check.name for found in reported.values() for check in found}
     of_run = event.run.facets.test.tests if event.run and event.run.facets.test else []
     tests = Counter(_from_test(test) for test in of_run if test.name not in asserted)
-    for name in tested_by(run) if tests else ():
-        reported[name] = reported.get(name, Counter()) | tests
 
     partitions = {name: _partitions(mentions[name]) for name in reported}
     if sum(found.total() * len(partitions[name]) for name, found in reported.items()) > MAX_CHECKS:
@@ -45,12 +43,12 @@ def read_checks(event: Event, run: Run, place: str, context: Context) -> tuple[l
         result = {**said, "dataset": name, "checks": _plain(found), "empty_batch": _is_empty(mentions[name])}
         results += [read_result(result | {"partition": partition}, place, context) for partition in partitions[name]]
     waiting = {**said, "time": event.event_time.isoformat(), "checks": _plain(tests)}
-    return results, [waiting] if tests and not tested_by(run) else []
+    return results, [waiting] if tests else []
 
 
 def tested_by(run: Run) -> list[str]:
-    """What a test that names no dataset is about: what the run wrote, or else all that it read."""
-    return sorted(run.written or run.inputs)
+    """What a test that names no dataset is about: what the run wrote, or else, once it ends, all that it read."""
+    return sorted(run.written or (run.inputs if run.completed_at or run.partial else ()))
 
 
 def _assertions(mentions: list[EventDataset]) -> Counter[_Reported] | None:
@@ -64,7 +62,7 @@ def _assertions(mentions: list[EventDataset]) -> Counter[_Reported] | None:
 
 
 def _from_assertion(one: Assertion) -> _Reported:
-    status = "passed" if one.success else "failed"
+    status = {True: "passed", False: "failed", None: "errored"}[one.success]
     return _Reported(one.name or one.assertion, one.assertion, one.column, status, _severity(one.severity))
 
 
@@ -82,9 +80,9 @@ def _plain(checks: Counter[_Reported]) -> list[dict[str, Any]]:
 
 
 def _selects_tests(event: Event) -> bool:
-    """dbt reports only the tests that were selected, and a failed run only those that it got to."""
+    """dbt reports only the tests that were selected, and a run that is not complete only those that it got to."""
     from_dbt = "integration/dbt" in event.producer or bool(event.job and event.job.facets.job_type.integration == "dbt")
-    return from_dbt or event.event_type in ("fail", "abort")
+    return from_dbt or (event.run is not None and event.event_type != "complete")
 
 
 def _partitions(mentions: list[EventDataset]) -> list[str | None]:

@@ -3,7 +3,15 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AliasChoices,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from pydantic.alias_generators import to_camel
 
 from qss.model.fields import AnyCase, Name, Time
@@ -13,6 +21,17 @@ from qss.model.validation import Foreign
 _LOGIN = re.compile(r"(?<=://)[^/@:]*:[^/]*@")
 
 _OptionalName = Annotated[Name | None, BeforeValidator(lambda text: None if text == "" else text)]
+
+
+def _none_if_malformed(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+_Aside = WrapValidator(_none_if_malformed)
+"""For a facet that only describes. A fault in it must not cost the event's edges and checks."""
 
 
 class _Part(Foreign):
@@ -34,7 +53,7 @@ class _Facet(_Part):
 
 class Assertion(_Part):
     assertion: Name = Field(validation_alias=AliasChoices("assertion", "expectationType"))
-    success: bool
+    success: bool | None = None
     name: _OptionalName = None
     column: _OptionalName = Field(default=None, validation_alias=AliasChoices("column", "columnId"))
     severity: str = ""
@@ -63,7 +82,7 @@ class Ownership(_Facet):
 
 class Tag(_Part):
     key: _OptionalName = None
-    value: Any = ""
+    value: Annotated[_OptionalName, BeforeValidator(str)] = None
     field: str = ""
 
 
@@ -123,11 +142,11 @@ class JobLineage(_Facet):
 class DatasetFacets(_Part):
     data_quality_assertions: Assertions | None = None
     gx_assertions: Assertions | None = Field(default=None, alias="greatExpectations_assertions")
-    data_quality_metrics: Metrics | None = None
+    data_quality_metrics: Annotated[Metrics | None, _Aside] = None
     symlinks: Symlinks | None = None
     lifecycle_state_change: Lifecycle | None = None
-    ownership: Ownership | None = None
-    tags: Tags | None = None
+    ownership: Annotated[Ownership | None, _Aside] = None
+    tags: Annotated[Tags | None, _Aside] = None
     subset: Subset | None = None
     lineage: Lineage | None = None
 
@@ -144,7 +163,7 @@ class EventDataset(Identifier):
 
 class RunTest(_Part):
     name: Name
-    status: Annotated[Literal["pass", "fail", "skip", "warn", "error"], AnyCase]
+    status: Annotated[Literal["pass", "fail", "skip", "skipped", "warn", "error"], AnyCase]
     type: _OptionalName = None
     severity: str = ""
 

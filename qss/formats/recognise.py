@@ -47,7 +47,9 @@ def read(content: bytes, context: Context) -> Records:
         for place, item in _items(document, start):
             _read_item(item, place, context, records)
     if records.errors and not records.runs:
-        raise InvalidInput(records.errors[0])
+        raise InvalidInput(
+            records.errors[0] + f"; {len(records.errors) - 1:,} more events are faulty" * (len(records.errors) > 1)
+        )
     return records
 
 

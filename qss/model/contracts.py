@@ -27,7 +27,7 @@ class Subject(_Stored):
     """One table that a contract covers."""
 
     names: tuple[str, ...]
-    """One for each of the contract's servers."""
+    """Several if the contract does not say which of its servers is production."""
     terms: tuple[Term, ...]
 
 

@@ -50,6 +50,8 @@ class Outcome(NamedTuple):
     only_warns: bool = False
     failures: int | None = None
     loaded_at: datetime | None = None
+    tables: frozenset[str] = frozenset()
+    """The dotted names in its SQL."""
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """What the readers of formats hand to the store, and what comes of it."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from qss.model.contracts import Contract
 from qss.model.dbt import Invocation, Manifest
@@ -49,15 +50,17 @@ class Effects:
     """The names of the datasets that it spoke for. Only their owners may."""
     forgotten: set[str] = field(default_factory=set)
     """The names that a source no longer has."""
+    renames: list[tuple[str, str, datetime]] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     incidental_results: list[Result] = field(default_factory=list)
-    """A dbt project also tests what it reads. Those on another domain's dataset are left out, and the rest kept."""
+    """A job or a dbt project also tests what it reads. Those on another domain's dataset are left out."""
     notices: list[str] = field(default_factory=list)
 
     def add(self, other: "Effects") -> None:
         self.new_edges += other.new_edges
         self.touched |= other.touched
         self.forgotten |= other.forgotten
+        self.renames += other.renames
         self.results += other.results
         self.incidental_results += other.incidental_results
         self.notices += other.notices

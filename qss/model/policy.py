@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from qss.model.fields import AnyCase, Duration, Name, Names, OneOrMany, Percent, Weight
 from qss.model.records import Dimension, Severity
 
-Caution = Literal["unverified", "stale", "empty_batch", "unavailable", "unreadable_result", "stale_pull"]
+Caution = Literal["unverified", "stale", "empty_batch", "unavailable", "unreadable_result", "stale_pull", "unjoined"]
 """What the gate only warns of, unless `hold_on` lists it."""
 
 Share = Annotated[float, Field(ge=0, le=1)]

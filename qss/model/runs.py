@@ -32,7 +32,7 @@ class Run(BaseModel):
     drops: frozenset[str] = frozenset()
     renames: frozenset[tuple[str, str]] = frozenset()
     tests: tuple[dict[str, Any], ...] = ()
-    """Plain results that wait for an event which names a dataset."""
+    """Plain results that lack a dataset."""
 
     def merged(self, other: Self) -> Self:
         sets = ("inputs", "outputs", "stated", "drops", "renames")

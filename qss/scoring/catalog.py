@@ -89,7 +89,8 @@ class Catalog:
     ) -> None:
         self._policy = policy
         self._respell = Respelling(policy)
-        entries = [self._lineage_entry(group) for group in join(records, self._respell)]
+        groups, self.torn_names = join(records, self._respell)
+        entries = [self._lineage_entry(group) for group in groups]
         entries += self._adopt(entries, result_names)
         self.entries = sorted(entries, key=lambda entry: entry.id)
         self.node_of = {name: node for node, entry in enumerate(self.entries) for name in entry.names}
@@ -186,6 +187,8 @@ class Catalog:
         lead = records[0]
         spellings = (self._respell(name) for record in records for name in (record.name, *record.other_names))
         dropped_at, replaced_at = _last_drop([record for record in records if record.source == lead.source])
+        if dropped_at and any(record.written_at and record.written_at > dropped_at for record in records):
+            dropped_at, replaced_at = None, dropped_at  # another source has seen it made anew
         return Entry(
             id=self._respell(lead.name),
             spellings=tuple(dict.fromkeys(spellings)),

@@ -164,6 +164,7 @@ class _Gate:
             "stale": scoring and standing.stale,
             "empty_batch": scoring and standing.empty_batch,
             "unreadable_result": scoring and node in self._circumstances.unreadable,
+            "unjoined": bool(self._mesh.structure.below_a_gap[node]),
         }
         cautions = [self._say.caution(code, node) for code, holds in applies.items() if holds]
         holding = [reason for reason in cautions if reason.code in subject.rules.hold_on]

@@ -57,6 +57,12 @@ class Structure:
         return flags
 
     @cached_property
+    def below_a_gap(self) -> Flags:
+        """At or downstream of a name that two sources share, and that could not be joined."""
+        torn = sorted({self.catalog.node_of[name] for name in self.catalog.torn_names})
+        return np.asarray(self.lineage.graph.hops_from(torn, self.policy.defaults.max_hops) != UNREACHED)
+
+    @cached_property
     def dropped(self) -> Flags:
         return np.array([entry.dropped_at is not None for entry in self.catalog.entries], dtype=bool)
 

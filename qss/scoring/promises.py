@@ -28,8 +28,13 @@ def promises(
         Promise(contract=contract.id, dataset=mesh.catalog[node].id, term=term.text, status=status, detail=detail)
         for contract, subject in contracts
         for term in subject.terms
-        for status, detail in [_judge(term, mesh, node, checks, now)]
+        for status, detail in [_unless_empty(_judge(term, mesh, node, checks, now), mesh, node)]
     ]
+
+
+def _unless_empty(judgement: Judgement, mesh: Mesh, node: int) -> Judgement:
+    on_nothing = judgement[0] == "kept" and mesh.standings[node].empty_batch
+    return ("not_judged", "it was last validated on a batch with no rows") if on_nothing else judgement
 
 
 def _judge(term: Term, mesh: Mesh, node: int, checks: list[CurrentCheck], now: datetime) -> Judgement:

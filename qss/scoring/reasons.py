@@ -21,6 +21,7 @@ _CAUTIONS = {
     "stale": "has not been validated lately",
     "empty_batch": "was last validated on a batch with no rows",
     "unreadable_result": "has a newer result in Atlas that could not be read; see `qss doctor`",
+    "unjoined": "may lack some of its lineage: a name upstream fits several datasets; see `qss doctor`",
     "overridden": "fails checks that a steward has overridden; see `qss decisions`",
     "released": "would be held, but a steward has released this consumer; see `qss decisions`",
     "dropped": "was dropped; its last score stands",

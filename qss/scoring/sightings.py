@@ -12,7 +12,7 @@ _NEVER = Fact(0)
 
 def life_facts(run: Run) -> Iterator[tuple[str, Facts]]:
     """What a run has done to its outputs. One that failed or is still running may have done nothing."""
-    time = run.time.timestamp()
+    time = (run.completed_at or run.time).timestamp()
     if run.completed_at or run.streaming:
         yield from ((name, {"written": Fact(time)}) for name in run.written)
     if run.completed_at:
@@ -26,8 +26,7 @@ def dataset_of(name: str, facts: Facts) -> Dataset:
     def fact(topic: str) -> Fact:
         return facts.get(topic, _NEVER)
 
-    unlinked_at = fact("unlinked").time
-    links = {topic: link for topic, link in sorted(facts.items()) if topic.startswith(LINK) and link.time > unlinked_at}
+    links = _standing_links(facts, fact("unlinked").time)
     moved = "renamed_to" in facts and fact("renamed_to").time >= fact("written").time
     # A table that is dropped to make room for another under its name lives on as that one.
     dropped = not moved and fact("dropped").time > fact("renamed_from").time
@@ -61,6 +60,13 @@ def jobs_of(job: str, standing: Iterable[tuple[dict[str, list[str]], datetime]])
             times[output] = time
     jobs = (Job(SOURCE, f"{job} -> {output}", sorted(inputs[output]), [output], times[output]) for output in inputs)
     return {one.key: one for one in jobs}
+
+
+def _standing_links(facts: Facts, unlinked_at: float) -> Facts:
+    """A newer link replaces those into the same namespace. Two producers may each know one catalog's name."""
+    links = {topic: link for topic, link in sorted(facts.items()) if topic.startswith(LINK) and link.time > unlinked_at}
+    newest = {topic.rpartition("/")[0]: link.time for topic, link in sorted(links.items(), key=lambda item: item[1])}
+    return {topic: link for topic, link in links.items() if link.time == newest[topic.rpartition("/")[0]]}
 
 
 def _time(fact: Fact) -> datetime:

@@ -69,10 +69,12 @@ class Service:
         with self.reading() as (_, snapshot):
             return snapshot
 
-    def vicinity(self, db: Connection) -> Vicinity:
+    def vicinity(self, db: Connection, committed: int) -> Vicinity:
+        """For a writer, who gives the structure revision as it was before its own writes."""
         policy = policies.current(db)
         if self.shared.vicinity is None or self.shared.vicinity.policy is not policy:
             self.shared.vicinity = Vicinity(policy)
+        self.shared.vicinity.catch_up(db, committed)
         return self.shared.vicinity
 
     def circumstances(self, db: Connection, snapshot: Snapshot) -> Circumstances:

@@ -12,7 +12,7 @@ from qss.model.dbt import DataTest, Invocation, Manifest, Outcome, Project
 from qss.model.errors import InvalidInput
 from qss.model.intake import Effects
 from qss.model.records import Check, Result, Retirement
-from qss.scoring.names import folded
+from qss.scoring.dbt_targets import require_same_project, require_same_tables_tested, require_same_target
 from qss.service.lineage import store_lineage
 from qss.store import dbt, results
 from qss.store.database import next_revision
@@ -22,7 +22,7 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
     project = manifest.project
     old = next(iter(dbt.projects(db, project.source)), None)
     if old and not manifest.named:
-        _require_same_target(old, project.tables)
+        require_same_project(old, project)
     if old and project.generated_at < old.generated_at:
         return Effects(notices=[f"the store has a newer manifest of {project.source}, so this one was passed over"])
 
@@ -39,7 +39,8 @@ def store_invocation(db: Connection, invocation: Invocation) -> Effects:
     if not invocation.outcomes:
         return Effects()
     project = _project_of(db, invocation)
-    _require_same_target(project, invocation.tables)
+    require_same_target(project, invocation.tables)
+    require_same_tables_tested(project, invocation.outcomes)
     checks, unknown, unplaced = defaultdict(list), [], []
     for outcome in invocation.outcomes:
         if (test := project.tests.get(outcome.unique_id)) is None:
@@ -86,19 +87,6 @@ def _project_of(db: Connection, invocation: Invocation) -> Project:
     if len(best) > 1:
         raise InvalidInput(f"these results fit both {best[0].source} and {best[1].source}; say which with --source")
     return best[0]
-
-
-def _require_same_target(project: Project, tables: dict[str, str]) -> None:
-    """A developer's run must not replace production's lineage, nor clear its failures."""
-    # Exposures have no table, and a snapshot's often stays the same in every target.
-    models = (id_ for id_ in tables.keys() & project.tables.keys() if id_.startswith("model."))
-    pairs = sorted((folded(tables[id_]), folded(project.tables[id_])) for id_ in models)
-    if pairs and not any(stored == new or stored.endswith(f".{new}") for new, stored in pairs):
-        new, stored = pairs[0]
-        raise InvalidInput(
-            f"it builds {new} where {project.source} builds {stored}, so it seems to be another target; ingest it with "
-            f"--source NAME to keep both, or its manifest with --source {project.source} to replace that"
-        )
 
 
 def _retire_tests(db: Connection, old: Project, new: Project, now: datetime) -> list[Result]:

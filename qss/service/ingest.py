@@ -21,6 +21,8 @@ from qss.service.permit import permit_for
 from qss.service.results import store_results
 from qss.service.runs import store_events
 from qss.service.uploads import naming, read_upload
+from qss.service.vicinity import Vicinity
+from qss.store import results
 from qss.store.database import revisions
 
 MAX_NOTICES = 20
@@ -47,6 +49,8 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         permit = permit_for(service, db)
         effects = _store_lineage(db, permit.admit(records), service.clock())
         report = store_results(db, _signed(permit.confirm(effects), service.caller))
+        for rename in sorted(effects.renames, key=lambda rename: rename[2]):
+            _carry_over(service.vicinity(db, before.structure_revision), db, *rename)
         changed = revisions(db) != before
     if changed and then_score:
         service.on_change()
@@ -67,7 +71,8 @@ def store_each(service: Service, parts: list[Records]) -> list[QssError | None]:
 
 def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
     """Everything but results, which it gathers: some can be placed only once their lineage is stored."""
-    effects = Effects(results=[*records.results], notices=[*records.notices])
+    effects = Effects(notices=[*records.notices])
+    (effects.incidental_results if records.runs else effects.results).extend(records.results)
     if records.edges or records.source:
         effects.add(store_edges(db, records.edges, records.source))
     if records.entities and store_entities(db, records.entities):
@@ -81,6 +86,14 @@ def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
     for contract in records.contracts:
         effects.add(store_contract(db, contract))
     return effects
+
+
+def _carry_over(vicinity: Vicinity, db: Connection, old: str, new: str, time: datetime) -> None:
+    """A renamed table takes its evidence along, since its former name may be written again and pass."""
+    vicinity.learn(db)
+    catalog = vicinity.catalog(db, [old])
+    names = [name for node in catalog.fits(old) for name in catalog[node].names if name != new]
+    store_results(db, [replace(result, dataset=new) for result in results.newest_until(db, names, time)])
 
 
 def _signed(results: list[Result], caller: Caller) -> list[Result]:

@@ -46,8 +46,7 @@ class _DomainPermit(Permit):
     def __init__(self, service: Service, db: Connection) -> None:
         super().__init__(service, db)
         self._store, self._revision = service.store, revisions(db).structure_revision
-        self._vicinity = service.vicinity(db)
-        self._vicinity.catch_up(db, self._revision)
+        self._vicinity = service.vicinity(db, self._revision)
 
     def admit(self, records: Records) -> Records:
         self._before = self._vicinity.catalog(self.db, self._described_in(records))
@@ -65,7 +64,7 @@ class _DomainPermit(Permit):
         reported = {result.dataset for result in (*effects.results, *effects.incidental_results)}
         names, reshaped = effects.touched | reported, revisions(self.db).structure_revision != self._revision
         if reshaped:
-            names |= effects.forgotten | self._vicinity.learn_datasets(self.db)
+            names |= effects.forgotten | self._vicinity.learn(self.db)
             with self._store.read() as committed:
                 self._before = self._vicinity.catalog(committed, names)
         after = self._before

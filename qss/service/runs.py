@@ -38,7 +38,8 @@ def store_events(db: Connection, parts: list[Run], sightings: list[tuple[str, Fa
     for run in changed:
         effects.touched |= run.outputs | {old for old, _ in run.renames}
         tests = (test | {"dataset": name} for test in run.tests for name in tested_by(run))
-        effects.results += [read_result(test, "", Context(now)) for test in tests]
+        effects.renames += [(old, new, run.completed_at) for old, new in run.renames if run.completed_at]
+        effects.incidental_results += [read_result(test, "", Context(now)) for test in tests]
     return effects
 
 

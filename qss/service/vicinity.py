@@ -26,18 +26,17 @@ class Vicinity:
         self._joined: dict[str, set[str]] = defaultdict(set)
 
     def catch_up(self, db: Connection, committed: int) -> None:
-        """Before a write, given the store's structure revision."""
         if committed != self._revision:
-            self.learn_datasets(db)
-            for name in results.names_changed_since(db, self._revision):
-                self._file(name, [name], self._names)
-            for contract in contracts.in_force(db, changed_since=self._revision):
-                for subject in contract.subjects:
-                    self._file(contract.id, subject.names, self._contracts)
+            self.learn(db)
             self._revision = committed
 
-    def learn_datasets(self, db: Connection) -> set[str]:
-        """Returns the names of those that are new or changed. They need not be committed."""
+    def learn(self, db: Connection) -> set[str]:
+        """Returns the names of the datasets that are new or changed. They need not be committed."""
+        for name in results.names_changed_since(db, self._revision):
+            self._file(name, [name], self._names)
+        for contract in contracts.in_force(db, changed_since=self._revision):
+            for subject in contract.subjects:
+                self._file(contract.id, subject.names, self._contracts)
         records = lineage.datasets_changed_since(db, self._revision)
         for record in records:
             self._file(record.name, [record.name, *record.other_names, *record.local_names], self._names)

@@ -104,6 +104,11 @@ def put_aside_in_run(db: Connection, name: str, run: str) -> list[Result]:
     return _load(db, results.c.dataset == name, results.c.run == run, ~results.c.needed)
 
 
+def newest_until(db: Connection, names: Sequence[str], time: datetime, limit: int = 200) -> list[Result]:
+    earlier = _SELECT.where(results.c.dataset.in_(names), results.c.time <= time)
+    return list(map(_result, db.execute(earlier.order_by(results.c.needed.desc(), results.c.time.desc()).limit(limit))))
+
+
 def by_serial(db: Connection, serial: int) -> Result:
     return _load(db, results.c.serial == serial)[0]
 

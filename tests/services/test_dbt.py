@@ -89,6 +89,8 @@ def test_a_failure_stands_until_its_test_passes_or_leaves_the_project(shop, worl
     for command in ("build --target dev", "test --target dev"):
         shop.dbt(command)
         assert "another target" in qss("ingest", shop.target, status=1).stderr
+    shop.dbt("parse")  # production's manifest, beside the developer's results
+    assert "it tests warehouse.scratch." in qss("ingest", shop.target, status=1).stderr
     assert world.holds(REPORT)
 
     schema = shop.folder / "models" / "schema.yml"
