@@ -4,7 +4,7 @@ INSTALL := -m pip install --quiet --constraint constraints.txt --editable
 
 export GX_ANALYTICS_ENABLED := false
 
-.PHONY: demo test test-services lint bench bench-atlas constraints
+.PHONY: demo test test-services lint bench bench-scale bench-atlas constraints
 
 demo: .venv/has-demo
 	@$(BIN)/qss demo --no-serve
@@ -25,6 +25,9 @@ lint: .venv/has-dev
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
 	$(BIN)/python -m benchmarks.sources
+
+bench-scale: .venv/has-dev
+	$(BIN)/python -m benchmarks.scale
 
 bench-atlas: .venv/has-dev
 	export ATLAS_PORT=21010; trap 'tests/services/atlas/server stop' EXIT; \

@@ -3,7 +3,6 @@
 import json
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,7 +13,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
-from benchmarks.timing import REPEATS, machine, product_environment, seconds
+from benchmarks.timing import REPEATS, machine, qss, seconds
 from qss.model.intake import Records
 from qss.scoring.graph import Graph
 from qss.scoring.mesh import Mesh
@@ -28,7 +27,6 @@ def walk_ancestors(records: Records) -> tuple[dict[str, float], float]:
     """The baseline. Building the graph is not timed."""
     parents = nx.DiGraph([(edge.downstream, edge.upstream) for edge in records.edges])
     loss = {r.dataset: sum(check.status == "failed" for check in r.checks) / len(r.checks) for r in records.results}
-    loss |= {r.dataset: 1.0 for r in records.results if any(c.gating and c.status == "failed" for c in r.checks)}
     upstream = {}
     start = time.perf_counter()
     for dataset in parents:
@@ -48,14 +46,9 @@ def score_process(unscored: Path, size: int) -> float:
     """The whole command on a store that has no scores yet, so that each one is written."""
     copy = shutil.copy(unscored, unscored.with_name("run.db"))
     start = time.perf_counter()
-    printed = subprocess.run(
-        [sys.executable, "-m", "qss", "score", "--json"],
-        env=product_environment(Path(copy)),
-        capture_output=True,
-        check=True,
-    )
+    printed = qss({"QSS_DATABASE_URL": f"sqlite:///{copy}"}, "score", "--json")
     elapsed = time.perf_counter() - start
-    if json.loads(printed.stdout)["changed"] != size:
+    if json.loads(printed)["changed"] != size:
         raise SystemExit("the run did not write every score")
     return elapsed
 

@@ -1,20 +1,15 @@
 """Loading a large dbt manifest, and taking OpenLineage events: python -m benchmarks.sources"""
 
-import http.client
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 from benchmarks.source_documents import large_manifest, nightly_events
-from benchmarks.timing import REPEATS, machine, product_environment, seconds
+from benchmarks.timing import REPEATS, Client, machine, qss, seconds, served
 from qss.model.requests import Upload
 from qss.service.core import Service
 from qss.service.ingest import ingest
@@ -35,32 +30,13 @@ def load_json(file: Path) -> float:
         return seconds(lambda: json.load(stream))
 
 
-@contextmanager
-def served(store: Path, domain: str) -> Iterator[tuple[int, str]]:
-    """`qss serve` as users run it, with its scoring in the background. Yields its port and a producer's token."""
-    qss, environment = [sys.executable, "-m", "qss"], product_environment(store)
-    create = [*qss, "token", "create", "events", "--role", "producer", "--domain", domain]
-    token = subprocess.run(create, env=environment, capture_output=True, text=True, check=True).stdout.strip()
-    with subprocess.Popen([*qss, "serve", "--port", "0"], env=environment, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield (
-                int(next(line for line in server.stderr or () if "http://" in line).split(":")[-1].split("/")[0]),
-                token,
-            )
-        finally:
-            server.terminate()
-
-
-def rate(port: int, token: str, producers: int, route: str, bodies: list[bytes]) -> float:
+def rate(port: int, token: str, producers: int, route: str, bodies: list[str]) -> float:
     """Requests a second, from producers that each wait for their answer."""
 
-    def send(some: list[bytes]) -> None:
-        connection = http.client.HTTPConnection("127.0.0.1", port)
+    def send(some: list[str]) -> None:
+        call = Client(port, token)
         for body in some:
-            connection.request(*route.split(), body or None, {"Authorization": f"Bearer {token}"})
-            answer = connection.getresponse()
-            if (said := answer.read()) and answer.status != 200:
-                raise SystemExit(said)
+            call(route, body or None)
 
     with ThreadPoolExecutor(producers) as pool:
         return len(bodies) / seconds(lambda: list(pool.map(send, (bodies[n::producers] for n in range(producers)))))
@@ -78,14 +54,16 @@ def manifest_table(folder: Path) -> None:
 
 
 def events_table(folder: Path) -> None:
-    nights = [[json.dumps(event).encode() for event in nightly_events(JOBS, night)] for night in range(2)]
+    nights = [[json.dumps(event) for event in nightly_events(JOBS, night)] for night in range(2)]
     size = statistics.mean(map(len, nights[0])) / 1000
     print(f"| {len(nights[0]):,} events of {size:.1f} kB, a second | `/healthz` | new jobs | known jobs | target |")
     print("|---|---|---|---|---|")
     for number, (domain, producers) in enumerate(product(("*", "lake"), (1, 8))):
-        with served(folder / f"events{number}.db", domain) as (port, token):
+        settings = {"QSS_DATABASE_URL": f"sqlite:///{folder}/events{number}.db"}
+        token = qss(settings, "token", "create", "events", "--role", "producer", "--domain", domain).strip()
+        with served(settings) as port:
             per_second = partial(rate, port, token, producers)
-            baseline = per_second("GET /healthz", [b""] * len(nights[0]))
+            baseline = per_second("GET /healthz", [""] * len(nights[0]))
             first, later = (per_second("POST /api/v1/lineage", night) for night in nights)
         label = f"{producers} at a time, for {'all domains' if domain == '*' else 'one domain'}"
         print(f"| {label} | {baseline:,.0f} | {first:,.0f} | {later:,.0f} | 200 |")

@@ -45,12 +45,16 @@ def _options(
     pass
 
 
-def main() -> None:
+def tune_process() -> None:
     # NumPy's BLAS starts a thread per core as it loads, and nothing here multiplies matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A mesh is millions of objects with no cycles. At its default pace the collector would keep walking them.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+
+
+def main() -> None:
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names come in any script, and terminals do not
     try:

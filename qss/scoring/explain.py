@@ -42,7 +42,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circu
 
     ancestry = mesh.spread.ancestry(node, partial(_says_all, mesh, max(risks, 1)))
     upstream_risks = _upstream_risks(mesh, node, ancestry, max(risks, 1))
-    weakest = _weakest(mesh, ancestry)
+    weakest = mesh.critical_path(node)
     unavailable = ancestry.found[mesh.structure.opted_out[ancestry.found]]
     ordered = sorted(checks, key=lambda c: (not c.blocking, not c.failing, c.suite, c.check[:2]))
     details = {
@@ -55,8 +55,8 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circu
         "upstream_risks": upstream_risks[:risks],
         "more_upstream_risks": len(ancestry.risky) > risks,
         "unavailable_upstreams": mesh.catalog.ids(unavailable[:MAX_LISTED]),
-        "critical_path_score": None if weakest is None else trust.shown(mesh.scores.trust[weakest]),
-        "critical_path": [] if weakest is None else path(mesh, weakest, ancestry),
+        "critical_path_score": trust.shown(mesh.scores.trust[weakest[0]]) if weakest else None,
+        "critical_path": mesh.catalog.ids(weakest),
         "warnings": _warnings(mesh, node, circumstances),
     }
     return summary.model_copy(update=details)
@@ -72,13 +72,12 @@ def check_label(current: CurrentCheck) -> str:
 
 def _says_all(mesh: Mesh, risks: int, nearest: Ancestry) -> bool:
     """Whether the ancestors that are further away would add nothing to the document."""
-    found, extremes = nearest.found, mesh.extremes
+    found, totals = nearest.found, mesh.totals
     return bool(
         nearest.has_the_worst(risks)
-        and len(nearest.risky) >= min(risks + 1, extremes.failing)
-        and (len(nearest.blockers) >= min(MAX_CAUSES, extremes.blocking) or not mesh.spread.blocked[found[0]])
-        and np.count_nonzero(mesh.structure.opted_out[found]) >= min(MAX_LISTED, extremes.opted_out)
-        and np.fmin.reduce(mesh.scores.trust[found]) == extremes.lowest_trust
+        and len(nearest.risky) >= min(risks + 1, totals.failing)
+        and (len(nearest.blockers) >= min(MAX_CAUSES, totals.blocking) or not mesh.spread.blocked[found[0]])
+        and np.count_nonzero(mesh.structure.opted_out[found]) >= min(MAX_LISTED, totals.opted_out)
     )
 
 
@@ -127,12 +126,6 @@ def _losses(mesh: Mesh, node: int, risks: list[UpstreamRisk], trust_score: float
     if upstream_points:
         losses.append(Loss(kind="upstream", cause=risks[0].dataset, points=round(upstream_points, 2)))
     return losses
-
-
-def _weakest(mesh: Mesh, ancestry: Ancestry) -> int | None:
-    """The dataset or ancestor with the lowest trust; of several, the nearest."""
-    trusts = trust.published(mesh.scores.trust[ancestry.found])
-    return None if np.isnan(trusts).all() else int(ancestry.found[np.nanargmin(trusts)])
 
 
 def _warnings(mesh: Mesh, node: int, circumstances: Circumstances) -> list[str]:

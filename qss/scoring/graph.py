@@ -110,6 +110,24 @@ class Graph:
                 counts.update(zip(some, totals.tolist(), strict=True))
         return counts
 
+    def minima(self, values: NDArray[np.int16], max_hops: int) -> list[NDArray[np.int16]]:
+        """For each number of hops, from 0: the lowest value at each node or within that many hops above it."""
+        rounds, offsets = [values], self._parents.offsets
+        linked = np.flatnonzero(np.diff(offsets))
+        while len(linked) and len(rounds) <= max_hops:
+            lowest = rounds[-1].copy()
+            lowest[linked] = np.minimum(lowest[linked], np.minimum.reduceat(lowest[self.upstream], offsets[linked]))
+            rounds.append(lowest)
+        return rounds
+
+    def path_from_minimum(self, node: int, minima: list[NDArray[np.int16]]) -> list[int]:
+        """From the nearest node with the lowest value down to this one."""
+        lowest, path = minima[-1][node], [node]
+        for nearer in reversed([values for values in minima if values[node] > lowest]):
+            parents = self.parents(path[-1])
+            path.append(int(parents[nearer[parents].argmin()]))
+        return path[::-1]
+
     def path(self, ancestor: int, hops_to_target: Nodes) -> list[int]:
         """A shortest path down to the target of `hops_to`; of several, the first by id."""
         path = [ancestor]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qss.model.errors import NotFound, suggestion
 from qss.model.policy import Policy, Rules
@@ -32,13 +33,12 @@ class Scores(NamedTuple):
     status: Nodes
 
 
-class Extremes(NamedTuple):
+class Totals(NamedTuple):
     """Of the whole mesh. They tell a search when it has found all that there is."""
 
     failing: int
     blocking: int
     opted_out: int
-    lowest_trust: float
 
 
 @dataclass(frozen=True)
@@ -134,10 +134,19 @@ class Mesh:
         return float(np.fmin.reduce(self._figures["review_at"], initial=np.inf))
 
     @cached_property
-    def extremes(self) -> Extremes:
+    def totals(self) -> Totals:
         flags = self.spread.own < 100, self.spread.blocking, self.structure.opted_out
-        failing, blocking, opted_out = (int(np.count_nonzero(some)) for some in flags)
-        return Extremes(failing, blocking, opted_out, np.fmin.reduce(self.scores.trust, initial=100))
+        return Totals(*(int(np.count_nonzero(some)) for some in flags))
+
+    def critical_path(self, node: int) -> list[int]:
+        """From the lowest trust among a dataset and its ancestors, down to it. Empty if none of them has a score."""
+        path = self.graph.path_from_minimum(node, self._lowest_trusts)
+        return [] if np.isnan(self.scores.trust[path[0]]) else path
+
+    @cached_property
+    def _lowest_trusts(self) -> list[NDArray[np.int16]]:
+        hundredths = np.nan_to_num(trust.published(self.scores.trust) * 100, nan=np.iinfo(np.int16).max)
+        return self.graph.minima(hundredths.round().astype(np.int16), self.policy.defaults.max_hops)
 
     @cached_property
     def spread(self) -> Spread:
