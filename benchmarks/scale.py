@@ -6,14 +6,16 @@ import random
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
 import psycopg
 
-from benchmarks.timing import Client, machine, running, seconds, served
+from benchmarks.timing import Client, machine, qss, running, seconds, served
 from qss.cli.main import tune_process
 from qss.formats.plain_results import as_plain
 from qss.model.requests import ScoreRequest
@@ -28,6 +30,8 @@ RUN_TARGETS = {10_000: "1 s", 100_000: "8 s, 1 GB, 12 times the smaller run", 1_
 HOLD_TARGETS = {10_000: "100 ms", 100_000: "500 ms"}
 TRIALS = 60
 CLIENTS = 16
+
+Connect = Callable[[], Client]
 
 
 def row(*cells: str) -> None:
@@ -75,7 +79,7 @@ def percentile(times: list[float], share: int) -> float:
     return 1000 * statistics.quantiles(times, n=100, method="inclusive")[share - 1]
 
 
-def failure_to_hold(port: int, size: int) -> tuple[float, float]:
+def failure_to_hold(connect: Connect, size: int) -> tuple[float, float]:
     """The dataset that is asked about is two hops below the failure, and was allowed before. Also two bare requests."""
     chance, times, bare = random.Random(2), [], []
 
@@ -88,7 +92,7 @@ def failure_to_hold(port: int, size: int) -> tuple[float, float]:
         return str(chance.choice(json.loads(edges)["items"] or [{"upstream": dataset}])["upstream"])
 
     while len(times) < TRIALS:
-        call, asked = Client(port), name_of(chance.randrange(size))
+        call, asked = connect(), name_of(chance.randrange(size))
         cause, question = parent(parent(asked)), f"GET /gate?dataset={asked}"
         if json.loads(call(question))["decision"] == "allow":
             bare.append(seconds(lambda: [call("GET /healthz") for _ in range(2)]))  # noqa: B023
@@ -102,11 +106,11 @@ def failure_to_hold(port: int, size: int) -> tuple[float, float]:
     return percentile(times, 95), percentile(bare, 95)
 
 
-def under_load(port: int, route: str, size: int, duration: float) -> tuple[float, float]:
+def under_load(connect: Connect, route: str, size: int, duration: float) -> tuple[float, float]:
     """Requests a second, and the 99th percentile."""
 
     def client(seed: int) -> list[float]:
-        chance, call, times, end = random.Random(seed), Client(port), [], time.monotonic() + duration
+        chance, call, times, end = random.Random(seed), connect(), [], time.monotonic() + duration
         while time.monotonic() < end:
             times.append(seconds(lambda: call(route.format(name_of(chance.randrange(size))))))
         return times
@@ -116,28 +120,30 @@ def under_load(port: int, route: str, size: int, duration: float) -> tuple[float
     return len(times) / duration, percentile(times, 99)
 
 
-def bulk_ingest(port: int, size: int) -> tuple[float, float]:
+def bulk_ingest(connect: Connect, size: int) -> tuple[float, float]:
     """A newer result for known datasets, 1,000 to a request, from four clients. Also how fast the JSON alone parses."""
     parts = mesh_parts(min(size, 30_000), datetime.now(UTC), part=1_000)
     bodies = [json.dumps(list(map(as_plain, part.results))) for part in parts]
     stored: list[bytes] = []
     with ThreadPoolExecutor(4) as pool:
-        elapsed = seconds(lambda: stored.extend(pool.map(lambda body: Client(port)("POST /results", body), bodies)))
+        elapsed = seconds(lambda: stored.extend(pool.map(lambda body: connect()("POST /results", body), bodies)))
     number = sum(json.loads(answer)["results"] for answer in stored)
     return number / elapsed, number / sum(seconds(lambda: json.loads(body)) for body in bodies)  # noqa: B023
 
 
 def measure_service(size: int, settings: dict[str, str]) -> None:
+    token = qss(settings, "token", "create", "benchmark", "--role", "producer", "--domain", "*").strip()
     with running(settings, "worker"), served(settings, "--processes", "2") as port:
-        under_load(port, "GET /datasets/{}/quality", size, duration=5 + size / 10_000)  # until each has its mesh
+        connect = partial(Client, port, token)
+        under_load(connect, "GET /datasets/{}/quality", size, duration=5 + size / 10_000)  # until each has its mesh
         if size == 100_000:
-            rate, slowest = under_load(port, "GET /datasets/{}/quality", size, duration=15)
-            bare = under_load(port, "GET /healthz", size, duration=5)[0]
+            rate, slowest = under_load(connect, "GET /datasets/{}/quality", size, duration=15)
+            bare = under_load(connect, "GET /healthz", size, duration=5)[0]
             label = f"`GET /datasets/{{id}}/quality`, {size:,}, {CLIENTS} clients"
             row(label, f"{rate:,.0f} a second, p99 {slowest:.0f} ms", f"`/healthz`: {bare:,.0f}", "300, p99 150 ms")
-            rate, bare = bulk_ingest(port, size)
+            rate, bare = bulk_ingest(connect, size)
             row("bulk ingest", f"{rate:,.0f} results a second", f"`json.loads`: {bare:,.0f}", "3,000")
-        ours, bare = failure_to_hold(port, size)
+        ours, bare = failure_to_hold(connect, size)
         label = f"post a failure, get the hold, p95, {size:,}"
         row(label, f"{ours:.0f} ms", f"two requests to `/healthz`: {bare:.0f} ms", HOLD_TARGETS[size])
 

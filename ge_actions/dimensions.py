@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 DIMENSIONS = ("accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity")
 
 # Words rather than a list of types, so that custom and future expectations are placed too. The first fit wins.
@@ -15,6 +17,7 @@ _WORDS = (
 )
 
 
+@lru_cache(maxsize=1024)
 def dimension_of(check_type: str) -> str:
     padded = f"_{check_type.lower()}_"
     for dimension, words in _WORDS:

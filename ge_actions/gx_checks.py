@@ -51,6 +51,8 @@ def section(document: Json, key: str) -> Json:
 
 def number_repeats(checks: list[dict[str, Any]]) -> None:
     """Give each of several identical checks its own name, failures first, so that each one counts."""
+    if len({check["name"] for check in checks}) == len(checks):
+        return
     seen: Counter[tuple[str, ...]] = Counter()
     for check in sorted(checks, key=lambda c: (c["status"], c["gating"], c["weight"], c["severity"], c["dimension"])):
         identity = (check["name"], *check["columns"])

@@ -32,8 +32,7 @@ def iso_time(time: datetime) -> str:
 def result_id(result: Mapping[str, Any]) -> str:
     """Identify a plain result, with its defaults filled in, by what it says. The order of checks does not count."""
     checks = sorted(
-        repr([*(check.get(key) for key in _CHECK_KEYS), float(check["weight"]), *check["columns"]])
-        for check in result["checks"]
+        repr([*map(check.get, _CHECK_KEYS), float(check["weight"]), *check["columns"]]) for check in result["checks"]
     )
     return digest([[result.get(key) for key in _RESULT_KEYS], bool(result.get("partial")), checks], 32)
 

@@ -11,8 +11,8 @@ from qss.formats.atlas_types import Types
 from qss.formats.context import Context
 from qss.model.entities import Entity, Kind, Link
 from qss.model.errors import InvalidInput
-from qss.model.fields import checked_name
 from qss.model.intake import Records
+from qss.model.validation import checked_name
 
 Json = Mapping[str, Any]
 

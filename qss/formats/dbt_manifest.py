@@ -13,9 +13,8 @@ from qss.formats.context import Context
 from qss.formats.dbt_nodes import ManifestFile, Node
 from qss.model.dbt import SOURCE, DataTest, Manifest, Project
 from qss.model.errors import InvalidInput
-from qss.model.fields import checked_name
 from qss.model.records import Check, Dataset, Job
-from qss.model.validation import place_text, validated
+from qss.model.validation import checked_name, place_text, validated
 
 _TABLES = ("model", "seed", "snapshot", "source")
 _QUOTED = re.compile(r"""["']([^"']+)["']""")

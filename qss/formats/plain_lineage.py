@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from qss.model.errors import InvalidInput
-from qss.model.fields import Name, Names, checked_name
+from qss.model.fields import Name, Names
 from qss.model.records import Edge
-from qss.model.validation import validated
+from qss.model.validation import checked_name, validated
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines: a title and notes may stand above it

@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import lru_cache
+from operator import itemgetter
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ge_actions.dimensions import dimension_of
 from ge_actions.gx_checks import number_repeats, section
 from ge_actions.identity import digest, iso_time, result_id
 from qss.formats.context import Context
 from qss.model.errors import InvalidInput
-from qss.model.fields import AnyCase, Name, Names, Time, Weight
+from qss.model.fields import Name, Names, Time, Weight
 from qss.model.limits import MAX_CHECKS
 from qss.model.records import Check, CheckStatus, Dimension, Result, Severity
 from qss.model.validation import place_text, validated
@@ -25,10 +26,11 @@ _STATUS_WORDS = {
 }
 _SYNONYMS = {"column": "columns", "timestamp": "time"}
 _COSTLY_KEYS = {"dataset", "checks", "suite", "partition", "partial", "status", "severity", "weight", "gating"}
+_in_checks_order = itemgetter(*Check._fields)
+_UNSET = (None, "")
 _META_KEYS = ("dimension", "weight", "gating")
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
-_StatusWord = BeforeValidator(lambda word: _STATUS_WORDS.get(word, word) if isinstance(word, str) else word)
 
 
 class _Typed(BaseModel):
@@ -39,23 +41,28 @@ class _Typed(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, data: Any) -> Any:
-        if not isinstance(data, Mapping):
+        if not isinstance(data, dict):
             return data
-        tidy = {}
-        for key, value in data.items():
-            field = _field_for(cls, str(key))
-            if field and value is not None and value != "":
-                if field in tidy:
-                    raise ValueError(f"{field!r} is given twice")
-                tidy[field] = value
-        return {**cls._inherited(data), **tidy}
+        fields = _fields_for(cls, tuple(data))
+        tidy = {
+            field: value for field, value in zip(fields, data.values(), strict=True) if field and value not in _UNSET
+        }
+        if len(tidy) < len(data):
+            given = [field for field, value in zip(fields, data.values(), strict=True) if field and value not in _UNSET]
+            if len(given) > len(tidy):
+                raise ValueError(f"{max(given, key=given.count)!r} is given twice")
+        return cls._tidy_values(tidy, data)
 
     @classmethod
-    def _inherited(cls, data: Mapping[str, Any]) -> dict[str, Any]:
-        return {}
+    def _tidy_values(cls, tidy: dict[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
+        return tidy
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
+def _fields_for(model: type[BaseModel], keys: tuple[object, ...]) -> list[str | None]:
+    return [_field_for(model, str(key)) for key in keys]
+
+
 def _field_for(model: type[BaseModel], key: str) -> str | None:
     spelled = key.strip().lower().replace("-", "_").replace(" ", "_")
     if spelled in model.model_fields:
@@ -70,11 +77,11 @@ def _field_for(model: type[BaseModel], key: str) -> str | None:
 
 class PlainCheck(_Typed):
     name: Name
-    status: Annotated[CheckStatus, _StatusWord, AnyCase]
+    status: CheckStatus
     type: Name | None = None
     columns: Names = []
-    dimension: Annotated[Dimension, AnyCase] | None = None
-    severity: Annotated[Severity, AnyCase] = "critical"
+    dimension: Dimension | None = None
+    severity: Severity = "critical"
     weight: Weight = 1.0
     gating: bool = False
     rows_checked: Count | None = None
@@ -83,11 +90,17 @@ class PlainCheck(_Typed):
     loaded_at: Time | None = None
 
     @classmethod
-    def _inherited(cls, data: Mapping[str, Any]) -> dict[str, Any]:
-        if "meta" not in data:
-            return {}
-        meta = {**section(data, "meta"), **section(section(data, "meta"), "qss")}
-        return {key: meta[key] for key in _META_KEYS if meta.get(key) is not None}
+    def _tidy_values(cls, tidy: dict[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
+        """In one call, since a validator for each field would double the time of a bulk load."""
+        if "meta" in data:
+            meta = {**section(data, "meta"), **section(section(data, "meta"), "qss")}
+            tidy = {key: meta[key] for key in _META_KEYS if meta.get(key) is not None} | tidy
+        for key in ("status", "dimension", "severity"):
+            if isinstance(word := tidy.get(key), str):
+                tidy[key] = word.strip().lower()
+        if isinstance(status := tidy.get("status"), str):
+            tidy["status"] = _STATUS_WORDS.get(status, status)
+        return tidy
 
     @model_validator(mode="after")
     def _counts_agree(self) -> Self:
@@ -122,10 +135,11 @@ def read_result(document: Any, place: str, context: Context) -> Result:
     if plain.time:
         context.check_time(plain.time, place_text(("time",), place))
 
-    checks = [dict(vars(check)) for check in plain.checks]
+    checks = [vars(check) for check in plain.checks]
     for check in checks:
-        by_type = check["type"] or (check["name"] if check["name"].startswith("expect_") else "")
-        check["dimension"] = check["dimension"] or dimension_of(by_type)
+        if check["dimension"] is None:
+            check["dimension"] = dimension_of(check["type"] or check["name"] * check["name"].startswith("expect_"))
+        check["columns"] = tuple(check["columns"])
         check["loaded_at"] = check["loaded_at"] and check["loaded_at"].timestamp()
     number_repeats(checks)
     counts = {check.rows_checked for check in plain.checks} - {None}
@@ -138,7 +152,7 @@ def read_result(document: Any, place: str, context: Context) -> Result:
         suite=plain.suite,
         time=plain.time or min(context.call_began or context.now, context.now),
         received_at=context.now,
-        checks=[Check(**{**check, "columns": tuple(check["columns"])}) for check in checks],
+        checks=[Check._make(_in_checks_order(check)) for check in checks],
         partition=plain.partition,
         partial=plain.partial,
         run=plain.run,

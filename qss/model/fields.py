@@ -1,30 +1,12 @@
 """Field types for what people type, shared by the formats, the policy and the API."""
 
-import re
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
+from pydantic import BeforeValidator, Field, PlainSerializer, StringConstraints, WithJsonSchema
 
 from qss.model.limits import MAX_NAME, MAX_WEIGHT
 from qss.model.times import duration_text, parse_duration, parse_time
-
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-
-
-def checked_name(text: str) -> str:
-    name = text.strip()
-    if not name:
-        raise ValueError("must not be empty")
-    if len(name) > MAX_NAME:
-        raise ValueError(f"is longer than {MAX_NAME:,} characters")
-    if _UNSTORABLE.search(name):
-        raise ValueError("holds a NUL or a broken character")
-    return name
-
-
-def _number_as_text(value: Any) -> Any:
-    return str(value) if type(value) in (int, float) else value
 
 
 def _time(value: Any) -> Any:
@@ -38,7 +20,12 @@ def _duration(value: Any) -> Any:
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
-Name = Annotated[str, BeforeValidator(_number_as_text), AfterValidator(checked_name)]
+Name = Annotated[
+    str,
+    Field(coerce_numbers_to_str=True),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00]*$"),
+    WithJsonSchema({"type": "string"}),
+]
 Names = Annotated[list[Name], OneOrMany]
 Time = Annotated[datetime, BeforeValidator(_time)]
 Duration = Annotated[

@@ -3,19 +3,25 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
 
 from qss.model.errors import InvalidInput, suggestion
+from qss.model.fields import Name
+from qss.model.limits import MAX_NAME
 
 Model = TypeVar("Model", bound=BaseModel)
 Location = tuple[int | str, ...]
 
+_NAME: TypeAdapter[str] = TypeAdapter(Name, config=ConfigDict(defer_build=True))
 _CAUSES = {
     "missing": "is missing",
     "model_type": "must be a mapping of keys to values",
     "dict_type": "must be a mapping of keys to values",
     "list_type": "must be a list",
     "string_type": "must be text",
+    "string_too_long": f"is longer than {MAX_NAME:,} characters",
+    "string_pattern_mismatch": "holds a NUL or a broken character",
+    "string_unicode": "holds a NUL or a broken character",
 }
 
 
@@ -38,6 +44,13 @@ def validated(model: type[Model], data: Any, place: str = "") -> Model:
         raise InvalidInput(": ".join(filter(None, [place_text(location, place), cause]))) from None
 
 
+def checked_name(text: str) -> str:
+    try:
+        return _NAME.validate_python(text)
+    except ValidationError as error:
+        raise ValueError(first_problem(error, ())[1]) from None
+
+
 def first_problem(error: ValidationError, known_keys: Iterable[str]) -> tuple[Location, str]:
     # An unknown key first: it is often the misspelling of one that is reported missing.
     problem = min(error.errors(), key=lambda one: (one["type"] != "extra_forbidden", one["type"] == "string_type"))
@@ -48,6 +61,8 @@ def first_problem(error: ValidationError, known_keys: Iterable[str]) -> tuple[Lo
             return location[:-1], "holds an unknown key; if that is an address, put it in quotes"
         return location, "unknown key" + suggestion(str(location[-1]).lower(), known_keys)
     cause = _CAUSES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if problem["type"] == "string_too_short" and problem["ctx"]["min_length"] == 1:
+        cause = "must not be empty"
     if problem["type"] == "literal_error" and isinstance(problem["input"], str):
         cause += f", not {problem['input'][:40]!r}"
     return location, cause
@@ -60,4 +75,4 @@ def place_text(location: Location, start: str = "") -> str:
 
 
 def _is_schema_label(part: str) -> bool:
-    return part in ("[key]", "Webhook") or part.startswith("function-")
+    return part in ("[key]", "Webhook") or part.startswith(("function-", "constrained-"))

@@ -182,8 +182,10 @@ class Catalog:
         return index
 
     def _lineage_entry(self, records: list[Dataset]) -> Entry:
-        if len(records) > 1:
-            records = sorted(records, key=self._precedence)
+        if len(records) == 1 and not (only := records[0]).other_names and not only.dropped_at:  # most datasets
+            id_, described = self._respell(only.name), (only.domain or "", only.owners, only.tags)
+            return Entry(id_, (id_,), [only.name], (only.source,), only.local_names, *described, None, only.replaced_at)
+        records = sorted(records, key=self._precedence)
         lead = records[0]
         spellings = (self._respell(name) for record in records for name in (record.name, *record.other_names))
         dropped_at, replaced_at = _last_drop([record for record in records if record.source == lead.source])
@@ -209,10 +211,10 @@ class Catalog:
 
     def _adopt(self, entries: list[Entry], result_names: Iterable[str]) -> list[Entry]:
         """Give each name in results to the dataset that it fits. Returns new datasets for the rest."""
-        matcher = _matcher(entries)
-        in_lineage = {name for entry in entries for name in entry.names}
-        unmatched = defaultdict(list)
-        for name in sorted(set(result_names) - in_lineage):
+        if not (loose := set(result_names) - {name for entry in entries for name in entry.names}):
+            return []
+        matcher, unmatched = _matcher(entries), defaultdict(list)
+        for name in sorted(loose):
             fits = _prefer_live(matcher.fits(self._respell(name)), entries)
             if len(fits) == 1:
                 entry = entries[min(fits)]

@@ -85,25 +85,24 @@ def _check_view(current: CurrentCheck) -> CheckView:
     return CheckView.model_validate({**current.check._asdict(), **current._asdict()})
 
 
-def _trust_if_upstream(mesh: Mesh, node: int, largest_risk: float) -> float:
-    return float(trust.trust_score(mesh.spread.own[node], trust.upstream_score(largest_risk), mesh.rules(node)))
-
-
 def _upstream_risks(mesh: Mesh, node: int, ancestry: Ancestry, limit: int) -> list[UpstreamRisk]:
+    causes, own = ancestry.risky[:limit], mesh.spread.own
+    trusts = trust.trust_score(own[node], trust.upstream_score(np.append(0, ancestry.risks[:limit])), mesh.rules(node))
+    impacts, own_scores = trust.published(trusts[1:] - trusts[0]).tolist(), trust.published(own[causes]).tolist()
     return [
         UpstreamRisk(
             dataset=mesh.catalog[cause].id,
             domain=mesh.catalog[cause].domain,
             owners=mesh.owners(cause),
-            own_score=float(trust.published(mesh.spread.own[cause])),
-            hops=ancestry.hops[cause],
+            own_score=own_score,
+            hops=int(ancestry.hops[cause]),
             path=path(mesh, cause, ancestry),
             failing_checks=[current.check.name for current in mesh.standings[cause].failing[:MAX_LISTED]],
-            impact=float(trust.published(_trust_if_upstream(mesh, node, risk) - _trust_if_upstream(mesh, node, 0))),
+            impact=impact,
             blocking=mesh.standings[cause].blocking,
             dropped=mesh.catalog[cause].dropped_at is not None,
         )
-        for cause, risk in zip(ancestry.risky[:limit], ancestry.risks, strict=False)
+        for cause, own_score, impact in zip(causes.tolist(), own_scores, impacts, strict=True)
     ]
 
 

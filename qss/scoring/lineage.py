@@ -24,10 +24,9 @@ class Lineage:
 def build_lineage(jobs: Iterable[Job], catalog: Catalog, retired_at: dict[int, datetime], policy: Policy) -> Lineage:
     ever_dropped = {node for node, entry in enumerate(catalog.entries) if entry.dropped_at or entry.replaced_at}
     upstream, downstream = array("q"), array("q")
-    kept = set()
+    kept, node_of = set(), catalog.node_of.__getitem__
     for job in jobs:
-        inputs = [catalog.node_of[name] for name in job.inputs]
-        outputs = [catalog.node_of[name] for name in job.outputs]
+        inputs, outputs = [*map(node_of, job.inputs)], [*map(node_of, job.outputs)]
         if ever_dropped and not ever_dropped.isdisjoint(inputs + outputs):
             drops = {node: drop for node in inputs + outputs if (drop := _dropped_since(job, catalog[node]))}
             ended = {node for node, drop in drops.items() if node in retired_at and retired_at[node] >= drop}
@@ -35,8 +34,8 @@ def build_lineage(jobs: Iterable[Job], catalog: Catalog, retired_at: dict[int, d
             outputs = [node for node in outputs if node not in ended and not _made_anew(job, catalog[node])]
             kept |= {(up, down) for up in inputs for down in outputs if up in drops or down in drops}
         for output in outputs:
-            upstream.extend(inputs)
-            downstream.extend([output] * len(inputs))
+            upstream.fromlist(inputs)
+            downstream.fromlist([output] * len(inputs))
     graph = _cut(Graph(len(catalog), upstream, downstream), catalog, policy)
     return Lineage(graph, sorted((up, down) for up, down in kept if up in graph.parents(down)))
 

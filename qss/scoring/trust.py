@@ -41,7 +41,7 @@ def status(own: Floats, trust: Floats, blocked: Flags, rules: Rules) -> NDArray[
 
 def published(score: ArrayLike) -> Floats:
     """Two decimals. Rounding finely first makes two routes to one number round the same way."""
-    return np.asarray(np.round(np.round(np.asarray(score, dtype=float), 9), 2) + 0.0)
+    return np.asarray(np.asarray(score, dtype=float).round(9).round(2) + 0.0)
 
 
 def shown(score: ArrayLike | None) -> float | None:

@@ -18,8 +18,7 @@ from qss.scoring.circumstances import Circumstances
 from qss.service.convoy import Convoy
 from qss.service.snapshots import Snapshot, take_snapshot
 from qss.service.vicinity import Vicinity
-from qss.store import atlas as atlas_store
-from qss.store import audit, decisions, incidents, policies
+from qss.store import audit, incidents, policies
 from qss.store.database import Store
 from qss.store.lineage_cache import LineageCache
 
@@ -83,9 +82,9 @@ class Service:
             snapshot.mesh,
             snapshot.now,
             atlas_is_set=self.atlas is not None,
-            pulled_at=atlas_store.state(db).pulled_at,
-            unreadable_results=atlas_store.unreadable(db),
-            releases=decisions.standing(db, "release", snapshot.now),
+            pulled_at=snapshot.notes.pulled_at,
+            unreadable_results=snapshot.notes.unreadable,
+            releases=[release for release in snapshot.notes.releases if release.stands(snapshot.now)],
             incident_on=cache(partial(incidents.open_on, db)),
         )
 

@@ -22,7 +22,7 @@ from qss.service.snapshots import Snapshot
 from qss.service.write_back import is_publishing, queue_write_back
 from qss.store import atlas as atlas_store
 from qss.store import scores, scoring
-from qss.store.database import lock, writes
+from qss.store.database import lock, revisions
 
 LONGEST_QUIET = timedelta(hours=6)
 """So that a new release's rules reach the stored scores even if nothing else changes."""
@@ -59,7 +59,7 @@ def score(service: Service) -> ScoringReport:
             return ScoringReport(datasets=sum(statuses.values()), changed=0, statuses=statuses)
         service.snapshot()  # the slow part, outside any transaction
         with lease.transaction() as db:
-            writes_seen = writes(db) + 1  # with this run's own
+            writes_seen = revisions(db).writes + 1  # with this run's own
             _, report, quiet_until = score_within(service, db)
             ended = {"finished_at": service.clock(), "seconds": time.monotonic() - began}
             scoring.note(db, **ended, statuses=report.statuses, writes_seen=writes_seen, quiet_until=quiet_until)
@@ -92,7 +92,7 @@ def score_within(service: Service, db: Connection) -> Scored:
 def _statuses_if_nothing_is_new(service: Service) -> dict[str, int] | None:
     """Without building the mesh. What Atlas lacks depends on this process's settings too, so with one it is built."""
     with service.store.read() as db:
-        last, count = scoring.last_run(db), writes(db)
+        last, count = scoring.last_run(db), revisions(db).writes
     unchanged = service.atlas is None and last.writes_seen == count
     return last.statuses if unchanged and last.quiet_until and service.clock() < last.quiet_until else None
 

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from qss.model.decisions import Decision
+from qss.model.entities import Unreadable
 from qss.model.policy import CheckRule, Policy
 from qss.model.records import Retirement
 from qss.scoring.catalog import Catalog
 from qss.scoring.lineage import build_lineage
 from qss.scoring.mesh import Mesh, Structure
 from qss.scoring.quality import Assessment, Standing, assess, can_fault_a_pass, spotless_standing
-from qss.store import contracts, decisions, lineage, policies, results
+from qss.store import atlas, contracts, decisions, lineage, policies, results
 from qss.store.bulk import chunks
 from qss.store.database import Revisions, revisions
 from qss.store.lineage_cache import LineageCache
@@ -28,10 +29,19 @@ class History(NamedTuple):
     overrides: dict[int, list[Decision]]
 
 
+class Notes(NamedTuple):
+    """What bears on answers, but on no score."""
+
+    pulled_at: datetime | None
+    unreadable: list[Unreadable]
+    releases: list[Decision]
+
+
 @dataclass(frozen=True)
 class Snapshot:
     mesh: Mesh
     history: History
+    notes: Notes
     now: datetime
     revisions: Revisions
 
@@ -60,7 +70,8 @@ def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None, cache
         assessments = _assess(db, mesh.structure, history, nodes, now)
         changes = {node: found.standing for node, found in zip(nodes, assessments, strict=True)}
         mesh = mesh.updated(changes)
-    return Snapshot(mesh, history, now, current)
+    notes = earlier.notes if current.writes == earlier.revisions.writes else _notes(db, now)
+    return Snapshot(mesh, history, notes, now, current)
 
 
 def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: LineageCache | None = None) -> Snapshot:
@@ -77,12 +88,17 @@ def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: Lineage
         if cache:
             cache.put(current.structure_key, edges)
     structure = Structure(policy, catalog, edges)
-    return Snapshot(Mesh.of(structure, _all_standings(db, structure, history, now)), history, now, current)
+    mesh = Mesh.of(structure, _all_standings(db, structure, history, now))
+    return Snapshot(mesh, history, _notes(db, now), now, current)
 
 
 def _can_build_on(earlier: Snapshot, current: Revisions, now: datetime) -> bool:
     same_structure = current.structure_key == earlier.revisions.structure_key
     return same_structure and current.revision >= earlier.revisions.revision and now >= earlier.now
+
+
+def _notes(db: Connection, now: datetime) -> Notes:
+    return Notes(atlas.state(db).pulled_at, atlas.unreadable(db), decisions.standing(db, "release", now))
 
 
 def _overrides(db: Connection, catalog: Catalog, now: datetime) -> dict[int, list[Decision]]:

@@ -20,7 +20,7 @@ def is_open(service: Service) -> bool:
 
 def authenticate(service: Service, token: str | None) -> Caller | None:
     """None while the server is open."""
-    with service.store.read() as db:
+    with service.store.read(consistent=False) as db:
         found = tokens.valid(db, _hashed(token)) if token else None
         if found is None and not tokens.any_ever(db):
             return None

@@ -40,13 +40,14 @@ class Revisions(NamedTuple):
     """The last one that changed names, lineage, policy or retirements."""
     structure_key: str
     """New with each of those. Unlike a number, it does not come again after a restore, or in another store."""
+    writes: int
+    """How often the lock has been taken. While that stands still, nothing has changed."""
 
 
 _REVISIONS = select(*(state.c[name] for name in Revisions._fields))
 _NEXT_REVISION = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
 _NEXT_STRUCTURE = _NEXT_REVISION.values(structure_revision=state.c.revision + 1, structure_key=bindparam("key"))
 _LOCK = update(state).values(writes=state.c.writes + 1)
-_WRITES = select(state.c.writes)
 # A process that freezes inside a transaction must not keep its locks for ever.
 _PATIENCE = text(
     "SELECT set_config('lock_timeout', :wait, true), set_config('idle_in_transaction_session_timeout', '10min', true)"
@@ -86,10 +87,10 @@ class Store:
         return self._url.set(query={}).render_as_string()
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """A snapshot: all its queries see the same commits."""
+    def read(self, consistent: bool = True) -> Iterator[Connection]:
+        """A snapshot: all its queries see the same commits. One query alone is quicker without `consistent`."""
         self.migrate()
-        with self._transaction(writing=False) as db:
+        with self._transaction(writing=False, consistent=consistent) as db:
             yield db
 
     @contextmanager
@@ -136,7 +137,9 @@ class Store:
                 self._write_lock.release()
 
     @contextmanager
-    def _transaction(self, writing: bool, patience: float = LOCK_WAIT_SECONDS) -> Iterator[Connection]:
+    def _transaction(
+        self, writing: bool, consistent: bool = True, patience: float = LOCK_WAIT_SECONDS
+    ) -> Iterator[Connection]:
         try:
             with self._engine.connect() as db:
                 if self._sqlite:
@@ -148,7 +151,7 @@ class Store:
                 elif writing:
                     db.execute(_PATIENCE, {"wait": f"{patience * 1000:.0f}ms"})
                 else:
-                    db.execution_options(isolation_level="REPEATABLE READ")
+                    db.execution_options(isolation_level="REPEATABLE READ" if consistent else "AUTOCOMMIT")
                 yield db
                 db.commit()
         except exc.IntegrityError:
@@ -164,11 +167,6 @@ class Store:
 def lock(db: Connection) -> None:
     """Until the commit. Take the scoring row before this, and any other shared row after it."""
     db.execute(_LOCK)
-
-
-def writes(db: Connection) -> int:
-    """How often the lock has been taken. While that stands still, nothing has changed."""
-    return int(db.execute(_WRITES).scalar_one())
 
 
 def revisions(db: Connection) -> Revisions:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import datetime
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, select
@@ -59,7 +59,7 @@ def remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
 
 def all_jobs(db: Connection) -> Iterator[Job]:
     """Streamed: a large mesh has millions of names in them."""
-    return starmap(Job, db.execute(_JOBS.execution_options(yield_per=5_000)))
+    return starmap(Job, chain.from_iterable(db.execute(_JOBS.execution_options(yield_per=5_000)).partitions()))
 
 
 def jobs_of(db: Connection, source: str) -> dict[str, Job]:

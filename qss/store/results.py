@@ -56,7 +56,7 @@ def add(db: Connection, new: Sequence[Result], needed: set[Identity]) -> None:
 def spotless_at(db: Connection) -> dict[str, datetime | None]:
     """For each name with evidence: the time of its newest result if all of that is spotless, else None."""
     found: dict[str, datetime | None] = {}
-    for name, time, spotless in db.execute(_NEEDED):
+    for name, time, spotless in db.execute(_NEEDED).all():
         so_far = found.get(name, time)
         found[name] = max(so_far, time) if spotless and so_far else None
     return found
@@ -119,7 +119,7 @@ def suites_and_partitions(db: Connection, names: Sequence[str]) -> list[tuple[st
 
 
 def names_changed_since(db: Connection, revision: int = -1) -> list[str]:
-    return list(db.scalars(_NAMES_SINCE, {"since": revision}))
+    return list(db.scalars(_NAMES_SINCE, {"since": revision}).all())
 
 
 def known_names(db: Connection, names: Sequence[str]) -> set[str]:
