@@ -10,10 +10,11 @@ demo: .venv/has-demo
 	@$(BIN)/qss demo --no-serve
 
 test: .venv/has-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 test-services: .venv/has-dev
 	tests/services/install-tools
+	$(BIN)/pytest --numprocesses 2 --postgres --ignore tests/test_properties.py
 	$(BIN)/pytest -m services --durations=5
 
 lint: .venv/has-dev

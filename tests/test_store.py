@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select
+from sqlalchemy import create_engine, func, select
 
 from qss.model import operations as op
 from qss.model.errors import InvalidInput, Unavailable
 from qss.store import scores, tables
 from qss.store.database import SCHEMA_VERSION, Store
+from qss.store.migrations import upgrade
 from tests.world import World, hours
 
 
@@ -83,3 +84,16 @@ def test_scoring_reads_only_the_results_that_still_matter(world):
     with world.service.store.read() as db:
         assert db.scalar(select(func.count()).where(tables.results.c.needed)) == 1
     assert world.call(op.HISTORY, id="a").total == 20
+
+
+def test_a_store_from_before_scoring_had_a_lease_opens_whole(tmp_path):
+    engine = create_engine(url := f"sqlite:///{tmp_path}/old.db")
+    with engine.begin() as db:
+        upgrade(db, "0004")
+        db.exec_driver_sql("""
+            INSERT INTO results (id, dataset, suite, time, received_at, partial, empty_batch, needed, checks) VALUES
+            ('r', 'a', 's', '2026-01-05 05:00:00', '2026-01-05 05:00:00', 0, 0, 1, '[["c", [], "passed"]]')
+        """)
+        db.exec_driver_sql("INSERT INTO result_names VALUES ('a', 1)")
+    engine.dispose()
+    assert World(url).score().statuses == {"healthy": 1}

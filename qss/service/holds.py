@@ -70,7 +70,7 @@ class Review:
     """Asks again for everyone who is held, and unasked for each job of a domain whose webhook wants to know."""
 
     def __init__(self, service: Service, db: Connection, snapshot: Snapshot) -> None:
-        self._service, self._db, self._snapshot = service, db, snapshot
+        self._service, self._snapshot = service, snapshot
         mesh, circumstances, recorded = snapshot.mesh, service.circumstances(db, snapshot), holds.all_open(db)
         questions = {key: GateQuestion.model_validate(hold.question) for key, hold in recorded.items()}
         for domain in mesh.catalog.members:
@@ -81,13 +81,13 @@ class Review:
         self.changes = {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
         self._questions = {key: question for key, question in questions.items() if key in self.changes}
 
-    def record(self) -> None:
+    def record(self, db: Connection) -> None:
         """Under the store's lock. Results may have come since the review, and it must not release what they hold."""
         if self.changes:
             latest, changes = self._service.snapshot(), self.changes
             if latest.revisions != self._snapshot.revisions:
-                changes = _ask(self._questions, self._service.circumstances(self._db, latest))
-            record(self._db, latest.mesh, changes, latest.now)
+                changes = _ask(self._questions, self._service.circumstances(db, latest))
+            record(db, latest.mesh, changes, latest.now)
 
 
 def _ask(questions: dict[str, GateQuestion], circumstances: Circumstances) -> Outcomes:

@@ -79,7 +79,7 @@ def score_within(service: Service, db: Connection) -> Scored:
 
     lock(db)  # as late as can be: up to here, on PostgreSQL, results still come in and the gate still records
     queue_alerts(service, db, mesh.policy, alerts, now)
-    holds.record()
+    holds.record(db)
     queue_write_back(service, db, mesh, now)
 
     only_read = service.atlas is not None and not is_publishing(service, atlas_store.state(db))

@@ -1,4 +1,4 @@
-"""A real Atlas for the session. With KEEP_ATLAS=1 it is left running, with its data, for the next one."""
+"""Real servers. With KEEP_ATLAS=1, Atlas is left running, with its data, for the next time."""
 
 import json
 import os
@@ -12,6 +12,8 @@ import pytest
 from qss.model import operations as op
 from qss.settings import read_settings
 from qss.wiring import build_atlas
+from tests.servers import Kafka, Redis
+from tests.services.company import Company
 from tests.services.hook import Hook
 
 PORT = os.environ.get("ATLAS_PORT", "21100")
@@ -56,3 +58,35 @@ def hook(connect, world):
     connect()
     world.call(op.ATLAS_SETUP)
     return connect("service")
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    with Kafka() as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def company(postgres, redis, monkeypatch, tmp_path):
+    url = postgres.new_database()
+    settings = {"DATABASE_URL": url, "REDIS_URL": redis.url, "LOG_FORMAT": "json", "LOG_LEVEL": "info"}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"QSS_{name}", value)
+    company = Company(tmp_path, url)
+    yield company
+    company.close()
+
+
+@pytest.fixture
+def topic(kafka, monkeypatch):
+    name = kafka.new_topic()
+    settings = {"SERVERS": kafka.address, "TOPIC": name, "GROUP": name}
+    for key, value in (settings | {"OPTION_SESSION_TIMEOUT_MS": "3000", "OPTION_HEARTBEAT_INTERVAL_MS": "500"}).items():
+        monkeypatch.setenv(f"QSS_KAFKA_{key}", value)
+    return name
