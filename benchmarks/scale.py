@@ -49,7 +49,6 @@ def load(url: str, size: int) -> None:
         store(service, part)
     with psycopg.connect(url, autocommit=True) as db:
         db.execute("VACUUM ANALYZE")
-        db.execute("CHECKPOINT")
 
 
 def scoring_run(url: str) -> tuple[float, float, int]:
@@ -155,16 +154,20 @@ def main(sizes: list[int]) -> None:
             url = postgres.new_database()
             in_a_new_process(load, url, size)
             bare = f"reading its rows: {in_a_new_process(bare_read, url):.2f} s"
-            elapsed, peak, written = in_a_new_process(scoring_run, url)
-            if written != size:
-                raise SystemExit("the run did not write every score")
+            copies = [postgres.new_database(copy_of=url) for _ in range(2 if size < 1_000_000 else 0)]
+            postgres.execute("CHECKPOINT")
+            runs = sorted(in_a_new_process(scoring_run, one) for one in (*copies, url))
+            if any(written != size for *_, written in runs):
+                raise SystemExit("a run did not write every score")
+            elapsed, peak, _ = runs[len(runs) // 2]
             row(f"whole scoring run, {size:,}", f"{elapsed:.2f} s, {peak:,.0f} MB", bare, RUN_TARGETS.get(size, ""))
             if size == 100_000:
                 elapsed, _, written = in_a_new_process(scoring_run, url)
                 row(f"a run with nothing new, {size:,}", f"{elapsed:.2f} s, {written} rows", bare, "1 s, no row")
             if size in HOLD_TARGETS:
                 measure_service(size, {"QSS_DATABASE_URL": url, "QSS_REDIS_URL": redis.url})
-            postgres.drop(url)
+            for one in (*copies, url):
+                postgres.drop(one)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def test_time_alone_still_ends_an_override_and_ages_evidence(example):
     for wait in ("1s", "30m", "31m", "1h", "1h"):
         example.wait(wait)
         changes.append(example.score().changed)
-    assert changes == [1, 0, 1, 0, 1]
+    assert changes == [1, 0, 1, 0, 2]
 
 
 def test_a_slow_run_does_not_release_a_hold_that_a_newer_result_upholds(world):

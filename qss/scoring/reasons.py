@@ -35,7 +35,8 @@ class Reasons:
         self._incident_on = incident_on
 
     def blocked(self, node: int, spread: Spread) -> list[Reason]:
-        ancestry = spread.ancestry(node)
+        every_blocker = np.count_nonzero(spread.blocking)
+        ancestry = spread.ancestry(node, lambda nearest: len(nearest.blockers) == every_blocker)
         causes = ancestry.blockers[:MAX_CAUSES]
         return [self._failure("blocked", "is blocked", node, cause, ancestry) for cause in causes]
 
@@ -46,8 +47,14 @@ class Reasons:
         return [self._failure("low_trust", verdict, node, cause, ancestry) for cause in causes]
 
     def cycle(self, node: int, cycle: Nodes) -> list[Reason]:
-        ancestry = self._mesh.spread.ancestry(node)
-        causes = cycle[(ancestry.hops[cycle] != UNREACHED) & (self._mesh.spread.own[cycle] < 100)]
+        spread, on_cycle = self._mesh.spread, np.zeros(self._mesh.graph.size, dtype=bool)
+        on_cycle[cycle] = True
+
+        def causes_in(ancestry: Ancestry) -> Nodes:
+            return ancestry.found[on_cycle[ancestry.found] & (spread.own[ancestry.found] < 100)]
+
+        ancestry = spread.ancestry(node, lambda near: near.has_the_worst(1) and len(causes_in(near)) >= MAX_CAUSES)
+        causes = sorted(causes_in(ancestry).tolist(), key=lambda cause: spread.own[cause])
         verdict = "is not held, so that this job can repair the cycle that it is on"
         return [self._failure("cycle", verdict, node, cause, ancestry) for cause in causes[:MAX_CAUSES]]
 

@@ -38,8 +38,9 @@ def _add(db: Connection, new: list[Result]) -> int:
     results.set_needed(db, {key: key in needed for key in were_needed ^ (needed - arrived)})
     results.add(db, new, needed)
 
-    first_seen = set(names) - results.known_names(db, names)
+    known = results.known_names(db, names)
+    first_seen = set(names) - known
     in_lineage = {name for _, name in lineage.datasets_named(db, list(first_seen))}
-    results.mark_changed(db, names, next_revision(db, structure=bool(first_seen - in_lineage)))
+    results.mark_changed(db, list(known), first_seen, next_revision(db, structure=bool(first_seen - in_lineage)))
     obsolete = (result for result in new if (result.id, result.dataset) not in needed)
     return sum(any(check.status in FAILING for check in result.checks) for result in obsolete)

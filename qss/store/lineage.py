@@ -59,7 +59,7 @@ def remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
 
 def all_jobs(db: Connection) -> Iterator[Job]:
     """Streamed: a large mesh has millions of names in them."""
-    return starmap(Job, chain.from_iterable(db.execute(_JOBS.execution_options(yield_per=5_000)).partitions()))
+    return starmap(Job, chain.from_iterable(db.execute(_JOBS).partitions(1_000)))
 
 
 def jobs_of(db: Connection, source: str) -> dict[str, Job]:

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from qss.model.records import Check, Result, Retirement
-from qss.store.bulk import append, as_stored, chunks, upsert
+from qss.store.bulk import append, as_stored, chunks
 from qss.store.tables import result_names, results, retirements
 
 Identity = tuple[str, str]
@@ -27,6 +27,11 @@ _NEEDED = select(results.c.dataset, results.c.time, results.c.spotless).where(_I
 _NEEDED_FOR = _SELECT.where(results.c.dataset.in_(bindparam("names", expanding=True)), _IS_NEEDED)
 _RETIREMENTS = select(*(retirements.c[field.name] for field in fields(Retirement)))
 _NAMES_SINCE = select(result_names.c.name).where(result_names.c.revision > bindparam("since"))
+_MARK = (
+    update(result_names)
+    .where(result_names.c.name.in_(bindparam("names", expanding=True)))
+    .values(revision=bindparam("now"))
+)
 _NAMES_AMONG = select(result_names.c.name).where(result_names.c.name.in_(bindparam("names", expanding=True)))
 
 
@@ -63,11 +68,12 @@ def spotless_at(db: Connection) -> dict[str, datetime | None]:
 
 
 def set_needed(db: Connection, changes: dict[Identity, bool]) -> None:
-    _update_each(db, {identity: {"needed": needed} for identity, needed in changes.items()})
+    for needed in (True, False):
+        _update(db, [identity for identity, value in changes.items() if value == needed], needed=needed)
 
 
 def mark_in_atlas(db: Connection, identities: Sequence[Identity]) -> None:
-    _update_each(db, {identity: {"for_atlas": False} for identity in identities})
+    _update(db, identities, for_atlas=False)
 
 
 def take_for_atlas(db: Connection, since: datetime) -> Iterator[list[Result]]:
@@ -126,8 +132,11 @@ def known_names(db: Connection, names: Sequence[str]) -> set[str]:
     return {known for some in chunks(names) for known in db.scalars(_NAMES_AMONG, {"names": some})}
 
 
-def mark_changed(db: Connection, names: Sequence[str], revision: int) -> None:
-    upsert(db, result_names, [{"name": name, "revision": revision} for name in names])
+def mark_changed(db: Connection, known: Sequence[str], new: Iterable[str], revision: int) -> None:
+    for some in chunks(known):
+        db.execute(_MARK, {"names": some, "now": revision})
+    if rows := [(name, revision) for name in new]:
+        append(db, result_names, ["name", "revision"], rows)
 
 
 def retirements_by_name(db: Connection, names: Sequence[str] | None = None) -> dict[str, list[Retirement]]:
@@ -144,12 +153,12 @@ def add_retirements(db: Connection, new: Iterable[Retirement]) -> None:
     db.execute(insert(retirements), [asdict(retirement) for retirement in new])
 
 
-def _update_each(db: Connection, changes: dict[Identity, dict[str, bool]]) -> None:
-    if changes:
-        which = (results.c.id == bindparam("key"), results.c.dataset == bindparam("name"))
-        db.execute(
-            update(results).where(*which), [{"key": id_, "name": name} | row for (id_, name), row in changes.items()]
-        )
+def _update(db: Connection, identities: Sequence[Identity], **values: bool) -> None:
+    """By id, for the index; and by both parts, since a renamed table's result is stored under two names."""
+    for some in chunks(identities):
+        by_id = results.c.id.in_([id_ for id_, _ in some])
+        exactly = (results.c.id + " " + results.c.dataset).in_([" ".join(identity) for identity in some])
+        db.execute(update(results).where(by_id, exactly).values(**values))
 
 
 def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:

@@ -1,6 +1,7 @@
 """Scoring runs on Celery. A message only says "look at the store", so one that is lost or repeated does no harm."""
 
 import logging
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -38,7 +39,7 @@ class RunQueue:
 
     def work(self, service: Service, beat: Callable[[], None]) -> None:
         """Until SIGTERM. The scorer also looks by itself now and then, so it goes on while Redis is down."""
-        from celery.signals import setup_logging
+        from celery.worker import state
         from redis import RedisError
 
         scorer = BackgroundScorer(service, beat=beat)
@@ -48,12 +49,17 @@ class RunQueue:
                 self._redis.delete(_ASKED)  # first: a change that comes during this run needs another
             scorer.run_once()
 
+        def stop(*_: object) -> None:
+            service.shared.stopping.set()
+            state.should_stop = 0
+
         self._app.task(name=_TASK)(run)
-        setup_logging.connect(lambda **_: None, weak=False)  # ours stays as it is
-        logging.getLogger("celery").setLevel(logging.WARNING)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, stop)
         scorer.start()
         try:
-            self._app.Worker(pool="threads", concurrency=1, quiet=True, without_heartbeat=True).start()
+            # Not `Worker`, which takes over the logs and prints past them.
+            self._app.WorkController(pool="threads", concurrency=1, without_heartbeat=True).start()
         finally:
             scorer.stop()
 

@@ -125,7 +125,7 @@ def test_metrics(company):
     text = requests.get(f"{api.url}/metrics", headers={"Authorization": f"Bearer {token}"}).text
     found = {family.name: family.samples[0].value for family in text_string_to_metric_families(text)}
     assert (found["qss_holds"], found["qss_incidents"], found["qss_domain_trust"]) == (1, 1, 50)
-    assert found["qss_outbox_depth"] + found["qss_outbox_dead"] == 1
+    assert (found["qss_outbox_depth"], found["qss_outbox_dead"]) == (2, 0)  # the incident and the hold
     assert 0 < found["qss_scoring_duration_seconds"] < 60
     assert 0 < found["qss_scoring_age_seconds"] < 60
 
