@@ -13,7 +13,7 @@ env:
   QSS_LOG_FORMAT: json
   QSS_LOG_LEVEL: info
 
-# Applied after each install and upgrade. Give files here, or name a ConfigMap of them.
+# Applied before each install and upgrade. Give files here, or name a ConfigMap of them.
 policy:
   files: {}
   existingConfigMap: ""

@@ -42,7 +42,7 @@ def build_redis(settings: Settings) -> "Redis":
         from redis.retry import Retry
 
         # Everything works without Redis, so nothing waits long for it.
-        impatient = {"socket_connect_timeout": 1, "socket_timeout": 2, "retry": Retry(NoBackoff(), 1)}
+        impatient = {"socket_connect_timeout": 1, "socket_timeout": 1, "retry": Retry(NoBackoff(), 1)}
         return Redis.from_url(settings.redis_url.get_secret_value(), **impatient)
     except ImportError:
         raise InvalidInput("QSS_REDIS_URL needs redis and celery; install the extra `scale`") from None

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from qss.model import operations as op
 from qss.model.errors import Unavailable
 from qss.scoring import echoes
-from qss.service import holds, snapshots
+from qss.service import gate, holds, snapshots
 from qss.service.lease import Lease
 from qss.store import scoring, tables
 from tests.events import edges, event
@@ -97,3 +97,21 @@ def test_retention_takes_old_history_and_nothing_current_or_cited(world):
     assert (rows(world, tables.runs), rows(world, tables.holds), rows(world, tables.score_history)) == (2, 0, 7)
     world.ingest(event(["c"], ["x"], "START", 0))
     assert edges(world) == {"a > x", "b > x", "c > x"}
+
+
+def test_retention_keeps_a_run_that_is_still_going(world):
+    world.service.retention = timedelta(days=1)
+    world.ingest(event(["a"], kind="START", run="long"))
+    world.wait("2d")
+    world.score()
+    world.ingest(event([], ["x"], at=47, run="long"))
+    assert edges(world) == {"a > x"}
+
+
+def test_a_slow_gate_does_not_release_a_hold_that_a_newer_result_upholds(world, monkeypatch):
+    world.result("a.t", "F")
+    world.gate("a.t")
+    world.result("a.t", "P")
+    monkeypatch.setattr(gate, "hold_from", lambda *_: world.result("a.t", "F") and None)
+    assert not world.holds("a.t")
+    assert [hold.released_at for hold in world.call(op.HOLDS, released=True).items] == [None]

@@ -122,14 +122,15 @@ spec:
     {{- include "qss.pod" (set . "restart" "Always") | nindent 4 }}
 {{- end }}
 
-{{/* Takes what `qss.pod` does, and `when`. */}}
+{{/* Takes what `qss.pod` does, and `weight`. Hooks run first, so that no failure is scored before its route exists. */}}
 {{- define "qss.hook" -}}
 apiVersion: batch/v1
 kind: Job
 metadata:
   {{- include "qss.metadata" . | nindent 2 }}
   annotations:
-    helm.sh/hook: {{ .when }}
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: {{ quote .weight }}
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2

@@ -2,8 +2,11 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
+from threading import Semaphore
 from typing import Any
 
 from flask import Flask, Response, redirect
@@ -15,13 +18,17 @@ from qss.api.access import identify
 from qss.api.errors import register_error_handlers
 from qss.api.requests import read_request
 from qss.api.swagger import describe, register_schemas
-from qss.model.errors import Forbidden
+from qss.model.errors import Forbidden, Unavailable
 from qss.model.limits import MAX_BYTES
 from qss.model.operations import SCORE, Operation
 from qss.service.core import Service
 from qss.service.dispatch import USE_CASES, perform
 
 log = logging.getLogger(__name__)
+
+THREADS = 32
+MAX_POSTS = 24
+"""At a time. Writers that wait for the store must leave threads for the gate."""
 
 
 class _AnyText(BaseConverter):
@@ -72,19 +79,21 @@ def create_app(service: Service) -> Flask:
     )
     register_error_handlers(app, api)
     register_schemas(api, USE_CASES)
+    posts = Semaphore(MAX_POSTS)
     for operation, use_case in USE_CASES.items():
         name = use_case.replace(".", "_")
         path = operation.path.replace("{id}", "<string:id>")
-        api.add_resource(_resource(api, service, operation, name), path, endpoint=name)
+        api.add_resource(_resource(api, service, operation, name, posts), path, endpoint=name)
     return app
 
 
-def _resource(api: Api, service: Service, operation: Operation[Any, Any], name: str) -> type:
+def _resource(api: Api, service: Service, operation: Operation[Any, Any], name: str, posts: Semaphore) -> type:
     def handle(_: Resource, **path: str) -> Response:
         began, caller = time.monotonic(), identify(service)
         if caller.role not in operation.roles:
             raise Forbidden(f"{caller.name} is a {caller.role}, and this takes the role {' or '.join(operation.roles)}")
-        answer = perform(replace(service, caller=caller), operation, read_request(operation.request, path))
+        with _room_for(operation, posts):
+            answer = perform(replace(service, caller=caller), operation, read_request(operation.request, path))
         log.info(
             "%s %s",
             operation.method,
@@ -99,3 +108,15 @@ def _resource(api: Api, service: Service, operation: Operation[Any, Any], name: 
 
     describe(api, handle, operation, name)
     return type(name, (Resource,), {operation.method.lower(): handle})
+
+
+@contextmanager
+def _room_for(operation: Operation[Any, Any], posts: Semaphore) -> Iterator[None]:
+    is_post = operation.method == "POST"
+    if is_post and not posts.acquire(blocking=False):
+        raise Unavailable("too many writes are waiting; try again")
+    try:
+        yield
+    finally:
+        if is_post:
+            posts.release()

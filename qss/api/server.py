@@ -13,7 +13,7 @@ from gunicorn.glogging import Logger
 from werkzeug.serving import make_server
 
 from qss.api.access import is_loopback
-from qss.api.app import create_app
+from qss.api.app import THREADS, create_app
 from qss.model.errors import InvalidInput, Unavailable
 from qss.service.background import BackgroundScorer
 from qss.service.core import Service
@@ -65,7 +65,7 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
             "bind": f"fd://{descriptor}",
             "worker_class": "gthread",
             "workers": processes,
-            "threads": 16,  # they share their process's mesh
+            "threads": THREADS,  # they share their process's mesh
             "timeout": 300,
             "graceful_timeout": 20,
             "worker_exit": lambda _arbiter, _worker: self._scorer.stop(),

@@ -16,7 +16,7 @@ _WARNINGS = {
     "ambiguous_name": "This name fits several datasets; see `qss doctor`.",
     "violation": "It is marked critical, and has no suite.",
     "dropped": "It was dropped, and hands on its last score.",
-    "unreadable_result": "Its newest result in Atlas could not be read; see `qss doctor`.",
+    "unreadable_result": "Its newest result could not be read; see `qss doctor`.",
     "stale_pull": "Atlas has not been read lately, so results may be missing.",
     "overridden": "A steward has overridden failed checks; see `qss decisions`.",
     "retired": "It is retired, until another result arrives.",

@@ -20,6 +20,8 @@ class Context:
     """The policy's additions to the Atlas types that are no datasets."""
     call_began: datetime | None = None
     """Dates results that have no time, so that those of one call tie whatever the order of its files."""
+    sent_at: datetime | None = None
+    """A message's own time. It stands for a missing one, so the same words in a later message are a new result."""
     source: str | None = None
     """The user's name for a dbt project, or for where plain edges come from."""
 

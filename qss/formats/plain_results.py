@@ -132,6 +132,7 @@ def read_result(document: Any, place: str, context: Context) -> Result:
     dataset = plain.dataset or context.dataset
     if dataset is None:
         raise InvalidInput(f"{place_text(('dataset',), place)}: the result names no dataset; give one with --dataset")
+    plain.time = plain.time or context.sent_at
     if plain.time:
         context.check_time(plain.time, place_text(("time",), place))
 

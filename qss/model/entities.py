@@ -42,12 +42,12 @@ class Entity:
 
 
 class Unreadable(NamedTuple):
-    """A result in Atlas that does not count."""
+    """A result in Atlas, or from Kafka, that does not count."""
 
     guid: str
     name: str
     dataset: str | None
-    """None unless its qualifiedName bears this out."""
+    """None unless its qualifiedName or key bears this out."""
     time: datetime
     problem: str
 

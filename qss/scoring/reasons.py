@@ -20,7 +20,7 @@ _CAUTIONS = {
     "unverified": "has no checks of its own that count",
     "stale": "has not been validated lately",
     "empty_batch": "was last validated on a batch with no rows",
-    "unreadable_result": "has a newer result in Atlas that could not be read; see `qss doctor`",
+    "unreadable_result": "has a newer result that could not be read; see `qss doctor`",
     "unjoined": "may lack some of its lineage: a name upstream fits several datasets; see `qss doctor`",
     "overridden": "fails checks that a steward has overridden; see `qss decisions`",
     "released": "would be held, but a steward has released this consumer; see `qss decisions`",
@@ -53,7 +53,11 @@ class Reasons:
         def causes_in(ancestry: Ancestry) -> Nodes:
             return ancestry.found[on_cycle[ancestry.found] & (spread.own[ancestry.found] < 100)]
 
-        ancestry = spread.ancestry(node, lambda near: near.has_the_worst(1) and len(causes_in(near)) >= MAX_CAUSES)
+        def suffices(nearest: Ancestry) -> bool:
+            every_blocker = not spread.blocked[node] or len(nearest.blockers) == np.count_nonzero(spread.blocking)
+            return bool(every_blocker) and nearest.has_the_worst(1) and len(causes_in(nearest)) >= MAX_CAUSES
+
+        ancestry = spread.ancestry(node, suffices)
         causes = sorted(causes_in(ancestry).tolist(), key=lambda cause: spread.own[cause])
         verdict = "is not held, so that this job can repair the cycle that it is on"
         return [self._failure("cycle", verdict, node, cause, ancestry) for cause in causes[:MAX_CAUSES]]

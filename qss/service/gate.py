@@ -9,6 +9,7 @@ from qss.scoring.gate import decide
 from qss.service.core import Service
 from qss.service.holds import hold_from, is_same, key_of, record
 from qss.store import holds
+from qss.store.database import revisions
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,9 @@ def gate(service: Service, question: GateQuestion) -> GateAnswer:
     if not is_same(recorded, hold):  # the usual answer writes nothing, and so waits for nobody
         try:
             with service.store.write(patience=3) as db:
-                record(db, mesh, {key: hold}, snapshot.now)
+                # A result that has come meanwhile may uphold it. The next scoring run will know.
+                if hold or revisions(db).revision == snapshot.revisions.revision:
+                    record(db, mesh, {key: hold}, snapshot.now)
             service.on_change()
         except Unavailable as error:
             # A full disk or a long ingest must not turn a known hold into an outage, which a caller may allow.

@@ -40,7 +40,7 @@ def store_lineage(
     revision = next_revision(db, structure=True) if reshaped else None
     lineage.save_jobs(db, (job for _, job in changed))
     lineage.remove_jobs(db, source, [job.key for job in gone])
-    lineage.save_datasets(db, (record for _, record in different), revision)
+    lineage.save_datasets(db, [record for _, record in different], revision)
     lineage.remove_datasets(db, source, list(forgotten))
     rewired = [job for old, new in changed if not _same_edges(old, new) for job in (old, new) if job]
     return Effects(

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from qss.formats import recognise
 from qss.formats.context import Context
+from qss.model.entities import Unreadable
 from qss.model.errors import InvalidInput
 from qss.model.intake import Records
+from qss.model.limits import MAX_NAME
 from qss.service.core import Service
 from qss.service.ingest import store_each
 from qss.store import unread
@@ -15,6 +17,7 @@ from qss.store import unread
 
 class Arrival(NamedTuple):
     place: str
+    key: bytes
     content: bytes
     time: datetime | None
     is_lineage: bool
@@ -32,14 +35,21 @@ def store_messages(service: Service, arrivals: Sequence[Arrival]) -> dict[str, s
     problems |= {place: str(refusal) for place, refusal in refusals if refusal}
     problems |= {place: records.errors[0] for place, records in readable.items() if records.errors}
     if problems:
-        with service.store.write(locking=False) as db:
-            unread.add(db, problems, service.clock())
+        faulty = [_unreadable(one, problems[one.place], service.clock()) for one in arrivals if one.place in problems]
+        with service.store.write() as db:
+            unread.add(db, faulty)
     return problems
 
 
 def _read(arrival: Arrival, now: datetime) -> Records:
-    # A result with no time is dated by its message, so that a backlog keeps its order.
-    records = recognise.read(arrival.content, Context(now, call_began=arrival.time))
+    records = recognise.read(arrival.content, Context(now, sent_at=arrival.time))
     if not records.holds_only(*("runs", "sightings", "errors") * arrival.is_lineage, "results"):
         raise InvalidInput(f"this topic is for {'OpenLineage events' if arrival.is_lineage else 'results'} alone")
     return records
+
+
+def _unreadable(arrival: Arrival, problem: str, now: datetime) -> Unreadable:
+    """The action's key names its dataset, so the gate can warn of that one."""
+    key = arrival.key[:MAX_NAME].decode(errors="replace")
+    dataset = key if key and key.isprintable() and not arrival.is_lineage else None
+    return Unreadable(arrival.place, arrival.place, dataset, min(arrival.time or now, now), problem)

@@ -16,7 +16,7 @@ from qss.scoring.catalog import Catalog
 from qss.scoring.lineage import build_lineage
 from qss.scoring.mesh import Mesh, Structure
 from qss.scoring.quality import Assessment, Standing, assess, can_fault_a_pass, spotless_standing
-from qss.store import atlas, contracts, decisions, lineage, policies, results
+from qss.store import atlas, contracts, decisions, lineage, policies, results, unread
 from qss.store.bulk import chunks
 from qss.store.database import Revisions, revisions
 from qss.store.lineage_cache import LineageCache
@@ -98,7 +98,8 @@ def _can_build_on(earlier: Snapshot, current: Revisions, now: datetime) -> bool:
 
 
 def _notes(db: Connection, now: datetime) -> Notes:
-    return Notes(atlas.state(db).pulled_at, atlas.unreadable(db), decisions.standing(db, "release", now))
+    unreadable = atlas.unreadable(db) + unread.newest_by_dataset(db)
+    return Notes(atlas.state(db).pulled_at, unreadable, decisions.standing(db, "release", now))
 
 
 def _overrides(db: Connection, catalog: Catalog, now: datetime) -> dict[int, list[Decision]]:

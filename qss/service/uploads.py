@@ -15,7 +15,9 @@ from qss.store import policies
 def read_upload(service: Service, upload: Upload) -> Records:
     with service.store.read() as db:
         ignored_types = policies.current(db).defaults.atlas_ignore_types
-    context = Context(service.clock(), upload.dataset, upload.datasets, ignored_types, upload.call_began, upload.source)
+    context = Context(
+        service.clock(), upload.dataset, upload.datasets, ignored_types, upload.call_began, source=upload.source
+    )
     with naming(upload):
         records = recognise.read(upload.content, context)
     records.errors = [f"{upload.filename}: {error}" for error in records.errors]

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -100,7 +100,8 @@ class Store:
         Without `locking`, on PostgreSQL, others go on writing until the block calls `lock`.
         """
         self.migrate()
-        with self._turn(patience), self._transaction(writing=True, patience=patience) as db:
+        turn = self._turn(patience) if locking or self._sqlite else nullcontext()
+        with turn, self._transaction(writing=True, patience=patience) as db:
             if locking:
                 lock(db)
             yield db
@@ -127,14 +128,13 @@ class Store:
 
     @contextmanager
     def _turn(self, patience: float) -> Iterator[None]:
-        """SQLite makes a writer sleep and try again, so a steady stream of them starves some. Threads queue here."""
-        if self._sqlite and not self._write_lock.acquire(timeout=patience):
+        """Threads queue here. SQLite would starve some of them, and on PostgreSQL each would take a connection."""
+        if not self._write_lock.acquire(timeout=patience):
             raise Unavailable(f"cannot use the store {self.location}: another writer is taking too long")
         try:
             yield
         finally:
-            if self._sqlite:
-                self._write_lock.release()
+            self._write_lock.release()
 
     @contextmanager
     def _transaction(

@@ -8,10 +8,12 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, select
 
+from qss.model.errors import TooLarge
 from qss.model.records import Dataset, Job
 from qss.store.bulk import chunks, upsert
 from qss.store.tables import datasets, jobs
 
+_LONGEST_INDEXED = 2_600
 _DATASET_FIELDS = [field.name for field in fields(Dataset)]
 _JOB_FIELDS = [field.name for field in fields(Job)]
 _DATASETS = select(*(datasets.c[name] for name in _DATASET_FIELDS))
@@ -46,8 +48,11 @@ def any_drop_since(db: Connection, time: datetime) -> bool:
     return bool(db.scalar(_ANY_DROP, {"time": time}))
 
 
-def save_datasets(db: Connection, records: Iterable[Dataset], revision: int | None) -> None:
+def save_datasets(db: Connection, records: Sequence[Dataset], revision: int | None) -> None:
     """Without a revision, only their times have changed, and they keep the one that they had."""
+    for record in records if db.dialect.name == "postgresql" else ():
+        if len(record.name.encode()) > _LONGEST_INDEXED:  # it might fit here, and then stop every scoring run
+            raise TooLarge(f"the name {record.name[:40]}... is longer than {_LONGEST_INDEXED:,} bytes")
     marked = {"revision": revision} if revision else {}
     upsert(db, datasets, [{name: getattr(one, name) or None for name in _DATASET_FIELDS} | marked for one in records])
 

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import time
 from datetime import timedelta
 from importlib.metadata import version
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LIFETIME = timedelta(hours=1)
+_PAUSE_SECONDS = 60
+"""After a failure, since the gate waits for each attempt."""
 _NEWEST = "qss:lineage:newest"
 
 
@@ -25,12 +28,14 @@ class LineageCache:
     """A key names one state of the store and one release, so an entry can be missing but never behind."""
 
     def __init__(self, redis: "Redis") -> None:
-        self._redis = redis
+        self._redis, self._down_until = redis, 0.0
         self._prefix = f"qss:lineage:{version('quality-scoring-service')}:"
 
     def get(self, structure_key: str, size: int) -> Lineage | None:
         from redis import RedisError
 
+        if time.monotonic() < self._down_until:
+            return None
         try:
             if not isinstance(packed := self._redis.get(self._prefix + structure_key), bytes):
                 return None
@@ -40,11 +45,14 @@ class LineageCache:
             return Lineage(Graph(size, *arrays["edges"]), [(up, down) for up, down in arrays["kept"].tolist()])
         except (RedisError, ValueError, KeyError, EOFError, BadZipFile) as error:
             log.warning("the lineage cache was not read: %s", error)
+            self._down_until = time.monotonic() + _PAUSE_SECONDS * isinstance(error, RedisError)
             return None
 
     def put(self, structure_key: str, lineage: Lineage) -> None:
         from redis import RedisError
 
+        if time.monotonic() < self._down_until:
+            return
         graph, packed, key = lineage.graph, io.BytesIO(), self._prefix + structure_key
         edges = np.array([graph.upstream, graph.downstream], dtype=np.int32)
         np.savez(packed, size=graph.size, edges=edges, kept=np.array(lineage.kept, dtype=np.int32))

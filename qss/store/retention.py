@@ -59,7 +59,9 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
 
     later = t.runs.alias()
     replaced = exists().where(later.c.job == t.runs.c.job, later.c.replaces_at > t.runs.c.time)
-    says_nothing = t.runs.c.flows.is_(None) & t.runs.c.replaces_at.is_(None)
+    # A job's newest run may still be going, and its end need not repeat its inputs.
+    followed = exists().where(later.c.job == t.runs.c.job, later.c.time > t.runs.c.time)
+    says_nothing = t.runs.c.flows.is_(None) & t.runs.c.replaces_at.is_(None) & followed
     yield t.runs, [t.runs.c.time < before, replaced | says_nothing]
 
     yield t.holds, [t.holds.c.released_at < before]

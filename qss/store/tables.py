@@ -79,6 +79,7 @@ unread_messages = Table(
     "unread_messages",
     metadata,
     Column("place", Text, primary_key=True),
+    Column("dataset", Text),
     Column("time", UtcTime, nullable=False),
     Column("problem", Text, nullable=False),
 )

@@ -1,16 +1,24 @@
 """Where the Kafka messages were that could not be read, and why. Their content is not kept: it may hold rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
+from qss.model.entities import Unreadable
 from qss.store.bulk import upsert
 from qss.store.tables import unread_messages
 
 
-def add(db: Connection, problems: Mapping[str, str], now: datetime) -> None:
-    upsert(db, unread_messages, [{"place": place, "time": now, "problem": why} for place, why in problems.items()])
+def add(db: Connection, faulty: Iterable[Unreadable]) -> None:
+    rows = [{"place": one.name, "dataset": one.dataset, "time": one.time, "problem": one.problem} for one in faulty]
+    upsert(db, unread_messages, rows)
+
+
+def newest_by_dataset(db: Connection) -> list[Unreadable]:
+    dataset = unread_messages.c.dataset
+    newest = select(dataset, func.max(unread_messages.c.time)).where(dataset.is_not(None)).group_by(dataset)
+    return [Unreadable("", name, name, time, "") for name, time in db.execute(newest)]
 
 
 def since(db: Connection, time: datetime) -> tuple[int, str]:

@@ -56,7 +56,7 @@ def _place(message: Message) -> str:
 def _arrival(message: Message, is_lineage: bool) -> Arrival:
     milliseconds = message.timestamp()[1]
     time = datetime.fromtimestamp(milliseconds / 1000, UTC) if 0 < milliseconds < 2**45 else None
-    return Arrival(_place(message), message.value() or b"", time, is_lineage)
+    return Arrival(_place(message), message.key() or b"", message.value() or b"", time, is_lineage)
 
 
 def _store_patiently(service: Service, arrivals: list[Arrival], beat: Callable[[], None]) -> dict[str, str] | None:
@@ -75,12 +75,14 @@ def _dead_letter(sender: KafkaSender, messages: dict[str, Message], problems: di
     """The store has each one's place already, so a topic that will not take the copies blocks nothing."""
     for place, problem in problems.items():
         log.warning("a message could not be read: %s", problem, extra={"place": place})
-    try:
-        for place, problem in problems.items():
-            message, headers = messages[place], [("qss-place", place), ("qss-problem", problem)]
+    for place, problem in problems.items():
+        message, headers = messages[place], [("qss-place", place), ("qss-problem", problem)]
+        try:
             sender.send(DEAD_LETTERS.format(message.topic()), message.value(), message.key(), headers)
-    except DeliveryError as error:
-        log.error("unreadable messages were not copied to the dead-letter topic: %s", error)
+        except DeliveryError as error:
+            log.error("not copied to the dead-letter topic: %s", error, extra={"place": place})
+            if isinstance(error, Unreachable):  # each of the rest would wait as long
+                return
 
 
 def _commit(consumer: Consumer) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
@@ -104,6 +105,17 @@ def test_results_come_in_while_a_scoring_run_writes(company):
     assert len(company.world.call(op.HOLDS).items) == 1
 
 
+def test_writers_that_wait_leave_room_for_the_gate(company):
+    company.world.result("a.t", "p")
+    api, result = company.serve(), {"dataset": "b.t", "checks": checks("p")}
+    with ThreadPoolExecutor(40) as pool:
+        with company.world.service.store.write():
+            posts = [pool.submit(requests.post, f"{api.url}/results", json=result) for _ in range(40)]
+            eventually(lambda: sum(one.done() for one in posts) == 16)
+            assert requests.get(f"{api.url}/gate?dataset=a.t", timeout=20).json()["decision"] == "allow"
+        assert sorted(one.result().status_code for one in posts) == [200] * 24 + [503] * 16
+
+
 def test_processes_that_start_together_on_an_empty_database_all_succeed(company):
     assert [process.wait() for process in [company.start("migrate") for _ in range(4)]] == [0] * 4
 
@@ -112,6 +124,8 @@ def test_a_name_too_long_for_an_index_is_bad_input_and_no_outage(company):
     name = "".join(chr(0x20000 + number * 7919 % 40_000) for number in range(1_000))
     with pytest.raises(InvalidInput, match="long name"):
         company.world.result(name, "p")
+    with pytest.raises(InvalidInput, match="longer than 2,600 bytes"):
+        company.world.ingest({"upstream": name[:671], "downstream": "b"})
 
 
 def test_metrics(company):

@@ -22,7 +22,7 @@ def score_columns() -> list[sa.Column[Any]]:
 
 
 def upgrade() -> None:
-    counters = ("revision", "structure_revision", "scored_revision")
+    counters = ("revision", "structure_revision")
     state = op.create_table(
         "state",
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),

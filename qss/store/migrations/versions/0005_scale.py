@@ -12,7 +12,6 @@ down_revision = "0004"
 
 
 def upgrade() -> None:
-    op.execute("ALTER TABLE state DROP COLUMN scored_revision")
     op.add_column("state", sa.Column("structure_key", sa.Text, nullable=False, server_default=""))
     op.add_column("state", sa.Column("writes", sa.BigInteger, nullable=False, server_default="0"))
     op.execute(f"UPDATE state SET structure_key = '{uuid.uuid4().hex}'")
@@ -38,7 +37,13 @@ def upgrade() -> None:
         sa.Column("report", sa.JSON),
         sa.Index("scoring_jobs_open", "finished_at"),
     )
-    op.create_table("unread_messages", key("place", sa.Text), required("time", Time), required("problem", sa.Text))
+    op.create_table(
+        "unread_messages",
+        key("place", sa.Text),
+        sa.Column("dataset", sa.Text),
+        required("time", Time),
+        required("problem", sa.Text),
+    )
     op.execute("""
         CREATE VIEW atlas_quality AS
         SELECT dataset, domain, cqs, trust_score, status, changed_at AS time FROM score_history
