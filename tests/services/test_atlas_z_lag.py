@@ -10,7 +10,9 @@ from tests.services.conftest import atlas_server
 pytestmark = pytest.mark.services
 
 
-def test_the_gate_sees_what_search_does_not_and_a_later_pull_misses_nothing(world, hook):
+def test_the_gate_sees_what_search_does_not_and_a_later_pull_misses_nothing(world, hook, connect):
+    # A new server has just written all its types, and a search that reaches back to them outlasts the lag.
+    hook = connect("service", overlap="15s")
     atlas_server("start", ATLAS_INDEX_LAG_MS="30000")
 
     def settled():
