@@ -35,8 +35,7 @@ class Reasons:
         self._incident_on = incident_on
 
     def blocked(self, node: int, spread: Spread) -> list[Reason]:
-        every_blocker = np.count_nonzero(spread.blocking)
-        ancestry = spread.ancestry(node, lambda nearest: len(nearest.blockers) == every_blocker)
+        ancestry = spread.ancestry(node, spread.has_every_blocker)
         causes = ancestry.blockers[:MAX_CAUSES]
         return [self._failure("blocked", "is blocked", node, cause, ancestry) for cause in causes]
 
@@ -54,8 +53,8 @@ class Reasons:
             return ancestry.found[on_cycle[ancestry.found] & (spread.own[ancestry.found] < 100)]
 
         def suffices(nearest: Ancestry) -> bool:
-            every_blocker = not spread.blocked[node] or len(nearest.blockers) == np.count_nonzero(spread.blocking)
-            return bool(every_blocker) and nearest.has_the_worst(1) and len(causes_in(nearest)) >= MAX_CAUSES
+            enough = nearest.has_the_worst(1) and len(causes_in(nearest)) >= MAX_CAUSES
+            return enough and spread.has_every_blocker(nearest)
 
         ancestry = spread.ancestry(node, suffices)
         causes = sorted(causes_in(ancestry).tolist(), key=lambda cause: spread.own[cause])

@@ -86,6 +86,9 @@ class Spread:
                 return nearest
         return self._ancestry(hops, rings)
 
+    def has_every_blocker(self, nearest: Ancestry) -> bool:
+        return not self.blocked[nearest.found[0]] or len(nearest.blockers) == int(np.count_nonzero(self.blocking))
+
     def forgiving(self, nodes: Nodes) -> Self:
         """The spread if every check of these datasets passed."""
         failing = nodes[self.own[nodes] < 100]
