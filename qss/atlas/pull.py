@@ -130,7 +130,8 @@ class Pull:
             self.add(raw)
         # Purged. A dataset stays as a dropped one, so that its results do not turn up as unmatched.
         for guid, entity in self._stored(batch.absent).items():
-            when = entity.updated_at if entity.deleted else round(self.began.timestamp() * 1000)
+            # Atlas tells the time in whole seconds. A purge dated before the last write would be taken for old news.
+            when = entity.updated_at if entity.deleted else max(entity.updated_at, round(self.began.timestamp() * 1000))
             self.entities[guid] = replace(entity, deleted=True, updated_at=when, links=(), pulled=False)
 
     def _keep_purged_links(self, processes: list[Entity], stored: dict[str, Entity]) -> None:

@@ -143,7 +143,10 @@ def test_edits_that_leave_no_timestamp_are_found_within_the_hour(world, hook):
     assert (pull(world).full, hook.short(world.lineage())) == (True, {"x > out", "y > out"})
 
 
-def test_absence_from_a_search_removes_nothing_and_a_purge_does(world, hook, connect, monkeypatch):
+def test_absence_from_a_search_removes_nothing_and_a_purge_does(world, hook, monkeypatch):
+    # Atlas tells the time in whole seconds, so a pull can seem to begin before the last write that it saw.
+    earlier = datetime.now(UTC).replace(microsecond=0)
+    monkeypatch.setattr("ge_actions.atlas.parsedate_to_datetime", lambda _: earlier)
     hook.chain("x", "y", "z")
     hook.result("x", "F")
     pull(world)
