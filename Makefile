@@ -4,7 +4,7 @@ INSTALL := -m pip install --quiet --constraint constraints.txt --editable
 
 export GX_ANALYTICS_ENABLED := false
 
-.PHONY: demo test test-services lint bench bench-scale bench-atlas constraints
+.PHONY: demo test test-services lint bench bench-pages bench-scale bench-atlas screenshots constraints
 
 demo: .venv/has-demo
 	@$(BIN)/qss demo --no-serve
@@ -27,12 +27,19 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
 	$(BIN)/python -m benchmarks.sources
 
+bench-pages: .venv/has-dev
+	$(BIN)/python -m benchmarks.pages
+
 bench-scale: .venv/has-dev
 	$(BIN)/python -m benchmarks.scale
 
 bench-atlas: .venv/has-dev
 	export ATLAS_PORT=21010; trap 'tests/services/atlas/server stop' EXIT; \
 	url=$$(tests/services/atlas/server start) && $(BIN)/python -m benchmarks.atlas $$url
+
+screenshots: .venv/has-dev
+	export ATLAS_PORT=21010; trap 'tests/services/atlas/server stop' EXIT; \
+	url=$$(tests/services/atlas/server start) && $(BIN)/python -m tests.screenshots $$url
 
 # Pin what is installed now.
 constraints: .venv/has-dev

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from qss.api.server import serving_in_thread
+from qss.server import serving_in_thread
 from tests.receivers import MailServer, Receiver
 from tests.servers import Postgres
 from tests.world import Stores, World

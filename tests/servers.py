@@ -1,4 +1,4 @@
-"""Real PostgreSQL, Redis and Kafka on loopback, for the tests and the benchmarks."""
+"""Real PostgreSQL, Redis, nginx and Kafka on loopback, for the tests and the benchmarks."""
 
 import os
 import shutil
@@ -129,6 +129,21 @@ class Redis(Server):
 
     def answers(self):
         return self.client.ping()
+
+
+class Nginx(Server):
+    def __init__(self, locations):
+        super().__init__()
+        folders = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        site = f"http {{ access_log off; {folders} server {{ listen 127.0.0.1:{self.port}; {locations} }} }}"
+        (self.folder / "settings").write_text(f"daemon off; master_process off; pid pid; events {{}} {site}")
+
+    def command(self):
+        return [shutil.which("nginx") or "/usr/sbin/nginx", "-p", self.folder, "-c", "settings", "-e", "stderr"]
+
+    def answers(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+        return True
 
 
 class Kafka(Server):

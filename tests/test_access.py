@@ -2,16 +2,17 @@ import json
 
 import pytest
 
-from qss.api.app import create_app
 from qss.model import operations as op
 from qss.model.outbox import Alerting
 from qss.service.dispatch import USE_CASES
+from qss.web.app import create_app
 from tests.world import checks
 
 EVERYONE = "reader producer steward admin"
 # Written out here, not read from the code, so that a change to either shows.
 ALLOWED = {
     EVERYONE: """GET /gate, GET /holds, GET /datasets, GET /datasets/{id}/quality, GET /datasets/{id}/history,
+        GET /datasets/{id}/graph, GET /datasets/{id}/impact,
         GET /lineage, GET /domains, GET /policy, GET /policy/history, GET /doctor, GET /outbox, GET /outbox/messages,
         GET /incidents, GET /incidents/{id}, GET /decisions, GET /audit,
         GET /scores/jobs/{id}, POST /contracts/check""",

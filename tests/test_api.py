@@ -6,11 +6,11 @@ import pytest
 import requests
 from openapi_spec_validator import validate
 
-from qss.api.app import create_app
 from qss.cli.backend import Remote, call
 from qss.model import operations as op
 from qss.service.background import BackgroundScorer
 from qss.service.dispatch import USE_CASES
+from qss.web.app import create_app
 from tests.gx_documents import expectation, suite_result
 from tests.world import checks
 
@@ -135,7 +135,8 @@ def test_the_swagger_document_is_valid_and_whole(api):
     assert {(path, *spec["paths"][path].keys() - {"parameters"}) for path in spec["paths"]} == {
         (operation.path, operation.method.lower()) for operation in USE_CASES
     }
-    assert "swagger" in api.get("/", follow_redirects=True).text
+    assert "swagger" in api.get("/docs").text
+    assert "Open incidents" in api.get("/", follow_redirects=True).text
     assert [api.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
 
 

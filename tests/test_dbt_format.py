@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from qss.api.app import create_app
 from qss.model import operations as op
 from qss.model.errors import InvalidInput
+from qss.web.app import create_app
 from tests.artifacts import manifest, node, run_results
 from tests.events import changed, event
 from tests.world import qss

@@ -161,6 +161,22 @@ def test_a_new_failure_never_raises_a_score_under_product(new_world, case, victi
     assert all(after[name] <= score for name, score in before.items() if score is not None)
 
 
+@seeded
+@given(case=cases, own_score=st.sampled_from([None, 0, 50]), chance=st.randoms())
+def test_what_if_foretells_what_the_failure_does(new_world, case, own_score, chance):
+    victim = chance.choice(sorted(case.graph))
+    case.outcomes[victim] = "p"
+    world = case.load(new_world())
+    foretold = world.call(op.IMPACT, id=victim, own_score=own_score).items
+    world.result(victim, {None: "F", 0: "f", 50: "pf"}[own_score])
+    near = nx.single_source_shortest_path_length(case.graph, victim, cutoff=case.max_hops + 1).keys() - {victim}
+    rows = [
+        (row.dataset, row.trust_score, row.status, world.holds(inputs_of=row.dataset)) for row in map(world.show, near)
+    ]
+    hit = {row for row in rows if (row[2] in ("critical", "degraded") or row[3]) and not case.hidden(victim)}
+    assert {(one.dataset, one.trust_score, one.status, one.held) for one in foretold} == hit
+
+
 results = st.fixed_dictionaries(
     {
         "dataset": st.sampled_from(["a.t0", "a.t0", "a.t0", "A.T0", "t0", "b.t1"]),

@@ -1,12 +1,14 @@
 """Who is calling."""
 
 from ipaddress import ip_address
+from typing import Any
 from urllib.parse import urlsplit
 
 from flask import request
 
 from qss.model.access import ANONYMOUS, Caller
 from qss.model.errors import Forbidden
+from qss.model.operations import Operation
 from qss.service import tokens
 from qss.service.core import Service
 
@@ -18,9 +20,13 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def identify(service: Service) -> Caller:
+def bearer_token() -> str | None:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if caller := tokens.authenticate(service, token.strip() if scheme.lower() == "bearer" else None):
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def identify(service: Service, token: str | None) -> Caller:
+    if caller := tokens.authenticate(service, token):
         return caller
     # With no tokens, any program on this machine may call. A web page that its user happens to visit may not.
     if not is_loopback(urlsplit(f"//{request.host}").hostname):
@@ -28,3 +34,8 @@ def identify(service: Service) -> Caller:
     if request.headers.get("Origin", request.host_url).rstrip("/") != request.host_url.rstrip("/"):
         raise Forbidden("requests from other sites' pages are refused")
     return Caller(ANONYMOUS, over_api=True)
+
+
+def require_role(caller: Caller, operation: Operation[Any, Any]) -> None:
+    if caller.role not in operation.roles:
+        raise Forbidden(f"{caller.name} is a {caller.role}, and this takes the role {' or '.join(operation.roles)}")

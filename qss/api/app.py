@@ -1,4 +1,4 @@
-"""The WSGI application."""
+"""The routes."""
 
 import logging
 import time
@@ -9,16 +9,15 @@ from importlib.metadata import version
 from threading import Semaphore
 from typing import Any
 
-from flask import Flask, Response, redirect
+from flask import Flask, Response
 from flask_restx import Api, Resource
 from werkzeug.routing import BaseConverter
-from werkzeug.wrappers import Response as Redirect
 
-from qss.api.access import identify
+from qss.api.access import bearer_token, identify, require_role
 from qss.api.errors import register_error_handlers
 from qss.api.requests import read_request
 from qss.api.swagger import describe, register_schemas
-from qss.model.errors import Forbidden, Unavailable
+from qss.model.errors import Unavailable
 from qss.model.limits import MAX_BYTES
 from qss.model.operations import SCORE, Operation
 from qss.service.core import Service
@@ -38,15 +37,11 @@ class _AnyText(BaseConverter):
     part_isolating = False
 
 
-def create_app(service: Service) -> Flask:
-    app = Flask("qss")
+def create_api(service: Service) -> Flask:
+    app = Flask("qss", static_folder=None)
     app.config.update(MAX_CONTENT_LENGTH=MAX_BYTES + 1, RESTX_INCLUDE_ALL_MODELS=True, RESTX_MASK_SWAGGER=False)
     app.url_map.merge_slashes = False
     app.url_map.converters["string"] = _AnyText
-
-    @app.get("/")
-    def front() -> Redirect:
-        return redirect("docs")
 
     @app.get("/healthz")
     def alive() -> dict[str, str]:
@@ -61,7 +56,7 @@ def create_app(service: Service) -> Flask:
     def metrics() -> Response:
         from qss.service.metrics import exposition
 
-        identify(service)
+        identify(service, bearer_token())
         return Response(exposition(service), content_type="text/plain; version=0.0.4; charset=utf-8")
 
     api = Api(
@@ -89,9 +84,8 @@ def create_app(service: Service) -> Flask:
 
 def _resource(api: Api, service: Service, operation: Operation[Any, Any], name: str, posts: Semaphore) -> type:
     def handle(_: Resource, **path: str) -> Response:
-        began, caller = time.monotonic(), identify(service)
-        if caller.role not in operation.roles:
-            raise Forbidden(f"{caller.name} is a {caller.role}, and this takes the role {' or '.join(operation.roles)}")
+        began, caller = time.monotonic(), identify(service, bearer_token())
+        require_role(caller, operation)
         with _room_for(operation, posts):
             answer = perform(replace(service, caller=caller), operation, read_request(operation.request, path))
         log.info(

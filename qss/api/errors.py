@@ -23,12 +23,16 @@ _STATUSES = {
 }
 
 
+def status_of(error: errors.QssError) -> int:
+    return _STATUSES.get(type(error), 500)
+
+
 def register_error_handlers(app: Flask, api: Api) -> None:
     def answer(error: Exception) -> tuple[dict[str, Any], int]:
         if isinstance(error, errors.QssError):
             level = logging.WARNING if isinstance(error, errors.Unavailable) else logging.INFO
             log.log(level, "refused: %s", error, extra={"code": error.code})
-            return {"code": error.code, "message": str(error)}, _STATUSES.get(type(error), 500)
+            return {"code": error.code, "message": str(error)}, status_of(error)
         if isinstance(error, HTTPException) and error.code:
             too_large = f"the body is larger than the limit of {MAX_BYTES // 2**20} MiB; split it"
             message = too_large if error.code == 413 else error.description

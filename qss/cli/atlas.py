@@ -1,5 +1,6 @@
 """`qss atlas`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +11,8 @@ from qss.cli.output import AsJson, count, note, say
 from qss.cli.reading import present
 from qss.model import operations as op
 from qss.model.documents import PruneReport, SetupReport
+from qss.model.errors import QssError
+from qss.settings import read_settings
 
 commands = typer.Typer(help="Work with the Apache Atlas at QSS_ATLAS_URL.", no_args_is_help=True)
 
@@ -67,3 +70,31 @@ def prune(
         say(f"{verb} {count(report.pruned, 'result')} in Atlas; {report.kept:,} of that age must stay.")
 
     present(call(connect(), op.ATLAS_PRUNE, older_than=older_than, dry_run=dry_run), as_json, draw)
+
+
+@commands.command()
+def overlay(
+    webapp: Annotated[Path | None, typer.Argument(metavar="[FOLDER]", help="Atlas's server/webapp/atlas.")] = None,
+    url: Annotated[str | None, typer.Option(help="Where people reach our page; QSS_PUBLIC_URL by default.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Take it out again.")] = False,
+    only_print: Annotated[bool, typer.Option("--print", help="Print the script, for a reverse proxy.")] = False,
+) -> None:
+    """Show the scores in Atlas's own lineage view, by adding a script to its unpacked web application.
+
+    Example: qss atlas overlay /opt/atlas/server/webapp/atlas --url https://qss.example.com
+    """
+    from qss.atlas import overlay
+
+    if only_print == (webapp is not None):
+        raise typer.BadParameter("give either the folder or --print")
+    if webapp is None:
+        typer.echo(overlay.script(), nl=False)
+        return
+    url = url or read_settings().public_url
+    try:
+        changed = overlay.remove(webapp) if remove else overlay.install(webapp, url)
+    except OSError as error:
+        raise QssError(f"cannot change {error.filename}: {error.strerror}") from None
+    for file in changed:
+        note(f"{'Removed' if not file.exists() else 'Wrote to'} {file}")
+    say(("It is removed." if changed else "It was not installed.") if remove else f"Its links lead to {url}.")

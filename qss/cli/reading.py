@@ -8,7 +8,9 @@ import typer
 from qss.cli import render
 from qss.cli.backend import call, collect, connect
 from qss.cli.output import AsJson, Limit, note, print_json, say
+from qss.formats.spreadsheet import scores_as_csv
 from qss.model import operations as op
+from qss.model.limits import MAX_PAGE
 
 commands = typer.Typer()
 
@@ -29,15 +31,24 @@ def list_datasets(
     domain: Annotated[str | None, typer.Option(help="Only this domain.")] = None,
     status: Annotated[list[str] | None, typer.Option(help="Only this status. Repeatable.")] = None,
     search: Annotated[str | None, typer.Option(help="Only ids that contain this.")] = None,
-    sort: Annotated[str, typer.Option(help="`trust`, lowest first, or `dataset`.")] = "trust",
+    sort: Annotated[
+        str, typer.Option(help="`trust`, `cqs`, `upstream`, `status`, `validated`, `domain` or `dataset`.")
+    ] = "trust",
+    descending: Annotated[bool, typer.Option("--descending", help="The highest first, not the lowest.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV whose names stay text in a spreadsheet.")] = False,
 ) -> None:
     """List datasets and their scores.
 
     Example: qss list --domain risk --status critical
     """
-    rows = collect(op.DATASETS, limit, domain=domain, status=status, search=search, sort=sort)
+    if as_json and as_csv:
+        raise typer.BadParameter("give --json or --csv, not both")
+    rows = collect(op.DATASETS, limit, domain=domain, status=status, search=search, sort=sort, descending=descending)
+    if as_csv:
+        typer.echo(scores_as_csv(rows).encode(), nl=False)
+        return
     filtered = domain or status or search
     present(rows, as_json, render.datasets, "No dataset fits." if filtered else "No datasets yet; see `qss ingest`.")
 
@@ -53,6 +64,22 @@ def show(
     Example: qss show aml.screening
     """
     present(call(connect(), op.QUALITY, id=dataset, risks=risks), as_json, render.quality)
+
+
+@commands.command()
+def impact(
+    dataset: DatasetId,
+    own_score: Annotated[
+        float | None, typer.Option(metavar="N", help="Suppose that its own score falls to this, and nothing gates.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=MAX_PAGE, help="List at most this many datasets.")] = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Show who would be degraded or held if a gating check failed on a dataset. Nothing is changed.
+
+    Example: qss impact sales.orders --own-score 50
+    """
+    present(call(connect(), op.IMPACT, id=dataset, own_score=own_score, limit=limit), as_json, render.impact)
 
 
 @commands.command()

@@ -5,22 +5,10 @@ from itertools import groupby
 
 from qss.cli.output import Cell, cell_text, coloured, count, heading, say, table
 from qss.model import documents as doc
+from qss.model.maps import Affected, Impact
 from qss.model.records import FAILING
 from qss.model.times import time_text
 
-_WARNINGS = {
-    "stale": "Its evidence is stale.",
-    "empty_batch": "It was last validated on an empty batch, which row checks pass.",
-    "cycle": "It is on a cycle in the lineage.",
-    "no_lineage": "It is in no lineage, so its failures reach nothing; see `qss doctor`.",
-    "ambiguous_name": "This name fits several datasets; see `qss doctor`.",
-    "violation": "It is marked critical, and has no suite.",
-    "dropped": "It was dropped, and hands on its last score.",
-    "unreadable_result": "Its newest result could not be read; see `qss doctor`.",
-    "stale_pull": "Atlas has not been read lately, so results may be missing.",
-    "overridden": "A steward has overridden failed checks; see `qss decisions`.",
-    "retired": "It is retired, until another result arrives.",
-}
 _SHOWN_CHECKS = 3
 _SHOWN_REASONS = 30
 
@@ -58,7 +46,7 @@ def quality(document: doc.Quality) -> None:
     if document.blocked_by:
         say(f"A gating check fails on {', '.join(document.blocked_by)}.")
     for warning in document.warnings:
-        say(coloured("warning"), ": ", _WARNINGS.get(warning, warning))
+        say(coloured("warning"), ": ", doc.WARNINGS.get(warning, warning))
     if document.unavailable_upstreams:
         say(coloured("warning"), f": Nothing is known of {', '.join(document.unavailable_upstreams)} upstream.")
 
@@ -86,6 +74,31 @@ def quality(document: doc.Quality) -> None:
         heading("Checks")
         table(["status", "check", "suite", "dimension", "weight", "rows failed"], map(_check, document.checks), "  ")
         say("  ", ", ".join(f"{name} {score:.2f}" for name, score in document.dimensions.items()))
+
+
+def impact(report: Impact) -> None:
+    if report.own_score is None:
+        say(f"The domain of {report.dataset} has opted out of scoring, so its failures are not handed on.")
+        return
+    how = "a gating check failed" if report.gating else f"the own score fell to {report.own_score:g}"
+    say(f"If {how} on {report.dataset}, which reaches {count(report.reach, 'dataset')}:")
+    if not report.total:
+        say("  nothing would be degraded or held.")
+        return
+    table(
+        ["domain", "jobs held", "critical", "degraded", "owners"],
+        ((one.domain, one.held, one.critical, one.degraded, ", ".join(one.owners)) for one in report.domains),
+        "  ",
+    )
+    say()
+
+    def cells(one: Affected) -> list[Cell]:
+        job = "held already" if one.held_now else "held" * one.held
+        return [one.dataset, one.hops, one.trust_score_now, one.trust_score, coloured(one.status), job]
+
+    table(["dataset", "hops", "trust now", "then", "status", "its job"], map(cells, report.items), "  ")
+    if report.next_offset:
+        say(f"  and {report.total - report.next_offset:,} more; see --limit")
 
 
 def contract(report: doc.ContractReport) -> None:

@@ -45,7 +45,7 @@ def serve(
     port: Port = 8000,
     processes: Annotated[int, typer.Option(min=1, max=64, help="One for each core. Each holds the mesh.")] = 1,
 ) -> None:
-    """Serve the REST API and its Swagger page. It also scores, unless QSS_REDIS_URL leaves that to workers.
+    """Serve the page and the REST API. It also scores, unless QSS_REDIS_URL leaves that to workers.
 
     Example: qss serve --port 8080
     """
@@ -117,7 +117,7 @@ def migrate() -> None:
 
 
 def _serve(settings: Settings, host: str, port: int, processes: int = 1) -> None:
-    from qss.api import server
+    from qss import server
 
     server.serve(settings, host, port, processes, partial(_begin, settings))
 

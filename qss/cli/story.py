@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from qss.api.server import serving_in_thread
 from qss.atlas.server import as_unavailable
 from qss.cli import render
 from qss.cli.output import count, heading, note, say, working
@@ -15,6 +14,7 @@ from qss.model import requests as ask
 from qss.model.errors import QssError, Unavailable
 from qss.model.records import Edge
 from qss.model.stewardship import IncidentQuery
+from qss.server import serving_in_thread
 from qss.service import atlas_admin, gate, incidents, ingest, policy, pull, score, views
 from qss.service.core import Service
 from qss.settings import Settings, read_settings

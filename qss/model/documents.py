@@ -22,9 +22,9 @@ class Page(Document, Generic[Item]):
     next_offset: int | None = Field(default=None, description="The `offset` of the next page; null on the last.")
 
     @classmethod
-    def of(cls, items: list[Item], total: int, offset: int) -> Self:
+    def of(cls, items: list[Item], total: int, offset: int, **fields: Any) -> Self:
         end = offset + len(items)
-        return cls(items=items, total=total, next_offset=end if end < total else None)
+        return cls(items=items, total=total, next_offset=end if end < total else None, **fields)
 
 
 class DatasetScores(Document):
@@ -98,9 +98,26 @@ class ContractReport(Document):
     unmatched: list[str] = Field(description="Why some of the contract's tables match no dataset.")
 
 
+WARNINGS = {
+    "stale": "Its evidence is stale.",
+    "empty_batch": "It was last validated on an empty batch, which row checks pass.",
+    "cycle": "It is on a cycle in the lineage.",
+    "no_lineage": "It is in no lineage, so its failures reach nothing; see `qss doctor`.",
+    "ambiguous_name": "This name fits several datasets; see `qss doctor`.",
+    "violation": "It is marked critical, and has no suite.",
+    "dropped": "It was dropped, and hands on its last score.",
+    "unreadable_result": "Its newest result could not be read; see `qss doctor`.",
+    "stale_pull": "Atlas has not been read lately, so results may be missing.",
+    "overridden": "A steward has overridden failed checks; see `qss decisions`.",
+    "retired": "It is retired, until another result arrives.",
+}
+
+
 class Quality(DatasetScores):
     own_score: float | None = None
     model: str
+    warn_below: float
+    hold_below: float
     pulled_at: datetime | None = Field(default=None, description="When Atlas was last read, if it ever was.")
     owners: list[str] = []
     aliases: list[str] = []
@@ -115,11 +132,7 @@ class Quality(DatasetScores):
     unavailable_upstreams: list[str] = []
     critical_path_score: float | None = None
     critical_path: list[str] = Field(default=[], description="From the ancestor with the lowest trust to this dataset.")
-    warnings: list[str] = Field(
-        default=[],
-        description="Any of: stale, empty_batch, cycle, no_lineage, ambiguous_name, violation, dropped, retired, "
-        "unreadable_result, stale_pull, overridden.",
-    )
+    warnings: list[str] = Field(default=[], description=f"Any of: {', '.join(WARNINGS)}.")
 
 
 class DomainScores(Document):

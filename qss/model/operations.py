@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from qss.model import documents as doc
+from qss.model import maps
 from qss.model import requests as ask
 from qss.model import stewardship as st
 from qss.model.access import Role
@@ -74,6 +75,8 @@ HOLDS = Operation("GET", "/holds", ask.HoldQuery, HoldPage, "Who is held, since 
 DATASETS = Operation("GET", "/datasets", ask.DatasetQuery, DatasetPage, "Datasets and their scores")
 QUALITY = Operation("GET", "/datasets/{id}/quality", ask.QualityQuery, doc.Quality, "A dataset's scores, explained")
 HISTORY = Operation("GET", "/datasets/{id}/history", ask.HistoryQuery, HistoryPage, "Its past, newest first")
+GRAPH = Operation("GET", "/datasets/{id}/graph", maps.GraphQuery, maps.GraphView, "The lineage that matters most to it")
+IMPACT = Operation("GET", "/datasets/{id}/impact", maps.ImpactQuery, maps.Impact, "What would follow if it failed")
 RETIRE = Operation("POST", "/datasets/{id}/retire", ask.RetireRequest, doc.RetirementView, "Stop counting it", STEWARDS)
 LINEAGE = Operation("GET", "/lineage", ask.LineageQuery, EdgePage, "The edges between datasets")
 DOMAINS = Operation("GET", "/domains", ask.Paged, DomainPage, "Each domain's trust index and coverage")

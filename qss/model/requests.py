@@ -58,8 +58,9 @@ class Upload(Content):
 class DatasetQuery(Paged):
     domain: Name | None = None
     status: list[Annotated[Status, AnyCase]] = []
-    search: str | None = Field(default=None, description="Text that the id contains, in any letter case.")
-    sort: Literal["trust", "dataset"] = "trust"
+    search: str | None = Field(default=None, description="Text that the id contains, in any letter case, or an alias.")
+    sort: Literal["trust", "cqs", "upstream", "status", "validated", "domain", "dataset"] = "trust"
+    descending: bool = Field(default=False, description="The highest first. Those that have no value stay last.")
 
 
 class QualityQuery(Request):

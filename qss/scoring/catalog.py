@@ -146,6 +146,10 @@ class Catalog:
         likely = sorted(ids, key=lambda label: -sum(pair in label for pair in pairs))[:50]
         return [ids[label] for label in get_close_matches(wanted, likely)]
 
+    def containing(self, text: str) -> list[int]:
+        wanted = text.casefold()
+        return [node for node, entry in enumerate(self.entries) if wanted in entry.id.casefold()]
+
     def matching(self, pattern: str) -> list[int]:
         if is_literal(pattern):
             return self._by_label.get(folded(pattern), [])

@@ -24,7 +24,7 @@ class Circumstances:
     unreadable_results: Sequence[Unreadable]
     releases: Sequence[Decision]
     incident_on: Callable[[str], OpenIncident | None]
-    _spreads: dict[str, tuple[Spread, Spread]] = field(default_factory=dict)
+    _spreads: dict[str, tuple[Spread, Spread]] = field(default_factory=dict, init=False)
 
     def pull_is_stale(self, rules: Rules) -> bool:
         if self.pulled_at is None:

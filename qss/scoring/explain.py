@@ -32,6 +32,8 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circu
     summary = Quality(
         **dict(dataset_scores(mesh, np.array([node]))[0]),
         model=rules.model,
+        warn_below=rules.warn_below,
+        hold_below=rules.hold_below,
         pulled_at=circumstances.pulled_at,
         owners=mesh.owners(node),
         aliases=sorted({*entry.spellings, *entry.names} - {entry.id}),

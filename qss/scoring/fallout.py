@@ -24,9 +24,13 @@ def by_domain(mesh: Mesh, nodes: Nodes) -> dict[str, int]:
     return dict(Counter(mesh.catalog[node].domain for node in nodes).most_common())
 
 
+def levels(mesh: Mesh) -> Nodes:
+    return np.array([LEVELS.get(status, 0) for status in trust.STATUSES])[mesh.scores.status]
+
+
 def below_threshold(mesh: Mesh, nodes: Nodes) -> Nodes:
     """The lowest trust first."""
-    fallen = nodes[np.isin(mesh.scores.status[nodes], [trust.STATUSES.index(status) for status in LEVELS])]
+    fallen = nodes[levels(mesh)[nodes] > 0]
     return fallen[np.argsort(mesh.scores.trust[fallen], kind="stable")]
 
 

@@ -1,5 +1,6 @@
 """The gate: may a pipeline read or publish these datasets?"""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from qss.scoring.graph import Nodes
 from qss.scoring.mesh import Mesh
 from qss.scoring.reasons import Reasons
 from qss.scoring.spread import Spread
+from qss.scoring.trust import Flags
 
 MAX_EXPLAINED = 25
 MAX_WARNINGS = 100
@@ -55,6 +57,23 @@ def may_be_held(mesh: Mesh, domain: str, circumstances: Circumstances) -> Nodes:
         scores = trust.published(trust.trust_score(spread.own, spread.upstream, rules))
         doubtful |= spread.blocked | (scores < rules.hold_below)
     return np.intersect1d(members[mesh.listed[members]], mesh.graph.downstream[doubtful[mesh.graph.upstream]])
+
+
+def held_by_scores(circumstances: Circumstances, nodes: Nodes) -> Flags:
+    """By node: whether the gate would hold the job of one of these, over the scores of its inputs."""
+    mesh, graph = circumstances.mesh, circumstances.mesh.graph
+    alike = defaultdict(list)
+    for node, cycle in zip(nodes.tolist(), np.where(graph.on_cycle, graph.components, -1)[nodes].tolist(), strict=True):
+        alike[mesh.catalog[node].domain, cycle].append(node)
+    held = np.zeros(graph.size, dtype=bool)
+    for (domain, cycle), jobs in alike.items():
+        rules, edges = mesh.policy.rules(domain), graph.edges_into(np.array(jobs))
+        inputs = graph.upstream[edges]
+        for spread in circumstances.spreads_for(domain) if rules.enforce else ():
+            seen = spread if cycle < 0 else spread.forgiving(graph.cycle_through(jobs[0]))
+            scores = trust.published(trust.trust_score(seen.own[inputs], seen.upstream[inputs], rules))
+            held[graph.downstream[edges[seen.blocked[inputs] | (scores < rules.hold_below)]]] = True
+    return held
 
 
 def consumer_of(mesh: Mesh, question: GateQuestion) -> str | None:

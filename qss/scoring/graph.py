@@ -22,6 +22,12 @@ class _Adjacency(NamedTuple):
     def of(self, node: int) -> Nodes:
         return self.targets[self.offsets[node] : self.offsets[node + 1]]
 
+    def positions(self, nodes: Nodes) -> Nodes:
+        """Where in `targets` the neighbours of all these are."""
+        first = self.offsets[nodes]
+        counts = self.offsets[nodes + 1] - first
+        return np.asarray(np.repeat(first - counts.cumsum() + counts, counts) + np.arange(counts.sum()))
+
     def rings(self, starts: ArrayLike, max_hops: int | None) -> Iterator[tuple[Nodes, Nodes]]:
         """Breadth first. Yields every node's hops as far as they are known, and the nodes that were reached last."""
         hops = np.full(len(self.offsets) - 1, UNREACHED)
@@ -30,9 +36,7 @@ class _Adjacency(NamedTuple):
         yield hops, ring
         while len(ring) and distance != max_hops:
             distance += 1
-            first = self.offsets[ring]
-            counts = self.offsets[ring + 1] - first
-            found = self.targets[np.repeat(first - counts.cumsum() + counts, counts) + np.arange(counts.sum())]
+            found = self.targets[self.positions(ring)]
             found = found.compress(hops[found] == UNREACHED)
             hops[found] = distance
             ring = _distinct(found) if len(found) * 10 < len(hops) else np.flatnonzero(hops == distance)
@@ -80,6 +84,13 @@ class Graph:
 
     def parents(self, node: int) -> Nodes:
         return self._parents.of(node)
+
+    def children(self, node: int) -> Nodes:
+        return self._children.of(node)
+
+    def edges_into(self, nodes: Nodes) -> Nodes:
+        """Positions in `upstream` and `downstream`."""
+        return self._parents.positions(nodes)
 
     def hops_to(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
         """For each node, the length of the shortest path from it to any of these, or UNREACHED."""
@@ -138,23 +149,24 @@ class Graph:
 
     def cycle_through(self, node: int) -> Nodes:
         """The node, and every node that is on a cycle with it."""
-        return np.flatnonzero(self._components == self._components[node])
+        return np.flatnonzero(self.components == self.components[node])
 
     def cycles(self) -> list[list[int]]:
         """The groups of nodes that feed one another, and single nodes that feed themselves."""
         groups = defaultdict(list)
         for node in np.flatnonzero(self.on_cycle).tolist():
-            groups[self._components[node]].append(node)
+            groups[self.components[node]].append(node)
         return list(groups.values())
 
     @cached_property
     def on_cycle(self) -> NDArray[np.bool_]:
-        flags = np.bincount(self._components)[self._components] > 1
+        flags = np.bincount(self.components)[self.components] > 1
         flags[self.upstream[self.upstream == self.downstream]] = True
         return flags
 
     @cached_property
-    def _components(self) -> Nodes:
+    def components(self) -> Nodes:
+        """By node, a number that it shares with those that are on a cycle with it."""
         from scipy.sparse import csgraph, csr_array  # slow to import, and scoring does not need it
 
         weights = np.ones(len(self.upstream), dtype=np.int8)

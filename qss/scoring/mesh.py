@@ -196,6 +196,12 @@ class Mesh:
         )
 
     @cached_property
+    def validated_at(self) -> Floats:
+        """In epoch seconds; NaN if never, or not shown."""
+        times = np.array([one.validated_at and one.validated_at.timestamp() for one in self.standings], dtype=float)
+        return np.where(self.structure.opted_out, np.nan, times)
+
+    @cached_property
     def listed(self) -> Flags:
         """The datasets that lists and indexes show."""
         return np.asarray(~self.structure.dropped & ~self._figures["retired"])

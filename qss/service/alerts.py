@@ -49,7 +49,7 @@ def track_incidents(
 
 def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[Alert], now: datetime) -> None:
     for alert in alerts:
-        link = f"{service.alerting.public_url.rstrip('/')}/incidents/{alert.root.id}"
+        link = f"{service.alerting.public_url.rstrip('/')}/ui/incidents/{alert.root.id}"
         content = {
             "title": text.title(alert),
             "text": text.body(alert, link),

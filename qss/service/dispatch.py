@@ -21,6 +21,8 @@ USE_CASES: dict[Operation[Any, Any], str] = {
     op.DATASETS: "views.datasets",
     op.QUALITY: "views.quality",
     op.HISTORY: "history.history",
+    op.GRAPH: "maps.graph",
+    op.IMPACT: "maps.what_if",
     op.RETIRE: "retire.retire",
     op.LINEAGE: "views.lineage",
     op.DOMAINS: "views.domains",

@@ -13,7 +13,7 @@ from qss.model.operations import DecisionPage
 from qss.model.stewardship import Decide, DecisionQuery, DecisionView, NoteRequest, OverrideRequest, ReleaseRequest
 from qss.model.times import time_text
 from qss.scoring.incidents import Change, identity, node_of
-from qss.scoring.judging import CurrentCheck, is_called
+from qss.scoring.judging import CurrentCheck, is_called, label
 from qss.service.alerts import queue_alerts
 from qss.service.core import Service
 from qss.service.incidents import find_incident, incident_on
@@ -38,7 +38,13 @@ def override(service: Service, request: OverrideRequest) -> DecisionView:
             if not any(is_called(current.check, pattern) for current in failing):
                 names = ", ".join(sorted({current.check.name for current in failing})[:10])
                 raise NotFound(f"no failing check of {request.id} is called {pattern!r}; these fail: {names}")
-        chosen = [one for one in failing if any(is_called(one.check, name) for name in request.checks or ["*"])]
+        # A check's whole name means that check, and not its twins as well.
+        patterns = set(request.checks or ["*"]) - {label(one.check) for one in failing}
+        chosen = [
+            one
+            for one in failing
+            if label(one.check) in request.checks or any(is_called(one.check, pattern) for pattern in patterns)
+        ]
         next_revision(desk.db, structure=False)
         if incident := incident_on(desk.db, desk.mesh, node):  # if they fail again once this ends, that is news
             left = {name: since for name, since in incident.checks.items() if name not in map(identity, chosen)}

@@ -1,6 +1,7 @@
 """Tokens and the audit log."""
 
 import hashlib
+import hmac
 import secrets
 
 from qss.model.access import Caller
@@ -27,6 +28,14 @@ def authenticate(service: Service, token: str | None) -> Caller | None:
     if found is None:
         raise Unauthenticated("the token is unknown or revoked" if token else "a token is needed; set QSS_TOKEN")
     return Caller(found.name, found.role, tuple(found.domains), over_api=True)
+
+
+def badge_keys(service: Service, dataset: str) -> dict[str, str]:
+    """For each token in use, by name, a key that shows this dataset's badge and nothing else."""
+    with service.store.read() as db:
+        hashes = tokens.hashes_in_use(db)
+    subject = f"badge {dataset}".encode(errors="replace")
+    return {name: hmac.new(hashed.encode(), subject, "sha256").hexdigest()[:32] for name, hashed in hashes.items()}
 
 
 def create(service: Service, request: TokenRequest) -> NewToken:

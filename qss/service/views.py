@@ -11,6 +11,7 @@ from qss.scoring.explain import dataset_scores, explain
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.lineage import sources_of
 from qss.scoring.mesh import Mesh
+from qss.scoring.trust import Floats
 from qss.service.core import Service
 from qss.store.lineage import all_jobs
 
@@ -22,11 +23,10 @@ def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
         nodes = np.intersect1d(nodes, _members(mesh, query.domain), assume_unique=True)
     if query.status:
         nodes = nodes[np.isin(mesh.scores.status[nodes], [trust.STATUSES.index(status) for status in query.status])]
-    if query.search:
-        wanted = query.search.casefold()
-        nodes = nodes[np.array([wanted in dataset.casefold() for dataset in mesh.catalog.ids(nodes)], dtype=bool)]
-    if query.sort == "trust":
-        nodes = nodes[np.argsort(trust.published(mesh.scores.trust[nodes]), kind="stable")]
+    if query.search and (text := query.search.strip()):
+        nodes = np.intersect1d(nodes, mesh.catalog.containing(text) or sorted(mesh.catalog.fits(text))).astype(np.intp)
+    keys = _sort_keys(mesh, query.sort)[nodes]
+    nodes = nodes[np.argsort(-keys if query.descending else keys, kind="stable")]
     return DatasetPage.of(dataset_scores(mesh, nodes[query.window]), len(nodes), query.offset)
 
 
@@ -54,6 +54,21 @@ def lineage(service: Service, query: LineageQuery) -> EdgePage:
 def domains(service: Service, query: Paged) -> DomainPage:
     scores = domain_scores(service.snapshot().mesh)
     return DomainPage.of(scores[query.window], len(scores), query.offset)
+
+
+def _sort_keys(mesh: Mesh, column: str) -> Floats:
+    """By node; NaN sorts last. Ties are left in the order of the ids."""
+    keys = np.arange(len(mesh.catalog), dtype=float)
+    if column in ("trust", "cqs", "upstream"):
+        return trust.published(getattr(mesh.scores, column))
+    if column == "status":
+        return np.where(mesh.structure.opted_out, np.nan, mesh.scores.status)
+    if column == "validated":
+        return mesh.validated_at
+    if column == "domain":
+        for rank, domain in enumerate(sorted(mesh.catalog.members, key=str.casefold)):
+            keys[mesh.catalog.members[domain]] = rank
+    return keys
 
 
 def _members(mesh: Mesh, name: str) -> Nodes:

@@ -25,6 +25,11 @@ def every(db: Connection) -> list[TokenView]:
     return [TokenView.model_validate(row._asdict()) for row in rows]
 
 
+def hashes_in_use(db: Connection) -> dict[str, str]:
+    """By name."""
+    return {row.name: row.hash for row in db.execute(select(tokens).where(tokens.c.revoked_at.is_(None)))}
+
+
 def add(db: Connection, hashed: str, token: TokenView) -> None:
     db.execute(insert(tokens).values(hash=hashed, **dict(token)))
 

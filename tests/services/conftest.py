@@ -12,12 +12,15 @@ import pytest
 from qss.model import operations as op
 from qss.settings import read_settings
 from qss.wiring import build_atlas
+from tests.browser import chromium
 from tests.servers import Kafka, Redis
 from tests.services.company import Company
 from tests.services.hook import Hook
 
 PORT = os.environ.get("ATLAS_PORT", "21100")
 URL = f"http://127.0.0.1:{PORT}"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+WEBAPP = Path(os.environ.get("ATLAS_HOME", CACHE / "qss/atlas-2.1.0")) / "webapp"
 TYPES = json.loads(files("atlas_typedefs").joinpath("qss.json").read_bytes())
 
 
@@ -58,6 +61,12 @@ def hook(connect, world):
     connect()
     world.call(op.ATLAS_SETUP)
     return connect("service")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Serve the API on gunicorn."""
+"""Serve the API and the page on gunicorn."""
 
 import logging
 import socket
@@ -13,12 +13,13 @@ from gunicorn.glogging import Logger
 from werkzeug.serving import make_server
 
 from qss.api.access import is_loopback
-from qss.api.app import THREADS, create_app
+from qss.api.app import THREADS
 from qss.model.errors import InvalidInput, Unavailable
 from qss.service.background import BackgroundScorer
 from qss.service.core import Service
 from qss.service.tokens import is_open
 from qss.settings import Settings
+from qss.web.app import create_app
 from qss.wiring import build_service
 from qss.worker.queue import RunQueue
 

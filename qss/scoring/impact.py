@@ -1,0 +1,83 @@
+"""What would follow if a dataset failed."""
+
+from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+
+from qss.model.maps import Affected, DomainImpact, Impact, ImpactQuery
+from qss.model.records import Check
+from qss.scoring import fallout, trust
+from qss.scoring.circumstances import Circumstances
+from qss.scoring.domains import count_statuses
+from qss.scoring.gate import held_by_scores
+from qss.scoring.graph import Nodes
+from qss.scoring.judging import CurrentCheck
+from qss.scoring.mesh import Mesh
+from qss.scoring.trust import Flags
+
+
+def with_failure(mesh: Mesh, node: int, own_score: float | None, now: datetime) -> Mesh:
+    """One more check fails: a gating one, or one that takes the own score down to this."""
+    real, gating = mesh.standings[node], own_score is None
+    failure = CurrentCheck(Check("what if", (), "failed", gating=gating), 1.0, "", None, now, "")
+    supposed = real._replace(
+        own=min(own_score or 0, 100 if real.own is None else real.own),
+        blocking=gating or real.blocking,
+        failing=(failure, *real.failing),
+        failures=(failure, *real.failures),
+    )
+    return mesh.updated({node: supposed})
+
+
+def impact(circumstances: Circumstances, query: ImpactQuery) -> Impact:
+    real = circumstances.mesh
+    node = real.find(query.id)
+    mesh = with_failure(real, node, query.own_score, circumstances.now)
+    # A job is held over its inputs, and so one hop beyond the last of them.
+    hops = mesh.graph.hops_from([node], mesh.policy.defaults.max_hops + 1)
+    near = np.flatnonzero((hops > 0) & mesh.listed & ~mesh.structure.opted_out[node])
+    held, held_now = held_by_scores(replace(circumstances, mesh=mesh), near), held_by_scores(circumstances, near)
+
+    nodes = np.union1d(fallout.below_threshold(mesh, near), np.flatnonzero(held))
+    is_news = (mesh.scores.status[nodes] != real.scores.status[nodes]) | (held[nodes] != held_now[nodes])
+    page = nodes[np.lexsort((nodes, hops[nodes], ~is_news))][query.window]
+    items = [
+        Affected(
+            dataset=then.dataset,
+            domain=then.domain,
+            hops=hops[one],
+            trust_score=then.trust_score,
+            status=then.status,
+            held=held[one],
+            trust_score_now=now.trust_score,
+            status_now=now.status,
+            held_now=held_now[one],
+        )
+        for one, then, now in zip(page.tolist(), mesh.published(page), real.published(page), strict=True)
+    ]
+    return Impact.of(
+        items,
+        len(nodes),
+        query.offset,
+        dataset=mesh.catalog[node].id,
+        own_score=trust.shown(mesh.spread.own[node]),
+        gating=mesh.standings[node].blocking,
+        reach=len(fallout.reach(mesh, node)),
+        domains=_by_domain(mesh, nodes, held),
+    )
+
+
+def _by_domain(mesh: Mesh, nodes: Nodes, held: Flags) -> list[DomainImpact]:
+    members = defaultdict(list)
+    for node in nodes.tolist():
+        members[mesh.catalog[node].domain].append(node)
+    rows = []
+    for domain, some in members.items():
+        counts = count_statuses(mesh, np.array(some))
+        fallen = {status: counts.get(status, 0) for status in fallout.LEVELS}
+        rows.append(
+            DomainImpact(domain=domain, owners=mesh.policy.rules(domain).owners, held=held[some].sum(), **fallen)
+        )
+    return sorted(rows, key=lambda row: (-row.held, -row.critical, -row.degraded, row.domain))

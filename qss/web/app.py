@@ -1,0 +1,56 @@
+"""The WSGI application: the API, and the page under /ui."""
+
+from flask import Blueprint, Flask, Response, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from qss.api.app import create_api
+from qss.api.errors import status_of
+from qss.model.errors import NotFound, QssError, Unauthenticated
+from qss.service.core import Service
+from qss.web import badges, incidents, pages, session
+from qss.web.helpers import FILTERS, GLOBALS
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def create_app(service: Service) -> Flask:
+    app = create_api(service)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.filters.update(FILTERS)
+    app.jinja_env.globals.update(GLOBALS)
+    ui = Blueprint("ui", __name__, static_folder="static", template_folder="templates")
+
+    @ui.before_request
+    def begin() -> None:
+        g.service, g.caller = service, None
+        if request.method == "POST":
+            session.refuse_other_sites()
+
+    @ui.after_request
+    def harden(response: Response) -> Response:
+        response.headers.update(HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")  # a green page must not outlive its truth
+        return response
+
+    @ui.errorhandler(QssError)
+    def explain(error: QssError) -> ResponseReturnValue:
+        if isinstance(error, Unauthenticated):
+            return session.sign_in_page(None, request.full_path if request.method == "GET" else None)
+        return render_template("error.html", error=error), status_of(error)
+
+    @ui.get("/<path:_>")
+    def unknown(_: str) -> str:
+        session.current_caller()
+        raise NotFound("there is no such page")
+
+    for module in (pages, incidents, badges, session):
+        ui.register_blueprint(module.routes)
+    app.register_blueprint(ui, url_prefix="/ui")
+    # In place of Flask-RESTX's own root, which only answers 404.
+    app.view_functions["root"] = lambda: redirect(url_for("ui.pages.front"))
+    return app

@@ -1,0 +1,47 @@
+"""What the templates call."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import g, request
+from markupsafe import Markup
+
+from qss.model.documents import WARNINGS
+from qss.scoring.judging import label
+from qss.web.pages import PAGE
+
+MARKS = {"critical": "✕", "degraded": "▲", "unverified": "?", "healthy": "✓", "unavailable": "∅"}
+"""So that no status rests on colour alone."""
+
+_UNITS = (("d", timedelta(days=1)), ("h", timedelta(hours=1)), ("min", timedelta(minutes=1)))
+
+
+def score(value: float | None) -> str:
+    return "\N{EN DASH}" if value is None else f"{value:.2f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ago(time: datetime) -> str:
+    age = g.service.clock() - time
+    amount = next((f"{abs(age) // size} {unit}" for unit, size in _UNITS if abs(age) >= size), None)
+    return "just now" if amount is None else f"{amount} ago" if age > timedelta() else f"in {amount}"
+
+
+def breakable(name: str) -> Markup:
+    """Lets a long name wrap where its parts meet."""
+    return Markup("<wbr>").join(re.split(r"(?<=[./(])", name))
+
+
+def here(**changes: Any) -> str:
+    """This view's address, with some parameters changed; None removes one."""
+    query = request.args.to_dict(flat=False) | {"decided": None} | changes
+    return f"?{urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)}"
+
+
+FILTERS = {"score": score, "count_of": count, "ago": ago, "breakable": breakable, "label": label}
+GLOBALS = {"here": here, "MARKS": MARKS, "WARNINGS": WARNINGS, "PAGE": PAGE}

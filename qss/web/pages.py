@@ -1,0 +1,112 @@
+"""The views that only read."""
+
+from collections import Counter
+from typing import Any
+
+from flask import Blueprint, Response, g, render_template, request
+
+from qss.formats.spreadsheet import scores_as_csv
+from qss.model import operations as op
+from qss.model.documents import DomainScores, ScoreChange
+from qss.model.limits import MAX_PAGE
+from qss.model.maps import GraphView
+from qss.web.badges import badge_markdown
+from qss.web.chart import chart
+from qss.web.session import ask
+
+routes = Blueprint("pages", __name__)
+
+PAGE = 50
+
+
+@routes.get("/")
+def front() -> str:
+    every = _domains()
+    with g.service.reading() as (db, snapshot):
+        stale_pull = g.service.circumstances(db, snapshot).pull_is_stale(snapshot.mesh.policy.rules(None))
+    return render_template(
+        "front.html",
+        incidents=ask(op.INCIDENTS, limit=6),
+        holds=ask(op.HOLDS, limit=6),
+        domains=every,
+        statuses=sum((Counter(domain.statuses) for domain in every), Counter[str]()),
+        stale_pull=stale_pull,
+    )
+
+
+@routes.get("/domains")
+def domains() -> str:
+    return render_template("domains.html", domains=_domains())
+
+
+@routes.get("/holds")
+def holds() -> str:
+    return render_template("holds.html", holds=ask(op.HOLDS, limit=PAGE, **given("offset", "released")))
+
+
+@routes.get("/datasets")
+def datasets() -> str:
+    page = ask(op.DATASETS, limit=PAGE, **_selection(), **given("offset"))
+    return render_template("datasets.html", page=page, domains=g.service.snapshot().mesh.catalog.members)
+
+
+@routes.get("/datasets.csv")
+def spreadsheet() -> Response:
+    page = ask(op.DATASETS, limit=MAX_PAGE, **_selection())
+    rows = page.items
+    while page.next_offset:
+        page = ask(op.DATASETS, limit=MAX_PAGE, offset=page.next_offset, **_selection())
+        rows += page.items
+    download = {"Content-Disposition": "attachment; filename=datasets.csv"}
+    # Excel takes a file for UTF-8 only by its byte order mark.
+    return Response(scores_as_csv(rows).encode("utf-8-sig"), mimetype="text/csv", headers=download)
+
+
+# The id is in the query: in a path, browsers and proxies would tidy away its slashes and dots.
+@routes.get("/dataset")
+def dataset() -> str:
+    quality = ask(op.QUALITY, **given("id"))
+    shown = quality.status != "unavailable"
+    changes = ask(op.HISTORY, id=quality.dataset, kind="score", limit=200).items if shown else []
+    cause = quality.blocked_by[:1] or [risk.dataset for risk in quality.upstream_risks[:1]]
+    with g.service.reading() as (db, snapshot):
+        incident_on = g.service.circumstances(db, snapshot).incident_on
+        incident = next(filter(None, map(incident_on, [quality.dataset, *cause])), None)
+    return render_template(
+        "dataset.html",
+        quality=quality,
+        graph=graph_of(quality.dataset),
+        chart=chart([one for one in changes if isinstance(one, ScoreChange)], quality, snapshot.now),
+        results=ask(op.HISTORY, id=quality.dataset, kind="result", limit=8).items if shown else [],
+        incident=incident,
+        badge=badge_markdown(quality.dataset),
+    )
+
+
+@routes.get("/what-if")
+def what_if() -> str:
+    if not request.args.get("id", "").strip():
+        return render_template(
+            "what_if.html", impact=None, suggestions=ask(op.DATASETS, sort="dataset", limit=200).items
+        )
+    impact = ask(op.IMPACT, limit=PAGE, **given("id", "own_score", "offset"))
+    graph = graph_of(impact.dataset, direction="downstream", what_if=True, **given("own_score"))
+    return render_template("what_if.html", impact=impact, graph=graph, suggestions=graph.nodes)
+
+
+def graph_of(dataset: str, **options: Any) -> GraphView:
+    return ask(op.GRAPH, id=dataset, expand=request.args.getlist("expand"), **options)
+
+
+def given(*names: str) -> dict[str, str | None]:
+    return {name: request.args.get(name) for name in names}
+
+
+def _selection() -> dict[str, Any]:
+    return given("search", "domain", "sort", "descending") | {"status": [*filter(None, request.args.getlist("status"))]}
+
+
+def _domains() -> list[DomainScores]:
+    """The worst first."""
+    every = ask(op.DOMAINS, limit=MAX_PAGE).items
+    return sorted(every, key=lambda domain: 101 if domain.trust_index is None else domain.trust_index)

@@ -1,0 +1,96 @@
+import csv
+import io
+
+import pytest
+
+from qss.model import operations as op
+from qss.scoring.picture import EXPANDS_BY, MAX_EDGES
+from tests.world import qss, qss_json
+
+
+def impact(world, dataset, **options):
+    return {one.dataset: (one.status, one.held) for one in world.call(op.IMPACT, id=dataset, **options).items}
+
+
+def drawn(world, dataset, **options):
+    view = world.call(op.GRAPH, id=dataset, **options)
+    return view, {node.dataset: node for node in view.nodes}
+
+
+def test_what_if_changes_nothing_and_tells_what_is_so_already(example):
+    before = example.trust()
+    report = qss_json("impact", "orders")
+    assert [(one["dataset"], one["trust_score"], one["held_now"]) for one in report["items"]] == [
+        ("aml.screening", 16, False),
+        ("risk.exposure", 13.33, False),
+        ("reporting.report", 36, True),
+    ]
+    assert [(one["domain"], one["held"]) for one in report["domains"]] == [("aml", 1), ("reporting", 1), ("risk", 1)]
+    assert "held already" in qss("impact", "orders").stdout
+    assert (example.trust(), example.call(op.HOLDS).total, example.call(op.INCIDENTS).total) == (before, 0, 0)
+    assert "own_score" in qss("impact", "orders", "--own-score", 100, status=2).stderr
+
+
+def test_a_mild_failure_degrades_and_a_job_is_held_one_hop_past_the_reach(world):
+    world.edges("a.1 > b.2 > b.3 > b.4")
+    assert impact(world, "a.1", own_score=70) == {"b.2": ("degraded", False)}
+    world.policy("defaults: {max_hops: 1}")
+    assert impact(world, "a.1") == {"b.2": ("critical", True), "b.3": ("unverified", True)}
+    world.policy("domains: {b: {enforce: false}}")
+    assert impact(world, "a.1") == {"b.2": ("critical", False)}
+    world.policy("domains: {a: {scoring: false}}")
+    assert "opted out" in qss("impact", "a.1").stdout
+
+
+def test_a_release_does_not_cover_the_supposed_failure(world):
+    world.edges("a.1 > b.2")
+    world.result("a.1", "F")
+    world.call(op.RELEASE, id="a.1", consumer="b", duration="1h", reason="why")
+    (one,) = world.call(op.IMPACT, id="a.1").items
+    assert (one.held_now, one.held) == (False, True)
+
+
+def test_the_picture_keeps_a_distant_cause_and_trouble_before_healthy_neighbours(world):
+    world.edges("z.cause > z.1 > z.2 > z.3 > x.focus > z.fails", *(f"a.{n} > x.focus" for n in range(300)))
+    world.result("z.cause", "F")
+    world.result("z.fails", "pf")
+    view, nodes = drawn(world, "x.focus")
+    assert (len(nodes), view.hidden_nodes, nodes["x.focus"].hidden_neighbours) == (200, 106, 106)
+    assert {edge.upstream for edge in view.edges if edge.on_path} == {"z.cause", "z.1", "z.2", "z.3"}
+    assert [name for name, node in nodes.items() if node.fails] == ["z.cause", "z.fails"]
+    assert len(drawn(world, "x.focus", expand=["x.focus"] * 2)[1]) == 200 + 2 * EXPANDS_BY
+
+
+def test_a_sibling_is_not_lineage_until_it_is_asked_for(example):
+    example.edges("sales.orders > sales.returns")
+    assert "sales.returns" not in drawn(example, "risk.exposure")[1]
+    assert "sales.returns" in drawn(example, "risk.exposure", expand=["sales.orders"])[1]
+
+
+def test_a_dense_picture_loses_edges_but_leaves_no_dataset_loose(world):
+    world.edges(*(f"a.{i} > b.{j} > c.end" for i in range(40) for j in range(40)))
+    view, nodes = drawn(world, "c.end")
+    assert (len(view.edges), view.hidden_edges) == (MAX_EDGES, 1640 - MAX_EDGES)
+    assert {edge.upstream for edge in view.edges} == nodes.keys() - {"c.end"}
+
+
+@pytest.mark.parametrize(
+    ("sort", "order"),
+    [("trust", "arRs"), ("cqs", "rasR"), ("upstream", "aRrs"), ("validated", "sraR"), ("domain", "aRrs")],
+)
+def test_sorting_leaves_what_has_no_value_last(example, sort, order):
+    ids = {"s": "sales.orders", "r": "risk.exposure", "a": "aml.screening", "R": "reporting.report"}
+    assert list(example.listed(sort=sort)) == [ids[letter] for letter in order]
+    *valued, last = order
+    expected = reversed(order) if sort in ("trust", "domain") else [*reversed(valued), last]
+    assert list(example.listed(sort=sort, descending=True)) == [ids[letter] for letter in expected]
+
+
+def test_names_stay_text_in_a_spreadsheet(world):
+    names = ["=1+1", "+x", "-x", "@x", "007", "TRUE", "\uff1d1", 'a,"b"\nc', "a;=1+1", "größe.t"]
+    for name in names:
+        world.result(name, "pf")
+    rows = list(csv.DictReader(io.StringIO(qss("list", "--csv").stdout)))
+    marked = [f"'{name}" for name in names[:7]]
+    assert {row["dataset"] for row in rows} == {*marked, 'a,"b"\nc', "a;'=1+1", "größe.t"}
+    assert {(row["trust_score"], row["upstream_score"]) for row in rows} == {("50.0", "")}
