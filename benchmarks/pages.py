@@ -34,9 +34,12 @@ def main(size: int) -> None:
         service.store.close()
         print(f"{size:,} datasets; {machine()}\n\n| view | the server's answer | loaded and drawn |\n|---|---|---|")
         with served({"QSS_DATABASE_URL": url}) as port, chromium() as browser:
-            client, page = Client(port), browser.new_page()
+            page = browser.new_page()
             for name, path in views.items():
-                works = partial(client, f"GET /ui/{path}"), partial(page.goto, f"http://127.0.0.1:{port}/ui/{path}")
+                works = (
+                    partial(Client(port), f"GET /ui/{path}"),
+                    partial(page.goto, f"http://127.0.0.1:{port}/ui/{path}"),
+                )
                 answer, drawn = (statistics.median(seconds(work) for _ in range(REPEATS)) for work in works)
                 print(f"| {name} | {answer * 1000:,.0f} ms | {drawn * 1000:,.0f} ms |", flush=True)
 

@@ -50,7 +50,7 @@ def atlas_pages(browser, atlas):
                 open_lineage(page, atlas, ui, guid)
                 page.wait_for_selector(".qss-legend")
                 page.wait_for_timeout(1500)  # Atlas zooms to fit
-                page.focus(f"[id='{guid}'] .qss-badge")
+                page.focus(f"g.nodes > [id='{guid}'] .qss-badge")
                 page.screenshot(path=EVERY / f"overlay-{name}.png")
     finally:
         overlay.remove(WEBAPP)

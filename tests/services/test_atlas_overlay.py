@@ -31,7 +31,7 @@ def page(browser, world, hook):
 
 
 def badge(page, hook, name):
-    return page.locator(f"[id='{hook.guids[name]}'] .qss-badge")
+    return page.locator(f"g.nodes > [id='{hook.guids[name]}'] .qss-badge")
 
 
 @pytest.mark.parametrize("ui", ["index.html", "n/index.html"])

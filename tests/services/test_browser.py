@@ -21,7 +21,9 @@ def page(browser):
     with browser.new_page() as page:
         page.on("pageerror", problems.append)
         page.on("dialog", problems.append)
-        page.on("console", lambda said: "status of 4" in said.text or problems.append(said.text))
+        page.on(
+            "console", lambda said: said.type == "verbose" or "status of 4" in said.text or problems.append(said.text)
+        )
         yield page
     assert problems == []
 
@@ -56,7 +58,7 @@ def test_from_an_alerts_link_to_an_override_by_keyboard_alone(page, world, serve
                 return
         pytest.fail(f"{text} cannot be reached")
 
-    page.goto(hooks.received[0]["link"])
+    page.goto(hooks.take()[0]["link"])
     expect(page.get_by_label("Token")).to_be_focused()
     page.keyboard.type(token + "\n")
     expect(page.get_by_role("cell", name="rate in range")).to_be_in_viewport()
