@@ -21,6 +21,7 @@ VIEWS = {
     "front": "",
     "incident": "incidents/1",
     "dataset": "dataset?id=aml.customer_risk",
+    "wide-graph": "dataset?id=reporting.board_pack",
     "datasets": "datasets",
     "holds": "holds",
     "what-if": "what-if?id=transactions.payments&own_score=50",

@@ -25,7 +25,7 @@ def test_what_if_changes_nothing_and_tells_what_is_so_already(example):
         ("risk.exposure", 13.33, False),
         ("reporting.report", 36, True),
     ]
-    assert [(one["domain"], one["held"]) for one in report["domains"]] == [("aml", 1), ("reporting", 1), ("risk", 1)]
+    assert [(one["domain"], one["held"]) for one in report["domains"]] == [("risk", 1), ("aml", 1), ("reporting", 0)]
     assert "held already" in qss("impact", "orders").stdout
     assert (example.trust(), example.call(op.HOLDS).total, example.call(op.INCIDENTS).total) == (before, 0, 0)
     assert "own_score" in qss("impact", "orders", "--own-score", 100, status=2).stderr

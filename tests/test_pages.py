@@ -8,7 +8,7 @@ import pytest
 
 from qss.model import operations as op
 from qss.web.app import create_app
-from tests.world import qss
+from tests.world import hours, qss
 
 OURS = {"Sec-Fetch-Site": "same-origin"}
 VIEWS = ["", "incidents", "holds", "datasets", "domains", "what-if"]
@@ -25,9 +25,12 @@ def sign_in(page, world, role, *domains, **form):
     return page.post("/ui/sign-in", data={"token": token, **form}, headers=OURS)
 
 
+def seen(page):
+    return re.findall(r'name="seen" value="(.*?)"', page.get("/ui/incidents/1").text)
+
+
 def decide(page, action, headers=OURS, **form):
-    seen = re.search(r'name="validated_at" value="(.*?)"', page.get("/ui/incidents/1").text)
-    form = {"action": action, "reason": "why", "validated_at": seen and seen[1]} | form
+    form = {"action": action, "reason": "why", "seen": seen(page)[:1]} | form
     return page.post("/ui/incidents/1", data=form, headers=headers)
 
 
@@ -88,12 +91,13 @@ def test_an_override_is_of_what_the_steward_saw_and_ticked(page, world):
     twins = [{"name": name, "status": "failed"} for name in ("sum", "sum #2")]
     world.result("a.t", twins)
     world.score()
-    seen = str(world.show("a.t").validated_at)
+    before = seen(page)[0]
     assert "give a reason" in decide(page, "override", checks="sum", reason=" ").text
     assert "tick the checks" in decide(page, "override").text
-    world.result("a.t", twins)
-    refused = decide(page, "override", checks="sum", validated_at=seen, reason="my words")
-    assert ("a newer result" in refused.text, 'value="my words"' in refused.text) == (True, True)
+    world.result("a.t", twins[1:], suite="backfill", partition="last week", time=hours(-9))
+    for action in ("override", "reject", "release"):
+        refused = decide(page, action, checks="sum", seen=before, reason="my words", consumer="a", duration="1h").text
+        assert [said in refused for said in ("has changed", 'value="my words"', "last week")] == [True] * 3
     assert world.call(op.DECISIONS).total == 0
     decide(page, "override", checks="sum")
     assert [check.name for check in world.show("a.t").checks if check.overridden] == ["sum"]
@@ -101,6 +105,20 @@ def test_an_override_is_of_what_the_steward_saw_and_ticked(page, world):
 
 def test_the_front_is_not_calm_while_incidents_wait_for_a_scoring_run(page, example):
     assert "Datasets have fallen" in page.get("/ui/").text
+
+
+def test_the_front_is_not_calm_about_a_blocking_echo_a_good_mean_or_stale_evidence(page, world):
+    world.edges("a.t > b.u > c.unchecked")
+    for name, outcomes in {"a.t": "ppppppppppf", "b.u": "F", "c.fine": "p"}.items():
+        world.result(name, outcomes)
+    world.score()
+    world.wait("90d")
+    front = page.get("/ui/").text
+    assert ("an echo blocks" in front, "3 datasets</a>, so" in front) == (True, True)
+    assert re.findall(r'"heat-(\d)" href=".*?=(\w)', front) == [("5", "b"), ("4", "c"), ("2", "a")]
+    assert "Go to incident #2" in page.get("/ui/dataset?id=b.u").text
+    world.call(op.OVERRIDE, id="b.u", reason="why", duration="7d")
+    assert 'href="/ui/incidents/2">See or revoke it' in page.get("/ui/dataset?id=b.u").text
 
 
 def test_views_of_what_is_dropped_retired_or_opted_out(page, example):

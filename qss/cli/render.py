@@ -86,7 +86,7 @@ def impact(report: Impact) -> None:
         say("  nothing would be degraded or held.")
         return
     table(
-        ["domain", "jobs held", "critical", "degraded", "owners"],
+        ["domain", "more jobs held", "more critical", "more degraded", "owners"],
         ((one.domain, one.held, one.critical, one.degraded, ", ".join(one.owners)) for one in report.domains),
         "  ",
     )

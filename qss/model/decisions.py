@@ -60,6 +60,7 @@ class Decision:
 
 
 class OpenIncident(NamedTuple):
+    id: int
     root: int
     opened_at: datetime
 

@@ -141,6 +141,7 @@ class DomainScores(Document):
     coverage: float | None = Field(description="The share of its datasets that have an own score, from 0 to 1.")
     datasets: int
     statuses: dict[str, int]
+    stale: int
     violations: list[str]
     owners: list[str]
     scoring: bool

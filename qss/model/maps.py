@@ -46,7 +46,7 @@ class Impact(Page[Affected]):
     own_score: float | None = Field(description="Null if its domain has opted out, so that it hands nothing on.")
     gating: bool
     reach: int = Field(description="The datasets downstream of it, within max_hops.")
-    domains: list[DomainImpact]
+    domains: list[DomainImpact] = Field(description="What would change; not what is so already.")
 
 
 class GraphQuery(Request):

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from qss.model.access import Role
 from qss.model.decisions import DecisionKind, EventKind
-from qss.model.documents import DatasetScores, Document
+from qss.model.documents import CheckView, DatasetScores, Document
 from qss.model.fields import AnyCase, Duration, Name, Names
 from qss.model.requests import Paged, Request
 
@@ -26,6 +26,9 @@ class IncidentRequest(Request):
 class Decide(Request):
     id: Name
     reason: Name
+    seen: Name | None = Field(
+        default=None, description="The incident's `evidence`, or for a release its `group_evidence`: refuse if changed."
+    )
 
 
 class _Timed(Decide):
@@ -95,11 +98,15 @@ class IncidentSummary(Document):
     acknowledged_by: str | None
     echo_of: int | None
     echoes: list[str] = Field(description="The datasets whose incidents are grouped under this one.")
+    blocking_echoes: list[str] = Field(description="Those of them on which a gating check fails.")
     reach: int = Field(description="The datasets downstream of it, within max_hops.")
 
 
 class IncidentView(IncidentSummary):
     causes: list[IncidentSummary] = Field(description="The incidents of its group, the likeliest root cause first.")
+    failures: list[CheckView] = Field(description="Once for each partition and batch; overridden ones too.")
+    evidence: str = Field(description="A digest of those.")
+    group_evidence: str = Field(description="The same with its echoes'.")
     reach_by_domain: dict[str, int]
     affected: list[DatasetScores] = Field(
         description="The degraded and critical datasets that it reaches; at most 100."

@@ -29,6 +29,7 @@ def _scores(mesh: Mesh, domain: str, nodes: Nodes) -> DomainScores:
         coverage=round(len(verified) / len(nodes), 4) if len(nodes) and rules.scoring else None,
         datasets=len(nodes),
         statuses=count_statuses(mesh, nodes),
+        stale=np.count_nonzero(mesh.stale[nodes]),
         violations=mesh.catalog.ids(filter(mesh.is_violation, nodes.tolist())),
         owners=rules.owners,
         scoring=rules.scoring,

@@ -52,7 +52,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circu
         "blocked": len(ancestry.blockers) > 0,
         "blocked_by": mesh.catalog.ids(ancestry.found[mesh.spread.blocking[ancestry.found]][:MAX_CAUSES]),
         "dimensions": {name: trust.shown(score) for name, score in dimension_scores(checks).items()},
-        "checks": [_check_view(current) for current in ordered],
+        "checks": [check_view(current) for current in ordered],
         "losses": _losses(mesh, node, upstream_risks, summary.trust_score),
         "upstream_risks": upstream_risks[:risks],
         "more_upstream_risks": len(ancestry.risky) > risks,
@@ -83,7 +83,7 @@ def _says_all(mesh: Mesh, risks: int, nearest: Ancestry) -> bool:
     )
 
 
-def _check_view(current: CurrentCheck) -> CheckView:
+def check_view(current: CurrentCheck) -> CheckView:
     return CheckView.model_validate({**current.check._asdict(), **current._asdict()})
 
 

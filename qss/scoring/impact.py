@@ -41,7 +41,8 @@ def impact(circumstances: Circumstances, query: ImpactQuery) -> Impact:
     held, held_now = held_by_scores(replace(circumstances, mesh=mesh), near), held_by_scores(circumstances, near)
 
     nodes = np.union1d(fallout.below_threshold(mesh, near), np.flatnonzero(held))
-    is_news = (mesh.scores.status[nodes] != real.scores.status[nodes]) | (held[nodes] != held_now[nodes])
+    falls = mesh.scores.status != real.scores.status
+    is_news = (falls | (held != held_now))[nodes]
     page = nodes[np.lexsort((nodes, hops[nodes], ~is_news))][query.window]
     items = [
         Affected(
@@ -65,17 +66,17 @@ def impact(circumstances: Circumstances, query: ImpactQuery) -> Impact:
         own_score=trust.shown(mesh.spread.own[node]),
         gating=mesh.standings[node].blocking,
         reach=len(fallout.reach(mesh, node)),
-        domains=_by_domain(mesh, nodes, held),
+        domains=_by_domain(mesh, nodes[is_news], falls, held & ~held_now),
     )
 
 
-def _by_domain(mesh: Mesh, nodes: Nodes, held: Flags) -> list[DomainImpact]:
+def _by_domain(mesh: Mesh, nodes: Nodes, falls: Flags, held: Flags) -> list[DomainImpact]:
     members = defaultdict(list)
     for node in nodes.tolist():
         members[mesh.catalog[node].domain].append(node)
     rows = []
     for domain, some in members.items():
-        counts = count_statuses(mesh, np.array(some))
+        counts = count_statuses(mesh, np.array(some)[falls[some]])
         fallen = {status: counts.get(status, 0) for status in fallout.LEVELS}
         rows.append(
             DomainImpact(domain=domain, owners=mesh.policy.rules(domain).owners, held=held[some].sum(), **fallen)

@@ -1,11 +1,12 @@
 """How incidents open, worsen and clear, and which are echoes of which."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
 
+from ge_actions.identity import digest
 from qss.model.decisions import EventKind, Incident
 from qss.scoring import trust
 from qss.scoring.echoes import group_echoes
@@ -26,6 +27,18 @@ def node_of(mesh: Mesh, incident: Incident) -> int | None:
     """None once its dataset's name means nothing, or several things."""
     fits = mesh.catalog.fits(incident.dataset)
     return min(fits) if len(fits) == 1 else None
+
+
+def nodes_of(mesh: Mesh, incidents: Iterable[Incident]) -> list[int]:
+    """Of those that are open."""
+    return [node for one in incidents if not one.cleared_at and (node := node_of(mesh, one)) is not None]
+
+
+def evidence_digest(mesh: Mesh, nodes: Iterable[int]) -> str:
+    """Changes whenever what fails on these datasets does."""
+    standings = {mesh.catalog[node].id: mesh.standings[node] for node in nodes}
+    failures = (one.as_failing(name) for name, its in standings.items() for one in (*its.failures, *its.overridden))
+    return digest(sorted(map(repr, failures)), 16)
 
 
 def advance(mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime) -> list[Change]:

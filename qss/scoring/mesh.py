@@ -189,11 +189,15 @@ class Mesh:
         figures = (column[nodes] for column in self.scores[:3])
         cqs, upstream, trusts = (np.where(np.isnan(f), np.array(None), trust.published(f)).tolist() for f in figures)
         entries, words = [self.catalog.entries[node] for node in nodes.tolist()], np.array(trust.STATUSES, dtype=object)
-        stale = self._figures["stale"][nodes] & ~self.structure.opted_out[nodes]
+        stale = self.stale[nodes]
         ids, domains = [entry.id for entry in entries], [entry.domain for entry in entries]
         return list(
             map(Score, ids, domains, cqs, upstream, trusts, words[self.scores.status[nodes]].tolist(), stale.tolist())
         )
+
+    @cached_property
+    def stale(self) -> Flags:
+        return np.asarray(self._figures["stale"] & ~self.structure.opted_out)
 
     @cached_property
     def validated_at(self) -> Floats:

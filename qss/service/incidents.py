@@ -11,8 +11,8 @@ from qss.model.errors import NotFound
 from qss.model.operations import IncidentPage
 from qss.model.stewardship import IncidentQuery, IncidentRequest, IncidentSummary, IncidentView
 from qss.scoring import fallout, trust
-from qss.scoring.explain import MAX_LISTED, check_label, dataset_scores
-from qss.scoring.incidents import node_of
+from qss.scoring.explain import MAX_LISTED, check_label, check_view, dataset_scores
+from qss.scoring.incidents import evidence_digest, node_of, nodes_of
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.store import incidents
@@ -26,7 +26,9 @@ def list_incidents(service: Service, query: IncidentQuery) -> IncidentPage:
     domain = query.domain and mesh.find_domain(query.domain)
     concerned = {incident.root for incident in found if domain in (None, incident.domain)}
     roots = summaries(mesh, [incident for incident in found if incident.id in concerned], found)
-    roots.sort(key=lambda one: (one.cleared_at is not None, not one.blocking, -one.reach, -one.id))
+    roots.sort(
+        key=lambda one: (one.cleared_at is not None, not (one.blocking or one.blocking_echoes), -one.reach, -one.id)
+    )
     return IncidentPage.of(roots[query.window], len(roots), query.offset)
 
 
@@ -38,9 +40,16 @@ def show_incident(service: Service, request: IncidentRequest) -> IncidentView:
     node = node_of(mesh, incident)
     reached = np.array([], dtype=np.intp) if node is None else fallout.reach(mesh, node)
     causes = _ranked(mesh, group, summaries(mesh, group, group))
+    own = nodes_of(mesh, [incident])
+    failures = [one for node in own for one in (*mesh.standings[node].failures, *mesh.standings[node].overridden)]
     return IncidentView(
         **dict(next(one for one in causes if one.id == incident.id)),
         causes=causes[:MAX_LISTED],
+        failures=list(map(check_view, failures)),
+        evidence=evidence_digest(mesh, own),
+        group_evidence=evidence_digest(
+            mesh, nodes_of(mesh, [one for one in group if incident.id in (one.id, one.echo_of)])
+        ),
         reach_by_domain=fallout.by_domain(mesh, reached),
         affected=[]
         if incident.cleared_at
@@ -68,7 +77,7 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
     """`others` holds their echoes."""
     echoes = defaultdict(list)
     for incident in others:
-        echoes[incident.echo_of].append(incident.dataset)
+        echoes[incident.echo_of].append(incident)
     nodes = [node_of(mesh, incident) for incident in wanted]
     reach = mesh.graph.reach_counts(
         [n for n in set(nodes) if n is not None], mesh.policy.defaults.max_hops, mesh.listed
@@ -76,14 +85,18 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
     rows = []
     for incident, node in zip(wanted, nodes, strict=True):
         standing = None if node is None or incident.cleared_at else mesh.standings[node]
-        state = "clearing" if incident.clearing_since else "acknowledged" if incident.acknowledged_by else "open"
+        clearing = incident.clearing_since and not (node is not None and mesh.spread.own[node] < 100)
+        state = "clearing" if clearing else "acknowledged" if incident.acknowledged_by else "open"
         live = {
             "state": "cleared" if incident.cleared_at else state,
             "owners": [] if node is None else mesh.owners(node),
             "own_score": None if node is None else trust.shown(mesh.spread.own[node]),
             "blocking": bool(standing and standing.blocking),
             "failing_checks": list(map(check_label, standing.failing[:MAX_LISTED])) if standing else [],
-            "echoes": sorted(echoes[incident.id]),
+            "echoes": sorted(echo.dataset for echo in echoes[incident.id]),
+            "blocking_echoes": sorted(
+                mesh.catalog.ids(n for n in nodes_of(mesh, echoes[incident.id]) if mesh.standings[n].blocking)
+            ),
             "reach": 0 if node is None else reach[node],
         }
         rows.append(IncidentSummary.model_validate(vars(incident) | live))

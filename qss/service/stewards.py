@@ -12,7 +12,7 @@ from qss.model.errors import InvalidInput, NotFound
 from qss.model.operations import DecisionPage
 from qss.model.stewardship import Decide, DecisionQuery, DecisionView, NoteRequest, OverrideRequest, ReleaseRequest
 from qss.model.times import time_text
-from qss.scoring.incidents import Change, identity, node_of
+from qss.scoring.incidents import Change, evidence_digest, identity, nodes_of
 from qss.scoring.judging import CurrentCheck, is_called, label
 from qss.service.alerts import queue_alerts
 from qss.service.core import Service
@@ -34,6 +34,7 @@ _EVENTS: dict[DecisionKind, EventKind] = {
 def override(service: Service, request: OverrideRequest) -> DecisionView:
     with _deciding(service) as desk:
         node, failing = desk.own_failures(request.id)
+        desk.require_as_seen([node], request)
         for pattern in request.checks:
             if not any(is_called(current.check, pattern) for current in failing):
                 names = ", ".join(sorted({current.check.name for current in failing})[:10])
@@ -57,6 +58,7 @@ def reject(service: Service, request: Decide) -> DecisionView:
     """The hold stays, so an override that had lifted it ends."""
     with _deciding(service) as desk:
         node, failing = desk.own_failures(request.id)
+        desk.require_as_seen([node], request)
         for earlier in desk.snapshot.history.overrides.get(node, ()):
             desk.revoke(earlier, f"the batch was rejected: {request.reason}")
         if incident := incident_on(desk.db, desk.mesh, node):  # the rejection is the news, not that they count again
@@ -76,8 +78,8 @@ def release(service: Service, request: ReleaseRequest) -> DecisionView:
         consumer = desk.mesh.find_domain(request.consumer)
         service.caller.require(consumer, "this release")
         incident = desk.open_incident(request.id)
-        group = [one for one in incidents.group(desk.db, incident.id) if not one.cleared_at]
-        nodes = [node for one in group if (node := node_of(desk.mesh, one)) is not None]
+        nodes = nodes_of(desk.mesh, incidents.group(desk.db, incident.id))
+        desk.require_as_seen(nodes, request)
         covers = [one.as_failing(desk.mesh.catalog[n].id) for n in nodes for one in desk.mesh.standings[n].failures]
         fields = {"covers": tuple(covers), "expires_at": desk.now + request.duration}
         return desk.decide("release", consumer, incident.dataset, incident, request.reason, **fields)
@@ -126,6 +128,11 @@ class _Desk:
         if not standing.failures and not standing.overridden:
             raise InvalidInput(f"no check of {entry.id} fails; `qss show` names the cause if it is upstream")
         return node, [*standing.failures, *standing.overridden]
+
+    def require_as_seen(self, nodes: list[int], request: Decide) -> None:
+        """A page may have been open for hours. Nobody should accept a failure that they have not looked at."""
+        if request.seen not in (None, evidence_digest(self.mesh, nodes)):
+            raise InvalidInput("what fails has changed since you looked; look again, then decide")
 
     def open_incident(self, reference: str) -> Incident:
         incident = find_incident(self.db, self.mesh, reference)

@@ -13,7 +13,7 @@ from qss.store.tables import incident_events, incidents
 
 _SELECT = select(*(incidents.c[field.name] for field in fields(Incident))).order_by(incidents.c.id)
 _OPEN_ON = (
-    select(func.coalesce(incidents.c.echo_of, incidents.c.id), incidents.c.opened_at)
+    select(incidents.c.id, func.coalesce(incidents.c.echo_of, incidents.c.id), incidents.c.opened_at)
     .where(incidents.c.cleared_at.is_(None), incidents.c.dataset == bindparam("dataset"))
     .order_by(incidents.c.id)
 )

@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from flask import g, request
 from markupsafe import Markup
 
-from qss.model.documents import WARNINGS
+from qss.model.documents import WARNINGS, DomainScores
 from qss.scoring.judging import label
-from qss.web.pages import PAGE
 
+PAGE = 50
 MARKS = {"critical": "✕", "degraded": "▲", "unverified": "?", "healthy": "✓", "unavailable": "∅"}
 """So that no status rests on colour alone."""
 
@@ -37,11 +37,17 @@ def breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[./(])", name))
 
 
+def heat(domain: DomainScores) -> int:
+    """From 1 to 5 by its trust index, or 0 for nothing known. A mean must not paint over datasets in trouble."""
+    by_index = 0 if domain.trust_index is None else 1 + sum(domain.trust_index < step for step in (95, 80, 60, 40))
+    return max(by_index, 4 if "critical" in domain.statuses else 3 if "degraded" in domain.statuses else 0)
+
+
 def here(**changes: Any) -> str:
     """This view's address, with some parameters changed; None removes one."""
     query = request.args.to_dict(flat=False) | {"decided": None} | changes
     return f"?{urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)}"
 
 
-FILTERS = {"score": score, "count_of": count, "ago": ago, "breakable": breakable, "label": label}
+FILTERS = {"score": score, "count_of": count, "ago": ago, "breakable": breakable, "label": label, "heat": heat}
 GLOBALS = {"here": here, "MARKS": MARKS, "WARNINGS": WARNINGS, "PAGE": PAGE}

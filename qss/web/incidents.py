@@ -1,17 +1,16 @@
 """Incidents, and the forms with which stewards decide them."""
 
-from typing import Any
-
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from qss.api.errors import status_of
 from qss.model import operations as op
-from qss.model.documents import Quality
 from qss.model.errors import Ambiguous, InvalidInput, NotFound, QssError, Unauthenticated
 from qss.model.limits import MAX_PAGE
+from qss.model.maps import GraphView
 from qss.model.stewardship import DecisionView, IncidentView
-from qss.web.pages import PAGE, given, graph_of
+from qss.web.helpers import PAGE
+from qss.web.pages import given, graph_of
 from qss.web.session import ask, current_caller
 
 routes = Blueprint("incidents", __name__)
@@ -25,14 +24,12 @@ def incidents() -> str:
 @routes.get("/incidents/<int:number>")
 def incident(number: int, problem: QssError | None = None) -> str:
     view, caller = ask(op.INCIDENT, id=number), current_caller()
-    quality = _quality(view)
     decisions = ask(op.DECISIONS, limit=MAX_PAGE).items
     domains = dict.fromkeys([*view.reach_by_domain, view.domain])
     return render_template(
         "incident.html",
         incident=view,
-        quality=quality,
-        graph=quality and graph_of(quality.dataset, direction="downstream"),
+        graph=_graph(view),
         decisions=[decision for decision in decisions if decision.incident == number],
         decides_for=[domain for domain in domains if caller.role in op.STEWARDS and caller.acts_for(domain)],
         problem=problem,
@@ -52,34 +49,27 @@ def decide(number: int) -> ResponseReturnValue:
 
 def _carry_out(view: IncidentView) -> DecisionView:
     form = request.form
-    fields: dict[str, Any] = {"reason": form.get("reason", "").strip(), "id": view.id}
-    if not fields["reason"]:
+    if not (reason := form.get("reason", "").strip()):
         raise InvalidInput("give a reason; it goes on the record")
+    terms = {"reason": reason, "seen": form.get("seen") or "nothing"}
     match form.get("action"):
         case "ack":
-            return ask(op.ACK, **fields)
-        case "release":
-            return ask(op.RELEASE, **fields, consumer=form.get("consumer"), duration=form.get("duration"))
+            return ask(op.ACK, id=view.id, reason=reason)
         case "revoke":
-            return ask(op.REVOKE, **fields | {"id": form.get("decision")})
+            return ask(op.REVOKE, id=form.get("decision"), reason=reason)
+        case "release":
+            return ask(op.RELEASE, id=view.id, consumer=form.get("consumer"), duration=form.get("duration"), **terms)
         case "reject":
-            return ask(op.REJECT, **fields | _batch_as_seen(view))
+            return ask(op.REJECT, id=view.dataset, **terms)
         case "override":
             if not (checks := form.getlist("checks")):
                 raise InvalidInput("tick the checks to override")
-            return ask(op.OVERRIDE, **fields | _batch_as_seen(view), checks=checks, duration=form.get("duration"))
+            return ask(op.OVERRIDE, id=view.dataset, checks=checks, duration=form.get("duration"), **terms)
     raise InvalidInput("the form names no decision")
 
 
-def _batch_as_seen(view: IncidentView) -> dict[str, str]:
-    """A page may have been open for hours. Nobody should accept data that they have not looked at."""
-    if request.form.get("validated_at") != str(ask(op.QUALITY, id=view.dataset).validated_at):
-        raise InvalidInput("a newer result has come since this page was opened; look at it, then decide again")
-    return {"id": view.dataset}
-
-
-def _quality(view: IncidentView) -> Quality | None:
+def _graph(view: IncidentView) -> GraphView | None:
     try:
-        return ask(op.QUALITY, id=view.dataset)
+        return graph_of(view.dataset, direction="downstream")
     except (NotFound, Ambiguous):  # an incident outlives its dataset
         return None

@@ -12,11 +12,10 @@ from qss.model.limits import MAX_PAGE
 from qss.model.maps import GraphView
 from qss.web.badges import badge_markdown
 from qss.web.chart import chart
+from qss.web.helpers import PAGE, heat
 from qss.web.session import ask
 
 routes = Blueprint("pages", __name__)
-
-PAGE = 50
 
 
 @routes.get("/")
@@ -71,7 +70,8 @@ def dataset() -> str:
     cause = quality.blocked_by[:1] or [risk.dataset for risk in quality.upstream_risks[:1]]
     with g.service.reading() as (db, snapshot):
         incident_on = g.service.circumstances(db, snapshot).incident_on
-        incident = next(filter(None, map(incident_on, [quality.dataset, *cause])), None)
+        incident = next(filter(None, map(incident_on, [*cause[: quality.blocked], quality.dataset, *cause])), None)
+        overrides = snapshot.history.overrides.get(snapshot.mesh.find(quality.dataset), [])
     return render_template(
         "dataset.html",
         quality=quality,
@@ -79,6 +79,7 @@ def dataset() -> str:
         chart=chart([one for one in changes if isinstance(one, ScoreChange)], quality, snapshot.now),
         results=ask(op.HISTORY, id=quality.dataset, kind="result", limit=8).items if shown else [],
         incident=incident,
+        overrides=[one for one in overrides if one.expires_at or "overridden" in quality.warnings],
         badge=badge_markdown(quality.dataset),
     )
 
@@ -109,4 +110,4 @@ def _selection() -> dict[str, Any]:
 def _domains() -> list[DomainScores]:
     """The worst first."""
     every = ask(op.DOMAINS, limit=MAX_PAGE).items
-    return sorted(every, key=lambda domain: 101 if domain.trust_index is None else domain.trust_index)
+    return sorted(every, key=lambda domain: (-heat(domain), domain.trust_index or 0))

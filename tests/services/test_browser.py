@@ -136,7 +136,7 @@ def test_search_sort_page_download_and_what_if(page, world, broken):
 
     page.get_by_role("link", name="What if").click()
     page.get_by_label("Dataset", exact=True).press_sequentially("orders\n")
-    expect(page.locator(".figures dd")).to_have_text(["62", "62", "0"])
+    expect(page.locator(".figures dd")).to_have_text(["60", "60", "0"])
 
 
 def test_markup_stays_text_and_no_view_is_wider_than_a_phone(page, world, server):

@@ -25,7 +25,7 @@
     const { graph, marks } = JSON.parse(source().textContent);
     const ids = new Map(graph.nodes.map((node, index) => [node.dataset, `n${index}`]));
     const nodes = graph.nodes.map((node) => {
-      const standing = [marks[node.status], node.trust_score, node.dropped ? "dropped" : node.status];
+      const standing = [marks[node.status], node.trust_score, node.dropped ? "dropped" : node.status, node.stale ? "(stale)" : null];
       const more = node.hidden_neighbours ? `   +${node.hidden_neighbours}` : "";
       const lines = [shortened(node.dataset), standing.filter((part) => part !== null).join(" ") + more];
       const width = Math.max(...lines.map((line) => ruler.measureText(line).width)) + 22;
@@ -41,9 +41,6 @@
     return [...nodes, ...edges];
   }
 
-  /** Dagre's way round the nodes, less its two ends: Cytoscape does not draw an edge that bends at a node's border. */
-  const bends = (edge, kind) => (edge.scratch(`controlPoint${kind}`) ?? []).slice(1, -1);
-
   function styles() {
     const tones = ["critical", "degraded", "healthy"].flatMap((status) => [
       [`node.${status}`, { "background-color": theme(`${status}-tint`), "border-color": theme(status) }],
@@ -53,7 +50,7 @@
       ["node", {
         shape: "round-rectangle", width: "data(width)", height: 46, label: "data(label)", color: theme("ink"),
         "font-family": font, "font-size": 13, "font-weight": 500, "line-height": 1.3, "text-wrap": "wrap",
-        "text-valign": "center", "background-color": theme("neutral-tint"), "border-width": 1, "border-color": theme("edge"),
+        "z-index-compare": "manual", "text-valign": "center", "background-color": theme("neutral-tint"), "border-width": 1, "border-color": theme("edge"),
       }],
       ["node.unverified, node.unavailable", { "border-style": "dashed" }],
       ...tones,
@@ -62,13 +59,15 @@
       ["edge", {
         width: 1.2, "curve-style": "bezier", "line-color": theme("edge"),
         "target-arrow-shape": "triangle", "target-arrow-color": theme("edge"), "arrow-scale": 0.9,
+        "z-index-compare": "manual", "z-index": 1, // over the nodes, so that one which only passes by is seen to
       }],
       ["edge.routed", {
-        "curve-style": "unbundled-bezier", "edge-distances": "node-position",
-        "control-point-weights": (edge) => bends(edge, "Weights"),
-        "control-point-distances": (edge) => bends(edge, "Distances"),
+        // Through dagre's own points: a smoother curve would cut behind other nodes, and seem to join them.
+        "curve-style": "round-segments", "segment-radii": 40,
+        "segment-weights": (edge) => edge.scratch("controlPointWeights"),
+        "segment-distances": (edge) => edge.scratch("controlPointDistances"),
       }],
-      ["edge.path", { width: 2.6, "line-color": theme("critical"), "target-arrow-color": theme("critical"), "z-index": 1 }],
+      ["edge.path", { width: 2.6, "line-color": theme("critical"), "target-arrow-color": theme("critical"), "z-index": 2 }],
     ].map(([selector, style]) => ({ selector, style }));
   }
 
@@ -86,7 +85,7 @@
       automaticDagreEdgeStyle: false,
       edgeWeight: (edge) => (edge.hasClass("path") ? 4 : 1),
     }).run();
-    cy.edges().filter((edge) => !edge.isLoop() && bends(edge, "Weights").length > 1).addClass("routed");
+    cy.edges().filter((edge) => !edge.isLoop() && edge.scratch("controlPointWeights")?.length > 1).addClass("routed");
   }
 
   /** All of it if that can be read. Otherwise the way from the cause, and failing that the dataset itself. */
