@@ -26,6 +26,7 @@ lint: .venv/has-dev
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
 	$(BIN)/python -m benchmarks.sources
+	$(BIN)/python -m benchmarks.reconciliation
 
 bench-pages: .venv/has-dev
 	$(BIN)/python -m benchmarks.pages

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import quote
 
 from ge_actions.errors import Hold, Refused, Unreachable
 from ge_actions.urls import without_credentials
@@ -19,13 +20,15 @@ _TRY_LATER = (408, 429)
 
 
 class ServiceClient:
-    """`url` defaults to `QSS_URL`. The token is read from the variable that `token_env` names."""
+    """`url` defaults to `QSS_URL`. Unless it is given, the token is read from the variable `token_env`."""
 
-    def __init__(self, url: str | None = None, token_env: str = "QSS_TOKEN", timeout: float = 30) -> None:
+    def __init__(
+        self, url: str | None = None, token_env: str = "QSS_TOKEN", timeout: float = 30, token: str | None = None
+    ) -> None:
         self.url = (url or os.environ.get("QSS_URL", "")).rstrip("/")
         if not self.url.lower().startswith(("http://", "https://")):
             raise ValueError("the service's address must start with http:// or https://; set QSS_URL")
-        self._token_env = token_env
+        self._token, self._token_env = token, token_env
         self._timeout = timeout
 
     def send_result(self, result: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,12 +58,9 @@ class ServiceClient:
             "pull": pull or None,
         }
         try:
-            answer = self.request("GET", "/gate", params=question)
-            if answer.get("decision") not in ("allow", "hold"):
-                raise Unreachable(f"{without_credentials(self.url)} gave no decision: is it the service?")
+            return self._decision("/gate", question)
         except Unreachable as error:
             return answer_on_error(on_error, "unreachable", str(error), datasets)
-        return answer
 
     def require(self, *datasets: str, **question: Any) -> dict[str, Any]:
         """As `gate`, but raise `Hold` unless the answer is `allow`."""
@@ -69,11 +69,21 @@ class ServiceClient:
             raise Hold(answer)
         return answer
 
+    def verdict(self, dataset: str, result: str) -> dict[str, Any]:
+        """On one result alone: its gating checks, and what stewards have decided about them."""
+        return self._decision(f"/datasets/{quote(dataset, safe='')}/verdict", {"result": result})
+
+    def _decision(self, path: str, question: Mapping[str, Any]) -> dict[str, Any]:
+        answer = self.request("GET", path, params=question)
+        if answer.get("decision") not in ("allow", "hold"):
+            raise Unreachable(f"{without_credentials(self.url)} gave no decision: is it the service?")
+        return answer
+
     def request(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         """Call any route, with the `params`, `json` or `data` of `requests`."""
         import requests  # slow to import, and a local `qss` command loads this module without using it
 
-        token = os.environ.get(self._token_env, "").strip()
+        token = (self._token or os.environ.get(self._token_env, "")).strip()
         try:
             response = requests.request(
                 method,

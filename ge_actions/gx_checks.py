@@ -1,6 +1,6 @@
 """One GX expectation result becomes one check.
 
-This is the allow-list. Only a type, column names, a verdict, two counts and the author's settings are copied.
+This is the allow-list. Only a type, column names, a verdict, counts and the author's settings are copied.
 Arguments and row conditions can hold data or SQL, so they appear as short digests at most.
 """
 
@@ -20,7 +20,10 @@ Notice = Callable[[str], None]
 
 SEVERITIES = ("critical", "warning", "info")
 MAX_WEIGHT = 1_000_000
-COUNT_KEYS = ("element_count", "unexpected_count", "missing_count")
+
+_COUNT_KEYS = ("element_count", "unexpected_count", "missing_count")
+_ISSUE_KEYS = ("issues_open", "issues_fixed")
+RESULT_KEYS = (*_COUNT_KEYS, *_ISSUE_KEYS, "skipped")
 
 _RUN_ARGUMENTS = ("batch_id", "result_format", "include_config", "catch_exceptions")
 _SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -29,7 +32,8 @@ _SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 def read_checks(entries: list[Any], place: str, notice: Notice) -> list[dict[str, Any]]:
     checks = [_read_check(entry, f"{place}[{index}]", notice) for index, entry in enumerate(entries)]
     _tell_twins_apart(checks, [_config(entry) for entry in entries])
-    return checks
+    # Left out, not `skipped`: a late delivery must stop counting once somebody has run the pipeline by hand.
+    return [check for check, entry in zip(checks, entries) if section(entry, "result").get("skipped") is not True]
 
 
 def is_empty_batch(entries: list[Json]) -> bool:
@@ -81,7 +85,7 @@ def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
     kind, arguments = _type(config), section(config, "kwargs")
     if not kind:
         raise MalformedResult(f"{place}: the expectation's type is missing")
-    columns = _columns(kind, arguments)
+    columns, outcome = _columns(kind, arguments), section(entry, "result")
     name = f"{kind}({', '.join(columns)})" if columns else kind
     if arguments.get("row_condition"):
         name += f" where {digest(arguments['row_condition'], 8)}"
@@ -95,7 +99,8 @@ def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
         "severity": "critical",
         "weight": 1.0,
         "gating": False,
-        **_counts(section(entry, "result")),
+        **_counts(outcome),
+        **{key: count for key in _ISSUE_KEYS if (count := _count(outcome.get(key))) is not None},
         **author_settings(config, name, notice),
     }
 
@@ -128,7 +133,7 @@ def _count(value: object) -> int | None:
 
 
 def _counts(outcome: Json) -> dict[str, int]:
-    rows, failed, missing = (_count(outcome.get(key)) for key in COUNT_KEYS)
+    rows, failed, missing = (_count(outcome.get(key)) for key in _COUNT_KEYS)
     if rows is None or failed is None:
         return {}  # alone, `unexpected_count` counts distinct values and not rows
     # GX does not judge null values, and leaves them out of `mostly` in the same way.
@@ -155,9 +160,11 @@ def author_settings(config: Json, name: str, notice: Notice) -> dict[str, object
     meta = section(config, "meta")
     # A bare `severity` in meta is often a team's own word for something else, so only GX's field and ours count.
     given = {**_lower_keys(meta), "severity": config.get("severity"), **_lower_keys(section(meta, "qss"))}
-    for key in _lower_keys(section(meta, "qss")).keys() - _SETTINGS.keys():
-        notice(f"{name}: the key {key!r} under `qss` in its meta was ignored: it takes {', '.join(_SETTINGS)}")
-    settings = {}
+    for key in _lower_keys(section(meta, "qss")).keys() - {"name", *_SETTINGS}:
+        notice(f"{name}: the key {key!r} under `qss` in its meta was ignored: it takes name, {', '.join(_SETTINGS)}")
+    settings: dict[str, object] = {}
+    if own_name := str(_lower_keys(section(meta, "qss")).get("name") or "").strip():
+        settings["name"] = own_name[:200]
     for key, (parse, expected) in _SETTINGS.items():
         if given.get(key) is None:
             continue

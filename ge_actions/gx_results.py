@@ -74,8 +74,8 @@ def _read(body: Json, wrapper: Json, place: str, notice: Notice) -> Validation:
         raise MalformedResult(f"{place}{key}: expected a list of the expectations' results")
     checks = read_checks(entries, place + key, notice)
     evaluated = section(body, "statistics").get("evaluated_expectations")
-    if isinstance(evaluated, int) and evaluated > len(checks):
-        notice(f"{place}{key} lists {len(checks)} of the {evaluated} expectations that ran; only those listed count")
+    if isinstance(evaluated, int) and evaluated > len(entries):
+        notice(f"{place}{key} lists {len(entries)} of the {evaluated} expectations that ran; only those listed count")
     if body.get("success") is False and all(check["status"] == "passed" for check in checks):
         notice(f"{place}success is false, but no expectation that is listed failed")
 

@@ -7,8 +7,9 @@ import logging
 import os
 import re
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import cache
@@ -20,13 +21,14 @@ from ge_actions.atlas import AtlasClient
 from ge_actions.atlas_results import post_result
 from ge_actions.client import OnError, ServiceClient, answer_on_error
 from ge_actions.errors import DeliveryError, Hold, MalformedResult, QualityWarning, Unreachable
-from ge_actions.gx_checks import COUNT_KEYS
+from ge_actions.gx_checks import RESULT_KEYS
 from ge_actions.gx_results import Validation, read_validations
-from ge_actions.identity import iso_time, local_user
+from ge_actions.identity import iso_time, local_user, result_id
 from ge_actions.kafka import TOPIC, KafkaSender
 from ge_actions.spool import Spool, default_folder
 
 log = logging.getLogger("ge_actions")
+_collected: ContextVar[list[dict[str, Any]] | None] = ContextVar("collected", default=None)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,17 @@ def warn(message: str) -> None:
         warnings.warn(message, QualityWarning, stacklevel=2)
 
 
+@contextmanager
+def collecting() -> Iterator[list[dict[str, Any]]]:
+    """Meanwhile results go into this list, and nothing is sent or asked."""
+    results: list[dict[str, Any]] = []
+    token = _collected.set(results)
+    try:
+        yield results
+    finally:
+        _collected.reset(token)
+
+
 def publish(suite_results: Sequence[Any], options: Options, lost: int = 0) -> dict[str, Any]:
     """`lost` counts the validations that GX ran and did not hand over. Returns a summary that is plain JSON."""
     results, problems = _plain_results(suite_results, options)
@@ -86,6 +99,11 @@ def publish(suite_results: Sequence[Any], options: Options, lost: int = 0) -> di
             f"GX dropped {lost} of this checkpoint's {lost + len(suite_results)} validations, and may have hidden a "
             "failure: it keeps one result per suite and asset. Give each batch definition its own asset or suite"
         )
+    if (collected := _collected.get()) is not None:
+        if problems:
+            raise DeliveryError("; ".join(problems))
+        collected += results
+        return {}
     # Atlas goes first: the service would otherwise write the same result there at the same moment.
     atlas_url = options.atlas_url or os.environ.get("QSS_ATLAS_URL")
     elsewhere = _send_to_atlas(atlas_url, results, options) if atlas_url else []
@@ -105,7 +123,11 @@ def publish(suite_results: Sequence[Any], options: Options, lost: int = 0) -> di
         raise DeliveryError("; ".join(elsewhere + problems))
 
     datasets = sorted({result["dataset"] for result in results})
-    summary: dict[str, Any] = {"datasets": datasets, "problems": elsewhere + problems}
+    summary: dict[str, Any] = {
+        "datasets": datasets,
+        "results": [*map(result_id, results)],
+        "problems": elsewhere + problems,
+    }
     if options.gate:
         summary["decision"] = _ask_gate(client, datasets, problems, options)
     return summary
@@ -184,7 +206,7 @@ def _as_json(suite_result: Any) -> dict[str, Any]:
     slim.results = [copy.copy(outcome) for outcome in suite_result.results]
     for outcome in slim.results:
         values = outcome.result or {}
-        outcome.result = {key: values[key] for key in COUNT_KEYS if key in values}
+        outcome.result = {key: values[key] for key in RESULT_KEYS if key in values}
         if isinstance(values.get("observed_value"), Integral):  # a row count shows an empty batch
             outcome.result["observed_value"] = values["observed_value"]
     return dict(slim.to_json_dict())

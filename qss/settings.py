@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "warning"
     heartbeat_file: Path | None = None
+    checkpoints: FilePath | None = None
 
     kafka_servers: str | None = None
     kafka_topic: str = TOPIC

@@ -29,6 +29,7 @@ def build_service(settings: Settings) -> Service:
         cache=LineageCache(build_redis(settings)) if settings.redis_url else None,
         lease=settings.lease,
         retention=settings.retention,
+        checkpoints=settings.checkpoints,
         caller=Caller(f"{local_user() or 'unknown'} (local)"),
     )
 

@@ -19,7 +19,7 @@ from qss.api.requests import read_request
 from qss.api.swagger import describe, register_schemas
 from qss.model.errors import Unavailable
 from qss.model.limits import MAX_BYTES
-from qss.model.operations import SCORE, Operation
+from qss.model.operations import Operation
 from qss.service.core import Service
 from qss.service.dispatch import USE_CASES, perform
 
@@ -94,7 +94,7 @@ def _resource(api: Api, service: Service, operation: Operation[Any, Any], name: 
             operation.path,
             extra={"caller": caller.name, "seconds": round(time.monotonic() - began, 4)},
         )
-        status = 202 if operation is SCORE and answer.report is None else 200
+        status = 202 if operation.method == "POST" and getattr(answer, "state", None) in ("queued", "running") else 200
         # A cached "allow" would outlive the failure that should end it.
         return Response(
             answer.model_dump_json(), status, mimetype="application/json", headers={"Cache-Control": "no-store"}

@@ -1,4 +1,4 @@
-"""The command that a pipeline runs before it reads or publishes."""
+"""The commands that a pipeline runs before it reads or publishes."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -9,13 +9,14 @@ import typer
 
 from ge_actions.client import answer_on_error
 from qss.cli import render
-from qss.cli.backend import Backend, connect, request_for
-from qss.cli.output import AsJson, working
-from qss.cli.reading import present
+from qss.cli.backend import Backend, call, connect, request_for
+from qss.cli.output import AsJson, note, working
+from qss.cli.reading import DatasetId, present
 from qss.model.documents import GateAnswer
 from qss.model.errors import Unavailable
-from qss.model.operations import GATE
+from qss.model.operations import GATE, VALIDATE, VALIDATION
 from qss.model.requests import GateQuestion
+from qss.model.stewardship import Named
 from qss.model.times import parse_duration
 
 commands = typer.Typer()
@@ -89,3 +90,22 @@ def _ask(backend: Backend, question: GateQuestion, deadline: float, on_error: On
             held = answer
             progress(f"Waiting: {answer.reasons[0].message}")
             time.sleep(max(min(_PULL_POLL_SECONDS if question.pull else _POLL_SECONDS, deadline - time.monotonic()), 0))
+
+
+@commands.command()
+def validate(dataset: DatasetId, as_json: AsJson = False) -> None:
+    """Run the GX checkpoint that the operator has registered for a dataset, then score. Exits 0 even if checks fail.
+
+    Example: qss validate risk.exposure && qss gate risk.exposure
+    """
+    backend = connect()
+    job = call(backend, VALIDATE, id=dataset)
+    with working() as progress:
+        while job.state in ("queued", "running"):
+            progress(f"It is {job.state}")
+            time.sleep(_POLL_SECONDS)
+            job = backend.perform(VALIDATION, Named(id=job.id))
+    if job.error:
+        raise Unavailable(f"{job.dataset} was not validated: {job.error}")
+    note(f"Wrote to {backend.location}")
+    present(job, as_json, render.validation)

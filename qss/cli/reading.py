@@ -99,6 +99,15 @@ def history(
 
 
 @commands.command()
+def reconciliations(dataset: DatasetId, limit: Limit = None, as_json: AsJson = False) -> None:
+    """Show the counts of a dataset's reconciliations with its producer, newest first.
+
+    Example: qss reconciliations risk.trades --limit 30
+    """
+    present(collect(op.RECONCILIATIONS, limit, id=dataset), as_json, render.reconciliations, "It has had none.")
+
+
+@commands.command()
 def lineage(
     dataset: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only the edges to and from this.")] = None,
     direction: Annotated[str, typer.Option(help="`upstream`, `downstream` or `both`.")] = "both",

@@ -6,6 +6,7 @@ from itertools import groupby
 from qss.cli.output import Cell, cell_text, coloured, count, heading, say, table
 from qss.model import documents as doc
 from qss.model.maps import Affected, Impact
+from qss.model.pipelines import ReconciliationView, ValidationJob
 from qss.model.records import FAILING
 from qss.model.times import time_text
 
@@ -158,6 +159,21 @@ def _reason(reason: doc.Reason, prefix: str) -> None:
         say(f"      It ends when those checks pass again. Its steward can accept the data: {reason.release}")
     if reason.incident:
         say(f"      A consumer can go on: qss release {reason.incident} --consumer DOMAIN --for 4h --reason WHY")
+
+
+def validation(job: ValidationJob) -> None:
+    say(f"{len(job.failing_checks):,} of {count(job.checks or 0, 'check')} failed.")
+    for name in job.failing_checks:
+        say("  ", coloured("failed"), f" {name}")
+    if job.scores:
+        datasets([job.scores])
+
+
+def reconciliations(rows: Sequence[ReconciliationView]) -> None:
+    def cells(one: ReconciliationView) -> list[Cell]:
+        return [time_text(one.time), one.check, coloured(one.status), one.checked, one.issues, one.open, one.fixed]
+
+    table(["time", "check", "status", "checked", "issues", "open", "fixed"], map(cells, rows))
 
 
 def holds(rows: Sequence[doc.HoldView]) -> None:

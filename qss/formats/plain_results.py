@@ -88,6 +88,8 @@ class PlainCheck(_Typed):
     rows_failed: Count | None = None
     arguments: Name | None = None
     loaded_at: Time | None = None
+    issues_open: Count | None = None
+    issues_fixed: Count | None = None
 
     @classmethod
     def _tidy_values(cls, tidy: dict[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from qss.model import documents as doc
-from qss.model import maps
+from qss.model import maps, pipelines
 from qss.model import requests as ask
 from qss.model import stewardship as st
 from qss.model.access import Role
@@ -34,6 +34,9 @@ class DatasetPage(doc.Page[doc.DatasetScores]): ...
 
 
 class HistoryPage(doc.Page[doc.HistoryEntry]): ...
+
+
+class ReconciliationPage(doc.Page[pipelines.ReconciliationView]): ...
 
 
 class EdgePage(doc.Page[doc.EdgeView]): ...
@@ -77,6 +80,14 @@ QUALITY = Operation("GET", "/datasets/{id}/quality", ask.QualityQuery, doc.Quali
 HISTORY = Operation("GET", "/datasets/{id}/history", ask.HistoryQuery, HistoryPage, "Its past, newest first")
 GRAPH = Operation("GET", "/datasets/{id}/graph", maps.GraphQuery, maps.GraphView, "The lineage that matters most to it")
 IMPACT = Operation("GET", "/datasets/{id}/impact", maps.ImpactQuery, maps.Impact, "What would follow if it failed")
+VERDICT = Operation(
+    "GET", "/datasets/{id}/verdict", pipelines.VerdictQuery, pipelines.ResultVerdict, "Whether one batch may go on"
+)
+RECONCILIATIONS = Operation(
+    "GET", "/datasets/{id}/reconciliations", pipelines.ReconciliationQuery, ReconciliationPage, "Their counts over time"
+)
+VALIDATE = Operation("POST", "/validate/{id}", st.Named, pipelines.ValidationJob, "Run its checkpoint", WRITERS)
+VALIDATION = Operation("GET", "/validations/{id}", st.Named, pipelines.ValidationJob, "How a validation went")
 RETIRE = Operation("POST", "/datasets/{id}/retire", ask.RetireRequest, doc.RetirementView, "Stop counting it", STEWARDS)
 LINEAGE = Operation("GET", "/lineage", ask.LineageQuery, EdgePage, "The edges between datasets")
 DOMAINS = Operation("GET", "/domains", ask.Paged, DomainPage, "Each domain's trust index and coverage")

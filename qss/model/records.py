@@ -29,6 +29,9 @@ class Check(NamedTuple):
     """A digest of them."""
     loaded_at: float | None = None
     """When the table's newest row arrived, in epoch seconds, if the check measured that."""
+    issues_open: int | None = None
+    """Only a reconciliation has these two."""
+    issues_fixed: int | None = None
 
 
 @dataclass(slots=True)
@@ -49,6 +52,10 @@ class Result:
     empty_batch: bool = False
     stage: str | None = None
     run_by: str | None = None
+
+    @property
+    def reconciles(self) -> bool:
+        return any(check.issues_open is not None for check in self.checks)
 
     @property
     def spotless(self) -> bool:

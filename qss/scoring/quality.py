@@ -112,6 +112,14 @@ def assess(
     return Assessment(standing, checks, judge.used)
 
 
+def judged(
+    catalog: Catalog, node: int, result: Result, overrides: Sequence[Decision], policy: Policy, now: datetime
+) -> list[CurrentCheck]:
+    """One result's checks, whether or not they are still evidence."""
+    judge = Judge(policy.rules(catalog[node].domain), _check_rules(catalog, node, policy))
+    return [_with_overrides(one, overrides, now) for one in judge.all([(check, result) for check in result.checks])]
+
+
 def can_fault_a_pass(rules: Rules) -> bool:
     """Whether, under these rules, a dataset whose results are all spotless could score anything but 100."""
     weights = [*rules.weights.values(), rules.severity_weights["critical"]]

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from qss.model.decisions import OpenIncident
+from qss.model.decisions import Decision, OpenIncident
 from qss.model.documents import Reason
 from qss.model.times import time_text
 from qss.scoring.explain import MAX_CAUSES, MAX_LISTED, check_label, path
@@ -44,6 +44,14 @@ class Reasons:
         causes = [*ancestry.risky[:1], *([node] if spread.own[node] < 100 else [])]
         verdict = f"has trust {score:.2f}, below {threshold:g}"
         return [self._failure("low_trust", verdict, node, cause, ancestry) for cause in causes]
+
+    def batch(self, node: int, blocking: list[CurrentCheck]) -> Reason:
+        return self._with_checks(
+            self._reason("blocked", node, f"is blocked: {_failed(blocking)}", node), node, blocking
+        )
+
+    def rejected(self, node: int, rejection: Decision) -> Reason:
+        return self._reason("rejected", node, f"had this batch rejected by {rejection.actor}: {rejection.reason}", node)
 
     def cycle(self, node: int, cycle: Nodes) -> list[Reason]:
         spread, on_cycle = self._mesh.spread, np.zeros(self._mesh.graph.size, dtype=bool)

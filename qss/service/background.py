@@ -9,6 +9,7 @@ from functools import partial
 
 from qss.model.errors import QssError
 from qss.model.requests import PullRequest
+from qss.service import validations
 from qss.service.core import Service
 from qss.service.deliver import Channel, drain, ready_channels
 from qss.service.jobs import work_off
@@ -70,6 +71,7 @@ class BackgroundScorer:
         for name, channel in ready_channels(self._service).items():
             self._send_off(f"deliver to {name}", partial(self._drain, name, channel))
         self._send_off("jobs", partial(work_off, self._service))
+        self._send_off("validations", partial(validations.work_off, self._service))
         if self._service.atlas and time.monotonic() - self._pulled_at > PULL_EVERY.total_seconds():
             self._send_off("pull", self._pull)
         if self._service.retention:

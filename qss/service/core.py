@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -47,6 +48,7 @@ class Service:
     lease: timedelta = timedelta(seconds=30)
     """How long a process that has died keeps others from scoring."""
     retention: timedelta | None = None
+    checkpoints: Path | None = None
     has_workers: bool = False
     """Whether `on_change` leaves scoring to other processes."""
     caller: Caller = field(default_factory=lambda: Caller("qss"))

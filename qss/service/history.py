@@ -4,12 +4,13 @@ from functools import partial
 
 from qss.model.decisions import Decision
 from qss.model.documents import CheckOutcome, ResultView
-from qss.model.operations import HistoryPage
+from qss.model.operations import HistoryPage, ReconciliationPage
+from qss.model.pipelines import ReconciliationQuery, ReconciliationView
 from qss.model.records import FAILING, Check, Result
 from qss.model.requests import HistoryQuery
 from qss.scoring.judging import is_called
 from qss.service.core import Service
-from qss.store import decisions
+from qss.store import decisions, results
 from qss.store.history import timeline
 
 
@@ -46,3 +47,24 @@ def _override_of(check: Check, result: Result, decided: list[Decision]) -> dict[
             ):
                 return {"override": one.id, "override_revoked": one.revoked_at is not None}
     return {}
+
+
+def reconciliations(service: Service, query: ReconciliationQuery) -> ReconciliationPage:
+    with service.reading() as (db, snapshot):
+        found = results.reconciling(db, snapshot.mesh.catalog[snapshot.mesh.catalog.find(query.id)].names)
+    rows = [(result, check) for result in found for check in result.checks if check.issues_open is not None]
+    views = [
+        ReconciliationView(
+            time=result.time,
+            suite=result.suite,
+            partition=result.partition,
+            check=check.name,
+            status=check.status,
+            checked=check.rows_checked,
+            issues=check.rows_failed,
+            open=check.issues_open or 0,
+            fixed=check.issues_fixed,
+        )
+        for result, check in rows[query.window]
+    ]
+    return ReconciliationPage.of(views, len(rows), query.offset)

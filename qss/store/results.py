@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
+from qss.model.limits import MAX_PAGE
 from qss.model.records import Check, Result, Retirement
 from qss.store.bulk import append, as_stored, chunks
 from qss.store.tables import result_names, results, retirements
@@ -52,10 +53,10 @@ def stored_among(db: Connection, identities: Sequence[Identity]) -> dict[Identit
 def add(db: Connection, new: Sequence[Result], needed: set[Identity]) -> None:
     def row(result: Result) -> tuple[Any, ...]:
         times = as_stored(db, result.time), as_stored(db, result.received_at)
-        flags = (result.id, result.dataset) in needed, result.spotless
+        flags = (result.id, result.dataset) in needed, result.spotless, result.reconciles
         return *_as_they_are(result), *times, to_json(result.checks).decode(), *flags
 
-    append(db, results, [*_PLAIN, "time", "received_at", "checks", "needed", "spotless"], map(row, new))
+    append(db, results, [*_PLAIN, "time", "received_at", "checks", "needed", "spotless", "reconciles"], map(row, new))
 
 
 def spotless_at(db: Connection) -> dict[str, datetime | None]:
@@ -117,6 +118,16 @@ def newest_until(db: Connection, names: Sequence[str], time: datetime, limit: in
 
 def by_serial(db: Connection, serial: int) -> Result:
     return _load(db, results.c.serial == serial)[0]
+
+
+def by_id(db: Connection, id_: str, names: Sequence[str]) -> Result | None:
+    return next(iter(_load(db, results.c.id == id_, results.c.dataset.in_(names))), None)
+
+
+def reconciling(db: Connection, names: Sequence[str]) -> list[Result]:
+    """Newest first."""
+    query = _SELECT.where(results.c.dataset.in_(names), results.c.reconciles).order_by(results.c.time.desc())
+    return list(map(_result, db.execute(query.limit(MAX_PAGE))))
 
 
 def suites_and_partitions(db: Connection, names: Sequence[str]) -> list[tuple[str, str | None]]:

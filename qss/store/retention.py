@@ -66,4 +66,5 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
 
     yield t.holds, [t.holds.c.released_at < before]
     yield t.scoring_jobs, [t.scoring_jobs.c.finished_at < before]
+    yield t.validations, [t.validations.c.deadline < before]
     yield t.unread_messages, [t.unread_messages.c.time < before]

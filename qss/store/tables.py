@@ -75,6 +75,18 @@ scoring_jobs = Table(
     Index("scoring_jobs_open", "finished_at"),
 )
 
+validations = Table(
+    "validations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("dataset", Text, nullable=False),
+    Column("requested_by", Text, nullable=False),
+    Column("requested_at", UtcTime, nullable=False),
+    Column("deadline", UtcTime),
+    Column("outcome", JSON(none_as_null=True)),
+    Index("validations_waiting", "deadline"),
+)
+
 unread_messages = Table(
     "unread_messages",
     metadata,
@@ -163,6 +175,7 @@ results = Table(
     Column("for_atlas", Boolean, nullable=False, server_default=true()),
     # Another shortcut, which lets a scoring run leave the checks unread.
     Column("spotless", Boolean, nullable=False, server_default=false()),
+    Column("reconciles", Boolean, nullable=False, server_default=false()),
     Column("checks", JSON, nullable=False),
     Index("results_for_atlas", "for_atlas"),
     Index("results_by_id", "id", "dataset", unique=True),

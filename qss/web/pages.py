@@ -78,6 +78,7 @@ def dataset() -> str:
         graph=graph_of(quality.dataset),
         chart=chart([one for one in changes if isinstance(one, ScoreChange)], quality, snapshot.now),
         results=ask(op.HISTORY, id=quality.dataset, kind="result", limit=8).items if shown else [],
+        reconciliations=ask(op.RECONCILIATIONS, id=quality.dataset, limit=14).items if shown else [],
         incident=incident,
         overrides=[one for one in overrides if one.expires_at or "overridden" in quality.warnings],
         badge=badge_markdown(quality.dataset),

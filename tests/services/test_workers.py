@@ -16,6 +16,7 @@ from qss.model.errors import InvalidInput
 from qss.service.lease import Lease
 from qss.store import lineage, scores
 from qss.store.lineage_cache import LineageCache
+from tests.checkpoints import register
 from tests.servers import eventually
 from tests.services.company import logged, stop
 from tests.world import World, checks, qss_json
@@ -187,3 +188,16 @@ def test_a_backup_restores_whole(company, postgres, tmp_path, monkeypatch):
     monkeypatch.setenv("QSS_DATABASE_URL", restored)
     assert [qss_json(command) for command in ("list", "audit", "incidents")] == before
     assert qss_json("score")["changed"] == 2
+
+
+def test_a_validation_on_demand_runs_in_a_worker(company, tmp_path):
+    registered = {"QSS_CHECKPOINTS": str(register(tmp_path))}
+    api = company.serve(**registered)
+    queued = requests.post(f"{api.url}/validate/risk.exposure")
+    assert (queued.status_code, queued.json()["state"]) == (202, "queued")
+    company.start("worker", **registered)
+    job = eventually(
+        lambda: (job := company.world.call(op.VALIDATION, id=queued.json()["id"])).state in ("done", "failed") and job,
+        120,
+    )
+    assert (job.error, job.failing_checks, stored(company.world)) == (None, ["total in range"], {"risk.exposure": 0})

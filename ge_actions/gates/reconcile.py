@@ -1,0 +1,149 @@
+"""What a producer sent, against what its consumer has."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ge_actions.gates.tables import Table, open_table, values_of
+from ge_actions.gates.values import Kind, Spelling, Unreadable, as_text
+
+ISSUE, RECORDS = "issue", "records"
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("integer", "floating", "decimal", "mixed-integer-float"), "decimal"),
+    **dict.fromkeys(("datetime64", "datetime", "date"), "timestamp"),
+    "boolean": "boolean",
+}
+
+
+@dataclass(frozen=True)
+class Reconciliation:
+    checked: int
+    issues: Any
+    """A DataFrame: the key or group; `issue`, which is missing, duplicated, unexpected or altered; and `records`."""
+    covered: Any
+    """The producer's keys or groups."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {issue: int(records) for issue, records in self.issues.groupby(ISSUE)[RECORDS].sum().items()}
+
+    @property
+    def error_rate(self) -> float:
+        """From 0 to 1."""
+        return sum(self.counts.values()) / self.checked if self.checked else 0.0
+
+    @property
+    def to_send_again(self) -> Any:
+        wanting = self.issues[self.issues[ISSUE].isin(["missing", "altered"])]
+        return wanting.drop(columns=[ISSUE, RECORDS]).reset_index(drop=True)
+
+
+def reconcile(
+    producer: Any,
+    consumer: Any,
+    *,
+    key: Sequence[str] = (),
+    by: Sequence[str] = (),
+    columns: Sequence[str] | None = None,
+    types: Mapping[str, Kind] = {},
+    spelling: Spelling = Spelling(),  # noqa: B008 (frozen)
+) -> Reconciliation:
+    """Record by record with a `key`, by counts with `by`, and otherwise by the total count.
+
+    `columns` are compared; by default all of the producer's.
+    """
+    if key and by:
+        raise ValueError("give key to compare records, or by to compare counts, not both")
+    sent, held = (open_table(side, [*key, *by, *(columns or ())]) for side in (producer, consumer))
+    if not key:
+        return _by_counts(sent, held, by, types, spelling)
+    keys = [sent.find(name) for name in key]
+    names = [
+        *keys,
+        *(name for name in map(sent.find, sent.columns if columns is None else columns) if name not in keys),
+    ]
+    ours, theirs = (side.frame(list(map(side.find, names))).set_axis(names, axis=1) for side in (sent, held))
+    pairs = {name: _alike(ours[name], theirs[name], types.get(name), spelling) for name in names}
+    return _by_records(pairs, keys)
+
+
+def _by_counts(
+    sent: Table, held: Table, by: Sequence[str], types: Mapping[str, Kind], spelling: Spelling
+) -> Reconciliation:
+    ours, theirs = (
+        pd.DataFrame(side.tally(list(map(side.find, by))), columns=[*by, RECORDS], dtype=object)
+        for side in (sent, held)
+    )
+    pairs = [_alike(ours[name], theirs[name], types.get(name), spelling) for name in by]
+    counts = Counter[tuple[Any, ...]](), Counter[tuple[Any, ...]]()
+    for side, frame in enumerate((ours, theirs)):
+        for *group, records in zip(*(values_of(pair[side]) for pair in pairs), frame[RECORDS]):
+            counts[side][tuple(group)] += records
+    rows = [(*group, "missing", records) for group, records in (counts[0] - counts[1]).items()]
+    rows += [(*group, "unexpected", records) for group, records in (counts[1] - counts[0]).items()]
+    issues, covered = pd.DataFrame(rows, columns=[*by, ISSUE, RECORDS]), pd.DataFrame([*counts[0]], columns=list(by))
+    return Reconciliation(sum((counts[0] | counts[1]).values()), issues, covered)
+
+
+def _by_records(pairs: dict[str, tuple[Any, Any]], key: list[str]) -> Reconciliation:
+    """One pass numbers the keys of both sides. The rest is arithmetic on those numbers."""
+    keys = pd.DataFrame({name: pd.concat(pairs[name], ignore_index=True) for name in key})
+    numbers = keys.groupby(key, sort=False, dropna=False).ngroup().to_numpy()
+    size, border = int(numbers.max(initial=-1)) + 1, len(pairs[key[0]][0])
+    sent, held = (np.bincount(side, minlength=size) for side in (numbers[:border], numbers[border:]))
+    # By number: its place in `keys`, the consumer's if it has one.
+    place = np.empty(size, dtype=np.intp)
+    place[numbers] = np.arange(len(numbers))
+    if (sent > 1).any():
+        example = ", ".join(map(str, keys.iloc[place[sent.argmax()]]))
+        raise Unreadable(f"the key does not identify the producer's records: {example[:80]} is there twice")
+
+    rows = np.flatnonzero(held[numbers[:border]] > 0)
+    partners, altered = place[numbers[rows]] - border, np.zeros(size, dtype=bool)
+    for name in pairs.keys() - key:
+        ours, theirs = pairs[name][0].array.take(rows), pairs[name][1].array.take(partners)
+        differs = np.flatnonzero(~pd.array(ours == theirs, dtype="boolean").to_numpy(dtype=bool, na_value=False))
+        both_null = ours.take(differs).isna() & theirs.take(differs).isna()
+        altered[numbers[rows[differs[~both_null]]]] = True
+
+    # Of duplicates only one is compared, and deleting the right ones is the consumer's work.
+    faults = {"missing": held == 0, "unexpected": sent == 0, "duplicated": held > 1, "altered": altered}
+    faulty = np.flatnonzero(np.logical_or.reduce(list(faults.values())))
+    names = np.select([flags[faulty] for flags in faults.values()], list(faults), "")
+    issues = keys.iloc[place[faulty]].reset_index(drop=True).assign(**{ISSUE: names, RECORDS: 1})
+    return Reconciliation(size, issues, keys.iloc[:border])
+
+
+def _alike(ours: Any, theirs: Any, kind: Kind | None, spelling: Spelling) -> tuple[Any, Any]:
+    """Two stores' versions of one column, in one type: a file's "1,50" is a database's 1.5."""
+    found = [pd.api.types.infer_dtype(side, skipna=True) for side in (ours, theirs)]
+    if kind is None and ours.dtype == theirs.dtype and found[0] == found[1] != "categorical":
+        return ours, theirs
+    kind = kind or next((_KINDS[one] for one in found if one in _KINDS), "text")
+    return _converted(ours, kind, spelling), _converted(theirs, kind, spelling)
+
+
+def _converted(series: Any, kind: Kind, spelling: Spelling) -> Any:
+    """What does not convert stays as it is, and so differs."""
+    values = values_of(series)
+    meanings = {value: _in_utc(meaning) for value, meaning in spelling.convert(values, kind, series.name).items()}
+    return pd.Series([meanings.get(value, value) for value in values], dtype=object)
+
+
+def _in_utc(value: Any) -> Any:
+    has_zone = isinstance(value, datetime) and value.tzinfo
+    return value.astimezone(timezone.utc).replace(tzinfo=None) if has_zone else value
+
+
+def key_texts(frame: Any) -> list[str]:
+    """Each row's key or group, the same from run to run."""
+    columns = [map(as_text, values_of(frame[name])) for name in frame if name not in (ISSUE, RECORDS)]
+    return ["\x1f".join(parts) for parts in zip(*columns)] if columns else [""] * len(frame)
