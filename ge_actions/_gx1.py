@@ -28,6 +28,7 @@ class AtlasValidationAction(ValidationAction):  # type: ignore[misc]
     spool_dir: Optional[str] = None
     raise_on_error: bool = Options.raise_on_error
     gate: bool = Options.gate
+    rebuilds: bool = Options.rebuilds
     consumer: Optional[str] = None
     min_trust: Optional[float] = None
     on_error: Literal["hold", "allow"] = Options.on_error

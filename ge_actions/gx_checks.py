@@ -20,6 +20,8 @@ Notice = Callable[[str], None]
 
 SEVERITIES = ("critical", "warning", "info")
 MAX_WEIGHT = 1_000_000
+IN_MEMORY = "in memory: "
+"""Starts an argument that stands for an object, by a name that is new in each run."""
 
 _COUNT_KEYS = ("element_count", "unexpected_count", "missing_count")
 _ISSUE_KEYS = ("issues_open", "issues_fixed")
@@ -75,7 +77,8 @@ def _type(config: Json) -> str:
 
 
 def _arguments(config: Json) -> dict[str, Any]:
-    return {str(key): value for key, value in section(config, "kwargs").items() if key not in _RUN_ARGUMENTS}
+    given = {str(key): value for key, value in section(config, "kwargs").items() if key not in _RUN_ARGUMENTS}
+    return {key: value for key, value in given.items() if not (isinstance(value, str) and value.startswith(IN_MEMORY))}
 
 
 def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:

@@ -51,6 +51,7 @@ class Options:
     spool_dir: str | None = None
     raise_on_error: bool = False
     gate: bool = False
+    rebuilds: bool = False
     consumer: str | None = None
     min_trust: float | None = None
     on_error: OnError = "hold"
@@ -62,6 +63,8 @@ class Options:
                 raise ValueError(f"{option} takes the name of an environment variable, in capitals, not its value")
         if any("@" in (url or "") for url in (self.url, self.atlas_url)):
             raise ValueError("a URL must not hold a user or a password; see token_env and atlas_password_env")
+        if self.rebuilds and not self.dataset:
+            raise ValueError("rebuilds needs the dataset that is being built")
         if self.on_error not in ("hold", "allow"):
             raise ValueError("on_error must be 'hold' or 'allow'")
 
@@ -71,7 +74,8 @@ class Options:
 
     @property
     def question(self) -> dict[str, Any]:
-        return {"consumer": self.consumer, "min_trust": self.min_trust, "on_error": self.on_error}
+        terms = {"consumer": self.consumer, "min_trust": self.min_trust, "on_error": self.on_error}
+        return {**terms, "inputs_of": self.dataset if self.rebuilds else None}
 
 
 def warn(message: str) -> None:

@@ -18,7 +18,9 @@ def write_if_trusted(
     was_cached = frame.is_cached
     frame = frame.persist() if not was_cached else frame  # or Spark would compute other rows than those that it checked
     try:
-        validated = validate(frame, expectations, dataset, **{"stage": "pre_stage", **options, "gate": True})
+        validated = validate(
+            frame, expectations, dataset, **{"stage": "pre_stage", "rebuilds": True, **options, "gate": True}
+        )
         write(frame)
         return validated
     finally:

@@ -90,7 +90,7 @@ def reconciliation_at_three_depths(load):
     )
     assert (total.checked, total.counts, groups.counts) == (6, {"unexpected": 1}, {"unexpected": 1})
     assert records.counts == {"altered": 1, "duplicated": 1, "missing": 1, "unexpected": 1}
-    assert (records.error_rate, list(records.to_send_again["id"])) == (4 / 6, [big + 2, big + 4])
+    assert (records.error_rate, list(records.to_send_again["id"])) == (4 / 7, [str(big + 2), str(big + 4)])
 
 
 CASES = [

@@ -48,13 +48,12 @@ def decide(world, operation):
 
 def test_the_manuals_walk(server, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    *before, after = blocks("docs/vendor-file.md", "python")
+    *before, resume, replay = blocks("docs/vendor-file.md", "python")
     exec("".join(before), names := {})
-    assert "published" not in names["warehouse"]
+    assert names["warehouse"]["published"] is None
     qss(*shlex.split(blocks("docs/vendor-file.md", "sh")[0])[1:])
-    exec(after, names)
+    exec(resume + replay, names)
     assert capsys.readouterr().out == "".join(blocks("docs/vendor-file.md", "text"))
-    assert (tmp_path / "state/quarantine/vendor.trades/2026-01-05/quarantined_rows.csv").is_file()
 
 
 def test_a_structural_failure_sets_the_chunk_aside_until_it_is_overridden(pipeline, world):
@@ -68,7 +67,7 @@ def test_a_structural_failure_sets_the_chunk_aside_until_it_is_overridden(pipeli
     for _ in range(2):
         assert pipeline.flow.run(path, "r") == (2, 1, 0, 1, 0)
     assert pipeline.steps == ["stage", [[1, "x"]]]
-    assert [file.name for file in pipeline.flow.quarantine("r").rglob("*.*")] == ["quarantined_rows.csv"]
+    assert [file.name for file in pipeline.flow.quarantine("r").rglob("*.*")] == ["a.csv.quarantined.csv"]
 
 
 def test_a_control_file_that_is_put_right_needs_no_steward(pipeline):
@@ -83,7 +82,7 @@ def test_after_a_rejection_only_a_corrected_file_goes_on(pipeline, world):
     decide(world, op.REJECT)
     assert isinstance(pipeline.stopped(path, "r"), gates.Rejected)
     pipeline.flow.run(pipeline.file("b", "5,x"), "other")
-    assert isinstance(pipeline.stopped(path, "r", manual=True), gates.Rejected)
+    assert isinstance(pipeline.stopped(path, "by hand", manual=True), gates.Rejected)
     pipeline.flow.run(pipeline.file("a", "1,x"), "r")
     assert (pipeline.steps[-1], world.holds("vendor.t")) == ([[1, "x"]], False)
 
@@ -109,7 +108,7 @@ def test_a_resumed_run_never_publishes_what_another_has_staged(pipeline, world):
 
 def test_corrected_rows_are_replayed_as_they_came(pipeline):
     assert pipeline.flow.run(pipeline.file("a", "1,ok", "2,=1+1", "2,'x"), "r") == (3, 1, 0, 2, 0)
-    rows = pipeline.flow.quarantine("r") / "quarantined_rows.csv"
+    rows = pipeline.flow.quarantine("r") / "a.csv.quarantined.csv"
     assert "2,'=1+1,shares its key" in rows.read_text()
     rows.write_text(rows.read_text().replace("2,''x", "3,''x"))
     pipeline.flow.replay(rows, "r corrected")
@@ -139,3 +138,28 @@ def test_an_outage_or_a_crash_stops_it_and_loses_nothing(pipeline, monkeypatch):
         replace(pipeline.flow, publish=lambda: pipeline.flow.run(path, "second")).run(path, "r")
     pipeline.flow.run(path, "r")
     assert pipeline.steps == ["stage", [[1, "x"]]]
+
+
+def test_an_override_is_for_what_was_found_and_no_more(pipeline, world):
+    path = pipeline.file("a", "100,é", count=5)
+    path.write_bytes(path.read_text().encode("cp1252"))
+    assert "not UTF-8" in str(pipeline.stopped(path, "r"))
+    decide(world, op.OVERRIDE)
+    pipeline.flow = replace(pipeline.flow, contract=replace(CONTRACT, encoding="cp1252"))
+    assert "control file says 5" in str(pipeline.stopped(path, "r"))
+    decide(world, op.OVERRIDE)
+    assert pipeline.stopped(path, "r").step == "post_stage"
+    decide(world, op.OVERRIDE)
+    pipeline.rows = pipeline.rows.iloc[[0, 0]]
+    assert pipeline.stopped(path, "r").step == "post_stage"
+
+
+def test_nothing_is_published_if_no_row_is_left(pipeline):
+    assert "some row is left" in str(pipeline.stopped(pipeline.file("a", "2,x", "2,y"), "r"))
+
+
+def test_a_file_that_publishing_moves_away_is_remembered_even_within_its_run(pipeline):
+    path = pipeline.file("a", "1,x")
+    replace(pipeline.flow, publish=path.unlink).run(path, "r")
+    assert pipeline.flow.run(path, "r").passed == 1
+    assert "content was loaded before" in str(pipeline.stopped(pipeline.file("b", "1,x"), "r"))

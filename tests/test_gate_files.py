@@ -36,7 +36,7 @@ def file(tmp_path):
         CLEAN,
         CLEAN.replace("\n", "\r").encode("utf-16"),
         "\ufeffsep=;\nTrades; by id\n\n ID ;Name;DAY;Amount;\r\n"
-        "1;Müller, A;31.01.2026;1.234,50;\r\n;;;;\r\n2;;01.02.26;-,25;",
+        "1;Müller, A;31.01.2026;1.234,50;\r\n;;;;\r\n2;;1. 2. 26;-,25;",
         "amount\tday\tid\tname\n1,234.50\t1/31/2026\t1.0\tMüller, A\n\u22120.25\t2/1/2026\t2\t\n\n",
         "id|name|day|amount\n01|Müller, A|31 Jan 2026|1 234,5\n+2||20260201|-2,5e-1\n",
     ],
@@ -57,6 +57,7 @@ def test_a_file_as_people_save_it_gives_the_same_rows(file, content):
     [
         ("", "it is empty"),
         ("a,b\n1,2", "no line is a header"),
+        (CLEAN.replace("name", "nme") + CLEAN, "line 4 is a header, and so"),
         (CLEAN[:-10], "line 3 has 3 cells"),
         (CLEAN + "3,a,b,2026-01-01,1", "line 4 has 5 cells"),
         (CLEAN + '3,"cut off', "unexpected end of data"),
@@ -79,6 +80,7 @@ def test_a_file_that_cannot_be_read_says_why(file, content, said):
         ("id,name,day,amount\n ,a,,1", "not_be_null(id)"),
         ("id,name,day,amount\n1.5,a,,1", "'1.5' is not a valid integer"),
         ("id,name,day,amount\n1,a,2026-02-30,1", "is not a valid date"),
+        ("id,name,day,amount\n1,a,2026-01-05 23:30 EST,1", "is not a valid date"),
         ("id,name,day,amount\n1,a,March,1", "is not a valid date"),
         ("id,name,day,amount\n1,a,,NaN", "is not a valid decimal"),
         ("id,name,day,amount\n1,a,01/02/2026,1", "two ways; set day_first"),

@@ -58,6 +58,10 @@ def test_what_cannot_be_compared_does_not_pass(tmp_path):
     assert "No such file" in problems(data, reference(reference=tmp_path / "typo.csv", **BY_MONTH))[0]
     assert "no column 'entity'" in problems(data, reference(reference=data[["day", "amount"]], **BY_MONTH))[0]
     assert "neither" in problems(data, reference(reference=data, **BY_MONTH | {"years": 1, "as_of": "2030-01-01"}))[0]
+    counts = reference(
+        reference=pd.DataFrame({"entity": ["DE"], "n": [300]}), metric="count", column="n", by=["entity"]
+    )
+    assert problems(data, counts) == ["DE: 1 here, and 300 in the reference"]
     twice = gates.ExpectTableToReconcileWithProducer(producer=ledger("DE 1 1, DE 2 1"), key=["entity"])
     assert "DE is there twice" in problems(data, twice)[0]
     assert problems(data, *gates.against_last_good_load(lambda: None, **BY_MONTH)) == []
@@ -80,7 +84,9 @@ def test_records_and_the_quarantine_agree_with_a_plain_reading(seed):
             return "unexpected" if values else "missing"
         return "duplicated" if len(values) > 1 else "altered" if values != [sent[key]] else None
 
-    assert gates.reconcile(ours, theirs, key=[*"kl"]).counts == Counter(filter(None, map(issue, {*sent, *dict(held)})))
+    found = gates.reconcile(ours, theirs, key=[*"kl"])
+    assert found.checked == len(held) + len(sent.keys() - dict(held).keys())
+    assert Counter(found.issues["issue"]) == Counter(filter(None, map(issue, {*sent, *dict(held)})))
     screening = gates.screen(theirs, [*"kl"])
     alone = [key for key, rows in Counter(key for key, _ in set(held)).items() if rows == 1 and key[1]]
     sizes = len(screening.passed), len(held) - len(set(held)), len(screening.quarantined)

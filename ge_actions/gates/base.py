@@ -14,13 +14,13 @@ from great_expectations.expectations.expectation import BatchExpectation
 
 from ge_actions.gates.tables import Table, batch_table, open_table
 from ge_actions.gates.values import Spelling, Unreadable
+from ge_actions.gx_checks import IN_MEMORY
 
 Outcome = dict[str, Any]
 
 MAX_NAMED = 1_000
 SKIPPED: Outcome = {"success": True, "result": {"skipped": True}}
 
-_IN_MEMORY = "in memory: "
 _objects: dict[str, Any] = {}
 """GX keeps an expectation as JSON, and makes it anew to run it. So a DataFrame or a function goes by a name."""
 
@@ -75,7 +75,7 @@ class GateExpectation(BatchExpectation, ABC):  # type: ignore[misc]
 
 
 def from_memory(value: Any) -> Any:
-    if not (isinstance(value, str) and value.startswith(_IN_MEMORY)):
+    if not (isinstance(value, str) and value.startswith(IN_MEMORY)):
         return value
     if value not in _objects:
         raise Unreadable(
@@ -93,5 +93,5 @@ def _as_json(value: Any) -> Any:
         return list(map(_as_json, value))
     if value is None or isinstance(value, (str, int, float)):
         return value
-    _objects[name := f"{_IN_MEMORY}{uuid.uuid4()}"] = value
+    _objects[name := f"{IN_MEMORY}{uuid.uuid4()}"] = value
     return name

@@ -15,7 +15,7 @@ from ge_actions.gates import file_checks as checks
 from ge_actions.gates.base import settings
 from ge_actions.gates.files import read_table
 from ge_actions.gates.ledger import Ledger
-from ge_actions.gates.values import Kind, Spelling
+from ge_actions.gates.values import Kind, Spelling, time_of_day
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class IngestionContract:
         if self.window and not self.files:
             raise ValueError("a window needs the files that are due in it")
         ZoneInfo(self.time_zone)
+        for text in self.window or ():
+            time_of_day(text)
 
     @property
     def spelling(self) -> Spelling:
@@ -51,6 +53,9 @@ class IngestionContract:
     def read(self, path: str | Path) -> Any:
         """A DataFrame of the file's text."""
         return read_table(path, list(self.columns), self.encoding)
+
+    def control_of(self, file: Path) -> Path | None:
+        return file.parent / self.control.format(name=file.name, stem=file.stem) if self.control else None
 
     def delivery(
         self, folder: str | Path, day: date | None = None, started_at: datetime | None = None, manual: bool = False
@@ -75,9 +80,7 @@ class IngestionContract:
                 column_set=list(self.columns), meta=settings("validity", name="no column is missing, extra or doubled")
             ),
         ]
-        if path and self.control:
-            file = Path(path)
-            control = file.parent / self.control.format(name=file.name, stem=file.stem)
+        if path and (control := self.control_of(file := Path(path))):
             suite.append(
                 checks.ExpectTableRowCountToEqualControlFile(control=control, path=file, encoding=self.encoding)
             )

@@ -16,7 +16,7 @@ from ge_actions.gates.base import MAX_NAMED, SKIPPED, GateExpectation, Outcome, 
 from ge_actions.gates.files import control_count, read_table
 from ge_actions.gates.ledger import Ledger
 from ge_actions.gates.tables import Table
-from ge_actions.gates.values import Kind
+from ge_actions.gates.values import Kind, time_of_day
 
 
 class ExpectFilesToHaveArrived(GateExpectation):
@@ -59,7 +59,7 @@ class ExpectFilesToHaveArrived(GateExpectation):
         day = parser.isoparse(str(self.day)).date() if self.day else started.date()
         if self.window is None:
             return day, None, started
-        opens, closes = (parser.parse(text).time() for text in self.window)
+        opens, closes = map(time_of_day, self.window)
         if not self.day and started.time() < opens:
             day -= timedelta(days=1)
         last_day = day + timedelta(days=closes <= opens)

@@ -87,6 +87,13 @@ def _rows(text: str, columns: Sequence[str]) -> Iterator[list[str | None]]:
     fitting, above, width, separator = max(candidates, default=(0, 0, 0, ""), key=lambda one: one[:3])
     if not fitting:
         raise ValueError(f"no line is a header with any of {', '.join(columns)}" if text.strip() else "it is empty")
+    if any(
+        fits and number > above and cells == width
+        for fits, number, cells, _ in candidates
+        if cells > 1 and fits * 2 >= fitting
+    ):
+        raise ValueError(f"line {1 - above} is a header, and so is a line above it")
+    separator = separator if width > 1 else "\x1f"
     source.seek(0)
     reader = csv.reader(islice(source, -above, None), delimiter=separator, skipinitialspace=True, strict=True)
     named = 0

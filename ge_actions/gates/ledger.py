@@ -30,15 +30,15 @@ class Ledger:
     def __init__(self, path: str | Path, dataset: str) -> None:
         self.path, self.dataset = Path(path), dataset
 
-    def record_load(self, file: str | Path, run: str) -> None:
-        self._execute("REPLACE INTO loads VALUES (?, ?, ?, ?)", run, Path(file).name, content_digest(file))
+    def record_load(self, file: str | Path, run: str, content: str | None = None) -> None:
+        self._execute("REPLACE INTO loads VALUES (?, ?, ?, ?)", run, Path(file).name, content or content_digest(file))
 
     def loads_of_name(self, file: str | Path, other_than: str) -> list[str]:
         """Each as "NAME, in run RUN"."""
-        return self._loads("name = ? COLLATE NOCASE", Path(file).name, other_than)
+        return self._loads("name = ? COLLATE NOCASE", Path(file).name, other_than, Path(file).name)
 
     def loads_of_content(self, file: str | Path, other_than: str) -> list[str]:
-        return self._loads("content = ?", content_digest(file), other_than)
+        return self._loads("content = ?", content_digest(file), other_than, Path(file).name)
 
     def recall(self, topic: str) -> Any:
         rows = self._execute("SELECT note FROM notes WHERE dataset = ? AND topic = ?", topic)
@@ -59,9 +59,9 @@ class Ledger:
                 raise RuntimeError(f"another run of {self.dataset} is going on; try again when it has ended") from None
             yield
 
-    def _loads(self, condition: str, value: str, other_than: str) -> list[str]:
-        query = f"SELECT name, run FROM loads WHERE dataset = ? AND {condition} AND run != ? ORDER BY run"
-        return [f"{name}, in run {run}" for name, run in self._execute(query, value, other_than)]
+    def _loads(self, condition: str, value: str, run: str, name: str) -> list[str]:
+        query = f"SELECT name, run FROM loads WHERE dataset = ? AND {condition} AND (run, name) != (?, ?) ORDER BY run"
+        return [", in run ".join(load) for load in self._execute(query, value, run, name)]
 
     def _execute(self, statement: str, *values: str) -> list[Any]:
         self.path.parent.mkdir(parents=True, exist_ok=True)

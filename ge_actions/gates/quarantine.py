@@ -37,6 +37,7 @@ class Screening:
 
 def screen(data: Any, key: Sequence[str] = (), mark: bool = False) -> Screening:
     """Collapse exact duplicates, and set aside the rows that the key does not identify, or `mark` them in place."""
+    key = [key] if isinstance(key, str) else key
     table = open_table(data, key)
     judged = table.with_reasons([table.find(name) for name in key])
     by_reason = {row[0]: row[1] for row in judged.tally([REASON])}
@@ -76,7 +77,7 @@ def write_rows(frame: Any, path: Path) -> None:
 
 def restore_rows(frame: Any) -> Any:
     """What `write_rows` wrote, as it was before."""
-    rows = frame.drop(columns=REASON)
+    rows = frame.drop(columns=REASON, errors="ignore")
     return _each_text(rows, lambda text: text[1:] if text[0] == "'" and _FORMULA.match(text[1:]) else text)
 
 

@@ -30,6 +30,8 @@ class Reconciliation:
     """A DataFrame: the key or group; `issue`, which is missing, duplicated, unexpected or altered; and `records`."""
     covered: Any
     """The producer's keys or groups."""
+    to_send_again: Any
+    """Those of them that are missing or altered; keys are as the producer wrote them."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -39,11 +41,6 @@ class Reconciliation:
     def error_rate(self) -> float:
         """From 0 to 1."""
         return sum(self.counts.values()) / self.checked if self.checked else 0.0
-
-    @property
-    def to_send_again(self) -> Any:
-        wanting = self.issues[self.issues[ISSUE].isin(["missing", "altered"])]
-        return wanting.drop(columns=[ISSUE, RECORDS]).reset_index(drop=True)
 
 
 def reconcile(
@@ -72,7 +69,7 @@ def reconcile(
     ]
     ours, theirs = (side.frame(list(map(side.find, names))).set_axis(names, axis=1) for side in (sent, held))
     pairs = {name: _alike(ours[name], theirs[name], types.get(name), spelling) for name in names}
-    return _by_records(pairs, keys)
+    return _by_records(pairs, ours[keys])
 
 
 def _by_counts(
@@ -90,11 +87,14 @@ def _by_counts(
     rows = [(*group, "missing", records) for group, records in (counts[0] - counts[1]).items()]
     rows += [(*group, "unexpected", records) for group, records in (counts[1] - counts[0]).items()]
     issues, covered = pd.DataFrame(rows, columns=[*by, ISSUE, RECORDS]), pd.DataFrame([*counts[0]], columns=list(by))
-    return Reconciliation(sum((counts[0] | counts[1]).values()), issues, covered)
+    return Reconciliation(
+        sum((counts[0] | counts[1]).values()), issues, covered, issues.loc[issues[ISSUE] == "missing", list(by)]
+    )
 
 
-def _by_records(pairs: dict[str, tuple[Any, Any]], key: list[str]) -> Reconciliation:
+def _by_records(pairs: dict[str, tuple[Any, Any]], sent_keys: Any) -> Reconciliation:
     """One pass numbers the keys of both sides. The rest is arithmetic on those numbers."""
+    key = list(sent_keys.columns)
     keys = pd.DataFrame({name: pd.concat(pairs[name], ignore_index=True) for name in key})
     numbers = keys.groupby(key, sort=False, dropna=False).ngroup().to_numpy()
     size, border = int(numbers.max(initial=-1)) + 1, len(pairs[key[0]][0])
@@ -118,8 +118,11 @@ def _by_records(pairs: dict[str, tuple[Any, Any]], key: list[str]) -> Reconcilia
     faults = {"missing": held == 0, "unexpected": sent == 0, "duplicated": held > 1, "altered": altered}
     faulty = np.flatnonzero(np.logical_or.reduce(list(faults.values())))
     names = np.select([flags[faulty] for flags in faults.values()], list(faults), "")
-    issues = keys.iloc[place[faulty]].reset_index(drop=True).assign(**{ISSUE: names, RECORDS: 1})
-    return Reconciliation(size, issues, keys.iloc[:border])
+    records = np.maximum(held - sent, 1)[faulty]  # each copy too many is one
+    issues = keys.iloc[place[faulty]].reset_index(drop=True).assign(**{ISSUE: names, RECORDS: records})
+    wanting = ((held == 0) | (altered & (held == 1)))[numbers[:border]]
+    checked = int(np.maximum(sent, held).sum())
+    return Reconciliation(checked, issues, keys.iloc[:border], sent_keys[wanting].reset_index(drop=True))
 
 
 def _alike(ours: Any, theirs: Any, kind: Kind | None, spelling: Spelling) -> tuple[Any, Any]:

@@ -25,7 +25,7 @@ class ExpectTableToReconcileWithProducer(GateExpectation):
     types: dict[str, Kind] = {}
     max_error_percent: float = 0
     send_again: Optional[str] = None
-    """A CSV file to write, or a function to call with a DataFrame, of the keys that are missing or altered."""
+    """A file to write, or a function to call with a DataFrame, of the keys that are missing or altered."""
     ledger: Optional[str] = None
     """A file of this reconciliation's own, in which its open issues are kept for the next run."""
 
@@ -49,6 +49,8 @@ class ExpectTableToReconcileWithProducer(GateExpectation):
         if callable(target := from_memory(self.send_again)):
             if len(keys):
                 target(keys)
+        elif str(target).endswith(".jsonl"):
+            keys.to_json(target, orient="records", lines=True, date_format="iso", default_handler=str)
         elif target:
             write_rows(keys, Path(target))  # even if there are none, or the last run's would be sent again
 

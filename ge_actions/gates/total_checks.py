@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal, localcontext
+from itertools import chain
 from typing import Any, Optional, Union
 
 from dateutil import parser
@@ -37,6 +38,12 @@ class _TotalsExpectation(GateExpectation, ABC):
         super().__init__(**fields)
         if self.metric != "count" and not self.column:
             raise ValueError(f"the metric {self.metric} needs a column")
+        bounds = list(vars(self).get("thresholds", {}).values())
+        if any(len(pair) != 2 for pair in bounds):
+            raise ValueError("each of thresholds takes a lower and an upper bound; None for no bound")
+        numbers = [vars(self).get(name) for name in ("absolute", "percent", "min_value", "max_value")]
+        for number in filter(None, chain(numbers, *bounds)):
+            _exact(number)
         if self.years and not self.date_column:
             raise ValueError("years needs a date_column")
 
@@ -93,7 +100,8 @@ class ExpectTableTotalsToMatchReference(_Comparison):
     def judge(self, table: Table) -> Outcome:
         if (reference := self.open_other(self.reference, self.reference_columns)) is None:
             raise Unreadable("there is no reference")
-        ours, theirs = self.figures(table), self.figures(reference, self.reference_columns)
+        stated: Optional[Metric] = "sum" if self.metric == "count" and self.column else None  # it holds the counts
+        ours, theirs = self.figures(table), self.figures(reference, self.reference_columns, stated)
         if not ours and not theirs:
             raise Unreadable("neither the table nor its reference has a row in those years")
         return self.report(self.differences(ours, theirs, "the reference"), len(ours.keys() | theirs.keys()))
@@ -108,7 +116,7 @@ class _AgainstLastLoad(_Comparison, ABC):
     def before(self) -> tuple[Figures, date]:
         """The last load's figures, and the first period that was still open in it. On a first load, all are."""
         table = self.open_other(self.last_load)
-        figures = {} if table is None else self.figures(table)
+        figures = {} if table is None or not table.count() else self.figures(table)
         newest = max((group.period for group in figures if group.period and group.period <= self.today), default=None)
         return figures, shifted(newest, self.grain, 1 - self.open_periods) if newest else date.min
 
@@ -227,7 +235,10 @@ def against_last_good_load(
 
 
 def _exact(number: Number) -> Decimal:
-    return Decimal(str(number))
+    try:
+        return Decimal(str(number))
+    except ArithmeticError:
+        raise ValueError(f"{number!r} is not a number; write it as 0.01, with no unit") from None
 
 
 def _text(figure: Optional[Decimal]) -> str:

@@ -42,7 +42,8 @@ def check(data: Any, expectations: Iterable[Any], suite: str = "default") -> Any
     else:
         engine, batch = data.data.execution_engine, data
     # Without a data context: making one would replace the one that the pipeline is using.
-    configurations = [one.configuration for one in getattr(expectations, "expectations", expectations)]
+    listed = getattr(expectations, "expectations", expectations)
+    configurations = [one.configuration for item in listed for one in (item if isinstance(item, list) else [item])]
     results = _QuietValidator(engine, batches=[batch]).graph_validate(configurations, {"catch_exceptions": True})
     meta = {"validation_time": iso_time(datetime.now(timezone.utc))}
     return ExpectationSuiteValidationResult(all(one.success for one in results), results, suite, meta=meta)

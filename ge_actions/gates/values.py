@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
 from typing import Any, Literal
@@ -22,7 +22,8 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2019\u2212", "  '-")
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([./ -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])(.*)")
+_TIME_OF_DAY = re.compile(r"\d\d?(:\d\d){0,2}\s*[ap]\.?m\.?|\d\d?(:\d\d){1,2}", re.I)
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0"), False),
@@ -51,7 +52,7 @@ class Spelling:
             orders = [True, False] if self.day_first is None else [self.day_first]
             readers = [partial(_time, day_first=order, needs_day=kind != "month") for order in orders]
             times = _settle(distinct, readers, column, "day_first")
-            return times if kind == "timestamp" else {value: time.date() for value, time in times.items()}
+            return times if kind == "timestamp" else {value: moment.date() for value, moment in times.items()}
         return _read_all(distinct, as_text if kind == "text" else lambda value: _TRUTHS[as_text(value).lower()])
 
     def convert_all(self, values: Iterable[Any], kind: Kind | Literal["month"], column: str) -> dict[Any, Any]:
@@ -68,6 +69,13 @@ def as_text(value: Any) -> str:
     if isinstance(value, (float, Decimal)):
         return f"{Decimal(str(value)).normalize():f}"
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value).strip()
+
+
+def time_of_day(text: str) -> time:
+    with suppress(ValueError):
+        if _TIME_OF_DAY.fullmatch(text.strip()):
+            return parser.parse(text).time()
+    raise ValueError(f"{text!r} is not a time of day; write it as 21:00 or 9 pm")
 
 
 def _settle(values: set[Any], readers: list[Any], column: str, option: str) -> dict[Any, Any]:
@@ -111,7 +119,10 @@ def _time(value: Any, day_first: bool, needs_day: bool) -> datetime:
         text = f"{text[:4]}-{text[4:]}"
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    # dateutil fills in what is missing, so it is asked twice.
+    # dateutil reads UTC+1 as an hour west, and drops a zone that it does not know.
+    if re.search(r"(?i)(utc|gmt) ?[+-]|:\d\d(\.\d+)? ?([ap]m )?(?!utc|gmt)[a-z]{3,5}$", text):
+        raise ValueError
+    # It also fills in what is missing, so it is asked twice.
     one, other = (parser.parse(text[:80], default=datetime(2000 + 4 * n, 1 + 2 * n, 1 + needs_day * n)) for n in (0, 1))  # noqa: DTZ001
     if one != other:
         raise ValueError
