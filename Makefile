@@ -25,6 +25,7 @@ lint: .venv/has-dev
 
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
+	$(BIN)/python -m benchmarks.columns
 	$(BIN)/python -m benchmarks.sources
 	$(BIN)/python -m benchmarks.reconciliation
 

@@ -115,4 +115,5 @@ def _dataset(number: int) -> dict[str, Any]:
 
 
 def _sql(lines: int) -> str:
-    return "select\n" + '    coalesce("amount", 0) as amount_1,\n' * lines
+    columns = (f'    coalesce("amount", {line}) as amount_{line},\n' for line in range(lines))
+    return f"select\n{''.join(columns)}    id\nfrom payments where amount > 0"

@@ -1,6 +1,6 @@
 """OpenLineage events, with dataset names in one namespace unless they give their own."""
 
-from tests.world import hours
+from tests.world import checks, hours
 
 DB = "postgres://db"
 
@@ -39,3 +39,33 @@ def asserted(name, success, where="facets"):
 
 def edges(world):
     return {edge.replace(f"{DB}/", "") for edge in world.lineage()}
+
+
+def mapped(output, *feeds, indirect=True):
+    """Each of `feeds` is like `a.t:x>y`, or `a.t:x>*` for a filter."""
+    facet = {"fields": {"constant": {"inputFields": []}}, "dataset": []}
+    for feed in feeds:
+        source, _, pair = feed.partition(":")
+        column, target = pair.split(">")
+        kinds = [{"type": "DIRECT"}, *[{"type": "INDIRECT", "subtype": "CONDITIONAL"}] * indirect]
+        field = dataset(source) | {"field": column, "transformations": kinds}
+        (
+            facet["dataset"]
+            if target == "*"
+            else facet["fields"].setdefault(target, {"inputFields": []})["inputFields"]
+        ).append(field)
+    return dataset(output, columnLineage=facet)
+
+
+def job(output, *feeds, **options):
+    inputs = sorted({feed.partition(":")[0] for feed in feeds})
+    return event(inputs, [mapped(output, *feeds)], **{"job": output} | options)
+
+
+def column_checks(text):
+    """`x:F y:p` is a gating failure on x and a pass on y; `*:f` fails on the table."""
+    pairs = [part.split(":") for part in text.split()]
+    return [
+        checks(letter)[0] | {"name": f"check {n}", "columns": [*filter("*".__ne__, column.split(","))]}
+        for n, (column, letter) in enumerate(pairs)
+    ]

@@ -1,11 +1,13 @@
 """Atlas's entities as datasets and jobs. Atlas goes by guid and we go by name, so a table made anew is one dataset."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
+from qss.model.columns import packed, unpacked
 from qss.model.entities import Entity, Link
-from qss.model.records import Dataset, Edge, Job
+from qss.model.records import Build, Dataset, Edge, Job
+from qss.scoring.names import maps_of_inputs
 
 SOURCE = "atlas"
 _SIDES = ("inputs", "outputs")
@@ -59,7 +61,20 @@ def jobs_of(entities: Entities) -> Iterator[Job]:
         if ends["inputs"] and ends["outputs"]:
             # A link added through /relationship leaves no timestamp, but is no older than its dataset.
             births = [entities[link.guid].created_at for link in links if link.guid in entities]
-            yield Job(SOURCE, process.guid, ends["inputs"], ends["outputs"], _time(max([history.changed_at, *births])))
+            maps = unpacked(process.workings.columns) if process.workings and len(ends["outputs"]) == 1 else {}
+            changed_at, columns = (
+                _time(max([history.changed_at, *births])),
+                packed(maps_of_inputs(maps, ends["inputs"])),
+            )
+            yield Job(SOURCE, process.guid, ends["inputs"], ends["outputs"], changed_at, columns)
+
+
+def builds_of(jobs: Iterable[Job], entities: Entities) -> Iterator[Build]:
+    for job in jobs:
+        workings = entities[job.key].workings
+        # A process and its execution report the same run, and the process may not know when it began.
+        for end, start in {end: start for start, end in reversed(workings.runs if workings else [])}.items():
+            yield from (Build(name, f"{SOURCE} {end}", _time(start), _time(end)) for name in job.outputs)
 
 
 def removed_between_live(entities: Entities) -> set[Edge]:

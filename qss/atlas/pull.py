@@ -10,6 +10,7 @@ from ge_actions.identity import RESULT_TYPE, SUITE_TYPE
 from qss.atlas.lineage import History
 from qss.atlas.server import DATASET_HEADER, HEADER, SUITE_HEADER, Atlas, Batch
 from qss.formats.atlas import HIDDEN_GUID, Json, read_entity, updated_at
+from qss.formats.atlas_processes import part_guids, read_workings, workings_key
 from qss.formats.atlas_results import RESULT_ATTRIBUTES
 from qss.formats.atlas_types import Types
 from qss.model.entities import Entity, Kind
@@ -75,9 +76,10 @@ class Pull:
     def read_processes(self, guids: Iterable[str]) -> None:
         """Only a read by guid marks the links that were removed."""
         guids = set(guids)
+        stored = self._stored(guids)
         for batch in self._atlas.read(guids):
             self._take(batch)
-        stored = self._stored(guids)
+            self._read_workings([raw for raw in batch.found if raw["guid"] in self.entities], stored)
         for guid in (guids & self.entities.keys()) - stored.keys() if self._atlas.scope != "*" else ():
             if not any(self._atlas.may_be_in_scope(link.name) for link in self.entities[guid].links):
                 del self.entities[guid]
@@ -133,6 +135,21 @@ class Pull:
             # Atlas tells the time in whole seconds. A purge dated before the last write would be taken for old news.
             when = entity.updated_at if entity.deleted else max(entity.updated_at, round(self.began.timestamp() * 1000))
             self.entities[guid] = replace(entity, deleted=True, updated_at=when, links=(), pulled=False)
+
+    def _read_workings(self, processes: list[Json], stored: dict[str, Entity]) -> None:
+        """Column lineage outnumbers processes many times over, so it is read only when its process has changed."""
+        changed = []
+        for raw in processes:
+            known = stored[raw["guid"]].workings if raw["guid"] in stored else None
+            if known and known.key == workings_key(raw):
+                self.entities[raw["guid"]].workings = known
+            else:
+                changed.append(raw)
+        wanted = [guid for raw in changed for guid in part_guids(raw)]
+        parts = {part["guid"]: part for batch in self._atlas.read(wanted, relationships=False) for part in batch.found}
+        for raw in changed:
+            found = [parts[guid] for guid in part_guids(raw) if guid in parts]
+            self.entities[raw["guid"]].workings = read_workings(raw, found)
 
     def _keep_purged_links(self, processes: list[Entity], stored: dict[str, Entity]) -> None:
         """Purging a dropped table erases its links, and cleans nothing that was built from it."""

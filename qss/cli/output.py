@@ -16,7 +16,7 @@ Limit = Annotated[int | None, typer.Option(min=1, help="Show at most this many."
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOUR_CODE = re.compile("\x1b\\[[0-9;]*m")
 _COLOURS = {
-    **dict.fromkeys(("healthy", "passed", "allow", "kept"), "green"),
+    **dict.fromkeys(("healthy", "passed", "allow", "kept", "rebuilt"), "green"),
     **dict.fromkeys(("degraded", "warning"), "yellow"),
     **dict.fromkeys(("critical", "failed", "errored", "hold", "error", "broken"), "red"),
 }

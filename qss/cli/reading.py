@@ -72,6 +72,7 @@ def impact(
     own_score: Annotated[
         float | None, typer.Option(metavar="N", help="Suppose that its own score falls to this, and nothing gates.")
     ] = None,
+    column: Annotated[str | None, typer.Option(help="Suppose that the check is on this column.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=MAX_PAGE, help="List at most this many datasets.")] = 100,
     as_json: AsJson = False,
 ) -> None:
@@ -79,7 +80,9 @@ def impact(
 
     Example: qss impact sales.orders --own-score 50
     """
-    present(call(connect(), op.IMPACT, id=dataset, own_score=own_score, limit=limit), as_json, render.impact)
+    present(
+        call(connect(), op.IMPACT, id=dataset, own_score=own_score, column=column, limit=limit), as_json, render.impact
+    )
 
 
 @commands.command()
@@ -113,6 +116,7 @@ def lineage(
     direction: Annotated[str, typer.Option(help="`upstream`, `downstream` or `both`.")] = "both",
     depth: Annotated[int | None, typer.Option(help="How many hops to follow; all by default.")] = None,
     sources: Annotated[bool, typer.Option("--sources", help="Say which sources report each edge.")] = False,
+    columns: Annotated[bool, typer.Option("--columns", help="Show each edge's column map.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the edges between datasets.
@@ -123,8 +127,12 @@ def lineage(
     def draw(edges: list[Any]) -> None:
         for edge in edges:
             say(f"{edge.upstream} -> {edge.downstream}", f"  ({', '.join(edge.sources)})" if sources else "")
+            for column, targets in edge.columns.feeds.items() if columns else ():
+                say(f"    {column} -> {', '.join(targets)}")
+            if columns and not edge.columns.complete:
+                say("    no complete map, so every failure crosses")
 
-    edges = collect(op.LINEAGE, dataset=dataset, direction=direction, depth=depth, sources=sources)
+    edges = collect(op.LINEAGE, dataset=dataset, direction=direction, depth=depth, sources=sources, columns=columns)
     present(edges, as_json, draw, "No edges.")
 
 

@@ -46,6 +46,8 @@ def quality(document: doc.Quality) -> None:
         say(f"Atlas last read {time_text(document.pulled_at)}")
     if document.blocked_by:
         say(f"A gating check fails on {', '.join(document.blocked_by)}.")
+    if document.exposed_to:
+        say(f"It was built from bad data of {', '.join(document.exposed_to)}, and is blocked until it is rebuilt.")
     for warning in document.warnings:
         say(coloured("warning"), ": ", doc.WARNINGS.get(warning, warning))
     if document.unavailable_upstreams:
@@ -118,12 +120,13 @@ def _promises(promises: list[doc.Promise]) -> None:
 def _risk(risk: doc.UpstreamRisk) -> None:
     owners = ", ".join(risk.owners) or f"domain {risk.domain}"
     marks = ", gating" * risk.blocking + ", dropped" * risk.dropped
+    marks += {"exposed": ", built from it", "not_yet": ", not yet built from it"}.get(risk.exposure, "")
     say(f"  {risk.dataset}  impact {risk.impact:.2f}  (own score {risk.own_score:.2f}{marks}; {owners})")
     for name in risk.failing_checks[:_SHOWN_CHECKS]:
         say("  |  ", coloured("failed"), f" {name}")
     if len(risk.failing_checks) > _SHOWN_CHECKS:
         say(f"  |  and {len(risk.failing_checks) - _SHOWN_CHECKS} more")
-    for depth, dataset in enumerate(risk.path[1:]):
+    for depth, dataset in enumerate(doc.steps(risk)[1:]):
         say(f"  {'    ' * depth}`-> {dataset}")
 
 
@@ -154,8 +157,10 @@ def gate(answer: doc.GateAnswer) -> None:
 def _reason(reason: doc.Reason, prefix: str) -> None:
     say(f"  {prefix}[{reason.code}] {reason.message}")
     if len(reason.path) > 1:
-        say(f"      path: {' -> '.join(reason.path)}")
-    if reason.release and reason.cause:
+        say(f"      path: {' -> '.join(doc.steps(reason))}")
+    if reason.code == "exposed":
+        say(f"      It ends with a rebuild from clean inputs. The cause's steward can waive that: {reason.release}")
+    elif reason.release and reason.cause:
         say(f"      It ends when those checks pass again. Its steward can accept the data: {reason.release}")
     if reason.incident:
         say(f"      A consumer can go on: qss release {reason.incident} --consumer DOMAIN --for 4h --reason WHY")

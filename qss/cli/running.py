@@ -1,6 +1,7 @@
 """The commands that run something: the server and the demo."""
 
 import logging
+import os
 import signal
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +14,8 @@ import typer
 from qss.cli.output import note
 from qss.model.errors import QssError
 from qss.settings import Settings, read_settings
+from qss.simulator.faults import FaultKind
+from qss.simulator.shapes import ShapeName
 
 commands = typer.Typer()
 
@@ -30,13 +33,33 @@ def demo(
 
     Example: qss demo --no-serve
     """
-    if not (find_spec("great_expectations") and find_spec("duckdb")):
-        raise QssError("the demo needs Great Expectations and DuckDB; in a clone, run: pip install '.[demo]'")
+    _require_demo_extra()
     from qss.cli.story import tell_story
 
     settings = tell_story(folder, atlas)
     if then_serve:
         _serve(settings, "127.0.0.1", port)
+
+
+@commands.command()
+def simulate(
+    size: Annotated[int, typer.Option(min=4, max=1_000, help="Tables in a mesh.")] = 16,
+    shape: Annotated[ShapeName | None, typer.Option(help="By default, drawn by the seed.")] = None,
+    fault: Annotated[FaultKind | None, typer.Option(help="Likewise.")] = None,
+    seed: Annotated[int, typer.Option(help="The same one gives the same meshes and faults.")] = 0,
+    incidents: Annotated[int | None, typer.Option(min=5, help="Instead, evaluate the models over this many.")] = None,
+    folder: Annotated[Path, typer.Option(help="Where the tables and the store go.")] = Path("qss-simulation"),
+) -> None:
+    """Build a random mesh in DuckDB, check it with GX, break it, and compare what is flagged with what is damaged.
+
+    Example: qss simulate --shape diamond --fault currency
+    """
+    if incidents and (shape or fault):
+        raise typer.BadParameter("--incidents draws the shapes, and tries every fault")
+    _require_demo_extra()
+    from qss.cli.simulate import many_incidents, one_incident
+
+    many_incidents(incidents, size, seed) if incidents else one_incident(folder, size, seed, shape, fault)
 
 
 @commands.command()
@@ -114,6 +137,12 @@ def migrate() -> None:
         note("QSS_ADMIN_TOKEN is now the token `first admin`")
     service.store.close()
     note(f"Wrote to {service.store.location}")
+
+
+def _require_demo_extra() -> None:
+    if not (find_spec("great_expectations") and find_spec("duckdb")):
+        raise QssError("this needs Great Expectations and DuckDB; in a clone, run: pip install '.[demo]'")
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
 
 
 def _serve(settings: Settings, host: str, port: int, processes: int = 1) -> None:

@@ -6,11 +6,12 @@ import typer
 
 from qss.cli import render
 from qss.cli.backend import call, collect, connect
-from qss.cli.output import AsJson, Cell, Limit, cell_text, coloured, heading, note, say, table
+from qss.cli.output import AsJson, Cell, Limit, cell_text, coloured, count, heading, note, say, table
 from qss.cli.reading import DatasetId, present
 from qss.cli.writing import rescore
 from qss.model import operations as op
-from qss.model.stewardship import AuditEntry, DecisionView, IncidentSummary, IncidentView
+from qss.model.limits import MAX_PAGE
+from qss.model.stewardship import AuditEntry, DecisionView, IncidentSummary, IncidentView, Recovery
 from qss.model.times import time_text
 
 commands = typer.Typer()
@@ -37,6 +38,35 @@ def incidents(
     else:
         rows = collect(op.INCIDENTS, limit, cleared=cleared, domain=domain)
         present(rows, as_json, draw_incidents, "No incidents.")
+
+
+@commands.command()
+def recovery(incident: IncidentId, as_json: AsJson = False) -> None:
+    """List the datasets that were built from an incident's bad data, in the order to rebuild them.
+
+    Example: qss recovery 7
+    """
+
+    def draw(plan: Recovery) -> None:
+        say(coloured("", f"Incident {plan.incident}: {plan.dataset}"), f"  {plan.state}; {plan.remaining:,} to rebuild")
+        rows = ((one.step, one.dataset, coloured(one.state), ", ".join(one.owners) or one.domain) for one in plan.items)
+        if plan.items:
+            table(["step", "dataset", "state", "owners"], rows)
+        if plan.next_offset:
+            say(f"and {plan.total - plan.next_offset:,} more")
+        if plan.unknown:
+            say(f"Nobody reports the builds of {count(plan.unknown, 'dataset')} within its reach.")
+
+    present(call(connect(), op.RECOVERY, id=incident, limit=MAX_PAGE), as_json, draw)
+
+
+@commands.command()
+def close(incident: IncidentId, reason: Reason, as_json: AsJson = False) -> None:
+    """Stop waiting for a recovering incident's rebuilds: what was built from the bad data counts as clean.
+
+    Example: qss close 7 --reason 'the rows were corrected in place'
+    """
+    _decide(op.CLOSE, as_json, id=incident, reason=reason)
 
 
 @commands.command()
@@ -196,4 +226,4 @@ def _until(one: DecisionView) -> str:
         return "revoked" if one.revoked_at else "ended"
     if one.expires_at:
         return f"until {time_text(one.expires_at)}"
-    return "until it worsens or clears" if one.kind == "ack" else "until a newer result"
+    return {"ack": "until it worsens or clears", "close": "for good"}.get(one.kind, "until a newer result")

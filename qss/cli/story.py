@@ -32,7 +32,7 @@ CLUSTER = "@qss_demo"
 
 def tell_story(folder: Path, through_atlas: bool) -> Settings:
     """The demo has a store of its own, and in Atlas touches only its own cluster, whatever the environment says."""
-    own = {"database_url": f"sqlite:///{_fresh_store(folder)}", "url": None, "atlas_publish": None}
+    own = {"database_url": f"sqlite:///{fresh_store(folder)}", "url": None, "atlas_publish": None}
     own |= {"atlas_scope": f"*{CLUSTER}"} if through_atlas else {"atlas_url": None}
     settings = read_settings().model_copy(update=own)
     service, warehouse = build_service(settings), Warehouse(bank.TABLES)
@@ -88,7 +88,7 @@ def _apply(service: Service, text: str) -> None:
     policy.apply_policy(service, ask.PolicyFiles(files=[ask.PolicyFile(name="policy.yaml", text=text)]))
 
 
-def _fresh_store(folder: Path) -> Path:
+def fresh_store(folder: Path) -> Path:
     marker = folder / ".qss-demo"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,11 +1,13 @@
 """Atlas entities: from its API, from its export zips, and from JSON files."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from sys import intern
 from typing import Any
 
 from ge_actions.gx_checks import section
+from qss.formats.atlas_processes import is_part, owner_of, read_workings
 from qss.formats.atlas_results import read_atlas_result
 from qss.formats.atlas_types import Types
 from qss.formats.context import Context
@@ -49,12 +51,17 @@ def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Con
         found = list(entities_in(document))
         try:
             local = {raw["guid"]: _name(raw) for raw in found if _is_temporary(_mapping(raw).get("guid"))}
+            parts = defaultdict(list)
+            for part in filter(is_part, found):
+                parts[owner_of(part)].append(part)
             for raw in found:
                 kind = types.kind_of(raw)
                 if kind == "result" and raw.get("status") != "DELETED":
                     records.results.append(read_atlas_result(raw, context))
                 elif kind in ("dataset", "process"):
-                    records.entities.append(read_entity(raw, kind, types, local))
+                    records.entities.append(entity := read_entity(raw, kind, types, local))
+                    if kind == "process":
+                        entity.workings = read_workings(raw, parts[str(raw.get("guid"))])
         except InvalidInput as error:
             raise InvalidInput(f"{place.rstrip('.: ') or 'top level'}: {error}") from None
 

@@ -31,6 +31,12 @@ _FRESHNESS_STATUSES: dict[str, CheckStatus] = _TEST_STATUSES | {"error": "failed
 _NO_VERDICTS = ("success", "no-op", "reused")
 
 
+class _Timing(Foreign):
+    name: str = ""
+    started_at: Time | None = None
+    completed_at: Time | None = None
+
+
 class _Row(Foreign):
     unique_id: Name
     status: Annotated[str, AnyCase]
@@ -38,6 +44,7 @@ class _Row(Foreign):
     max_loaded_at: str | None = None
     relation_name: str | None = None
     compiled_code: str = ""
+    timing: list[_Timing] = []
 
     @property
     def kind(self) -> str:
@@ -86,12 +93,19 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
     built = [row for row in file.results if row.kind in _BUILT]
     if broken := [row.unique_id for row in built if row.status in ("error", "partial success")]:
         records.notices.append(f"{len(broken):,} did not build, such as {broken[0]}; only tests change a score")
+    builds = file.args.which in ("build", "run", "seed", "snapshot", "retry") and not file.args.empty
     return Invocation(
         id=file.metadata.invocation_id,
         time=context.check_time(file.metadata.generated_at, place_text(("metadata", "generated_at"), place)),
         received_at=context.now,
         outcomes=outcomes,
         tables={row.unique_id: _QUOTES.sub("", row.relation_name) for row in built if row.relation_name},
+        built={
+            row.unique_id: (one.started_at or one.completed_at, one.completed_at)
+            for row in built
+            for one in row.timing
+            if builds and row.status == "success" and one.name == "execute" and one.completed_at
+        },
         on_empty_tables=file.args.empty,
         source=context.source and source_name(context.source),
     )

@@ -10,11 +10,14 @@ from ge_actions.dimensions import dimension_of
 from ge_actions.gx_checks import author_settings
 from ge_actions.identity import digest
 from qss.formats.context import Context
+from qss.formats.dbt_columns import model_maps
 from qss.formats.dbt_nodes import ManifestFile, Node
+from qss.model.columns import Maps, packed
 from qss.model.dbt import SOURCE, DataTest, Manifest, Project
 from qss.model.errors import InvalidInput
 from qss.model.records import Check, Dataset, Job
 from qss.model.validation import checked_name, place_text, validated
+from qss.scoring.names import maps_of_inputs
 
 _TABLES = ("model", "seed", "snapshot", "source")
 _QUOTED = re.compile(r"""["']([^"']+)["']""")
@@ -42,8 +45,12 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, not
         invocation=file.metadata.invocation_id,
         tables={id_: name for id_, name in graph.names.items() if graph.nodes[id_].resource_type != "source"},
         tests=tests,
+        views=[id_ for id_ in graph.names if graph.nodes[id_].config.materialized == "view"],
+        checksums={id_: node.checksum for id_ in graph.names if (node := graph.nodes[id_]).checksum},
     )
-    return Manifest(project, datasets, graph.jobs(), named=context.source is not None)
+    jobs = graph.jobs(model_maps(graph.nodes, graph.names, file.metadata.adapter_type))
+    uncompiled = {id_ for id_ in graph.names if not graph.nodes[id_].compiled_code}
+    return Manifest(project, datasets, jobs, context.source is not None, uncompiled)
 
 
 def _project_name(file: ManifestFile) -> str:
@@ -71,11 +78,13 @@ class _Graph:
         # Where a source names a table that the project also builds, the model comes later and wins.
         return list({name: self._dataset(id_) for id_, name in self.names.items()}.values())
 
-    def jobs(self) -> list[Job]:
-        inputs = {
-            id_: self._nearest(self.nodes[id_].parents, self._parents) - {name} for id_, name in self.names.items()
-        }
-        return [Job(self._source, id_, sorted(names), [self.names[id_]]) for id_, names in inputs.items() if names]
+    def jobs(self, maps: Mapping[str, Maps]) -> list[Job]:
+        jobs = []
+        for id_, name in self.names.items():
+            if inputs := sorted(self._nearest(self.nodes[id_].parents, self._parents) - {name}):
+                by_table = maps.get(id_, {})
+                jobs.append(Job(self._source, id_, inputs, [name], columns=packed(maps_of_inputs(by_table, inputs))))
+        return jobs
 
     def tests(self, notice: Notice) -> dict[str, DataTest]:
         tests = {}

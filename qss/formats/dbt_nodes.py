@@ -13,6 +13,7 @@ class Metadata(Foreign):
     invocation_id: Name | None = None
     project_name: Name | None = None
     project_id: str | None = None
+    adapter_type: str = ""
 
 
 class Owner(Foreign):
@@ -40,6 +41,13 @@ class Config(Foreign):
     fail_calc: str = "count(*)"
     warn_if: str = "!= 0"
     error_if: str = "!= 0"
+    unique_key: Annotated[list[str], OneOrMany] = []
+    pre_hooks: Annotated[list[Any], OneOrMany] = Field(default=[], alias="pre-hook")
+    post_hooks: Annotated[list[Any], OneOrMany] = Field(default=[], alias="post-hook")
+
+    @property
+    def hooks(self) -> list[Any]:
+        return self.pre_hooks + self.post_hooks
 
     @property
     def counts_every_row(self) -> bool:
@@ -76,6 +84,9 @@ class Node(Foreign):
     test_metadata: TestMetadata | None = None
     column_name: str = ""
     attached_node: str | None = None
+    language: str = "sql"
+    compiled_code: str = Field(default="", validation_alias=AliasChoices("compiled_code", "compiled_sql"))
+    checksum: str = Field(default="", validation_alias=AliasPath("checksum", "checksum"))
 
     @property
     def all_meta(self) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from typing import Any
 from ge_actions.identity import iso_time
 from qss.formats.context import Context
 from qss.formats.openlineage_checks import read_checks
-from qss.formats.openlineage_events import Event, EventDataset, Identifier, Lineage, Source
+from qss.formats.openlineage_events import ColumnLineage, Event, EventDataset, Identifier, Lineage, Source
+from qss.model.columns import WHOLE
 from qss.model.errors import InvalidInput
 from qss.model.intake import Records
 from qss.model.runs import ALL_INPUTS, LINK, Fact, Facts, Run
@@ -52,6 +53,7 @@ def _run(event: Event, statements: list[tuple[Identifier, list[Source]]]) -> Run
     stated: set[tuple[str | None, str]] = {(None, target.id) for target, _ in statements}
     for target, sources in statements:
         stated |= {(dataset.id if (dataset := source.dataset) else ALL_INPUTS, target.id) for source in sources}
+    mapped = [(one.id, facet) for one in event.outputs if (facet := one.facets.column_lineage) and not facet.deleted]
     extraction = event.run and event.run.facets.extraction_error
     # A dataset's event that only describes it has not written it.
     completes = event.event_type == "complete" if event.run else bool(event.job or changes or statements)
@@ -59,6 +61,7 @@ def _run(event: Event, statements: list[tuple[Identifier, list[Source]]]) -> Run
         job=event.job.id if event.job else f"(dataset) {event.outputs[0].id}",
         id=event.run.run_id if event.run else iso_time(event.event_time),
         time=event.event_time,
+        started_at=event.event_time if event.run else None,
         completed_at=event.event_time if completes else None,
         partial=event.event_type in ("fail", "abort")
         or bool(extraction and extraction.failed_tasks)
@@ -67,9 +70,26 @@ def _run(event: Event, statements: list[tuple[Identifier, list[Source]]]) -> Run
         inputs=frozenset({one.id for one in event.inputs} | _inputs_of_jobs(event)),
         outputs=frozenset({one.id for one in event.outputs} | {target.id for target, _ in statements}),
         stated=frozenset(stated),
+        columns=frozenset(pair for output, facet in mapped for pair in _column_pairs(output, facet)),
+        covered=frozenset(output for output, facet in mapped if _reports_indirect_influence(facet)),
         drops=frozenset(name for name, facet in changes if facet.lifecycle_state_change == "drop"),
         renames=frozenset((old, new) for old, new in renames if old != new),
     )
+
+
+def _column_pairs(output: str, facet: ColumnLineage) -> Iterator[tuple[str, str, str, str]]:
+    yield from ((source.id, source.field, output, WHOLE) for source in facet.dataset)
+    for target, field in facet.fields.items():
+        for source in field.input_fields:
+            kinds = {one.subtype for one in source.transformations if one.type == "indirect"}
+            yield source.id, source.field, output, WHOLE if kinds - {"window", "conditional"} else target
+
+
+def _reports_indirect_influence(facet: ColumnLineage) -> bool:
+    """One that does not may come from a producer that never looks at filters."""
+    sources = (source for field in facet.fields.values() for source in field.input_fields)
+    reported = facet.dataset or any(one.type == "indirect" for source in sources for one in source.transformations)
+    return bool(reported and facet.fields)
 
 
 def _statements(event: Event) -> Iterator[tuple[Identifier, list[Source]]]:

@@ -139,6 +139,25 @@ class JobLineage(_Facet):
     entries: list[LineageEntry] = []
 
 
+class Transformation(_Part):
+    type: Annotated[str, AnyCase] = ""
+    subtype: Annotated[str, AnyCase] = ""
+
+
+class InputField(Identifier):
+    field: Name
+    transformations: list[Transformation] = []
+
+
+class OutputField(_Part):
+    input_fields: list[InputField] = []
+
+
+class ColumnLineage(_Facet):
+    fields: dict[str, OutputField] = {}
+    dataset: list[InputField] = []
+
+
 class DatasetFacets(_Part):
     data_quality_assertions: Assertions | None = None
     gx_assertions: Assertions | None = Field(default=None, alias="greatExpectations_assertions")
@@ -149,6 +168,7 @@ class DatasetFacets(_Part):
     tags: Annotated[Tags | None, _Aside] = None
     subset: Subset | None = None
     lineage: Lineage | None = None
+    column_lineage: Annotated[ColumnLineage | None, _Aside] = None
 
 
 class EventDataset(Identifier):

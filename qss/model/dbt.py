@@ -31,6 +31,9 @@ class Project(BaseModel):
     tables: dict[str, str]
     """What it builds, by unique_id."""
     tests: dict[str, DataTest]
+    views: list[str] = []
+    checksums: dict[str, str] = {}
+    """Of each model's source."""
     tested_at: datetime | None = None
     """The time of its newest results."""
 
@@ -42,6 +45,8 @@ class Manifest:
     jobs: list[Job]
     named: bool
     """The user gave its source, and so means to replace whatever that holds."""
+    uncompiled: set[str]
+    """dbt compiles only the models that were selected."""
 
 
 class Outcome(NamedTuple):
@@ -64,6 +69,8 @@ class Invocation:
     outcomes: list[Outcome]
     tables: dict[str, str]
     """What it built, by unique_id, where it says."""
+    built: dict[str, tuple[datetime, datetime]]
+    """When each build began and ended, by unique_id."""
     on_empty_tables: bool = False
     source: str | None = None
     """The project that the user said it belongs to."""

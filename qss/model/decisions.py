@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple, Self
 
-DecisionKind = Literal["override", "reject", "release", "ack"]
+DecisionKind = Literal["override", "reject", "release", "ack", "close"]
 EventKind = Literal[
     "opened",
     "worsened",
@@ -16,6 +16,8 @@ EventKind = Literal[
     "revoked",
     "reminded",
     "ungrouped",
+    "recovering",
+    "closed",
     "cleared",
 ]
 
@@ -86,6 +88,8 @@ class Incident:
     paged_at: datetime | None = None
     told: dict[str, dict[str, int]] = field(default_factory=dict)
     """By domain and dataset, the worst level that was reported."""
+    recovering: bool = False
+    """Its checks pass, and datasets that were built from its bad data wait to be rebuilt."""
     id: int = 0
 
     @property

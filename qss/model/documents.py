@@ -5,7 +5,8 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from qss.model.records import CheckStatus, Dimension, Severity, Status
+from qss.model.columns import WHOLE
+from qss.model.records import CheckStatus, Dimension, Exposure, Severity, Status
 
 
 class Document(BaseModel):
@@ -63,7 +64,9 @@ class UpstreamRisk(Document):
     own_score: float
     hops: int
     path: list[str]
-    failing_checks: list[str]
+    column_path: list[str] = Field(description="The column by which it travels in each of those; `*` for all.")
+    exposure: Exposure = Field(default="unknown", description="Whether this dataset was built from the bad data.")
+    failing_checks: list[str] = Field(description="Those that reach this dataset.")
     impact: float = Field(description="The points that this ancestor alone takes off the trust score; negative.")
     blocking: bool
     dropped: bool
@@ -123,6 +126,7 @@ class Quality(DatasetScores):
     aliases: list[str] = []
     blocked: bool = False
     blocked_by: list[str] = Field(default=[], description="The nearest five whose gating checks fail.")
+    exposed_to: list[str] = Field(default=[], description="Mended since; it is blocked until it has been rebuilt.")
     dimensions: dict[str, float] = {}
     checks: list[CheckView] = []
     promises: list[Promise] = []
@@ -147,10 +151,16 @@ class DomainScores(Document):
     scoring: bool
 
 
+class ColumnsView(Document):
+    feeds: dict[str, list[str]] = Field(description="Each upstream column that is read, and what it feeds; `*` is all.")
+    complete: bool = Field(description="If not, every failure crosses the edge.")
+
+
 class EdgeView(Document):
     upstream: str
     downstream: str
     sources: list[str] | None = Field(default=None, exclude_if=lambda value: value is None, description="If asked for.")
+    columns: ColumnsView | None = Field(default=None, exclude_if=lambda value: value is None, description="Likewise.")
 
 
 class ScoreChange(Document):
@@ -203,8 +213,17 @@ class Reason(Document):
     owners: list[str] = []
     checks: list[str] = []
     path: list[str] = []
+    column_path: list[str] = []
     incident: int | None = Field(default=None, description="Its root cause's, once a scoring run has opened it.")
     release: str | None = Field(default=None, description="The command that lifts the hold without a new result.")
+
+
+def steps(way: UpstreamRisk | Reason) -> list[str]:
+    """Its path for people, with the column wherever only one is tainted."""
+    return [
+        name if column == WHOLE else f"{name} ({column})"
+        for name, column in zip(way.path, way.column_path, strict=True)
+    ]
 
 
 class Verdict(Document):

@@ -21,6 +21,16 @@ class Link(NamedTuple):
     ended_at: int | None = None
 
 
+class Workings(NamedTuple):
+    """Of a process. Its queries are not kept, since they can hold data."""
+
+    key: str
+    columns: str | None
+    """Its `packed` maps, by the tables' names as it spells them."""
+    runs: list[tuple[int, int]]
+    """The start and end of the newest."""
+
+
 @dataclass(slots=True)
 class Entity:
     guid: str
@@ -39,6 +49,7 @@ class Entity:
     """It came from the server, not from a file: only then is it checked there, or given scores."""
     scores: dict[str, Any] | None = None
     """What Atlas shows for it, or will once the outbox is empty."""
+    workings: Workings | None = None
 
 
 class Unreadable(NamedTuple):

@@ -6,7 +6,7 @@ from datetime import datetime
 from qss.model.contracts import Contract
 from qss.model.dbt import Invocation, Manifest
 from qss.model.entities import Entity
-from qss.model.records import Edge, Result
+from qss.model.records import Build, Edge, Result
 from qss.model.runs import Facts, Run
 
 
@@ -54,6 +54,7 @@ class Effects:
     results: list[Result] = field(default_factory=list)
     incidental_results: list[Result] = field(default_factory=list)
     """A job or a dbt project also tests what it reads. Those on another domain's dataset are left out."""
+    builds: list[Build] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
     def add(self, other: "Effects") -> None:
@@ -63,4 +64,5 @@ class Effects:
         self.renames += other.renames
         self.results += other.results
         self.incidental_results += other.incidental_results
+        self.builds += other.builds
         self.notices += other.notices

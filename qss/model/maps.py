@@ -17,6 +17,7 @@ class ImpactQuery(Paged):
     own_score: FailingScore | None = Field(
         default=None, description="Suppose that its own score falls to this. By default, a gating check fails."
     )
+    column: Name | None = Field(default=None, description="Suppose that the check is on this column, not on the table.")
 
 
 class Affected(Document):
@@ -58,6 +59,7 @@ class GraphQuery(Request):
     )
     what_if: bool = Field(default=False, description="Show the scores that its failure would lead to.")
     own_score: FailingScore | None = Field(default=None, description="With `what_if`, as for its impact.")
+    column: Name | None = Field(default=None, description="Likewise.")
 
 
 class GraphNode(DatasetScores):

@@ -112,6 +112,7 @@ class Rules(Section):
 class Defaults(Rules):
     decay: Annotated[float, Field(ge=0.01, le=1)] = 0.8
     max_hops: Annotated[int, Field(ge=1, le=100)] = 10
+    column_aware: bool = True
     echo_window: Duration = timedelta(hours=24)
     rewrite: list[Rewrite] = []
     critical_classifications: Names = []

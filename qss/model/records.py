@@ -8,6 +8,7 @@ CheckStatus = Literal["passed", "failed", "errored", "skipped"]
 Dimension = Literal["accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity"]
 Severity = Literal["critical", "warning", "info"]
 Status = Literal["unavailable", "critical", "degraded", "unverified", "healthy"]
+Exposure = Literal["exposed", "not_yet", "unknown"]
 
 FAILING = ("failed", "errored")
 
@@ -54,6 +55,11 @@ class Result:
     run_by: str | None = None
 
     @property
+    def fails(self) -> bool:
+        """Or could, under a policy's `pass_percent`."""
+        return any(check.status in FAILING or check.rows_failed for check in self.checks)
+
+    @property
     def reconciles(self) -> bool:
         return any(check.issues_open is not None for check in self.checks)
 
@@ -98,6 +104,17 @@ class Job:
     inputs: list[str]
     outputs: list[str]
     changed_at: datetime | None = None
+    columns: str | None = None
+    """The `packed` maps of a job that has one output."""
+
+
+class Build(NamedTuple):
+    """One run that made a dataset from its inputs as they were at the time."""
+
+    dataset: str
+    run: str
+    started_at: datetime
+    finished_at: datetime
 
 
 class Edge(NamedTuple):

@@ -81,6 +81,7 @@ class LineageQuery(Paged):
         default=None, description="How many hops to follow; all by default."
     )
     sources: bool = Field(default=False, description="Say which sources report each edge.")
+    columns: bool = Field(default=False, description="Give each edge's column map.")
 
 
 class GateQuestion(Request):

@@ -7,6 +7,10 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from ge_actions.identity import digest
+from qss.model.columns import Maps, column_map
+from qss.model.records import Build
+
 SOURCE = "openlineage"
 ALL_INPUTS = "*"
 LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
@@ -21,6 +25,8 @@ class Run(BaseModel):
     id: str
     time: datetime
     """Of its newest event."""
+    started_at: datetime | None = None
+    """Of its oldest event; None for a job's or a dataset's event, which builds nothing."""
     completed_at: datetime | None = None
     partial: bool = False
     """It failed, or may have read more than it names."""
@@ -29,17 +35,22 @@ class Run(BaseModel):
     outputs: frozenset[str] = frozenset()
     stated: frozenset[tuple[str | None, str]] = frozenset()
     """An output's own sources, from the `lineage` facet: a dataset, ALL_INPUTS, or None for no source at all."""
+    columns: frozenset[tuple[str, str, str, str]] = frozenset()
+    """An input, its column, an output, and the column that it feeds there."""
+    covered: frozenset[str] = frozenset()
+    """The outputs whose column lineage reports indirect influence, and so can be taken for complete."""
     drops: frozenset[str] = frozenset()
     renames: frozenset[tuple[str, str]] = frozenset()
     tests: tuple[dict[str, Any], ...] = ()
     """Plain results that lack a dataset."""
 
     def merged(self, other: Self) -> Self:
-        sets = ("inputs", "outputs", "stated", "drops", "renames")
+        sets = ("inputs", "outputs", "stated", "columns", "covered", "drops", "renames")
         return self.model_copy(
             update={
                 **{name: getattr(self, name) | getattr(other, name) for name in sets},
                 "time": max(self.time, other.time),
+                "started_at": min(filter(None, [self.started_at, other.started_at]), default=None),
                 "completed_at": max(filter(None, [self.completed_at, other.completed_at]), default=None),
                 "partial": self.partial or other.partial,
                 "streaming": self.streaming or other.streaming,
@@ -64,6 +75,32 @@ class Run(BaseModel):
         former = {new: old for old, new in self.renames}
         flows = {name: set(stated.get(name, self.inputs)) - {name, former.get(name)} for name in sorted(self.written)}
         return {output: sorted(inputs) for output, inputs in flows.items() if inputs}
+
+    def column_maps(self) -> dict[str, Maps]:
+        """By output."""
+        pairs: dict[str, dict[str, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
+        for source, column, output, target in self.columns:
+            pairs[output][source].append((column, target))
+        return {
+            output: {source: column_map(some, output in self.covered) for source, some in inputs.items()}
+            for output, inputs in pairs.items()
+        }
+
+    def builds(self) -> list[Build]:
+        if not self.started_at or not self.completed_at or self.partial:
+            return []
+        run = digest([self.job, self.id], 16)
+        return [Build(name, run, min(self.started_at, self.completed_at), self.completed_at) for name in self.written]
+
+
+class Flows(NamedTuple):
+    """What some runs of a job agree on."""
+
+    inputs: dict[str, list[str]]
+    """By output."""
+    maps: dict[str, Maps]
+    replaces: bool
+    time: datetime
 
 
 class Fact(NamedTuple):

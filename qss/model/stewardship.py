@@ -7,9 +7,11 @@ from pydantic import Field, model_validator
 
 from qss.model.access import Role
 from qss.model.decisions import DecisionKind, EventKind
-from qss.model.documents import CheckView, DatasetScores, Document
+from qss.model.documents import CheckView, DatasetScores, Document, Page
 from qss.model.fields import AnyCase, Duration, Name, Names
 from qss.model.requests import Paged, Request
+
+IncidentState = Literal["open", "acknowledged", "clearing", "recovering", "cleared"]
 
 LONGEST_DECISION = timedelta(days=366)
 
@@ -21,6 +23,9 @@ class IncidentQuery(Paged):
 
 class IncidentRequest(Request):
     id: Name = Field(description="An incident's number, or a dataset that has an open one.")
+
+
+class RecoveryQuery(IncidentRequest, Paged): ...
 
 
 class Decide(Request):
@@ -87,7 +92,7 @@ class IncidentSummary(Document):
     dataset: str
     domain: str
     owners: list[str]
-    state: Literal["open", "acknowledged", "clearing", "cleared"]
+    state: IncidentState
     own_score: float | None = Field(description="Now.")
     worst_score: float
     blocking: bool
@@ -112,6 +117,25 @@ class IncidentView(IncidentSummary):
         description="The degraded and critical datasets that it reaches; at most 100."
     )
     timeline: list[IncidentEvent]
+
+
+class Rebuild(Document):
+    step: int = Field(description="From 1. Those of one step can be built at the same time.")
+    dataset: str
+    domain: str
+    owners: list[str]
+    state: Literal["waiting", "ready", "rebuilt"] = Field(description="`ready` once its inputs are clean.")
+    rebuilt_at: datetime | None
+
+
+class Recovery(Page[Rebuild]):
+    """Its items are the datasets that were built from the bad data, in the order to rebuild them."""
+
+    incident: int
+    dataset: str
+    state: IncidentState
+    remaining: int
+    unknown: int = Field(description="The datasets within reach whose builds nobody reports.")
 
 
 class DecisionView(Document):

@@ -6,7 +6,7 @@ from typing import Literal
 from qss.model.documents import DatasetScores
 from qss.model.stewardship import IncidentSummary
 
-News = Literal["opened", "worsened", "improved", "cleared", "reminded", "rejected"]
+News = Literal["opened", "worsened", "improved", "cleared", "reminded", "rejected", "recovering"]
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Alert:
     @property
     def event(self) -> str:
         kinds = {kind for kind, _ in self.own}
-        first = next((kind for kind in ("rejected", "opened", "worsened", "reminded") if kind in kinds), None)
+        first = next(
+            (kind for kind in ("rejected", "opened", "worsened", "reminded", "recovering") if kind in kinds), None
+        )
         good_news = "cleared" if self.root.state == "cleared" or "cleared" in kinds else "improved"
         return f"incident.{first or ('affected' if self.fallen else good_news)}"

@@ -9,7 +9,7 @@ from qss.notify.alert import Alert, News
 
 _SHOWN = 5
 _LONGEST_NAME = 200
-_GOOD_NEWS = ("incident.cleared", "incident.improved")
+_GOOD_NEWS = ("incident.cleared", "incident.improved", "incident.recovering")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _MENTION = re.compile("@(?=everyone|here|channel|all\\b)")
 _FIT_FOR_A_TITLE = re.compile(r"(?!.*=\?)[\w .:/@=+-]{1,100}")
@@ -18,7 +18,8 @@ _VERBS: dict[News, str] = {
     "worsened": "got worse",
     "improved": "fails only warnings now",
     "cleared": "has cleared",
-    "reminded": "is still failing, and nobody has acknowledged it",
+    "reminded": "is still open, and nobody has acknowledged it",
+    "recovering": "is fixed, and what was built from it must be rebuilt",
     "rejected": "was rejected: send a new batch",
 }
 
@@ -48,7 +49,9 @@ def body(alert: Alert, link: str) -> str:
 def _own(alert: Alert) -> Iterator[str]:
     for news, incident in alert.own[:_SHOWN]:
         yield f"{_name(incident.dataset)} {_VERBS[news]}."
-        if news not in ("cleared", "improved"):
+        if incident.state == "recovering":
+            yield f"What to rebuild, in order: qss recovery {incident.id}"
+        elif news not in ("cleared", "improved"):
             yield from _failures(incident)
     yield from _more(alert.own)
     if alert.reach:

@@ -64,7 +64,5 @@ class Circumstances:
         return [
             node
             for node, known in excused.items()
-            if all(
-                (one.identity, one.partition, one.check.gating) in known for one in self.mesh.standings[node].failures
-            )
+            if all((one.identity, one.partition, one.check.gating) in known for one in self.mesh.troubles(node))
         ]

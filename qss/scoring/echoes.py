@@ -46,6 +46,8 @@ def _ranked_causes(mesh: Mesh, active: _ByNode, order: list[int], root: _Root) -
     for some, distances in mesh.graph.distances(nodes, order, defaults.max_hops):
         for node, hops in zip(some, distances, strict=True):
             incident = active[node]
+            if mesh.spread.faults:  # a failure that does not reach it is not its cause
+                hops = hops * np.isin(nodes, mesh.spread.ancestry(node).risky)
             recent = np.flatnonzero((hops > 0) & (moved >= (incident.failed_at - defaults.echo_window).timestamp()))
             causes = recent[np.lexsort((failed[recent], -hops[recent]))]
             others = (cause for cause in causes if root(active[nodes[cause]]) is not incident)
@@ -63,7 +65,7 @@ def _nearest_causes(mesh: Mesh, active: _ByNode, order: list[int], root: _Root) 
     since = active[order[0]].failed_at - mesh.policy.defaults.echo_window
     own = np.full(mesh.graph.size, np.nan)
     own[[node for node, incident in active.items() if incident.moved_at >= since]] = 0
-    recent = replace(mesh.spread, own=own, decay=0.5)
+    recent = replace(mesh.spread, own=own, decay=0.5, faults={})
     for node in order:
         if (cause := recent.top_risk(node)) is not None and root(active[cause]) is not active[node]:
             yield node, cause

@@ -49,8 +49,9 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circu
     ordered = sorted(checks, key=lambda c: (not c.blocking, not c.failing, c.suite, c.check[:2]))
     details = {
         "own_score": trust.shown(mesh.spread.own[node]),
-        "blocked": len(ancestry.blockers) > 0,
-        "blocked_by": mesh.catalog.ids(ancestry.found[mesh.spread.blocking[ancestry.found]][:MAX_CAUSES]),
+        "blocked": bool(mesh.spread.blocked[node]),
+        "exposed_to": mesh.catalog.ids(mesh.spread.exposed_to(node)[:MAX_CAUSES]),
+        "blocked_by": mesh.catalog.ids(ancestry.found[np.isin(ancestry.found, ancestry.blockers)][:MAX_CAUSES]),
         "dimensions": {name: trust.shown(score) for name, score in dimension_scores(checks).items()},
         "checks": [check_view(current) for current in ordered],
         "losses": _losses(mesh, node, upstream_risks, summary.trust_score),
@@ -62,10 +63,6 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, circu
         "warnings": _warnings(mesh, node, circumstances),
     }
     return summary.model_copy(update=details)
-
-
-def path(mesh: Mesh, ancestor: int, ancestry: Ancestry) -> list[str]:
-    return mesh.catalog.ids(mesh.graph.path(ancestor, ancestry.hops))
 
 
 def check_label(current: CurrentCheck) -> str:
@@ -91,21 +88,26 @@ def _upstream_risks(mesh: Mesh, node: int, ancestry: Ancestry, limit: int) -> li
     causes, own = ancestry.risky[:limit], mesh.spread.own
     trusts = trust.trust_score(own[node], trust.upstream_score(np.append(0, ancestry.risks[:limit])), mesh.rules(node))
     impacts, own_scores = trust.published(trusts[1:] - trusts[0]).tolist(), trust.published(own[causes]).tolist()
-    return [
-        UpstreamRisk(
-            dataset=mesh.catalog[cause].id,
-            domain=mesh.catalog[cause].domain,
-            owners=mesh.owners(cause),
-            own_score=own_score,
-            hops=int(ancestry.hops[cause]),
-            path=path(mesh, cause, ancestry),
-            failing_checks=[current.check.name for current in mesh.standings[cause].failing[:MAX_LISTED]],
-            impact=impact,
-            blocking=mesh.standings[cause].blocking,
-            dropped=mesh.catalog[cause].dropped_at is not None,
+    risks = []
+    for cause, own_score, impact in zip(causes.tolist(), own_scores, impacts, strict=True):
+        route = mesh.spread.route(cause, ancestry)
+        failing = mesh.spread.checks_reaching(cause, mesh.standings[cause].failing, ancestry)
+        risks.append(
+            UpstreamRisk(
+                dataset=mesh.catalog[cause].id,
+                domain=mesh.catalog[cause].domain,
+                owners=mesh.owners(cause),
+                own_score=own_score,
+                hops=len(route) - 1,
+                path=mesh.catalog.ids(node for node, _ in route),
+                column_path=[column for _, column in route],
+                failing_checks=[current.check.name for current in failing[:MAX_LISTED]],
+                impact=impact,
+                blocking=any(current.blocking for current in failing),
+                dropped=mesh.catalog[cause].dropped_at is not None,
+            )
         )
-        for cause, own_score, impact in zip(causes.tolist(), own_scores, impacts, strict=True)
-    ]
+    return risks
 
 
 def _losses(mesh: Mesh, node: int, risks: list[UpstreamRisk], trust_score: float | None) -> list[Loss]:

@@ -17,7 +17,7 @@ LEVELS: dict[Status, int] = {"degraded": 1, "critical": 2}
 
 
 def reach(mesh: Mesh, node: int) -> Nodes:
-    return np.flatnonzero((mesh.graph.hops_from([node], mesh.policy.defaults.max_hops) > 0) & mesh.listed)
+    return np.flatnonzero((mesh.spread.hops_from(node) > 0) & mesh.listed)
 
 
 def by_domain(mesh: Mesh, nodes: Nodes) -> dict[str, int]:
@@ -42,10 +42,15 @@ class Blame:
         """The nearest dataset that blocks it; failing that, the one that costs it most, which may be itself."""
         spread = self._spread
         if spread.blocked[node]:
-            return node if spread.blocking[node] else self._blockers_only.top_risk(node)
+            blocker = node if spread.blocking[node] else self._blockers_only.top_risk(node)
+            return next(iter(spread.exposed_to(node)), None) if blocker is None else blocker
         own_costs_more = spread.own[node] < np.nan_to_num(spread.upstream[node], nan=100)
         return node if own_costs_more else spread.top_risk(node)
 
     @cached_property
     def _blockers_only(self) -> Spread:
-        return replace(self._spread, own=np.where(self._spread.blocking, 0, np.nan))
+        spread = self._spread
+        gating = {
+            n: tuple(one for one in some if one.gating) for n, some in spread.faults.items() if spread.blocking[n]
+        }
+        return replace(spread, own=np.where(spread.blocking, 0, np.nan), faults=gating)

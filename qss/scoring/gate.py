@@ -30,13 +30,16 @@ class Subject:
     node: int
     rules: Rules
     threshold: float
-    is_input: bool
+    read_by: int | None
+    """For an input: the dataset that is built from it, through the column map of their edge."""
 
     def trust(self, spread: Spread) -> float | None:
-        return trust.shown(trust.trust_score(spread.own[self.node], spread.upstream_of(self.node), self.rules))
+        return trust.shown(trust.trust_score(*spread.scores_of(self.node, self.read_by), self.rules))
 
     def fails_in(self, spread: Spread) -> bool:
-        return bool(spread.blocked[self.node]) or ((score := self.trust(spread)) is not None and score < self.threshold)
+        if spread.is_blocked(self.node, self.read_by):
+            return True
+        return (score := self.trust(spread)) is not None and score < self.threshold
 
 
 @dataclass
@@ -70,10 +73,19 @@ def held_by_scores(circumstances: Circumstances, nodes: Nodes) -> Flags:
         rules, edges = mesh.policy.rules(domain), graph.edges_into(np.array(jobs))
         inputs = graph.upstream[edges]
         for spread in circumstances.spreads_for(domain) if rules.enforce else ():
-            seen = spread if cycle < 0 else spread.forgiving(graph.cycle_through(jobs[0]))
+            seen = spread if cycle < 0 else _repairing(spread, graph.cycle_through(jobs[0]))
             scores = trust.published(trust.trust_score(seen.own[inputs], seen.upstream[inputs], rules))
-            held[graph.downstream[edges[seen.blocked[inputs] | (scores < rules.hold_below)]]] = True
+            doubtful = edges[seen.blocked[inputs] | (scores < rules.hold_below)]
+            if seen.columns is None:
+                held[graph.downstream[doubtful]] = True
+            for up, job in zip(graph.upstream[doubtful].tolist(), graph.downstream[doubtful].tolist(), strict=True):
+                held[job] = held[job] or Subject(up, rules, rules.hold_below, job).fails_in(seen)
     return held
+
+
+def _repairing(spread: Spread, cycle: Nodes) -> Spread:
+    """What is wrong on a cycle with a job only warns: otherwise the job that would repair it could never run."""
+    return spread.forgiving(cycle).rebuilding(cycle)
 
 
 def consumer_of(mesh: Mesh, question: GateQuestion) -> str | None:
@@ -109,7 +121,7 @@ class _Gate:
             answer.decision = "hold"
         else:
             self._refuse_ambiguous([subject.node for subject in subjects])
-        if self._target is not None and not any(subject.is_input for subject in subjects):
+        if self._target is not None and all(subject.read_by is None for subject in subjects):
             answer.warnings.append(self._say.no_inputs(self._target))
         del answer.warnings[MAX_WARNINGS:]
         return answer
@@ -123,7 +135,7 @@ class _Gate:
             domain = self._consumer or mesh.catalog[node].domain
             rules = mesh.policy.rules(domain)
             threshold = rules.hold_below if self._question.min_trust is None else self._question.min_trust
-            yield Subject(node, rules, threshold, is_input)
+            yield Subject(node, rules, threshold, self._target if is_input else None)
 
     def _judge_pull(self, terms: list[Rules], answer: GateAnswer) -> None:
         if too_old := [rules for rules in terms if self._circumstances.pull_is_stale(rules)]:
@@ -142,7 +154,7 @@ class _Gate:
     def _judge(self, subject: Subject) -> _Findings:
         found = self._by_scores(subject)
         holding, cautions = self._by_evidence(subject)
-        on_cycle = bool(holding) and subject.is_input and subject.node in self._cycle
+        on_cycle = bool(holding) and subject.read_by is not None and subject.node in self._cycle
         (found.warnings if on_cycle else found.reasons).extend(holding)
         found.warnings += cautions
         return found
@@ -157,18 +169,22 @@ class _Gate:
             return _Findings(warnings=[self._say.degraded(subject.node, score)] if degraded else [])
 
         self._explained += 1
-        if subject.is_input:
+        if subject.read_by is not None:
             real, suspected = self._cycle_forgiven
+        elif subject.node == self._target:  # its own job asks, with data that is about to replace the exposed
+            real, suspected = (spread.rebuilding(np.array([subject.node])) for spread in (real, suspected))
         if not subject.fails_in(real) and not subject.fails_in(suspected):
             brief = self._explained > MAX_EXPLAINED
             return _Findings(warnings=[] if brief else self._say.cycle(subject.node, self._cycle))
         if self._explained > MAX_EXPLAINED:
-            return _Findings([self._say.unexplained(subject.node, bool(real.blocked[subject.node]))])
+            return _Findings([self._say.unexplained(subject.node, real.is_blocked(subject.node, subject.read_by))])
         if not subject.fails_in(real):
             return _Findings(self._say.ambiguous_results(subject.node))
-        if real.blocked[subject.node]:
-            return _Findings(self._say.blocked(subject.node, real))
-        return _Findings(self._say.low_trust(subject.node, real, subject.trust(real), subject.threshold))
+        if real.is_blocked(subject.node, subject.read_by):
+            return _Findings(self._say.blocked(subject.node, real, subject.read_by))
+        return _Findings(
+            self._say.low_trust(subject.node, real, subject.read_by, subject.trust(real), subject.threshold)
+        )
 
     def _by_evidence(self, subject: Subject) -> tuple[list[Reason], list[Reason]]:
         """What holds, and what only warns, about how much is known of the dataset."""
@@ -203,7 +219,6 @@ class _Gate:
 
     @cached_property
     def _cycle_forgiven(self) -> tuple[Spread, Spread]:
-        """Causes on a cycle with the target only warn: otherwise the job that would repair them could never run."""
         real, suspected = self._circumstances.spreads_for(self._consumer)
-        forgiven = real.forgiving(self._cycle)
-        return forgiven, forgiven if suspected is real else suspected.forgiving(self._cycle)
+        forgiven = _repairing(real, self._cycle)
+        return forgiven, forgiven if suspected is real else _repairing(suspected, self._cycle)

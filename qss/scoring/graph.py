@@ -102,6 +102,13 @@ class Graph:
     def hops_from(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
         return self._children.hops(nodes, max_hops)
 
+    def pushed(self, marks: NDArray[np.uint64], frontier: Nodes) -> NDArray[np.uint64]:
+        """By node: the marks of its parents among the frontier."""
+        offsets, arrived = self._children.offsets, np.zeros_like(marks)
+        children = self._children.targets[self._children.positions(frontier)]
+        np.bitwise_or.at(arrived, children, marks[frontier].repeat(offsets[frontier + 1] - offsets[frontier]))
+        return arrived
+
     def distances(self, sources: Nodes, targets: Sequence[int], max_hops: int) -> Iterator[tuple[Sequence[int], Nodes]]:
         """Some targets at a time, with a row each: its hops from every source, or 0 for itself and if out of reach."""
         for some in _in_64s(targets):

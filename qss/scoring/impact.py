@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from qss.model.maps import Affected, DomainImpact, Impact, ImpactQuery
+from qss.model.maps import Affected, DomainImpact, GraphQuery, Impact, ImpactQuery
 from qss.model.records import Check
 from qss.scoring import fallout, trust
 from qss.scoring.circumstances import Circumstances
@@ -18,12 +18,16 @@ from qss.scoring.mesh import Mesh
 from qss.scoring.trust import Flags
 
 
-def with_failure(mesh: Mesh, node: int, own_score: float | None, now: datetime) -> Mesh:
-    """One more check fails: a gating one, or one that takes the own score down to this."""
-    real, gating = mesh.standings[node], own_score is None
-    failure = CurrentCheck(Check("what if", (), "failed", gating=gating), 1.0, "", None, now, "")
+def with_failure(mesh: Mesh, node: int, query: ImpactQuery | GraphQuery, now: datetime) -> Mesh:
+    """One more check fails: a gating one, or one that takes the own score down to the query's."""
+    real, gating = mesh.standings[node], query.own_score is None
+    total, lost = real.weight or 1, sum(one.weight for one in real.failing)
+    weight = 0 if query.own_score is None else max(total * (1 - query.own_score / 100) - lost, 0)
+    check = Check("what if", (query.column,) if query.column else (), "failed", gating=gating)
+    failure = CurrentCheck(check, weight, "", None, now, "")
     supposed = real._replace(
-        own=min(own_score or 0, 100 if real.own is None else real.own),
+        own=min(query.own_score or 0, 100 if real.own is None else real.own),
+        weight=total,
         blocking=gating or real.blocking,
         failing=(failure, *real.failing),
         failures=(failure, *real.failures),
@@ -34,9 +38,9 @@ def with_failure(mesh: Mesh, node: int, own_score: float | None, now: datetime) 
 def impact(circumstances: Circumstances, query: ImpactQuery) -> Impact:
     real = circumstances.mesh
     node = real.find(query.id)
-    mesh = with_failure(real, node, query.own_score, circumstances.now)
+    mesh = with_failure(real, node, query, circumstances.now)
     # A job is held over its inputs, and so one hop beyond the last of them.
-    hops = mesh.graph.hops_from([node], mesh.policy.defaults.max_hops + 1)
+    hops = replace(mesh.spread, max_hops=mesh.spread.max_hops + 1).hops_from(node)
     near = np.flatnonzero((hops > 0) & mesh.listed & ~mesh.structure.opted_out[node])
     held, held_now = held_by_scores(replace(circumstances, mesh=mesh), near), held_by_scores(circumstances, near)
 

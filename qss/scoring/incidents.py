@@ -1,6 +1,6 @@
 """How incidents open, worsen and clear, and which are echoes of which."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ class Change(NamedTuple):
     detail: str
     ends_paging: bool = False
     """Only warnings are left: for its owner, that is the end of it."""
+    exposed: Collection[int] = ()
 
 
 def node_of(mesh: Mesh, incident: Incident) -> int | None:
@@ -41,7 +42,9 @@ def evidence_digest(mesh: Mesh, nodes: Iterable[int]) -> str:
     return digest(sorted(map(repr, failures)), 16)
 
 
-def advance(mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime) -> list[Change]:
+def advance(
+    mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime, exposed_to: Callable[[int], Collection[int]]
+) -> list[Change]:
     """Bring the open incidents up to date, in place. Those that are new are in the changes only."""
     failing = set(np.flatnonzero((mesh.spread.own < 100) & ~mesh.forgotten).tolist())
     changes: list[Change] = []
@@ -51,13 +54,10 @@ def advance(mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime) 
         if node is not None:
             incident.dataset, incident.domain = mesh.catalog[node].id, mesh.catalog[node].domain
         if node is not None and node in failing and node not in active:
-            active[node], incident.clearing_since = incident, None
+            active[node], incident.clearing_since, incident.recovering = incident, None, False
             changes += [*_improve(mesh, node, incident, now), *_worsen(mesh, node, incident, now)]
         else:
-            incident.clearing_since = incident.clearing_since or now
-            if now - incident.clearing_since >= mesh.policy.rules(incident.domain).clear_after:
-                incident.cleared_at = now
-                changes.append(Change(incident, "cleared", _why_cleared(mesh, node)))
+            changes += _wind_down(mesh, node, incident, () if node is None or node in active else exposed_to(node), now)
 
     ended = {incident.id for incident in incidents if incident.cleared_at}
     orphans = {node: incident for node, incident in active.items() if incident.echo_of in ended}
@@ -72,7 +72,46 @@ def advance(mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime) 
     ungrouped, active = new | orphans, active | new
     if ungrouped and len(active) > 1:
         group_echoes(mesh, active, ungrouped)
-    return changes + [Change(incident, "opened", _describe(mesh, node)) for node, incident in new.items()]
+    changes += [Change(incident, "opened", _describe(mesh, node)) for node, incident in new.items()]
+
+    # Mended before any run saw it fail, or the news of a build came late. What it blocks still needs an incident.
+    unseen = sorted(mesh.exposed.keys() - failing - set(nodes_of(mesh, incidents)))
+    for number, node in enumerate(unseen, next_id + len(new)):
+        entry, failed_at = mesh.catalog[node], min(one.time for one in mesh.exposed[node].checks)
+        incident = Incident(
+            entry.id,
+            entry.domain,
+            now,
+            failed_at,
+            failed_at,
+            0,
+            {},
+            True,
+            clearing_since=now,
+            recovering=True,
+            id=number,
+        )
+        changes.append(_recovering(incident, exposed_to(node)))
+    return changes
+
+
+def _wind_down(
+    mesh: Mesh, node: int | None, incident: Incident, exposed: Collection[int], now: datetime
+) -> Iterator[Change]:
+    """Nobody is told before `clear_after`, which stops flapping. After it, a relapse is news."""
+    incident.clearing_since, incident.recovering = incident.clearing_since or now, bool(exposed)
+    if now - incident.clearing_since < mesh.policy.rules(incident.domain).clear_after:
+        return
+    if not exposed:
+        incident.cleared_at = now
+        yield Change(incident, "cleared", _why_cleared(mesh, node))
+    elif incident.checks:
+        incident.checks = {}
+        yield _recovering(incident, exposed)
+
+
+def _recovering(incident: Incident, exposed: Collection[int]) -> Change:
+    return Change(incident, "recovering", f"its checks pass; datasets to rebuild: {len(exposed):,}", exposed=exposed)
 
 
 def timers(mesh: Mesh, incident: Incident) -> Iterator[datetime]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qss.model.policy import Policy
 from qss.model.records import Job
@@ -19,11 +20,14 @@ class Lineage:
     graph: Graph
     kept: list[tuple[int, int]]
     """The edges that stand although one of their ends was dropped."""
+    all_jobs_mapped: NDArray[np.bool_]
+    """By edge: each of the jobs that report it has column maps."""
 
 
 def build_lineage(jobs: Iterable[Job], catalog: Catalog, retired_at: dict[int, datetime], policy: Policy) -> Lineage:
     ever_dropped = {node for node, entry in enumerate(catalog.entries) if entry.dropped_at or entry.replaced_at}
     upstream, downstream = array("q"), array("q")
+    mapped: list[slice] = []
     kept, node_of = set(), catalog.node_of.__getitem__
     for job in jobs:
         inputs, outputs = [*map(node_of, job.inputs)], [*map(node_of, job.outputs)]
@@ -33,21 +37,31 @@ def build_lineage(jobs: Iterable[Job], catalog: Catalog, retired_at: dict[int, d
             inputs = [node for node in inputs if node not in ended]
             outputs = [node for node in outputs if node not in ended and not _made_anew(job, catalog[node])]
             kept |= {(up, down) for up in inputs for down in outputs if up in drops or down in drops}
+        if job.columns:
+            mapped.append(slice(len(upstream), len(upstream) + len(inputs) * len(outputs)))
         for output in outputs:
             upstream.fromlist(inputs)
             downstream.fromlist([output] * len(inputs))
     graph = _cut(Graph(len(catalog), upstream, downstream), catalog, policy)
-    return Lineage(graph, sorted((up, down) for up, down in kept if up in graph.parents(down)))
+    all_mapped = np.zeros(len(graph.upstream), dtype=bool)
+    if mapped:
+        unmapped = np.asarray(downstream) * graph.size + np.asarray(upstream)
+        for part in mapped:
+            unmapped[part] = -1
+        all_mapped = ~np.isin(graph.downstream * graph.size + graph.upstream, unmapped[unmapped >= 0])
+    return Lineage(graph, sorted((up, down) for up, down in kept if up in graph.parents(down)), all_mapped)
 
 
-def sources_of(edges: list[tuple[int, int]], jobs: Iterable[Job], catalog: Catalog) -> dict[tuple[int, int], list[str]]:
-    """Which sources report each of these edges."""
-    found: dict[tuple[int, int], set[str]] = {edge: set() for edge in edges}
+def jobs_on(
+    edges: list[tuple[int, int]], jobs: Iterable[Job], catalog: Catalog
+) -> dict[tuple[int, int], list[tuple[Job, str]]]:
+    """The jobs that report each of these edges, each with its name for the input."""
+    found: dict[tuple[int, int], list[tuple[Job, str]]] = {edge: [] for edge in edges}
     for job in jobs:
-        inputs, outputs = ([catalog.node_of[name] for name in names] for names in (job.inputs, job.outputs))
-        for edge in found.keys() & product(inputs, outputs):
-            found[edge].add(job.source)
-    return {edge: sorted(sources) for edge, sources in found.items()}
+        for name, output in product(job.inputs, job.outputs):
+            if (edge := (catalog.node_of[name], catalog.node_of[output])) in found:
+                found[edge].append((job, name))
+    return found
 
 
 def _dropped_since(job: Job, entry: Entry) -> datetime | None:

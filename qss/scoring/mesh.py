@@ -1,7 +1,7 @@
 """Every dataset, its lineage and its standing at one moment. Each view and the gate answer from this."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,15 +9,19 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from qss.model.columns import WHOLE
 from qss.model.errors import NotFound, suggestion
 from qss.model.policy import Policy, Rules
-from qss.model.records import Score
+from qss.model.records import Job, Score
 from qss.scoring import trust
 from qss.scoring.catalog import Catalog
+from qss.scoring.columns import ColumnGraph, columns_of
 from qss.scoring.graph import UNREACHED, Graph, Nodes
+from qss.scoring.judging import CurrentCheck
 from qss.scoring.lineage import Lineage
 from qss.scoring.quality import Standing
-from qss.scoring.spread import Spread
+from qss.scoring.spread import Exposed, Spread
+from qss.scoring.taint import faults_of
 from qss.scoring.trust import Flags, Floats
 
 _FLAGS = ("blocking", "has_checks", "retired", "stale")
@@ -48,6 +52,11 @@ class Structure:
     policy: Policy
     catalog: Catalog
     lineage: Lineage
+    mapped_jobs: list[Job]
+
+    @cached_property
+    def columns(self) -> ColumnGraph:
+        return ColumnGraph(self.lineage, self.mapped_jobs, self.catalog)
 
     @cached_property
     def opted_out(self) -> Flags:
@@ -75,6 +84,7 @@ class Mesh:
     standings: list[Standing]
     _figures: np.ndarray
     """The standings again, as columns."""
+    exposed: dict[int, Exposed] = field(default_factory=dict)
 
     @classmethod
     def of(cls, structure: Structure, standings: list[Standing]) -> Self:
@@ -85,7 +95,11 @@ class Mesh:
         for node, standing in changes.items():
             standings[node] = standing
         figures[list(changes)] = _figures(changes.values())
-        return type(self)(self.structure, standings, figures)
+        return replace(self, standings=standings, _figures=figures)
+
+    def with_exposed(self, exposed: dict[int, Exposed]) -> Self:
+        same = exposed.keys() == self.exposed.keys() and all(one is self.exposed[n] for n, one in exposed.items())
+        return self if same else replace(self, exposed=exposed)
 
     @property
     def policy(self) -> Policy:
@@ -153,7 +167,14 @@ class Mesh:
         scoring = ~self.structure.opted_out
         own = np.where(scoring, self._figures["own"], np.nan)
         defaults = self.policy.defaults
-        return Spread(self.graph, own, scoring & self._figures["blocking"], defaults.decay, defaults.max_hops)
+        spread = Spread(self.graph, own, scoring & self._figures["blocking"], defaults.decay, defaults.max_hops)
+        failing = np.flatnonzero(own < 100).tolist() if self.structure.mapped_jobs else []
+        by_column = [n for n in failing if any(WHOLE not in columns_of(one.check) for one in self.standings[n].failing)]
+        if not by_column and not self.exposed:
+            return spread
+        columns = self.structure.columns
+        faults = {node: some for node in by_column if (some := faults_of(columns, node, self.standings[node]))}
+        return replace(spread, columns=columns, faults=faults, exposed=self.exposed)
 
     @cached_property
     def suspected_spread(self) -> Spread:
@@ -164,12 +185,13 @@ class Mesh:
         suspects = [node for node in self.catalog.ambiguous if real.own[node] < 100]
         if not suspects:
             return real
-        own, blocking = real.own.copy(), real.blocking.copy()
+        own, blocking, faults = real.own.copy(), real.blocking.copy(), dict(real.faults)
         for suspect in suspects:
             candidates = [node for node in self.catalog.ambiguous[suspect] if not self.structure.opted_out[node]]
             own[candidates] = np.fmin(own[candidates], real.own[suspect])
             blocking[candidates] |= real.blocking[suspect]
-        return replace(real, own=own, blocking=blocking)
+            faults = {node: some for node, some in faults.items() if node not in candidates}
+        return replace(real, own=own, blocking=blocking, faults=faults)
 
     @cached_property
     def scores(self) -> Scores:
@@ -219,6 +241,10 @@ class Mesh:
         feeds_live = self.graph.hops_to(np.flatnonzero(~dropped)) != UNREACHED
         carries = self.graph.hops_from(np.flatnonzero(~dropped | self._figures["has_checks"])) != UNREACHED
         return np.asarray(dropped & ~(feeds_live & carries))
+
+    def troubles(self, node: int) -> tuple[CurrentCheck, ...]:
+        """What fails on it, and what has been mended but still blocks other datasets."""
+        return (*self.standings[node].failures, *(self.exposed[node].checks if node in self.exposed else ()))
 
     def is_violation(self, node: int) -> bool:
         """Marked critical, yet without a suite."""

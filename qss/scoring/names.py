@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
+from qss.model.columns import Maps, merged
 from qss.model.policy import Policy
 
 _QUOTES = re.compile(r"""["'`\[\]]""")
@@ -32,6 +33,14 @@ def stem(name: str) -> str:
 def _endings(name: str) -> list[str]:
     parts = bare(name).split(".")
     return [".".join(parts[start:]) for start in range(len(parts))]
+
+
+def maps_of_inputs(by_table: Maps, inputs: Iterable[str]) -> Maps:
+    """A query may leave out the leading parts of a name. An input that it does not name gets no map."""
+    fitting = {
+        name: [by_table[ending] for ending in _endings(name) if ending in by_table] for name in inputs if by_table
+    }
+    return {name: some[0] if len(some) == 1 else merged(some) for name, some in fitting.items() if some}
 
 
 def is_literal(pattern: str) -> bool:

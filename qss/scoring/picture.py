@@ -35,6 +35,7 @@ class _Choice:
         self._mesh, self._graph, self._focus = mesh, mesh.graph, focus
         self._max_hops = mesh.policy.defaults.max_hops
         self._hops_below = self._graph.hops_from([focus], self._max_hops)
+        self._tainted = mesh.spread.hops_from(focus) != UNREACHED
         self._chosen = {focus: 0}
         """Each with its hops: negative upstream."""
         self._found_by: set[Pair] = set()
@@ -45,7 +46,7 @@ class _Choice:
         spread = self._mesh.spread
         ancestry = spread.ancestry(self._focus, lambda near: near.has_the_worst(1) and spread.has_every_blocker(near))
         for cause in [*ancestry.risky[:1], *ancestry.blockers[:MAX_CAUSES]]:
-            path = self._graph.path(int(cause), ancestry.hops)
+            path = [node for node, _ in spread.route(int(cause), ancestry)]
             self._chosen |= {node: -int(ancestry.hops[node]) for node in path}
             self._paths.update(pairwise(path))
 
@@ -115,6 +116,5 @@ class _Choice:
         return list(nodes[np.lexsort((self._mesh.scores.trust[nodes], -self._trouble[nodes]))][:most].tolist())
 
     def _carries_its_failure(self, edge: Pair) -> bool:
-        up, down = self._hops_below[list(edge)]
-        fails = self._mesh.spread.own[self._focus] < 100
-        return bool(fails and UNREACHED not in (up, down) and self._trouble[edge[1]])
+        fails = self._mesh.spread.own[self._focus] < 100 or self._focus in self._mesh.exposed
+        return bool(fails and self._tainted[list(edge)].all() and self._trouble[edge[1]])

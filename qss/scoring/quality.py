@@ -34,6 +34,8 @@ class Standing(NamedTuple):
     retired: bool = False
     review_at: datetime | None = None
     """After this, the passing of time alone changes it."""
+    weight: float = 0
+    """Of all its judged checks, if any fails."""
 
     @property
     def culprits(self) -> list[CurrentCheck]:
@@ -108,6 +110,7 @@ def assess(
         has_checks=has_checks,
         retired=not evidence.needed and any(one.whole or not entry.in_lineage for one in retirements),
         review_at=min((time for time in deadlines if time >= now), default=None),
+        weight=fsum(one.weight for one in checks if one.check.status != "skipped") if failing else 0,
     )
     return Assessment(standing, checks, judge.used)
 

@@ -9,7 +9,7 @@ import numpy as np
 from qss.model.decisions import Decision, OpenIncident
 from qss.model.documents import Reason
 from qss.model.times import time_text
-from qss.scoring.explain import MAX_CAUSES, MAX_LISTED, check_label, path
+from qss.scoring.explain import MAX_CAUSES, MAX_LISTED, check_label
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.judging import POLICY_SUITE, CurrentCheck
 from qss.scoring.mesh import Mesh
@@ -34,16 +34,20 @@ class Reasons:
         self._mesh = mesh
         self._incident_on = incident_on
 
-    def blocked(self, node: int, spread: Spread) -> list[Reason]:
-        ancestry = spread.ancestry(node, spread.has_every_blocker)
-        causes = ancestry.blockers[:MAX_CAUSES]
-        return [self._failure("blocked", "is blocked", node, cause, ancestry) for cause in causes]
+    def blocked(self, node: int, spread: Spread, read_by: int | None) -> list[Reason]:
+        ancestry = spread.ancestry(node, spread.has_every_blocker, read_by)
+        reasons = [
+            self._failure("blocked", "is blocked", cause, spread, ancestry) for cause in ancestry.blockers[:MAX_CAUSES]
+        ]
+        return reasons + [self._exposed(node, cause, spread) for cause in spread.exposed_to(node, read_by)[:MAX_CAUSES]]
 
-    def low_trust(self, node: int, spread: Spread, score: float | None, threshold: float) -> list[Reason]:
-        ancestry = spread.ancestry(node, lambda nearest: nearest.has_the_worst(1))
-        causes = [*ancestry.risky[:1], *([node] if spread.own[node] < 100 else [])]
+    def low_trust(
+        self, node: int, spread: Spread, read_by: int | None, score: float | None, threshold: float
+    ) -> list[Reason]:
+        ancestry = spread.ancestry(node, lambda nearest: nearest.has_the_worst(1), read_by)
+        causes = [*ancestry.risky[:1], *([node] if ancestry.own < 100 else [])]
         verdict = f"has trust {score:.2f}, below {threshold:g}"
-        return [self._failure("low_trust", verdict, node, cause, ancestry) for cause in causes]
+        return [self._failure("low_trust", verdict, cause, spread, ancestry) for cause in causes]
 
     def batch(self, node: int, blocking: list[CurrentCheck]) -> Reason:
         return self._with_checks(
@@ -58,7 +62,9 @@ class Reasons:
         on_cycle[cycle] = True
 
         def causes_in(ancestry: Ancestry) -> Nodes:
-            return ancestry.found[on_cycle[ancestry.found] & (spread.own[ancestry.found] < 100)]
+            return ancestry.found[
+                on_cycle[ancestry.found] & np.isin(ancestry.found, [*ancestry.risky, *[node] * (ancestry.own < 100)])
+            ]
 
         def suffices(nearest: Ancestry) -> bool:
             enough = nearest.has_the_worst(1) and len(causes_in(nearest)) >= MAX_CAUSES
@@ -67,7 +73,7 @@ class Reasons:
         ancestry = spread.ancestry(node, suffices)
         causes = sorted(causes_in(ancestry).tolist(), key=lambda cause: spread.own[cause])
         verdict = "is not held, so that this job can repair the cycle that it is on"
-        return [self._failure("cycle", verdict, node, cause, ancestry) for cause in causes[:MAX_CAUSES]]
+        return [self._failure("cycle", verdict, cause, spread, ancestry) for cause in causes[:MAX_CAUSES]]
 
     def ambiguous_results(self, node: int) -> list[Reason]:
         mesh = self._mesh
@@ -109,12 +115,21 @@ class Reasons:
     def no_inputs(self, node: int) -> Reason:
         return self._reason("no_inputs", node, "has no inputs in the lineage, so nothing was judged", node)
 
-    def _failure(self, code: str, verdict: str, node: int, cause: int, ancestry: Ancestry) -> Reason:
-        failing, hops = self._mesh.standings[cause].culprits, ancestry.hops[cause]
+    def _exposed(self, node: int, cause: int, spread: Spread) -> Reason:
+        failing = list(spread.exposed[cause].checks)
+        text = f"was built while {_failed(failing)} on {self._id(cause)}, and is blocked until it is rebuilt"
+        reason = self._with_checks(self._reason("exposed", node, text, cause), cause, failing)
+        reason.release = shlex.join(["qss", "close", "--reason=WHY", "--", self._id(cause)])
+        return reason
+
+    def _failure(self, code: str, verdict: str, cause: int, spread: Spread, ancestry: Ancestry) -> Reason:
+        node, route = int(ancestry.found[0]), spread.route(cause, ancestry)
+        failing, hops = spread.checks_reaching(cause, self._mesh.standings[cause].failing, ancestry), len(route) - 1
+        failing = [current for current in failing if current.blocking] or failing
         where = f"on {self._id(cause)}, {hops} {'hop' if hops == 1 else 'hops'} upstream" if hops else "on it"
         dropped = ", before it was dropped" if self._mesh.catalog[cause].dropped_at else ""
         reason = self._reason(code, node, f"{verdict}: {_failed(failing)} {where}{dropped}", cause)
-        reason.path = path(self._mesh, cause, ancestry)
+        reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
         return self._with_checks(reason, cause, failing)
 
     def _reason(self, code: str, node: int, text: str, cause: int) -> Reason:

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from qss.model.columns import ColumnMap, merged, packed
 from qss.model.records import Dataset, Job
-from qss.model.runs import LINK, SOURCE, Fact, Facts, Run
+from qss.model.runs import LINK, SOURCE, Fact, Facts, Flows, Run
 
 _NEVER = Fact(0)
 
@@ -51,14 +52,28 @@ def rename_job(record: Dataset, facts: Facts) -> Job:
     return Job(SOURCE, key, [record.name], [*rename.value], _time(rename))
 
 
-def jobs_of(job: str, standing: Iterable[tuple[dict[str, list[str]], datetime]]) -> dict[str, Job]:
+def jobs_of(job: str, standing: Iterable[Flows]) -> dict[str, Job]:
     """One for each output, since its inputs need not be the other outputs'."""
-    inputs, times = defaultdict(set), {}
-    for flows, time in sorted(standing, key=lambda run: run[1]):
-        for output, names in flows.items():
-            inputs[output].update(names)
-            times[output] = time
-    jobs = (Job(SOURCE, f"{job} -> {output}", sorted(inputs[output]), [output], times[output]) for output in inputs)
+    inputs: dict[str, dict[str, list[ColumnMap | None]]] = defaultdict(lambda: defaultdict(list))
+    times = {}
+    for flows in sorted(standing, key=lambda flows: flows.time):
+        for output, names in flows.inputs.items():
+            times[output] = flows.time
+            for name in names:
+                # A run often says what it did with its columns only at its end. Until then, the last one's word stands.
+                column_map = flows.maps.get(output, {}).get(name)
+                inputs[output][name] += [column_map] if column_map or flows.replaces else []
+    jobs = (
+        Job(
+            SOURCE,
+            f"{job} -> {output}",
+            sorted(its),
+            [output],
+            times[output],
+            packed({n: merged(m) for n, m in its.items()}),
+        )
+        for output, its in inputs.items()
+    )
     return {one.key: one for one in jobs}
 
 

@@ -17,22 +17,23 @@ from qss.notify import text
 from qss.notify.alert import Alert
 from qss.notify.routes import all_routes, routes_of
 from qss.scoring.incidents import advance, timers
-from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.newsroom import Newsroom, reminders
+from qss.service.recovery import exposure_check, settle
+from qss.service.snapshots import Snapshot
 from qss.store import incidents, outbox
 
 MAX_IN_PAYLOAD = 1_000
 
 
 def track_incidents(
-    db: Connection, mesh: Mesh, before: Mapping[str, Score], changed: Sequence[Score], now: datetime
+    db: Connection, snapshot: Snapshot, before: Mapping[str, Score], changed: Sequence[Score]
 ) -> tuple[list[Alert], datetime | None]:
     """Returns what there is to tell, and when time alone could next move an incident on."""
-    stored = incidents.uncleared(db)
+    mesh, now, stored = snapshot.mesh, snapshot.now, incidents.uncleared(db)
     as_loaded = {incident.id: incident.copy() for incident in stored}
-    changes = advance(mesh, stored, incidents.next_number(db), now)
-    tracked = stored + [change.incident for change in changes if change.kind == "opened"]
+    changes = advance(mesh, stored, incidents.next_number(db), now, exposure_check(db, snapshot))
+    tracked = stored + [change.incident for change in changes if change.incident.id not in as_loaded]
     alerts, deadlines = [], []
     if all_routes(mesh.policy):
         changes += reminders(db, mesh, stored, changes, now)
@@ -43,6 +44,7 @@ def track_incidents(
         alerts, deadlines = news.alerts(), [now] * bool(changes)  # news puts a reminder off until the next run
     incidents.save(db, [incident for incident in tracked if incident != as_loaded.get(incident.id)])
     incidents.add_events(db, [(change.incident.id, change.kind, change.detail) for change in changes], now)
+    settle(db, mesh, [incident for incident in tracked if not incident.cleared_at], now)
     deadlines += [time for incident in tracked for time in timers(mesh, incident) if time > now]
     return alerts, min(deadlines, default=None)
 

@@ -1,6 +1,7 @@
 """Store a dbt project's manifest, and place its results by it."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,10 +12,10 @@ from qss.formats.plain_results import read_result
 from qss.model.dbt import DataTest, Invocation, Manifest, Outcome, Project
 from qss.model.errors import InvalidInput
 from qss.model.intake import Effects
-from qss.model.records import Check, Result, Retirement
+from qss.model.records import Build, Check, Job, Result, Retirement
 from qss.scoring.dbt_targets import require_same_project, require_same_tables_tested, require_same_target
 from qss.service.lineage import store_lineage
-from qss.store import dbt, results
+from qss.store import dbt, lineage, results
 from qss.store.database import next_revision
 
 
@@ -26,7 +27,8 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
     if old and project.generated_at < old.generated_at:
         return Effects(notices=[f"the store has a newer manifest of {project.source}, so this one was passed over"])
 
-    effects = store_lineage(db, project.source, manifest.datasets, manifest.jobs, whole=True)
+    jobs = _with_earlier_maps(db, manifest, old) if old else manifest.jobs
+    effects = store_lineage(db, project.source, manifest.datasets, jobs, whole=True)
     effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
     if old:
         project.tested_at = old.tested_at
@@ -36,10 +38,19 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
 
 
 def store_invocation(db: Connection, invocation: Invocation) -> Effects:
+    try:
+        project = _project_of(db, invocation)
+        require_same_target(project, invocation.tables)
+    except InvalidInput as error:
+        if invocation.outcomes:
+            raise
+        return Effects(notices=[f"its build times were left out: {error}"] * bool(invocation.built))
+    # A view shows what its inputs hold now, whenever it was defined.
+    tables = {id_: project.tables[id_] for id_ in invocation.built.keys() & project.tables.keys() - set(project.views)}
+    run = invocation.id or str(invocation.time)
+    builds = [Build(name, run, *invocation.built[id_]) for id_, name in tables.items()]
     if not invocation.outcomes:
-        return Effects()
-    project = _project_of(db, invocation)
-    require_same_target(project, invocation.tables)
+        return Effects(touched=set(tables.values()), builds=builds)
     require_same_tables_tested(project, invocation.outcomes)
     checks, unknown, unplaced = defaultdict(list), [], []
     for outcome in invocation.outcomes:
@@ -68,9 +79,18 @@ def store_invocation(db: Connection, invocation: Invocation) -> Effects:
     left_out = ((unknown, "are not in the project's newest manifest"), (unplaced, "read no table"))
     return Effects(
         touched=set(project.tables.values()),
+        builds=builds,
         incidental_results=[_result(name, some, said, invocation.received_at) for name, some in checks.items()],
         notices=[f"left out: tests that {why} ({len(ids):,}), such as {ids[0]}" for ids, why in left_out if ids],
     )
+
+
+def _with_earlier_maps(db: Connection, manifest: Manifest, old: Project) -> list[Job]:
+    """A model that was not compiled this time, and has not changed, is still what its last query made."""
+    sums = manifest.project.checksums
+    unchanged = [id_ for id_ in manifest.uncompiled if id_ in sums and sums[id_] == old.checksums.get(id_)]
+    earlier = lineage.jobs_keyed(db, old.source, unchanged)
+    return [replace(job, columns=earlier[job.key].columns) if job.key in earlier else job for job in manifest.jobs]
 
 
 def _project_of(db: Connection, invocation: Invocation) -> Project:
@@ -78,7 +98,8 @@ def _project_of(db: Connection, invocation: Invocation) -> Project:
 
     def fit(project: Project) -> tuple[bool, int]:
         same_invocation = invocation.id is not None and invocation.id == project.invocation
-        return same_invocation, sum(outcome.unique_id in project.tests for outcome in invocation.outcomes)
+        tests = sum(outcome.unique_id in project.tests for outcome in invocation.outcomes)
+        return same_invocation, tests if invocation.outcomes else len(invocation.built.keys() & project.tables.keys())
 
     fits = [(fit(project), project) for project in dbt.projects(db, invocation.source)]
     best = [project for how, project in fits if any(how) and how == max(how for how, _ in fits)]

@@ -43,6 +43,8 @@ USE_CASES: dict[Operation[Any, Any], str] = {
     op.RETRY: "deliver.retry",
     op.INCIDENTS: "incidents.list_incidents",
     op.INCIDENT: "incidents.show_incident",
+    op.RECOVERY: "recovery.recovery",
+    op.CLOSE: "stewards.close",
     op.ACK: "stewards.acknowledge",
     op.RELEASE: "stewards.release",
     op.OVERRIDE: "stewards.override",

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from qss.atlas.lineage import SOURCE, datasets_of, jobs_of
+from qss.atlas.lineage import SOURCE, builds_of, datasets_of, jobs_of
 from qss.model.entities import Entity
 from qss.model.intake import Effects
 from qss.model.outbox import ATLAS
-from qss.service.lineage import store_lineage
+from qss.service.lineage import store_builds, store_lineage
 from qss.service.write_back import scores_key
 from qss.store import atlas as atlas_store
 from qss.store import outbox
@@ -40,7 +40,10 @@ def store_entities(db: Connection, arrivals: Iterable[Entity], trust_their_score
 def derive_lineage(db: Connection) -> Effects:
     """From all entities, since one table's fate bears on jobs that did not change."""
     entities = atlas_store.of_kind(db, "dataset", "process")
-    return store_lineage(db, SOURCE, datasets_of(entities), jobs_of(entities), whole=True)
+    jobs = list(jobs_of(entities))
+    effects = store_lineage(db, SOURCE, datasets_of(entities), jobs, whole=True)
+    store_builds(db, list(builds_of(jobs, entities)))
+    return effects
 
 
 def _after(old: Entity, new: Entity, trust_its_scores: bool) -> Entity:

@@ -26,10 +26,12 @@ def list_incidents(service: Service, query: IncidentQuery) -> IncidentPage:
     domain = query.domain and mesh.find_domain(query.domain)
     concerned = {incident.root for incident in found if domain in (None, incident.domain)}
     roots = summaries(mesh, [incident for incident in found if incident.id in concerned], found)
-    roots.sort(
-        key=lambda one: (one.cleared_at is not None, not (one.blocking or one.blocking_echoes), -one.reach, -one.id)
-    )
+    roots.sort(key=by_urgency)
     return IncidentPage.of(roots[query.window], len(roots), query.offset)
+
+
+def by_urgency(one: IncidentSummary) -> tuple[bool, bool, int, int]:
+    return one.cleared_at is not None, not (one.blocking or one.blocking_echoes), -one.reach, -one.id
 
 
 def show_incident(service: Service, request: IncidentRequest) -> IncidentView:
@@ -79,14 +81,16 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
     for incident in others:
         echoes[incident.echo_of].append(incident)
     nodes = [node_of(mesh, incident) for incident in wanted]
-    reach = mesh.graph.reach_counts(
-        [n for n in set(nodes) if n is not None], mesh.policy.defaults.max_hops, mesh.listed
-    )
+    reach = mesh.spread.reach_counts([node for node in set(nodes) if node is not None], mesh.listed)
     rows = []
     for incident, node in zip(wanted, nodes, strict=True):
         standing = None if node is None or incident.cleared_at else mesh.standings[node]
         clearing = incident.clearing_since and not (node is not None and mesh.spread.own[node] < 100)
-        state = "clearing" if clearing else "acknowledged" if incident.acknowledged_by else "open"
+        state = "acknowledged" if incident.acknowledged_by else "open"
+        if node in mesh.exposed and not mesh.spread.own[node] < 100:
+            state = "recovering"
+        elif clearing:
+            state = "recovering" if incident.recovering else "clearing"
         live = {
             "state": "cleared" if incident.cleared_at else state,
             "owners": [] if node is None else mesh.owners(node),

@@ -16,7 +16,7 @@ from qss.service.contracts import store_contract
 from qss.service.core import Service
 from qss.service.dbt import store_invocation, store_manifest
 from qss.service.entities import derive_lineage, store_entities
-from qss.service.lineage import store_edges
+from qss.service.lineage import store_builds, store_edges
 from qss.service.permit import permit_for
 from qss.service.results import store_results
 from qss.service.runs import store_events
@@ -49,6 +49,7 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         permit = permit_for(service, db)
         effects = _store_lineage(db, permit.admit(records), service.clock())
         report = store_results(db, _signed(permit.confirm(effects), service.caller))
+        store_builds(db, effects.builds)
         for rename in sorted(effects.renames, key=lambda rename: rename[2]):
             _carry_over(service.vicinity(db, before.structure_revision), db, *rename)
         changed = revisions(db) != before

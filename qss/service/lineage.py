@@ -7,8 +7,8 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from qss.model.intake import Effects
-from qss.model.records import Dataset, Edge, Job
-from qss.store import lineage
+from qss.model.records import Build, Dataset, Edge, Job
+from qss.store import builds, lineage, results
 from qss.store.database import next_revision
 
 PLAIN = "plain"
@@ -64,6 +64,13 @@ def store_edges(db: Connection, edges: list[Edge], name: str | None) -> Effects:
     return effects
 
 
+def store_builds(db: Connection, arrivals: list[Build]) -> None:
+    """They bear on answers only while some failure is unsettled. Otherwise no process need hear of them."""
+    if arrivals:
+        matters = results.any_unsettled(db)
+        builds.save(db, arrivals, next_revision(db, structure=False) if matters else 0)
+
+
 def _reshapes_mesh(
     db: Connection, jobs: list[tuple[Job | None, Job]], datasets: list[tuple[Dataset | None, Dataset]]
 ) -> bool:
@@ -78,7 +85,7 @@ def _reshapes_mesh(
 
 
 def _same_edges(old: Job | None, new: Job) -> bool:
-    return old is not None and (old.inputs, old.outputs) == (new.inputs, new.outputs)
+    return old is not None and (old.inputs, old.outputs, old.columns) == (new.inputs, new.outputs, new.columns)
 
 
 def _count_new_edges(old: Job | None, new: Job) -> int:

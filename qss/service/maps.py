@@ -14,5 +14,5 @@ def what_if(service: Service, query: ImpactQuery) -> Impact:
 def graph(service: Service, query: GraphQuery) -> GraphView:
     snapshot = service.snapshot()
     node = snapshot.mesh.find(query.id)
-    mesh = with_failure(snapshot.mesh, node, query.own_score, snapshot.now) if query.what_if else snapshot.mesh
+    mesh = with_failure(snapshot.mesh, node, query, snapshot.now) if query.what_if else snapshot.mesh
     return picture(mesh, node, query)

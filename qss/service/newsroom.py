@@ -42,7 +42,7 @@ class Newsroom:
     def __init__(self, mesh: Mesh, tracked: list[Incident]) -> None:
         self._mesh = mesh
         self._by_id = {incident.id: incident for incident in tracked}
-        self._failing = {node_of(mesh, one): one for one in tracked if not one.clearing_since}
+        self._failing = {node_of(mesh, one): one for one in tracked if one.recovering or not one.clearing_since}
         self._blame = fallout.Blame(mesh)
         self._stories: dict[tuple[int, str], _Story] = defaultdict(_Story)
 
@@ -52,8 +52,9 @@ class Newsroom:
         if is_news and kind != "ungrouped":
             incident.paged_at = now
             node = node_of(self._mesh, incident)
-            for domain in (
-                [incident.domain] if node is None else self._audience(node, kind not in ("reminded", "rejected"))
+            audience = [incident.domain] if node is None else self._audience(node, kind not in ("reminded", "rejected"))
+            for domain in dict.fromkeys(
+                [*audience, *(self._mesh.catalog[one].domain for one in sorted(change.exposed))]
             ):
                 self._stories[incident.root, domain].own.append((cast("News", kind), incident))
         if kind in ("cleared", "improved"):
@@ -105,7 +106,9 @@ class Newsroom:
             note=story.note,
         )
         node = node_of(mesh, self._by_id[root])
-        if node is not None and any(one.id == root and news not in ("cleared", "improved") for news, one in story.own):
+        if node is not None and any(
+            one.id == root and news not in ("cleared", "improved", "recovering") for news, one in story.own
+        ):
             alert.reach = fallout.by_domain(mesh, fallout.reach(mesh, node))
         return alert
 
@@ -149,7 +152,7 @@ class Newsroom:
 def reminders(db: Connection, mesh: Mesh, stored: list[Incident], changes: list[Change], now: datetime) -> list[Change]:
     """For what holds something and is not acknowledged. A root answers for its echoes, unless it only warns."""
     in_the_news = {change.incident.id for change in changes if change.kind not in ("ungrouped", "improved")}
-    failing = {one.id: one for one in stored if not one.clearing_since}
+    failing = {one.id: one for one in stored if one.recovering or not one.clearing_since}
     causes = {reason.cause for hold in holds.all_open(db).values() if hold.enforced for reason in hold.reasons}
     due = {}
     for one in failing.values():

@@ -37,6 +37,7 @@ def store_events(db: Connection, parts: list[Run], sightings: list[tuple[str, Fa
     effects = store_lineage(db, SOURCE, datasets, jobs) if datasets or jobs else Effects()
     for run in changed:
         effects.touched |= run.outputs | {old for old, _ in run.renames}
+        effects.builds += run.builds()
         tests = (test | {"dataset": name} for test in run.tests for name in tested_by(run))
         effects.renames += [(old, new, run.completed_at) for old, new in run.renames if run.completed_at]
         effects.incidental_results += [read_result(test, "", Context(now)) for test in tests]

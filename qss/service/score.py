@@ -74,7 +74,7 @@ def score_within(service: Service, db: Connection) -> Scored:
     current, stored = mesh.published(listed), scores.stored(db)
     changed = [score for score in current if stored.get(score.dataset) != score]
     scores.save(db, changed, list(stored.keys() - {score.dataset for score in current}), now)
-    alerts, incidents_due = track_incidents(db, mesh, stored, changed, now)
+    alerts, incidents_due = track_incidents(db, snapshot, stored, changed)
     holds = Review(service, db, snapshot)
 
     lock(db)  # as late as can be: up to here, on PostgreSQL, results still come in and the gate still records

@@ -16,6 +16,7 @@ from qss.scoring.catalog import Catalog
 from qss.scoring.lineage import build_lineage
 from qss.scoring.mesh import Mesh, Structure
 from qss.scoring.quality import Assessment, Standing, assess, can_fault_a_pass, spotless_standing
+from qss.service.exposure import Aftermath
 from qss.store import atlas, contracts, decisions, lineage, policies, results, unread
 from qss.store.bulk import chunks
 from qss.store.database import Revisions, revisions
@@ -44,6 +45,11 @@ class Snapshot:
     notes: Notes
     now: datetime
     revisions: Revisions
+    aftermath: Aftermath
+
+    @property
+    def knows_builds(self) -> bool:
+        return self.aftermath.builds_revision is not None
 
     def assess(self, db: Connection, node: int) -> Assessment:
         return next(_assess(db, self.mesh.structure, self.history, [node], self.now))
@@ -70,8 +76,12 @@ def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None, cache
         assessments = _assess(db, mesh.structure, history, nodes, now)
         changes = {node: found.standing for node, found in zip(nodes, assessments, strict=True)}
         mesh = mesh.updated(changes)
+    aftermath = earlier.aftermath
+    if current.revision != earlier.revisions.revision:
+        aftermath = aftermath.updated(db, mesh, outdated)
+        mesh = mesh.with_exposed(aftermath.exposed)
     notes = earlier.notes if current.writes == earlier.revisions.writes else _notes(db, now)
-    return Snapshot(mesh, history, notes, now, current)
+    return Snapshot(mesh, history, notes, now, current, aftermath)
 
 
 def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: LineageCache | None = None) -> Snapshot:
@@ -87,9 +97,11 @@ def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: Lineage
         edges = build_lineage(lineage.all_jobs(db), catalog, dict(ends), policy)
         if cache:
             cache.put(current.structure_key, edges)
-    structure = Structure(policy, catalog, edges)
+    mapped = lineage.mapped_jobs(db) if policy.defaults.column_aware and edges.all_jobs_mapped.any() else []
+    structure = Structure(policy, catalog, edges, mapped)
     mesh = Mesh.of(structure, _all_standings(db, structure, history, now))
-    return Snapshot(mesh, history, _notes(db, now), now, current)
+    aftermath = Aftermath().updated(db, mesh, ())
+    return Snapshot(mesh.with_exposed(aftermath.exposed), history, _notes(db, now), now, current, aftermath)
 
 
 def _can_build_on(earlier: Snapshot, current: Revisions, now: datetime) -> bool:

@@ -16,8 +16,10 @@ from qss.scoring.incidents import Change, evidence_digest, identity, nodes_of
 from qss.scoring.judging import CurrentCheck, is_called, label
 from qss.service.alerts import queue_alerts
 from qss.service.core import Service
+from qss.service.exposure import Tracer
 from qss.service.incidents import find_incident, incident_on
 from qss.service.newsroom import Newsroom
+from qss.service.recovery import LATE_BUILDS
 from qss.service.score import score_within
 from qss.service.snapshots import Snapshot
 from qss.store import decisions, incidents, scoring
@@ -28,6 +30,7 @@ _EVENTS: dict[DecisionKind, EventKind] = {
     "reject": "rejected",
     "release": "released",
     "ack": "acknowledged",
+    "close": "closed",
 }
 
 
@@ -80,7 +83,7 @@ def release(service: Service, request: ReleaseRequest) -> DecisionView:
         incident = desk.open_incident(request.id)
         nodes = nodes_of(desk.mesh, incidents.group(desk.db, incident.id))
         desk.require_as_seen(nodes, request)
-        covers = [one.as_failing(desk.mesh.catalog[n].id) for n in nodes for one in desk.mesh.standings[n].failures]
+        covers = [one.as_failing(desk.mesh.catalog[n].id) for n in nodes for one in desk.mesh.troubles(n)]
         fields = {"covers": tuple(covers), "expires_at": desk.now + request.duration}
         return desk.decide("release", consumer, incident.dataset, incident, request.reason, **fields)
 
@@ -91,6 +94,23 @@ def acknowledge(service: Service, request: NoteRequest) -> DecisionView:
         service.caller.require(incident.domain, f"incident {incident.id}")
         incidents.save(desk.db, [replace(incident, acknowledged_by=service.caller.name)])
         return desk.decide("ack", incident.domain, incident.dataset, incident, request.reason)
+
+
+def close(service: Service, request: Decide) -> DecisionView:
+    """What was built from the bad data counts as clean. What still fails goes on counting."""
+    with _deciding(service) as desk:
+        incident, tracer = desk.open_incident(request.id), Tracer(desk.db, desk.mesh)
+        service.caller.require(incident.domain, f"incident {incident.id}")
+        covers = [
+            spell.last.as_failing(desk.mesh.catalog[node].id)
+            for node in nodes_of(desk.mesh, [incident])
+            for spell in tracer.spells(node)
+            if spell.mended_at
+        ]
+        if not covers:
+            raise InvalidInput(f"no failure of incident {incident.id} has been mended yet; see `qss override`")
+        next_revision(desk.db, structure=True)
+        return desk.decide("close", incident.domain, incident.dataset, incident, request.reason, covers=tuple(covers))
 
 
 def revoke(service: Service, request: NoteRequest) -> DecisionView:
@@ -163,8 +183,8 @@ class _Desk:
     def revoke(self, decision: Decision, reason: str) -> Decision:
         is_current_ack = decision == _last_ack(decision.incident, decisions.every(self.db, "ack"))
         revoked = decisions.revoke(self.db, decision, self.now)
-        if decision.kind == "override":
-            next_revision(self.db, structure=False)
+        if decision.kind in ("override", "close"):
+            next_revision(self.db, structure=decision.kind == "close")
         if is_current_ack and (incident := incidents.numbered(self.db, decision.incident or 0)):
             incidents.save(self.db, [replace(incident, acknowledged_by=None)])
         self._put_on_record(decision, "revoke", "revoked", reason)
@@ -201,6 +221,8 @@ def _in_force(decision: Decision, snapshot: Snapshot, uncleared: list[Incident],
     if decision.kind == "ack":
         acknowledged = any(one.id == decision.incident and one.acknowledged_by for one in uncleared)
         return acknowledged and decision == _last_ack(decision.incident, every)
+    if decision.kind == "close":
+        return snapshot.now - decision.time < LATE_BUILDS
     if decision.kind == "release":
         covered = {one.dataset for one in decision.covers}
         return any(one.dataset in covered and one.opened_at <= decision.time for one in uncleared)

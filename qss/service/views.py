@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from qss.model.documents import EdgeView, Quality
+from qss.model.columns import merged, unpacked
+from qss.model.documents import ColumnsView, EdgeView, Quality
 from qss.model.operations import DatasetPage, DomainPage, EdgePage
 from qss.model.requests import DatasetQuery, LineageQuery, Paged, QualityQuery
 from qss.scoring import trust
 from qss.scoring.domains import domain_scores
 from qss.scoring.explain import dataset_scores, explain
 from qss.scoring.graph import UNREACHED, Nodes
-from qss.scoring.lineage import sources_of
+from qss.scoring.lineage import jobs_on
 from qss.scoring.mesh import Mesh
 from qss.scoring.trust import Floats
 from qss.service.core import Service
+from qss.service.exposure import Tracer
 from qss.store.lineage import all_jobs
 
 
@@ -34,7 +36,12 @@ def quality(service: Service, query: QualityQuery) -> Quality:
     with service.reading() as (db, snapshot):
         node = snapshot.mesh.find(query.id)
         checks, circumstances = snapshot.assess(db, node).checks, service.circumstances(db, snapshot)
-        return explain(snapshot.mesh, node, checks, query.risks, circumstances)
+        document = explain(snapshot.mesh, node, checks, query.risks, circumstances)
+        tracer = Tracer(db, snapshot.mesh)
+        if document.upstream_risks and snapshot.knows_builds and tracer.builds_of([node])[node]:
+            for risk in document.upstream_risks:
+                risk.exposure = tracer.trace(snapshot.mesh.catalog.find(risk.dataset), towards=node).label(node)
+        return document
 
 
 def lineage(service: Service, query: LineageQuery) -> EdgePage:
@@ -43,11 +50,13 @@ def lineage(service: Service, query: LineageQuery) -> EdgePage:
         edges = _edges(mesh, query)
         page = edges[np.argsort(mesh.graph.upstream[edges], kind="stable")][query.window]
         ends = list(zip(mesh.graph.upstream[page].tolist(), mesh.graph.downstream[page].tolist(), strict=True))
-        sources = sources_of(ends, all_jobs(db), mesh.catalog) if query.sources else {}
-    views = [
-        EdgeView(upstream=mesh.catalog[up].id, downstream=mesh.catalog[down].id, sources=sources.get((up, down)))
-        for up, down in ends
-    ]
+        jobs = jobs_on(ends, all_jobs(db), mesh.catalog) if query.sources or query.columns else {}
+    views = [EdgeView(upstream=mesh.catalog[up].id, downstream=mesh.catalog[down].id) for up, down in ends]
+    for view, edge in zip(views, ends, strict=True):
+        if query.sources:
+            view.sources = sorted({job.source for job, _ in jobs[edge]})
+        if query.columns:
+            view.columns = ColumnsView(**merged(unpacked(job.columns).get(name) for job, name in jobs[edge])._asdict())
     return EdgePage.of(views, len(edges), query.offset)
 
 

@@ -9,6 +9,7 @@ class Expect:
     type: str
     arguments: dict[str, Any]
     gating: bool = False
+    dimension: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def between(column: str, low: float | None, high: float | None = None, gating: b
     return Expect("expect_column_values_to_be_between", arguments, gating)
 
 
-def total(column: str, low: float, high: float) -> Expect:
+def total(column: str, low: float, high: float | None) -> Expect:
     return Expect("expect_column_sum_to_be_between", {"column": column, "min_value": low, "max_value": high})
 
 

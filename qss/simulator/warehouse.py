@@ -12,6 +12,15 @@ from qss.model.records import Edge
 from qss.simulator.tables import Table
 
 
+def expectations_of(table: Table) -> list[Any]:
+    from great_expectations.expectations.registry import get_expectation_impl
+
+    return [
+        get_expectation_impl(one.type)(**one.arguments, meta={"gating": one.gating, "dimension": one.dimension})
+        for one in table.expectations
+    ]
+
+
 class Warehouse:
     def __init__(self, tables: Sequence[Table]) -> None:
         self._tables = tables
@@ -58,14 +67,10 @@ class Warehouse:
     def _checkpoint(self, table: Table, action_options: dict[str, Any]) -> Any:
         context = self._context
         import great_expectations as gx
-        from great_expectations.expectations.registry import get_expectation_impl
 
         from ge_actions import AtlasValidationAction
 
-        expectations = [
-            get_expectation_impl(expect.type)(**expect.arguments, meta={"gating": expect.gating})
-            for expect in table.expectations
-        ]
+        expectations = expectations_of(table)
         suite = context.suites.add(gx.ExpectationSuite(name=f"{table.name}.nightly", expectations=expectations))
         asset = context.data_sources.add_pandas(table.name).add_dataframe_asset(table.name)
         batch = asset.add_batch_definition_whole_dataframe("whole")

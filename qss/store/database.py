@@ -27,7 +27,7 @@ from sqlalchemy import (
 from qss.model.errors import InvalidInput, Unavailable
 from qss.store.tables import state
 
-SCHEMA_VERSION = "0006"
+SCHEMA_VERSION = "0007"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60

@@ -42,7 +42,8 @@ class LineageCache:
             arrays = np.load(io.BytesIO(packed), allow_pickle=False)
             if arrays["size"] != size:
                 raise ValueError("it is of another mesh")
-            return Lineage(Graph(size, *arrays["edges"]), [(up, down) for up, down in arrays["kept"].tolist()])
+            kept = [(up, down) for up, down in arrays["kept"].tolist()]
+            return Lineage(Graph(size, *arrays["edges"]), kept, arrays["mapped"])
         except (RedisError, ValueError, KeyError, EOFError, BadZipFile) as error:
             log.warning("the lineage cache was not read: %s", error)
             self._down_until = time.monotonic() + _PAUSE_SECONDS * isinstance(error, RedisError)
@@ -55,7 +56,13 @@ class LineageCache:
             return
         graph, packed, key = lineage.graph, io.BytesIO(), self._prefix + structure_key
         edges = np.array([graph.upstream, graph.downstream], dtype=np.int32)
-        np.savez(packed, size=graph.size, edges=edges, kept=np.array(lineage.kept, dtype=np.int32))
+        np.savez(
+            packed,
+            size=graph.size,
+            edges=edges,
+            kept=np.array(lineage.kept, dtype=np.int32),
+            mapped=lineage.all_jobs_mapped,
+        )
         try:
             self._redis.set(key, packed.getvalue(), ex=LIFETIME)
             # An hour of a busy mesh's graphs would fill any server.

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
 from qss.model.limits import MAX_PAGE
 from qss.model.records import Check, Result, Retirement
@@ -24,6 +24,8 @@ _SELECT = select(*(results.c[name] for name in _FIELDS))
 _PLAIN = [name for name in _FIELDS if name not in ("time", "received_at", "checks")]
 _as_they_are = attrgetter(*_PLAIN)
 _IS_NEEDED = results.c.needed == True  # noqa: E712 (uses the index)
+_IS_UNSETTLED = results.c.unsettled == True  # noqa: E712
+_ANY_UNSETTLED = select(results.c.serial).where(_IS_UNSETTLED).limit(1)
 _NEEDED = select(results.c.dataset, results.c.time, results.c.spotless).where(_IS_NEEDED)
 _NEEDED_FOR = _SELECT.where(results.c.dataset.in_(bindparam("names", expanding=True)), _IS_NEEDED)
 _RETIREMENTS = select(*(retirements.c[field.name] for field in fields(Retirement)))
@@ -53,10 +55,15 @@ def stored_among(db: Connection, identities: Sequence[Identity]) -> dict[Identit
 def add(db: Connection, new: Sequence[Result], needed: set[Identity]) -> None:
     def row(result: Result) -> tuple[Any, ...]:
         times = as_stored(db, result.time), as_stored(db, result.received_at)
-        flags = (result.id, result.dataset) in needed, result.spotless, result.reconciles
+        flags = (result.id, result.dataset) in needed, result.spotless, result.reconciles, result.fails
         return *_as_they_are(result), *times, to_json(result.checks).decode(), *flags
 
-    append(db, results, [*_PLAIN, "time", "received_at", "checks", "needed", "spotless", "reconciles"], map(row, new))
+    append(
+        db,
+        results,
+        [*_PLAIN, "time", "received_at", "checks", "needed", "spotless", "reconciles", "unsettled"],
+        map(row, new),
+    )
 
 
 def spotless_at(db: Connection) -> dict[str, datetime | None]:
@@ -128,6 +135,37 @@ def reconciling(db: Connection, names: Sequence[str]) -> list[Result]:
     """Newest first."""
     query = _SELECT.where(results.c.dataset.in_(names), results.c.reconciles).order_by(results.c.time.desc())
     return list(map(_result, db.execute(query.limit(MAX_PAGE))))
+
+
+def any_unsettled(db: Connection) -> bool:
+    return db.scalar(_ANY_UNSETTLED) is not None
+
+
+def names_with_past_failures(db: Connection, received_before: datetime | None = None) -> list[str]:
+    old = [results.c.received_at < received_before] if received_before else []
+    return list(db.scalars(select(results.c.dataset).where(_IS_UNSETTLED, ~results.c.needed, *old).distinct()))
+
+
+def settle(db: Connection, names: Sequence[str], received_before: datetime) -> None:
+    past = update(results).where(_IS_UNSETTLED, ~results.c.needed, results.c.received_at < received_before)
+    for some in chunks(names):
+        db.execute(past.where(results.c.dataset.in_(some)).values(unsettled=False))
+
+
+def since_unsettled_failure(db: Connection, names: Sequence[str], most: int = 200) -> list[Result]:
+    """Oldest first, from a little before that failure. Of a very long time, only its start and its end."""
+    own, time = _SELECT.where(results.c.dataset.in_(names)), results.c.time
+    first = db.scalar(select(func.min(time)).where(results.c.dataset.in_(names), _IS_UNSETTLED))
+    if first is None:
+        return []
+    parts = (
+        own.where(time < first, ~results.c.unsettled).order_by(time.desc()).limit(10),
+        own.where(time >= first).order_by(time).limit(most),
+        own.where(time >= first).order_by(time.desc()).limit(most),
+    )
+    before, *since = ([_result(row) for row in db.execute(part)] for part in parts)
+    found = {one.id: one for one in (*(replace(one, checks=[]) for one in before), *since[0], *since[1])}
+    return sorted(found.values(), key=lambda one: (one.time, one.id))
 
 
 def suites_and_partitions(db: Connection, names: Sequence[str]) -> list[tuple[str, str | None]]:

@@ -26,6 +26,7 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
     retired = exists().where(
         t.retirements.c.dataset == t.results.c.dataset, t.retirements.c.time >= t.results.c.received_at
     )
+    failed = t.results.alias()
     old = [t.results.c.time < before, t.results.c.received_at < before]
     yield (
         t.results,
@@ -33,6 +34,9 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
             *old,
             ~t.results.c.needed,
             ~retired,
+            ~exists().where(
+                failed.c.dataset == t.results.c.dataset, failed.c.unsettled, failed.c.time <= t.results.c.time
+            ),
             t.results.c.id.not_in(bindparam("cited", [*cited], literal_execute=True)),
         ],
     )
@@ -63,6 +67,15 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
     followed = exists().where(later.c.job == t.runs.c.job, later.c.time > t.runs.c.time)
     says_nothing = t.runs.c.flows.is_(None) & t.runs.c.replaces_at.is_(None) & followed
     yield t.runs, [t.runs.c.time < before, replaced | says_nothing]
+
+    newer = t.builds.alias()
+    first_failure = db.scalar(select(func.min(t.results.c.time)).where(t.results.c.unsettled)) or before
+    rebuilt = exists().where(
+        newer.c.dataset == t.builds.c.dataset,
+        newer.c.finished_at > t.builds.c.finished_at,
+        newer.c.finished_at < min(before, first_failure),
+    )
+    yield t.builds, [rebuilt]
 
     yield t.holds, [t.holds.c.released_at < before]
     yield t.scoring_jobs, [t.scoring_jobs.c.finished_at < before]

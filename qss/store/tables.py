@@ -124,6 +124,18 @@ jobs = Table(
     Column("inputs", JSON, nullable=False),
     Column("outputs", JSON, nullable=False),
     Column("changed_at", UtcTime),
+    Column("columns", Text),
+)
+
+builds = Table(
+    "builds",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("run", Text, primary_key=True),
+    Column("started_at", UtcTime, nullable=False),
+    Column("finished_at", UtcTime, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Index("builds_by_revision", "revision"),
 )
 
 runs = Table(
@@ -134,6 +146,7 @@ runs = Table(
     Column("time", UtcTime, nullable=False),
     Column("replaces_at", UtcTime),
     Column("flows", Text),  # JSON, as text so that the database can group equal ones
+    Column("columns", Text),
     Column("run", JSON, nullable=False),
     Index("runs_by_time", "job", "time"),
     Index("runs_by_replacement", "job", "replaces_at"),
@@ -175,11 +188,14 @@ results = Table(
     Column("for_atlas", Boolean, nullable=False, server_default=true()),
     # Another shortcut, which lets a scoring run leave the checks unread.
     Column("spotless", Boolean, nullable=False, server_default=false()),
+    # A failure, until it is known that no dataset still holds what was built from it.
+    Column("unsettled", Boolean, nullable=False, server_default=false()),
     Column("reconciles", Boolean, nullable=False, server_default=false()),
     Column("checks", JSON, nullable=False),
     Index("results_for_atlas", "for_atlas"),
     Index("results_by_id", "id", "dataset", unique=True),
     Index("results_needed", "dataset", "needed"),
+    Index("results_unsettled", "unsettled", "dataset"),
     Index("results_by_run", "dataset", "run"),
 )
 
@@ -266,6 +282,7 @@ atlas_entities = Table(
     Column("former_names", JSON(none_as_null=True)),
     Column("pulled", Boolean, nullable=False),
     Column("scores", JSON(none_as_null=True)),
+    Column("workings", JSON(none_as_null=True)),
     Index("atlas_entities_by_name", "name"),
 )
 
@@ -343,6 +360,7 @@ incidents = Table(
     Column("acknowledged_by", Text),
     Column("paged_at", UtcTime),
     Column("told", JSON, nullable=False),
+    Column("recovering", Boolean, nullable=False, server_default=false()),
     Index("incidents_open", "cleared_at", "dataset"),
     Index("incidents_by_root", "echo_of"),
 )

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from flask import g, request
 from markupsafe import Markup
 
-from qss.model.documents import WARNINGS, DomainScores
+from qss.model.documents import WARNINGS, DomainScores, steps
 from qss.scoring.judging import label
 
 PAGE = 50
@@ -49,5 +49,13 @@ def here(**changes: Any) -> str:
     return f"?{urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)}"
 
 
-FILTERS = {"score": score, "count_of": count, "ago": ago, "breakable": breakable, "label": label, "heat": heat}
+FILTERS = {
+    "score": score,
+    "count_of": count,
+    "ago": ago,
+    "breakable": breakable,
+    "label": label,
+    "heat": heat,
+    "steps": steps,
+}
 GLOBALS = {"here": here, "MARKS": MARKS, "WARNINGS": WARNINGS, "PAGE": PAGE}

@@ -30,6 +30,7 @@ def incident(number: int, problem: QssError | None = None) -> str:
         "incident.html",
         incident=view,
         graph=_graph(view),
+        recovery=ask(op.RECOVERY, id=number, limit=PAGE, **given("offset")),
         decisions=[decision for decision in decisions if decision.incident == number],
         decides_for=[domain for domain in domains if caller.role in op.STEWARDS and caller.acts_for(domain)],
         problem=problem,
@@ -55,6 +56,8 @@ def _carry_out(view: IncidentView) -> DecisionView:
     match form.get("action"):
         case "ack":
             return ask(op.ACK, id=view.id, reason=reason)
+        case "close":
+            return ask(op.CLOSE, id=view.id, reason=reason)
         case "revoke":
             return ask(op.REVOKE, id=form.get("decision"), reason=reason)
         case "release":

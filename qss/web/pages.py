@@ -67,7 +67,7 @@ def dataset() -> str:
     quality = ask(op.QUALITY, **given("id"))
     shown = quality.status != "unavailable"
     changes = ask(op.HISTORY, id=quality.dataset, kind="score", limit=200).items if shown else []
-    cause = quality.blocked_by[:1] or [risk.dataset for risk in quality.upstream_risks[:1]]
+    cause = quality.blocked_by[:1] or quality.exposed_to[:1] or [risk.dataset for risk in quality.upstream_risks[:1]]
     with g.service.reading() as (db, snapshot):
         incident_on = g.service.circumstances(db, snapshot).incident_on
         incident = next(filter(None, map(incident_on, [*cause[: quality.blocked], quality.dataset, *cause])), None)
@@ -91,8 +91,8 @@ def what_if() -> str:
         return render_template(
             "what_if.html", impact=None, suggestions=ask(op.DATASETS, sort="dataset", limit=200).items
         )
-    impact = ask(op.IMPACT, limit=PAGE, **given("id", "own_score", "offset"))
-    graph = graph_of(impact.dataset, direction="downstream", what_if=True, **given("own_score"))
+    impact = ask(op.IMPACT, limit=PAGE, **given("id", "own_score", "column", "offset"))
+    graph = graph_of(impact.dataset, direction="downstream", what_if=True, **given("own_score", "column"))
     return render_template("what_if.html", impact=impact, graph=graph, suggestions=graph.nodes)
 
 

@@ -24,7 +24,8 @@ spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate
 
 def load(frame):
     """Spark would take pandas' missing text for the word NaN."""
-    return spark.createDataFrame(frame.astype(object).where(frame.notna(), None))
+    texts = {name: frame[name].astype(object).where(frame[name].notna(), None) for name in frame.select_dtypes("str")}
+    return spark.createDataFrame(frame.assign(**texts))
 
 
 for case in CASES:

@@ -303,3 +303,39 @@ def test_a_user_that_can_no_longer_read_does_not_count_as_a_pull(world, hook, co
     connect("pipeline")
     assert "entity-read" in world.score().errors[0]
     assert world.gate(hook("risk.t")).pulled_at == pulled_at
+
+
+def test_hives_queries_column_lineage_and_executions_give_maps_and_builds(world, hook):
+    hook.tables("a.src", "b.out")
+    for column in ("a.src.x", "b.out.total"):
+        table = {"typeName": "hive_table", "guid": hook.guids[column.rpartition(".")[0]]}
+        hook.put("hive_column", column, type="int", table=table)
+
+    def refer(kind, name):
+        return {"typeName": kind, "guid": hook.guids[name]}
+
+    def execute(query):
+        now = round(datetime.now(UTC).timestamp() * 1000)
+        run = {"startTime": now, "endTime": now, "userName": "hive", "queryPlan": "", "queryId": ""}
+        ends = {"inputs": [refer("hive_table", "a.src")], "outputs": [refer("hive_table", "b.out")]}
+        hook.put("hive_process", "load", operationType="QUERY", queryText="", recentQueries=[query], **run, **ends)
+        owner = {"relationshipAttributes": {"process": refer("hive_process", "load")}}
+        hook.put("hive_process_execution", f"load:{now}:{now}", owner, queryText=query, hostName="h", **run)
+
+    def feeds():
+        pull(world)
+        columns = world.call(op.LINEAGE, columns=True).items[0].columns
+        return columns.complete and columns.feeds
+
+    hook.result("a.src", "F")
+    execute("INSERT OVERWRITE TABLE b.out SELECT x * 2 FROM a.src WHERE day > 1")
+    ends = {"inputs": [refer("hive_column", "a.src.x")], "outputs": [refer("hive_column", "b.out.total")]}
+    owner = {"relationshipAttributes": {"query": refer("hive_process", "load")}}
+    hook.put("hive_column_lineage", "load:total", owner, depenendencyType="EXPRESSION", **ends)
+    hook.result("a.src", "P")
+    assert (feeds(), codes(world.gate(hook("b.out")).reasons)) == ({"day": ["*"], "x": ["total"]}, ["exposed"])
+
+    execute("INSERT INTO b.out SELECT y FROM a.src")
+    assert (feeds(), world.holds(hook("b.out"))) == ({"day": ["*"], "x": ["total"], "y": ["*"]}, False)
+    execute("INSERT INTO b.out SELECT my_udf(x) FROM a.src")
+    assert feeds() is False

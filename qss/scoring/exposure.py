@@ -1,0 +1,190 @@
+"""Which datasets were built from bad data, and in which order they must be built again."""
+
+import heapq
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import NamedTuple
+
+import numpy as np
+
+from qss.model.records import Build, Exposure, Result
+from qss.scoring.graph import UNREACHED, Nodes
+from qss.scoring.judging import CurrentCheck
+from qss.scoring.mesh import Mesh
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
+_UNPUBLISHED = ("pre_stage", "post_stage")
+
+BuildsOf = Callable[[Collection[int]], Mapping[int, Sequence[Build]]]
+"""Each dataset's builds, oldest first."""
+
+_Periods = list[tuple[datetime, datetime]]
+
+
+class Spell(NamedTuple):
+    """One check's unbroken run of failures, by the results' own times."""
+
+    last: CurrentCheck
+    passed_at: datetime | None
+    """Since when unchecked data may have been there to read."""
+    failed_at: datetime
+    mended_at: datetime | None = None
+
+    def period(self, builds: Sequence[Build]) -> tuple[datetime, datetime]:
+        """Data goes bad, and good again, when it is built, and not when it is checked."""
+        before = [build.finished_at for build in builds if build.finished_at <= self.failed_at]
+        unchecked = [time for time in before if time > self.passed_at] if self.passed_at else before[-1:]
+        if self.mended_at is None:
+            return min(unchecked, default=self.failed_at), _NEVER
+        repairs = (one.finished_at for one in builds if self.last.time < one.finished_at <= self.mended_at)
+        return min(unchecked, default=self.failed_at), max(repairs, default=self.mended_at)
+
+
+def spells_in(history: Iterable[tuple[Result, list[CurrentCheck]]], current: Iterable[CurrentCheck]) -> list[Spell]:
+    """From a dataset's judged results, oldest first, and what fails now. One that was overridden is none."""
+    running: dict[object, tuple[Spell, Result]] = {}
+    ended: list[Spell] = []
+    previous: dict[str, datetime] = {}
+    for result, checks in history:
+        listed = {(one.identity, one.partition): one for one in checks}
+        for key, (_, failed) in list(running.items()):
+            status = listed[key].check.status if key in listed else "skipped" if result.partial else "passed"
+            another_batch = result.run and result.run == failed.run and result.batch != failed.batch
+            follows = (result.suite, result.partition) == (failed.suite, failed.partition) and result.time > failed.time
+            if follows and status == "passed" and not another_batch:
+                ended.append(running.pop(key)[0]._replace(mended_at=result.time))
+        for key, one in listed.items():
+            if one.check.status in ("failed", "errored") and (one.weight or one.check.gating):
+                passed_at = result.time if result.stage in _UNPUBLISHED else previous.get(result.suite)
+                spell = running[key][0] if key in running else Spell(one, passed_at, result.time)
+                running[key] = spell._replace(last=one), result
+        previous[result.suite] = result.time
+    standing = {(one.identity, one.partition) for one in current}
+    going_on = [spell for key, (spell, _) in running.items() if key in standing]
+    return [spell for spell in (*ended, *going_on) if not spell.last.overridden]
+
+
+class Trace:
+    """Follows one dataset's bad data from build to build. One with no known build passes it on, as a view does."""
+
+    def __init__(
+        self, mesh: Mesh, cause: int, spells: Sequence[Spell], builds_of: BuildsOf, towards: int | None = None
+    ) -> None:
+        self._mesh, self._columns, self._cause = mesh, mesh.structure.columns, cause
+        self._builds_of, self._builds = builds_of, dict(builds_of([cause]))
+        self._bad: dict[int, _Periods] = {}
+        """By place."""
+        for spell in spells:
+            for place in self._columns.places_of(cause, spell.last.check):
+                self._bad.setdefault(place, []).append(spell.period(self._builds[cause]))
+        max_hops = mesh.policy.defaults.max_hops
+        self._hops = self._columns.graph.hops_from(list(self._bad), max_hops)
+        if towards is not None:
+            self._hops[mesh.graph.hops_to([towards], max_hops)[self._columns.owner] == UNREACHED] = UNREACHED
+        self._follow()
+
+    @cached_property
+    def bad_places(self) -> Nodes:
+        """Now. Not in a dropped dataset, which nobody can rebuild."""
+        places = np.array([place for place, periods in self._bad.items() if periods[-1][1] == _NEVER], dtype=np.intp)
+        owners = self._columns.owner[places]
+        return places.compress((owners != self._cause) & self._mesh.listed[owners])
+
+    @cached_property
+    def exposed(self) -> set[int]:
+        return {node for node in self._columns.owner[self.bad_places].tolist() if self._builds[node]}
+
+    @cached_property
+    def rebuilt(self) -> dict[int, datetime]:
+        """Those that were exposed, with the time since which they are not."""
+        ends: dict[int, datetime] = {}
+        for place, periods in self._bad.items():
+            if self._builds[node := int(self._columns.owner[place])] and node != self._cause:
+                ends[node] = max(periods[-1][1], ends.get(node, periods[-1][1]))
+        return {node: end for node, end in ends.items() if end != _NEVER}
+
+    @cached_property
+    def reach(self) -> Nodes:
+        return np.flatnonzero((self._dataset_hops > 0) & self._mesh.listed)
+
+    def label(self, node: int) -> Exposure:
+        has_builds = bool(self._builds_of([node])[node])
+        return "exposed" if node in self.exposed else "not_yet" if has_builds and self._bad else "unknown"
+
+    def waits_for(self) -> dict[int, set[int]]:
+        """For each dataset that has had bad data, those that it had it from."""
+        inputs: dict[int, set[int]] = {}
+        for place in self._bad:
+            if (node := int(self._columns.owner[place])) != self._cause:
+                parents = self._columns.owner[self._bad_parents(place)].tolist()
+                inputs.setdefault(node, set()).update(parents)
+        return inputs
+
+    def _follow(self) -> None:
+        """A place is looked at again whenever a parent's periods grow, which they cannot do for ever."""
+        graph, owner = self._columns.graph, self._columns.owner
+        waiting: list[tuple[int, int]] = []
+        queued: set[int] = set()
+
+        def offer_children(place: int) -> None:
+            children = graph.children(place)
+            children = children[(self._hops[children] > 0) & (owner[children] != self._cause)]
+            for child in set(children.tolist()) - queued:
+                queued.add(child)
+                heapq.heappush(waiting, (self._hops[child], child))
+
+        for place in self._bad:
+            offer_children(place)
+        while waiting:
+            if int(owner[waiting[0][1]]) not in self._builds:
+                self._builds |= self._builds_of(set(owner[list(queued)].tolist()) - self._builds.keys())
+            _, place = heapq.heappop(waiting)
+            queued.remove(place)
+            read = _joined(period for parent in self._bad_parents(place) for period in self._bad[parent])
+            periods = _built_from(read, self._builds[int(owner[place])])
+            if periods != self._bad.get(place, []):
+                self._bad[place] = periods
+                offer_children(place)
+
+    def _bad_parents(self, place: int) -> list[int]:
+        """On a cycle only those nearer the cause: each would otherwise wait for the other."""
+        owner, cycles, hops = self._columns.owner, self._mesh.graph.components, self._dataset_hops
+        parents, node = self._columns.graph.parents(place), owner[place]
+        forward = (cycles[owner[parents]] != cycles[node]) | (hops[owner[parents]] < hops[node])
+        return [parent for parent in parents[forward].tolist() if parent in self._bad]
+
+    @cached_property
+    def _dataset_hops(self) -> Nodes:
+        return self._columns.by_dataset(self._hops)
+
+
+def rebuild_order(waits_for: Mapping[int, set[int]], counted: Collection[int]) -> dict[int, int]:
+    """The step of each counted dataset, from 1. Those of one step do not depend on each other."""
+    steps: dict[int, int] = {}
+    for node in TopologicalSorter(waits_for).static_order():
+        steps[node] = max((steps[parent] for parent in waits_for.get(node, ())), default=0) + (node in counted)
+    return {node: steps[node] for node in counted}
+
+
+def _built_from(read: _Periods, builds: Sequence[Build]) -> _Periods:
+    """What a build read stays until the next one has finished."""
+    if not builds:
+        return read
+    ends = [*(build.finished_at for build in builds[1:]), _NEVER]
+    return _joined(
+        (build.finished_at, end)
+        for build, end in zip(builds, ends, strict=True)
+        if any(start <= build.finished_at and build.started_at < stop for start, stop in read)
+    )
+
+
+def _joined(periods: Iterable[tuple[datetime, datetime]]) -> _Periods:
+    joined: _Periods = []
+    for start, end in sorted(periods):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined

@@ -1,0 +1,170 @@
+"""Timelines. Each build takes a second, and each step follows the one before."""
+
+import pytest
+
+from qss.model import operations as op
+from qss.model.errors import InvalidInput
+from qss.web.app import create_app
+from tests.artifacts import manifest, node, run_results
+from tests.events import column_checks, job
+from tests.world import codes, hours, qss
+
+INPUTS = {"a.src": ["z.feed"], "b.mid": ["a.src"], "c.end": ["b.mid", "a.src"], "c.weekly": ["a.src"]}
+
+
+def build(world, *names, inputs=INPUTS):
+    for name in names:
+        world.wait("1s")
+        said = job(name, *(f"{one}:x>x" for one in inputs[name]), run=str(world.now))
+        world.ingest(said | {"eventTime": world.now})
+
+
+def plan(world):
+    items = world.call(op.RECOVERY, id="1").items
+    return [f"{one.step} {one.dataset.rpartition('/')[2]} {one.state}" for one in items]
+
+
+def state(world):
+    world.score()
+    return world.call(op.INCIDENT, id="1").state
+
+
+def blocked(world):
+    return {name for name in INPUTS if world.holds(name)}
+
+
+@pytest.fixture
+def spoilt(world):
+    """The source went bad, and two datasets were built from it before it was even checked."""
+    world.policy("defaults: {clear_after: 0s}")
+    build(world, *INPUTS)
+    world.result("a.src", column_checks("x:P"))
+    build(world, "a.src", "b.mid", "c.end")
+    world.result("a.src", column_checks("x:F"))
+    return world
+
+
+def mend(world):
+    build(world, "a.src")
+    world.result("a.src", column_checks("x:P"))
+
+
+def test_from_the_failure_to_the_last_rebuild(spoilt, hooks):
+    world = spoilt
+    world.policy(f"domains: {{c: {{notify: {hooks.route()}}}}}")
+    assert [world.show(name).upstream_risks[0].exposure for name in ("c.end", "c.weekly")] == ["exposed", "not_yet"]
+    assert (state(world), plan(world), len(blocked(world))) == ("open", ["1 b.mid waiting", "2 c.end waiting"], 4)
+
+    mend(world)
+    assert (blocked(world), world.show("c.end").trust_score) == ({"b.mid", "c.end"}, 100)
+    assert (world.holds(inputs_of="b.mid"), codes(world.gate(inputs_of="c.end").reasons)) == (False, ["exposed"])
+    assert (state(world), plan(world)) == ("recovering", ["1 b.mid ready", "2 c.end waiting"])
+    assert "2 to rebuild" in qss("recovery", "a.src").stdout
+
+    build(world, "c.end", "b.mid")
+    assert (blocked(world), plan(world)) == ({"c.end"}, ["1 b.mid rebuilt", "2 c.end ready"])
+    assert "1 of 2 done" in create_app(world.service).test_client().get("/ui/incidents/1").text
+    build(world, "c.end")
+    assert (state(world), blocked(world)) == ("cleared", set())
+    assert [one["event"] for one in hooks.take()] == ["incident.affected", "incident.recovering", "incident.cleared"]
+
+
+def test_it_holds_whether_or_not_a_scoring_run_saw_the_failure(spoilt):
+    mend(spoilt)
+    assert (blocked(spoilt), state(spoilt)) == ({"b.mid", "c.end"}, "recovering")
+    spoilt.wait("40d")
+    spoilt.service.retention = hours(24) - hours(0)
+    spoilt.score()
+    spoilt.service.shared.snapshot = None
+    assert blocked(spoilt) == {"b.mid", "c.end"}
+
+
+def test_a_rebuild_between_the_fix_and_its_check_is_clean_and_the_past_is_then_settled(spoilt):
+    spoilt.score()
+    build(spoilt, "a.src", "b.mid", "c.end")
+    spoilt.result("a.src", column_checks("x:P"))
+    assert (blocked(spoilt), state(spoilt)) == (set(), "cleared")
+    spoilt.wait("2d")
+    spoilt.score()
+    with spoilt.service.store.read() as db:
+        assert db.exec_driver_sql("SELECT count(*) FROM results WHERE unsettled").scalar() == 0
+
+
+def test_a_build_that_began_before_the_fix_is_not_clean(spoilt):
+    said = job("b.mid", "a.src:x>x", run="slow")
+    began = spoilt.now
+    mend(spoilt)
+    spoilt.ingest(said | {"eventTime": spoilt.now})
+    assert "b.mid" not in blocked(spoilt)
+    spoilt.ingest(said | {"eventType": "START", "eventTime": began})
+    assert "b.mid" in blocked(spoilt)
+
+
+def test_exposure_spreads_by_later_builds_through_views_and_only_by_its_columns(spoilt):
+    mend(spoilt)
+    spoilt.edges("b.mid > b.view")
+    build(spoilt, "d.late", inputs={"d.late": ["b.view"]})
+    spoilt.ingest(job("d.other", "b.mid:y>y") | {"eventTime": spoilt.now})
+    assert [spoilt.holds(name) for name in ("b.view", "d.late", "d.other")] == [True, True, False]
+    assert not spoilt.holds(inputs_of="d.other")
+
+
+def test_stewards_close_release_and_override(spoilt):
+    spoilt.score()
+    with pytest.raises(InvalidInput, match="has been mended yet"):
+        spoilt.call(op.CLOSE, id="1", reason="why")
+    override = spoilt.call(op.OVERRIDE, id="a.src", reason="why")
+    mend(spoilt)
+    assert blocked(spoilt) == set()
+    spoilt.call(op.REVOKE, id=str(override.id))
+    spoilt.call(op.RELEASE, id="a.src", consumer="c", duration="1h", reason="why")
+    assert (spoilt.holds(inputs_of="c.end"), blocked(spoilt)) == (False, {"b.mid", "c.end"})
+    closed = spoilt.call(op.CLOSE, id="a.src", reason="why")
+    assert (blocked(spoilt), spoilt.incidents()) == (set(), {})
+    spoilt.call(op.REVOKE, id=str(closed.id))
+    assert blocked(spoilt) == {"b.mid", "c.end"}
+
+
+def test_a_job_may_replace_its_own_exposed_output(spoilt):
+    mend(spoilt)
+    assert (spoilt.holds("b.mid", inputs_of="b.mid"), spoilt.holds("c.end", inputs_of="c.end")) == (False, True)
+
+
+def test_a_failure_that_does_not_gate_recovers_without_blocking(world):
+    world.policy("defaults: {clear_after: 0s}")
+    world.result("a.src", "f")
+    build(world, "b.mid")
+    world.score()
+    world.result("a.src", "p")
+    assert (state(world), plan(world), world.holds("b.mid")) == ("recovering", ["1 b.mid ready"], False)
+
+
+def test_a_cycle_can_be_rebuilt(world):
+    inputs = {"b.mid": ["a.src", "c.end"], "c.end": ["b.mid"]}
+    world.result("a.src", "F")
+    build(world, "b.mid", "c.end", inputs=inputs)
+    world.result("a.src", "P")
+    assert [world.holds(inputs_of=name) for name in inputs] + [world.holds("c.end")] == [False, False, True]
+    build(world, "b.mid", "c.end", inputs=inputs)
+    assert not world.holds("b.mid", "c.end")
+
+
+def test_dbt_builds_tables_and_not_views(world):
+    kinds = {"table": "table", "view": "view"}
+    models = [node(f"model.p.{name}", "source.p.raw", config={"materialized": kind}) for name, kind in kinds.items()]
+    world.ingest(manifest(node("source.p.raw"), *models))
+    world.result("raw", "F", time=hours(-5))
+
+    def run(command, at):
+        timing = [{"name": "execute", "started_at": hours(at), "completed_at": hours(at)}]
+        world.ingest(
+            run_results({one["unique_id"]: "success" for one in models}, at, timing=timing)
+            | {"args": {"which": command}}
+        )
+
+    run("run", -4)
+    world.result("raw", "P", time=hours(-3))
+    run("generate", -2)
+    assert [world.holds(name) for name in kinds] == [True, False]
+    run("build", -1)
+    assert not world.holds("table")
