@@ -168,3 +168,8 @@ def test_dbt_builds_tables_and_not_views(world):
     assert [world.holds(name) for name in kinds] == [True, False]
     run("build", -1)
     assert not world.holds("table")
+
+
+def test_not_having_been_built_is_no_comfort_where_data_is_late(spoilt):
+    spoilt.result("a.src", [column_checks("x:F")[0] | {"dimension": "timeliness"}])
+    assert spoilt.show("c.weekly").upstream_risks[0].exposure == "unknown"

@@ -150,7 +150,11 @@ class _Reader:
             raise _Doubt
         joins = clauses.get("joins", [])
         tables = [clause.this for clause in (clauses.get("from_"), *joins) if clause]
-        own = [(table.alias_or_name.lower(), self._table(table, ctes, outer)) for table in tables]
+        own: _Scope = []
+        for table in tables:
+            own.append(
+                (table.alias_or_name.lower(), self._table(table, ctes, [*own, *outer] if _generates(table) else outer))
+            )
         result = _Relation(rows=_NOTHING.union(*(relation.rows for _, relation in own)))
         scope = [*own, *outer, ("", aliases := _Relation())]  # a later expression may use an earlier one's name
         windows = self._sources(clauses.get("windows", []), scope, ctes)
@@ -176,6 +180,10 @@ class _Reader:
         return result
 
     def _table(self, table: exp.Expr, ctes: dict[str, _Relation], outer: _Scope) -> _Relation:
+        if _generates(table):
+            arguments = [table.this] if isinstance(table, exp.Table) else table.expressions
+            sources = self._sources(arguments, outer, ctes)
+            return _Relation([(name.lower(), sources) for name in table.alias_column_names], rows=sources)
         if isinstance(table, exp.Subquery):
             relation = self._query(table, ctes, outer)
         elif (
@@ -206,6 +214,12 @@ class _Reader:
             elif not (isinstance(node, exp.Count) and isinstance(node.this, exp.Star)):
                 waiting += node.iter_expressions()
         return frozenset(found)
+
+
+def _generates(table: exp.Expr) -> bool:
+    """Rows that come from its arguments alone, under names that the query gives."""
+    makes_rows = isinstance(table, exp.Values | exp.Unnest) or isinstance(table.this, exp.GenerateSeries)
+    return makes_rows and bool(table.alias_column_names)
 
 
 def _resolve(column: exp.Column, scope: _Scope) -> _Sources:

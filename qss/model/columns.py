@@ -54,9 +54,25 @@ def merged(maps: Iterable[ColumnMap | None]) -> ColumnMap:
 
 def packed(maps: Mapping[str, ColumnMap]) -> str | None:
     """As text, which a mesh in which no column fails never has to parse."""
-    known = {name: one for name, one in maps.items() if one.feeds or one.complete}
+    known = {}
+    for name, one in maps.items():
+        pairs = [(source, target) for source, targets in one.feeds.items() for target in targets]
+        if pairs or one.complete:
+            known[name] = (
+                one.complete,
+                "".join(f"{pair[0]}," for pair in pairs),
+                "".join(f"{pair[1]}," for pair in pairs),
+            )
     return json.dumps(known, sort_keys=True, separators=(",", ":")) if known else None
 
 
+def as_stored(text: str | None) -> dict[str, tuple[bool, str, str]]:
+    """By input: whether its map is complete, its columns, and what each feeds. A comma ends each name."""
+    return from_json(text) if text else {}  # type: ignore[no-any-return]
+
+
 def unpacked(text: str | None) -> Maps:
-    return {name: ColumnMap(*one) for name, one in from_json(text).items()} if text else {}
+    return {
+        name: column_map(zip(sources.split(",")[:-1], targets.split(",")[:-1], strict=True), complete)
+        for name, (complete, sources, targets) in as_stored(text).items()
+    }

@@ -1,20 +1,20 @@
 """Lineage between places. A place is a whole dataset, which has its node's number, or one column of one."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qss.model.columns import WHOLE, column_key, unpacked
+from qss.model.columns import WHOLE, as_stored, column_key
 from qss.model.records import Check, Job
 from qss.scoring.catalog import Catalog
-from qss.scoring.graph import UNREACHED, Graph, Nodes
+from qss.scoring.graph import UNREACHED, Graph, Nodes, distinct
 from qss.scoring.lineage import Lineage
 
+_NAME = 2**32 - 1
 _UNREAD = ""
 """Stands for the columns that no map names."""
 _ABOUT_ROWS = ("uniqueness", "timeliness")
@@ -27,50 +27,54 @@ def columns_of(check: Check) -> set[str]:
     return columns if columns and WHOLE not in columns and check.dimension not in _ABOUT_ROWS else {WHOLE}
 
 
+class _Feeds(NamedTuple):
+    """What the complete maps say. Each end is a dataset's node times 2**32, plus the number of a column's name."""
+
+    sources: Nodes
+    targets: Nodes
+    narrow: NDArray[np.bool_]
+    """By edge between datasets: every job on it has a complete map."""
+    names: dict[str, int]
+
+
 class ColumnGraph:
     def __init__(self, lineage: Lineage, mapped_jobs: Sequence[Job], catalog: Catalog) -> None:
         tables = self._tables = lineage.graph
-        numbers = count(tables.size)
-        self._places: dict[int, dict[str, int]] = defaultdict(lambda: defaultdict(numbers.__next__))
-        sources, targets, narrow = self._mapped_edges(lineage, mapped_jobs, catalog)
-        self.narrows = np.zeros(tables.size, dtype=bool)
-        """By node: some edge from it has a complete map."""
-        self.narrows[tables.upstream[narrow]] = True
-        for node in np.flatnonzero(self.narrows).tolist():
-            self._places[node][_UNREAD]
-        self._places = {node: dict(places) for node, places in self._places.items()}
-        for up, down in (
-            zip(tables.upstream[~narrow].tolist(), tables.downstream[~narrow].tolist(), strict=True)
-            if self._places
-            else ()
-        ):
-            columns = list(self._places.get(up, {}).values())
-            sources.fromlist(columns)
-            targets.fromlist([down] * len(columns))
-
-        self.owner = np.arange(next(numbers))
+        feeds = _read_feeds(lineage, mapped_jobs, catalog)
+        self._numbers, self._names = feeds.names, list(feeds.names)
+        self._narrows = np.bincount(tables.upstream[feeds.narrow], minlength=tables.size) > 0
+        unread = np.flatnonzero(self._narrows) << 32 | feeds.names[_UNREAD]
+        keys = distinct(np.concatenate([distinct(feeds.sources), distinct(feeds.targets), unread]))
+        self._keys = keys[keys & _NAME != feeds.names[WHOLE]]
+        """Of the columns' places, in their order."""
+        self._firsts = tables.size + np.searchsorted(self._keys >> 32, np.arange(tables.size + 1))
+        self.owner = np.concatenate([np.arange(tables.size), self._keys >> 32])
         """By place: its dataset."""
-        for node, places in self._places.items():
-            self.owner[list(places.values())] = node
-        ends = np.concatenate([tables.upstream, sources]), np.concatenate([tables.downstream, targets])
-        self.graph = Graph(len(self.owner), *ends) if self._places else tables
+
+        # Where there is no complete map, every column feeds all.
+        up, down = tables.upstream[~feeds.narrow], tables.downstream[~feeds.narrow]
+        widths = np.diff(self._firsts)[up]
+        columns = np.repeat(self._firsts[up] - widths.cumsum() + widths, widths) + np.arange(widths.sum())
+        sources = np.concatenate([tables.upstream, self._places(feeds.sources), columns])
+        targets = np.concatenate([tables.downstream, self._places(feeds.targets), down.repeat(widths)])
+        self.graph = Graph(len(self.owner), sources, targets) if len(self._keys) else tables
 
     def places_of(self, node: int, check: Check) -> tuple[int, ...]:
         columns = columns_of(check)
-        if WHOLE in columns or not self.narrows[node]:
+        if WHOLE in columns or not self._narrows[node]:
             return (node,)
-        places = self._places[node]
+        places = {self.column(place): place for place in range(*self._firsts[node : node + 2])}
         return tuple(sorted({places.get(column, places[_UNREAD]) for column in columns}))
 
     def within(self, node: int, read_by: int | None = None) -> Nodes:
         """A dataset's places, or those of them that another is built from."""
-        places = np.array([node, *self._places.get(node, {}).values()])
+        places = np.append(node, np.arange(self._firsts[node], self._firsts[node + 1]))
         if read_by is None:
             return places
         return np.intersect1d(places, self.graph.upstream[self.graph.edges_into(self.within(read_by))])
 
     def column(self, place: int) -> str:
-        return self._names.get(place, WHOLE)
+        return WHOLE if place < self._tables.size else str(self._names[self._keys[place - self._tables.size] & _NAME])
 
     def by_dataset(self, place_hops: Nodes) -> Nodes:
         """The hops to each dataset's nearest place."""
@@ -99,27 +103,30 @@ class ColumnGraph:
                     fresh[size:] &= ~marks[self.owner[size:]]  # where all is tainted, a column adds nothing
             yield from np.ascontiguousarray(hops.T)
 
-    def _mapped_edges(
-        self, lineage: Lineage, jobs: Iterable[Job], catalog: Catalog
-    ) -> tuple["array[int]", "array[int]", NDArray[np.bool_]]:
-        """The edges between columns, and which of the datasets' edges have a complete map from every job."""
-        tables, node_of, places = lineage.graph, catalog.node_of, self._places
-        sources, targets, whole, mapped = array("q"), array("q"), [], []
-        for job in jobs:
-            maps, down = unpacked(job.columns), node_of[job.outputs[0]]
-            theirs, parents = places[down], set(tables.parents(down).tolist())
-            for name in job.inputs:
-                up, one = node_of[name], maps.get(name)
-                if one is None or not one.complete:
-                    whole.append(down * tables.size + up)
-                elif up in parents:  # or the policy has cut it
-                    mapped.append(down * tables.size + up)
-                    ours = places[up]
-                    sources.fromlist([ours[column] for column, fed in one.feeds.items() for _ in fed])
-                    targets.fromlist([down if to == WHOLE else theirs[to] for fed in one.feeds.values() for to in fed])
-        edges = tables.downstream * tables.size + tables.upstream
-        return sources, targets, np.isin(edges, mapped) & ~np.isin(edges, whole) & lineage.all_jobs_mapped
+    def _places(self, ends: Nodes) -> Nodes:
+        is_whole = ends & _NAME == self._numbers[WHOLE]
+        return np.where(is_whole, ends >> 32, self._tables.size + np.searchsorted(self._keys, ends))
 
-    @cached_property
-    def _names(self) -> dict[int, str]:
-        return {place: name for places in self._places.values() for name, place in places.items()}
+
+def _read_feeds(lineage: Lineage, jobs: Iterable[Job], catalog: Catalog) -> _Feeds:
+    """No step here is taken in Python for each column: a large mesh has millions."""
+    tables, numbers = lineage.graph, defaultdict(count(2).__next__, {WHOLE: 0, _UNREAD: 1})
+    complete, incomplete, read, fed = list[int](), list[int](), [], []
+    for job in jobs:
+        maps, down = as_stored(job.columns), catalog.node_of[job.outputs[0]] * tables.size
+        for name in job.inputs:
+            is_complete, columns, targets = maps.get(name) or (False, "", "")
+            (complete if is_complete else incomplete).append(down + catalog.node_of[name])
+            if is_complete:
+                read.append(columns)
+                fed.append(targets)
+
+    def numbered(lists: list[str]) -> Nodes:
+        return np.fromiter(map(numbers.__getitem__, "".join(lists).split(",")), dtype=np.intp)[:-1]
+
+    edges, widths = tables.downstream * tables.size + tables.upstream, [names.count(",") for names in read]
+    downs, ups = np.divmod(np.array(complete, dtype=np.intp), max(tables.size, 1))
+    starts, ends = ups.repeat(widths) << 32 | numbered(read), downs.repeat(widths) << 32 | numbered(fed)
+    stands = np.isin(complete, edges).repeat(widths)  # or the policy has cut it
+    narrow = np.isin(edges, complete) & ~np.isin(edges, incomplete) & lineage.all_jobs_mapped
+    return _Feeds(starts[stands], ends[stands], narrow, dict(numbers))

@@ -74,6 +74,7 @@ class Trace:
     ) -> None:
         self._mesh, self._columns, self._cause = mesh, mesh.structure.columns, cause
         self._builds_of, self._builds = builds_of, dict(builds_of([cause]))
+        self._is_late = any(spell.last.check.dimension == "timeliness" for spell in spells)
         self._bad: dict[int, _Periods] = {}
         """By place."""
         for spell in spells:
@@ -110,8 +111,8 @@ class Trace:
         return np.flatnonzero((self._dataset_hops > 0) & self._mesh.listed)
 
     def label(self, node: int) -> Exposure:
-        has_builds = bool(self._builds_of([node])[node])
-        return "exposed" if node in self.exposed else "not_yet" if has_builds and self._bad else "unknown"
+        """Of a dataset whose builds are known. Where data is late, not having been built is no comfort."""
+        return "exposed" if node in self.exposed else "not_yet" if self._bad and not self._is_late else "unknown"
 
     def waits_for(self) -> dict[int, set[int]]:
         """For each dataset that has had bad data, those that it had it from."""

@@ -39,7 +39,7 @@ class _Adjacency(NamedTuple):
             found = self.targets[self.positions(ring)]
             found = found.compress(hops[found] == UNREACHED)
             hops[found] = distance
-            ring = _distinct(found) if len(found) * 10 < len(hops) else np.flatnonzero(hops == distance)
+            ring = distinct(found) if len(found) * 10 < len(hops) else np.flatnonzero(hops == distance)
             yield hops, ring
 
     def hops(self, starts: ArrayLike, max_hops: int | None) -> Nodes:
@@ -67,7 +67,7 @@ def _in_64s(nodes: Sequence[int]) -> Iterator[Sequence[int]]:
     return (nodes[start : start + 64] for start in range(0, len(nodes), 64))
 
 
-def _distinct(values: Nodes) -> Nodes:
+def distinct(values: Nodes) -> Nodes:
     """As np.unique, which since NumPy 2.3 hashes and is many times slower on large arrays of integers."""
     values, first = np.sort(values), np.ones(len(values), dtype=bool)
     first[1:] = values[1:] != values[:-1]
@@ -77,7 +77,7 @@ def _distinct(values: Nodes) -> Nodes:
 class Graph:
     def __init__(self, size: int, upstream: ArrayLike, downstream: ArrayLike) -> None:
         self.size = size
-        edges = _distinct(np.asarray(downstream, dtype=np.intp) * size + np.asarray(upstream, dtype=np.intp))
+        edges = distinct(np.asarray(downstream, dtype=np.intp) * size + np.asarray(upstream, dtype=np.intp))
         # Each edge once, sorted by its downstream end.
         self.downstream, self.upstream = np.divmod(edges, max(size, 1))
         self._parents = _Adjacency(self._offsets(self.downstream), self.upstream)
@@ -103,8 +103,12 @@ class Graph:
         return self._children.hops(nodes, max_hops)
 
     def pushed(self, marks: NDArray[np.uint64], frontier: Nodes) -> NDArray[np.uint64]:
-        """By node: the marks of its parents among the frontier."""
+        """By node: the marks of its parents. The frontier is the nodes that have any."""
         offsets, arrived = self._children.offsets, np.zeros_like(marks)
+        if len(frontier) * 5 > self.size and len(self.upstream):  # then it is quicker for every node to ask its parents
+            linked = np.flatnonzero(np.diff(self._parents.offsets))
+            arrived[linked] = np.bitwise_or.reduceat(marks.take(self.upstream), self._parents.offsets[linked])
+            return arrived
         children = self._children.targets[self._children.positions(frontier)]
         np.bitwise_or.at(arrived, children, marks[frontier].repeat(offsets[frontier + 1] - offsets[frontier]))
         return arrived

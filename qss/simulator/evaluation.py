@@ -40,9 +40,9 @@ class Findings:
         table = rows.pivot_table("flagged", [*by, "model"], "damaged", "mean", sort=False) * 100
         return table.rename(columns={True: "damaged, flagged", False: "undamaged, flagged"}).rename_axis(columns=None)
 
-    def causes(self, by: str = "scenario") -> Any:
+    def causes(self, by: str = "scenario", caught: str = "caught") -> Any:
         """How often, in percent, the first cause is a true one."""
-        rows = self.incidents.query("caught" if by == "scenario" else "caught and scenario == @ONE_FAULT")
+        rows = self.incidents.query(caught if by == "scenario" else f"{caught} and scenario == @ONE_FAULT")
         return rows.pivot_table("cause_first", by, "model", "mean", sort=False) * 100
 
     def tables(self) -> Iterator[tuple[str, Any]]:
@@ -61,7 +61,8 @@ class Findings:
         yield "Undamaged and flagged, by hops from the fault", self.by("hops", "undamaged, flagged")
         yield from ((scenario.capitalize(), self.flags(scenario=scenario)) for scenario in (TWO_FAULTS, GAPS))
         yield "A true cause ranks first", self.causes()
-        yield "The same, by fault", self.causes("fault")
+        yield "The same, for those caught at their source", self.causes(caught="at_source")
+        yield "A true cause ranks first, by fault", self.causes("fault")
 
     def by(self, column: str, figure: str = "damaged, flagged", **selection: Any) -> Any:
         return self.flags(column, **selection)[figure].dropna().unstack(sort=False).sort_index()

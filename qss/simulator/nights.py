@@ -15,7 +15,7 @@ from qss.simulator.faults import Fault
 from qss.simulator.synthetic import UDF, Company, Model
 from qss.simulator.warehouse import expectations_of
 
-_LAST_GOOD_NIGHT = 1
+_LAST_GOOD_NIGHT = 3
 
 
 @dataclass
@@ -37,7 +37,8 @@ class Simulation:
         for model in company.models:  # a table that reads a later one needs something there on its first night
             self._db.execute(f"CREATE SCHEMA IF NOT EXISTS {model.domain}")
             self._db.execute(f"CREATE TABLE {model.name} (id BIGINT, score DOUBLE)")
-        self._usual = self._build(0, (), checked_by=None).frames
+        for warm_up in range(_LAST_GOOD_NIGHT):  # until what goes round a cycle has settled
+            self._usual = self._build(warm_up, (), checked_by=None).frames
         self._before = self._build(_LAST_GOOD_NIGHT, (), Night())
         self._clean = Night()
         self._clean = self.night([])
