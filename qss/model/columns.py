@@ -68,7 +68,7 @@ def packed(maps: Mapping[str, ColumnMap]) -> str | None:
 
 def as_stored(text: str | None) -> dict[str, tuple[bool, str, str]]:
     """By input: whether its map is complete, its columns, and what each feeds. A comma ends each name."""
-    return from_json(text) if text else {}  # type: ignore[no-any-return]
+    return from_json(text) if text else {}
 
 
 def unpacked(text: str | None) -> Maps:

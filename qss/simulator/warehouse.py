@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -37,9 +37,9 @@ class Warehouse:
             for name in sorted(names.intersection(re.findall(r"\w+\.\w+", table.sql)))
         ]
 
-    def build(self, faults: Mapping[str, str]) -> Iterator[Table]:
+    def build(self, faults: Mapping[str, str], only: Collection[str] | None = None) -> Iterator[Table]:
         """Build each table in turn, and yield it. `faults` holds SQL to run on a table once it is built."""
-        for table in self._tables:
+        for table in (one for one in self._tables if only is None or one.name in only):
             self._db.execute(f"CREATE SCHEMA IF NOT EXISTS {table.name.partition('.')[0]}")
             self._db.execute(f"CREATE OR REPLACE TABLE {table.name} AS {table.sql}")
             if table.name in faults:
