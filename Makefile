@@ -4,7 +4,7 @@ INSTALL := -m pip install --quiet --constraint constraints.txt --editable
 
 export GX_ANALYTICS_ENABLED := false
 
-.PHONY: demo test test-services lint bench bench-pages bench-scale bench-atlas screenshots constraints
+.PHONY: demo test test-services lint bench bench-pages bench-scale bench-atlas screenshots docs constraints
 
 demo: .venv/has-demo
 	@$(BIN)/qss demo --no-serve
@@ -28,6 +28,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.columns
 	$(BIN)/python -m benchmarks.sources
 	$(BIN)/python -m benchmarks.reconciliation
+	$(BIN)/python -m benchmarks.growth
 
 bench-pages: .venv/has-dev
 	$(BIN)/python -m benchmarks.pages
@@ -42,6 +43,9 @@ bench-atlas: .venv/has-dev
 screenshots: .venv/has-dev
 	export ATLAS_PORT=21010; trap 'tests/services/atlas/server stop' EXIT; \
 	url=$$(tests/services/atlas/server start) && $(BIN)/python -m tests.screenshots $$url
+
+docs: .venv/has-dev
+	$(BIN)/python -m tests.reference
 
 # Pin what is installed now.
 constraints: .venv/has-dev

@@ -14,10 +14,10 @@ _UNSET = (
 _FACET = {"_producer": "https://example.com/producers/spark/1.0", "_schemaURL": "https://example.com/spec/Facet.json"}
 
 
-def large_manifest() -> dict[str, Any]:
+def large_manifest(models: int = MODELS) -> dict[str, Any]:
     """Each model has up to three parents, and three tests."""
     chance, nodes = random.Random(1), {}
-    for number in range(MODELS):
+    for number in range(models):
         model, parents = f"model_{number}", chance.sample(range(number), min(number, 3))
         nodes[f"model.mesh.{model}"] = _node("model", model, [f"model_{n}" for n in parents], sql_lines=30) | {
             "columns": {name: _column(name) for name in _COLUMNS[:4]}

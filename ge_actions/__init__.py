@@ -1,4 +1,7 @@
-"""What runs inside a team's pipeline: the checkpoint action and the client of the gate."""
+"""What runs inside a team's pipeline: the checkpoint action and the client of the gate.
+
+Public is what `__all__` lists here, and in `gates`, `airflow` and `spark`. All else is private.
+"""
 
 from __future__ import annotations
 

@@ -19,6 +19,8 @@ try:
 except ImportError:  # before 3.2
     from airflow.exceptions import AirflowFailException
 
+__all__ = ["QualityGateOperator", "QualityGateSensor"]
+
 _QUESTION = ("datasets", "inputs_of", "consumer", "min_trust", "validated_since")
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from ge_actions.gates import Validated, validate
 
+__all__ = ["write_if_trusted"]
+
 
 def write_if_trusted(
     frame: Any, expectations: Iterable[Any], dataset: str, write: Callable[[Any], object], **options: Any

@@ -15,13 +15,12 @@ from werkzeug.serving import make_server
 from qss.api.access import is_loopback
 from qss.api.app import THREADS
 from qss.model.errors import InvalidInput, Unavailable
-from qss.service.background import BackgroundScorer
 from qss.service.core import Service
 from qss.service.tokens import is_open
 from qss.settings import Settings
 from qss.web.app import create_app
 from qss.wiring import build_service
-from qss.worker.queue import RunQueue
+from qss.worker.queue import score_after_changes
 
 
 def serve(settings: Settings, host: str, port: int, processes: int, announce: Callable[[str], None]) -> None:
@@ -60,8 +59,8 @@ class _OurLogs(Logger):  # type: ignore[misc]
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]
     def __init__(self, service: Service, settings: Settings, descriptor: int, processes: int) -> None:
-        self._service, self._scorer = service, BackgroundScorer(service)
-        self._queue = RunQueue(settings) if settings.redis_url else None
+        self._service, self._settings = service, settings
+        self._stop_scoring: Callable[[], None] = lambda: None
         self._options: dict[str, Any] = {
             "bind": f"fd://{descriptor}",
             "worker_class": "gthread",
@@ -69,7 +68,7 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
             "threads": THREADS,  # they share their process's mesh
             "timeout": 300,
             "graceful_timeout": 20,
-            "worker_exit": lambda _arbiter, _worker: self._scorer.stop(),
+            "worker_exit": lambda _arbiter, _worker: self._stop_scoring(),
             "logger_class": _OurLogs,
             "limit_request_line": 8190,
             "control_socket_disable": True,
@@ -81,8 +80,5 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, self._options[name])
 
     def load(self) -> Flask:
-        if self._queue:
-            self._queue.take_over(self._service)
-        else:
-            self._scorer.start()
+        self._stop_scoring = score_after_changes(self._service, self._settings)
         return create_app(self._service)

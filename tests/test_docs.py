@@ -1,20 +1,13 @@
-"""The manual stays true. `python -m tests.test_docs` rewrites the reference of commands."""
+"""The manual stays true."""
 
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
-import typer
 
-from qss.cli.main import app
-from qss.model.policy import Defaults, Domain
-from qss.service.dispatch import USE_CASES
+from tests.reference import ROOT, commands, references
 from tests.world import qss
-
-ROOT = Path(__file__).parents[1]
-REFERENCE = "<!-- generated below: python -m tests.test_docs -->\n"
 
 
 def page(name):
@@ -25,50 +18,31 @@ def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
-def commands(group, path="qss"):
-    for name, command in group.commands.items():
-        if not hasattr(command, "commands") or command.invoke_without_command:
-            yield f"{path} {name}", command
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{path} {name}")
-
-
-def reference():
-    text = page("docs/commands.md").partition(REFERENCE)[0] + REFERENCE
-    for path, command in commands(typer.main.get_command(app)):
-        about, _, example = command.help.partition("Example:")
-        arguments = [one.metavar for one in command.params if one.param_type_name == "argument"]
-        text += f"\n## {' '.join([path, *arguments])}\n\n{' '.join(about.split())}\n\n    {example.strip()}\n\n"
-        for option in (one for one in command.params if one.param_type_name == "option"):
-            spelled = " / ".join(option.opts + option.secondary_opts)
-            text += f"- `{spelled}{f' {option.metavar}' if option.metavar else ''}`: {option.help}\n"
-    return text
-
-
-def test_the_reference_of_commands_is_current():
-    assert page("docs/commands.md") == reference()
+@pytest.mark.parametrize(("file", "text"), references().items(), ids=lambda one: getattr(one, "name", ""))
+def test_the_references_are_current(file, text):
+    assert file.read_text() == text, "run `make docs`"
 
 
 def test_every_command_has_an_example_of_itself():
-    assert [
-        path for path, command in commands(typer.main.get_command(app)) if f"Example: {path}" not in command.help
-    ] == []
+    assert [path for path, command in commands() if f"Example: {path}" not in command.help] == []
 
 
-def test_every_route_and_policy_key_is_documented():
-    assert [op.path for op in USE_CASES if f"`{op.method} {op.path}`" not in page("docs/api.md")] == []
-    assert [
-        key for key in Defaults.model_fields | Domain.model_fields if f"`{key}`" not in page("docs/policy.md")
-    ] == []
+def run_commands(name, folder):
+    lines = [line for block in blocks(name, "sh") for line in block.splitlines() if line.startswith("qss ")]
+    return "".join(
+        qss(*shlex.split(line, comments=True)[1:], status=3 if "exit 3" in line else 0, cwd=folder).stdout
+        for line in lines
+    )
+
+
+def test_the_guides_commands_work():
+    qss("ingest", "examples/lineage.csv", "examples/results.jsonl", cwd=ROOT)
+    assert "year-end volumes" in run_commands("docs/guide.md", ROOT)
 
 
 def test_the_readmes_commands_print_what_it_shows(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    lines = [line for block in blocks("README.md", "sh") for line in block.splitlines() if line.startswith("qss ")]
-    printed = "".join(
-        qss(*shlex.split(line, comments=True)[1:], status=3 if "exit 3" in line else 0, cwd=tmp_path).stdout
-        for line in lines
-    )
+    printed = run_commands("README.md", tmp_path)
     for shown in blocks("README.md", "text")[0].splitlines():
         assert shown.removesuffix(" ...") in printed
 
@@ -84,9 +58,13 @@ def test_the_manuals_samples_load(world):
 
 @pytest.mark.parametrize("file", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda file: file.name)
 def test_links_lead_somewhere(file):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", file.read_text())
-    assert [target for target in targets if not (file.parent / target).exists()] == []
+    def exists(target):
+        path, _, anchor = target.partition("#")
+        page = file.parent / path if path else file
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE) if anchor else []
+        return page.exists() and anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", one).replace(" ", "-").lower() for one in headings),
+        ]
 
-
-if __name__ == "__main__":
-    (ROOT / "docs/commands.md").write_text(reference())
+    assert [target for target in re.findall(r"\]\((?!https?:)([^)]+)\)", file.read_text()) if not exists(target)] == []

@@ -9,7 +9,7 @@ from qss.cli.backend import call, collect, connect
 from qss.cli.output import AsJson, Cell, Limit, exit_on, note, table
 from qss.cli.reading import present
 from qss.model import operations as op
-from qss.model.documents import DestinationView, MessageView
+from qss.model.reports import DestinationView, MessageView
 from qss.model.times import time_text
 
 commands = typer.Typer()

@@ -12,8 +12,8 @@ from qss.cli.output import AsJson, note, table
 from qss.cli.reading import present
 from qss.cli.writing import rescore
 from qss.model import operations as op
-from qss.model.documents import PolicyVersion
 from qss.model.errors import InvalidInput
+from qss.model.reports import PolicyVersion
 from qss.model.requests import PolicyFile
 from qss.model.times import time_text
 

@@ -5,9 +5,10 @@ from itertools import groupby
 
 from qss.cli.output import Cell, cell_text, coloured, count, heading, say, table
 from qss.model import documents as doc
-from qss.model.maps import Affected, Impact
+from qss.model import reports
 from qss.model.pipelines import ReconciliationView, ValidationJob
 from qss.model.records import FAILING
+from qss.model.surroundings import Affected, Impact
 from qss.model.times import time_text
 
 _SHOWN_CHECKS = 3
@@ -223,7 +224,7 @@ def _event(entry: doc.HistoryEntry) -> str:
     return f"{scope}: {passed} of {len(entry.checks)} passed" + listed * bool(failing) + decided
 
 
-def pull(report: doc.PullReport) -> None:
+def pull(report: reports.PullReport) -> None:
     changed = f"{count(report.entities, 'change')} to datasets and processes, {count(report.results, 'new result')}"
     say(f"Read {'everything in' if report.full else 'what changed in'} Atlas: {changed}.")
     hidden = [f"{report.hidden:,} entities are hidden from our Atlas user"] * bool(report.hidden)
@@ -231,11 +232,11 @@ def pull(report: doc.PullReport) -> None:
         say(coloured("warning"), f": {problem}")
 
 
-def delivery(report: doc.DeliveryReport) -> None:
+def delivery(report: reports.DeliveryReport) -> None:
     say(f"Delivered {count(report.delivered, 'message')}; {report.pending:,} pending, {report.dead:,} given up on.")
 
 
-def scoring(report: doc.ScoringReport) -> None:
+def scoring(report: reports.ScoringReport) -> None:
     if report.pull:
         pull(report.pull)
     statuses = ", ".join(f"{number:,} {status}" for status, number in report.statuses.items())
@@ -248,7 +249,7 @@ def scoring(report: doc.ScoringReport) -> None:
         delivery(report.delivery)
 
 
-def policy_report(report: doc.PolicyReport) -> None:
+def policy_report(report: reports.PolicyReport) -> None:
     for line in report.changes or ["No key changes."]:
         say(line)
     if report.shifts:
@@ -264,7 +265,7 @@ def _brief(scores: doc.DatasetScores | None) -> str:
     return f"{cell_text(scores.trust_score)} {scores.status}, in {scores.domain}" if scores else "-"
 
 
-def diagnosis(report: doc.Diagnosis) -> None:
+def diagnosis(report: reports.Diagnosis) -> None:
     say(f"Store {report.store}: {count(report.datasets, 'dataset')}, {count(report.edges, 'edge')}.")
     if report.without_lineage is not None:
         say(f"{report.without_lineage:.1%} of the datasets have no lineage.")

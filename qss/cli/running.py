@@ -98,27 +98,22 @@ def consume() -> None:
     """
     if not find_spec("confluent_kafka"):
         raise QssError("this needs confluent-kafka; install the extra `kafka`")
-    from qss.service.background import BackgroundScorer
     from qss.wiring import build_service
     from qss.worker import consumer
-    from qss.worker.queue import RunQueue
+    from qss.worker.queue import score_after_changes
 
     settings = read_settings()
     if not settings.kafka_servers:
         raise QssError("no Kafka is set; set QSS_KAFKA_SERVERS")
     service = build_service(settings)
-    scorer = BackgroundScorer(service)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: service.shared.stopping.set())
     _begin(settings, f"Writing to {service.store.location}")
-    if settings.redis_url:
-        RunQueue(settings).take_over(service)
-    else:
-        scorer.start()
+    stop_scoring = score_after_changes(service, settings)
     try:
         consumer.consume(service, settings.kafka_servers, settings, _heartbeat(settings))
     finally:
-        scorer.stop()
+        stop_scoring()
 
 
 @commands.command()

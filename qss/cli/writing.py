@@ -15,8 +15,8 @@ from qss.cli.files import display_name, files_in, read_file
 from qss.cli.output import AsJson, count, exit_on, fail, note, print_json, say, working
 from qss.cli.reading import DatasetId, present
 from qss.model import operations as op
-from qss.model.documents import IngestReport, ScoringReport
 from qss.model.errors import Forbidden, InvalidInput, Unavailable
+from qss.model.reports import IngestReport, ScoringReport
 from qss.model.requests import Upload
 
 commands = typer.Typer()

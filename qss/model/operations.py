@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from qss.model import documents as doc
-from qss.model import maps, pipelines
+from qss.model import pipelines, reports, surroundings
 from qss.model import requests as ask
 from qss.model import stewardship as st
 from qss.model.access import Role
@@ -48,7 +48,7 @@ class DomainPage(doc.Page[doc.DomainScores]): ...
 class HoldPage(doc.Page[doc.HoldView]): ...
 
 
-class MessagePage(doc.Page[doc.MessageView]): ...
+class MessagePage(doc.Page[reports.MessageView]): ...
 
 
 class IncidentPage(doc.Page[st.IncidentSummary]): ...
@@ -63,23 +63,35 @@ class TokenPage(doc.Page[st.TokenView]): ...
 class AuditPage(doc.Page[st.AuditEntry]): ...
 
 
-class PolicyPage(doc.Page[doc.PolicyVersion]): ...
+class PolicyPage(doc.Page[reports.PolicyVersion]): ...
 
 
-POST_RESULTS = Operation("POST", "/results", ask.Upload, doc.IngestReport, "Store GX or plain results", PRODUCERS)
-INGEST = Operation("POST", "/ingest", ask.Upload, doc.IngestReport, "Store a file of any supported format", PRODUCERS)
-EVENT = Operation("POST", "/api/v1/lineage", ask.Content, doc.EventReport, "Store an OpenLineage event", PRODUCERS)
-EVENTS = Operation("POST", "/api/v1/lineage/batch", ask.Content, doc.BatchReport, "Store an array of them", PRODUCERS)
+POST_RESULTS = Operation("POST", "/results", ask.Upload, reports.IngestReport, "Store GX or plain results", PRODUCERS)
+INGEST = Operation(
+    "POST", "/ingest", ask.Upload, reports.IngestReport, "Store a file of any supported format", PRODUCERS
+)
+EVENT = Operation("POST", "/api/v1/lineage", ask.Content, reports.EventReport, "Store an OpenLineage event", PRODUCERS)
+EVENTS = Operation(
+    "POST", "/api/v1/lineage/batch", ask.Content, reports.BatchReport, "Store an array of them", PRODUCERS
+)
 CHECK_CONTRACT = Operation("POST", "/contracts/check", ask.Upload, doc.ContractReport, "Judge a contract's promises")
-SCORE = Operation("POST", "/scores/calculate", ask.ScoreRequest, doc.ScoringJob, "Pull, score and deliver", WRITERS)
-JOB = Operation("GET", "/scores/jobs/{id}", st.Named, doc.ScoringJob, "Whether a scoring run is done")
+SCORE = Operation("POST", "/scores/calculate", ask.ScoreRequest, reports.ScoringJob, "Pull, score and deliver", WRITERS)
+JOB = Operation("GET", "/scores/jobs/{id}", st.Named, reports.ScoringJob, "Whether a scoring run is done")
 GATE = Operation("GET", "/gate", ask.GateQuestion, doc.GateAnswer, "Ask whether a pipeline may go on")
 HOLDS = Operation("GET", "/holds", ask.HoldQuery, HoldPage, "Who is held, since when and why")
 DATASETS = Operation("GET", "/datasets", ask.DatasetQuery, DatasetPage, "Datasets and their scores")
 QUALITY = Operation("GET", "/datasets/{id}/quality", ask.QualityQuery, doc.Quality, "A dataset's scores, explained")
 HISTORY = Operation("GET", "/datasets/{id}/history", ask.HistoryQuery, HistoryPage, "Its past, newest first")
-GRAPH = Operation("GET", "/datasets/{id}/graph", maps.GraphQuery, maps.GraphView, "The lineage that matters most to it")
-IMPACT = Operation("GET", "/datasets/{id}/impact", maps.ImpactQuery, maps.Impact, "What would follow if it failed")
+GRAPH = Operation(
+    "GET",
+    "/datasets/{id}/graph",
+    surroundings.GraphQuery,
+    surroundings.GraphView,
+    "The lineage that matters most to it",
+)
+IMPACT = Operation(
+    "GET", "/datasets/{id}/impact", surroundings.ImpactQuery, surroundings.Impact, "What would follow if it failed"
+)
 VERDICT = Operation(
     "GET", "/datasets/{id}/verdict", pipelines.VerdictQuery, pipelines.ResultVerdict, "Whether one batch may go on"
 )
@@ -91,25 +103,27 @@ VALIDATION = Operation("GET", "/validations/{id}", st.Named, pipelines.Validatio
 RETIRE = Operation("POST", "/datasets/{id}/retire", ask.RetireRequest, doc.RetirementView, "Stop counting it", STEWARDS)
 LINEAGE = Operation("GET", "/lineage", ask.LineageQuery, EdgePage, "The edges between datasets")
 DOMAINS = Operation("GET", "/domains", ask.Paged, DomainPage, "Each domain's trust index and coverage")
-POLICY = Operation("GET", "/policy", ask.Request, doc.PolicyVersion, "The policy in force")
+POLICY = Operation("GET", "/policy", ask.Request, reports.PolicyVersion, "The policy in force")
 POLICY_HISTORY = Operation("GET", "/policy/history", ask.Paged, PolicyPage, "Every version, newest first")
 CHECK_POLICY = Operation(
-    "POST", "/policy/check", ask.PolicyFiles, doc.PolicyReport, "What a policy would change", STEWARDS
+    "POST", "/policy/check", ask.PolicyFiles, reports.PolicyReport, "What a policy would change", STEWARDS
 )
-APPLY_POLICY = Operation("POST", "/policy/apply", ask.PolicyFiles, doc.PolicyReport, "Store a policy", STEWARDS)
-DOCTOR = Operation("GET", "/doctor", ask.Request, doc.Diagnosis, "What needs attention")
+APPLY_POLICY = Operation("POST", "/policy/apply", ask.PolicyFiles, reports.PolicyReport, "Store a policy", STEWARDS)
+DOCTOR = Operation("GET", "/doctor", ask.Request, reports.Diagnosis, "What needs attention")
 ATLAS_SETUP = Operation(
-    "POST", "/atlas/setup", ask.SetupRequest, doc.SetupReport, "Install or upgrade the types", ADMINS
+    "POST", "/atlas/setup", ask.SetupRequest, reports.SetupReport, "Install or upgrade the types", ADMINS
 )
 ATLAS_PULL = Operation(
-    "POST", "/atlas/pull", ask.PullRequest, doc.PullReport, "Read what changed, or everything", WRITERS
+    "POST", "/atlas/pull", ask.PullRequest, reports.PullReport, "Read what changed, or everything", WRITERS
 )
 ATLAS_PRUNE = Operation(
-    "POST", "/atlas/prune", ask.PruneRequest, doc.PruneReport, "Delete old results in Atlas", ADMINS
+    "POST", "/atlas/prune", ask.PruneRequest, reports.PruneReport, "Delete old results in Atlas", ADMINS
 )
-OUTBOX = Operation("GET", "/outbox", ask.Request, doc.OutboxTotals, "Each destination's totals")
+OUTBOX = Operation("GET", "/outbox", ask.Request, reports.OutboxTotals, "Each destination's totals")
 MESSAGES = Operation("GET", "/outbox/messages", ask.MessageQuery, MessagePage, "What has not been delivered")
-RETRY = Operation("POST", "/outbox/retry", ask.RetryRequest, doc.DeliveryReport, "Send again, dead letters too", ADMINS)
+RETRY = Operation(
+    "POST", "/outbox/retry", ask.RetryRequest, reports.DeliveryReport, "Send again, dead letters too", ADMINS
+)
 INCIDENTS = Operation("GET", "/incidents", st.IncidentQuery, IncidentPage, "One incident per root cause")
 INCIDENT = Operation("GET", "/incidents/{id}", st.IncidentRequest, st.IncidentView, "Its echoes, reach and timeline")
 RECOVERY = Operation("GET", "/incidents/{id}/recovery", st.RecoveryQuery, st.Recovery, "What to rebuild, in order")

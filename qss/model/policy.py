@@ -1,4 +1,4 @@
-"""The policy: `defaults`, and a section per domain that overrides them. docs/policy.md explains each key."""
+"""The policy: `defaults`, and a section per domain that overrides them. docs/policy.md is made from the docstrings."""
 
 from datetime import timedelta
 from functools import cached_property
@@ -26,14 +26,23 @@ class CheckRule(Section):
     """Changes the checks that it matches. Of several rules that match, the later one wins."""
 
     dataset: Name = EVERY_DATASET
+    """A pattern."""
     suite: Name = "*"
+    """A pattern."""
     check: Name = "*"
+    """A pattern of its name or its type. The `freshness` check can be selected too."""
     enabled: bool | None = None
+    """With `false` it does not count."""
     gating: bool | None = None
+    """Its failure blocks the dataset, and what is downstream."""
     weight: Weight | None = None
+    """What it counts for in the score."""
     dimension: Annotated[Dimension, AnyCase] | None = None
+    """accuracy, completeness, consistency, timeliness, uniqueness or validity."""
     severity: Annotated[Severity, AnyCase] | None = None
+    """critical, warning or info."""
     pass_percent: Percent | None = None
+    """It passes if at least this share of its rows did. One that errored or has no counts keeps its verdict."""
 
 
 class EdgeRule(Section):
@@ -56,8 +65,11 @@ class Rewrite(Section):
 
 class Webhook(Section):
     webhook: Name
+    """Its URL."""
     secret_env: Name | None = None
+    """The variable that holds the secret with which [its body is signed](alerts.md#webhooks)."""
     events: Annotated[list[Annotated[Literal["incident", "hold"], AnyCase]], OneOrMany] = ["incident", "hold"]
+    """What it is told of."""
 
 
 def _for_every_dataset(value: Any) -> Any:
@@ -72,27 +84,49 @@ class Rules(Section):
     """What `defaults` and a domain can both set."""
 
     model: Annotated[Literal["product", "blend"], AnyCase] = "product"
+    """The [trust model](scoring.md#trust): `product` or `blend`."""
     alpha: Share = 0.7
+    """Under `blend`, the own score's share."""
     beta: Share = 0.3
+    """The upstream score's. The two add up to 1."""
     warn_below: Percent = 80
+    """Trust below this is `degraded`."""
     hold_below: Percent = 60
+    """Trust below this is `critical`, and holds this domain's jobs."""
     scoring: bool = True
+    """`false` opts the domain out."""
     enforce: bool = True
+    """`false` shows the domain what would be held, and holds nothing."""
     hold_on: Annotated[list[Annotated[Caution, AnyCase]], OneOrMany] = []
+    """The [warnings](gate.md#reasons) that hold this domain as a consumer."""
     weights: dict[Annotated[Dimension, AnyCase], Weight] = {}
+    """By dimension; 1 each unless given."""
     severity_weights: dict[Annotated[Severity, AnyCase], Weight] = {}
+    """By severity; unless given, `critical` 1, `warning` 0.5 and `info` 0."""
     checks: list[CheckRule] = []
+    """[Rules](#a-rule-under-checks) that change the checks which they match."""
     freshness: Annotated[dict[Name, Duration | None], BeforeValidator(_for_every_dataset)] = {}
+    """A duration such as `6h`, or durations by pattern. The last match wins, and `null` exempts."""
     stale_after: Duration = timedelta(days=7)
+    """Evidence older than this is `stale`."""
     partition_window: Duration = timedelta(days=30)
+    """How long a [partition](scoring.md#current-checks) keeps its own evidence."""
     max_pull_age: Duration = timedelta(hours=2)
+    """How old the last pull from Atlas may be before the gate warns."""
     clear_after: Duration = timedelta(minutes=5)
+    """The delay before an [incident](incidents.md) clears."""
     remind_after: Duration = timedelta(hours=4)
+    """The time between reminders."""
     critical: Annotated[Names, BeforeValidator(_all_or_none)] = []
+    """Patterns of datasets that must have a suite."""
     aliases: dict[Name, Names] = {}
+    """Other names, by id."""
     ignore_edges: list[EdgeRule] = []
+    """`upstream` and `downstream` patterns of edges to cut. A domain cuts only edges into its own datasets."""
     owners: Names = []
+    """Named in the gate's reasons and in alerts."""
     notify: Annotated[list[Name | Webhook], OneOrMany] = []
+    """[Routes](alerts.md) for alerts."""
 
     @model_validator(mode="after")
     def _shares_add_up(self) -> Self:
@@ -111,17 +145,26 @@ class Rules(Section):
 
 class Defaults(Rules):
     decay: Annotated[float, Field(ge=0.01, le=1)] = 0.8
+    """What is left of a risk after each hop."""
     max_hops: Annotated[int, Field(ge=1, le=100)] = 10
+    """How far risk travels; at most 100."""
     column_aware: bool = True
+    """Let [column maps](columns-and-time.md) narrow what a failure reaches."""
     echo_window: Duration = timedelta(hours=24)
+    """How recent an ancestor's incident must be to explain another."""
     rewrite: list[Rewrite] = []
+    """Rules such as `{match: "hive://metastore/*", to: "*@prod"}`. The first that fits applies."""
     critical_classifications: Names = []
+    """Atlas classifications, or tags, that mark a dataset `critical`."""
     atlas_ignore_types: Names = []
+    """Patterns of further Atlas types that are no datasets."""
 
 
 class Domain(Rules):
     datasets: Names = []
+    """Patterns of the datasets that it claims."""
     subscribe: Names = []
+    """Patterns of other domains' datasets that it wants alerts about."""
 
 
 class Policy(Section):

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from qss.model.documents import Finding
 from qss.model.policy import CheckRule
+from qss.model.reports import Finding
 from qss.scoring.mesh import Mesh
 from qss.scoring.mismatches import look_alikes, loose_matches, some, unjoined, unmatched_contracts, unmatched_results
 

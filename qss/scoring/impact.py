@@ -6,8 +6,8 @@ from datetime import datetime
 
 import numpy as np
 
-from qss.model.maps import Affected, DomainImpact, GraphQuery, Impact, ImpactQuery
 from qss.model.records import Check
+from qss.model.surroundings import Affected, DomainImpact, GraphQuery, Impact, ImpactQuery
 from qss.scoring import fallout, trust
 from qss.scoring.circumstances import Circumstances
 from qss.scoring.domains import count_statuses

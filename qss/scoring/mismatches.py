@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from qss.model.documents import Finding
+from qss.model.reports import Finding
 from qss.scoring.catalog import Entry, precedence
 from qss.scoring.mesh import Mesh
 from qss.scoring.names import bare, folded, glob

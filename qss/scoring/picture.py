@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from qss.model.maps import GraphEdge, GraphNode, GraphQuery, GraphView
+from qss.model.surroundings import GraphEdge, GraphNode, GraphQuery, GraphView
 from qss.scoring import fallout
 from qss.scoring.explain import MAX_CAUSES, dataset_scores
 from qss.scoring.graph import UNREACHED, Nodes

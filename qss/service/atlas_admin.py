@@ -10,9 +10,9 @@ from qss.atlas import typedefs
 from qss.atlas.lineage import removed_between_live
 from qss.atlas.server import Atlas, as_unavailable
 from qss.formats.atlas_results import claimed_identity
-from qss.model.documents import Finding, PruneReport, SetupReport
 from qss.model.errors import InvalidInput, QssError
 from qss.model.outbox import ATLAS
+from qss.model.reports import Finding, PruneReport, SetupReport
 from qss.model.requests import PruneRequest, SetupRequest
 from qss.model.times import time_text
 from qss.service.core import Service

@@ -9,10 +9,10 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
-from qss.model.documents import DeliveryReport, OutboxTotals
 from qss.model.errors import NotFound, Unavailable
 from qss.model.operations import MessagePage
 from qss.model.outbox import ATLAS, Failure, Message
+from qss.model.reports import DeliveryReport, OutboxTotals
 from qss.model.requests import MessageQuery, Request, RetryRequest
 from qss.notify.routes import all_routes
 from qss.service.core import Service

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
-from qss.model.documents import Diagnosis, Finding
+from qss.model.reports import Diagnosis, Finding
 from qss.model.requests import Request
 from qss.notify.routes import all_routes, routes_of
 from qss.scoring.diagnosis import at_most, diagnose, share_without_lineage

@@ -5,12 +5,12 @@ from functools import partial
 from qss.formats import syntax
 from qss.formats.context import Context
 from qss.formats.openlineage import read_event
-from qss.model.documents import BatchReport, BatchSummary, EventReport, FailedEvent
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_BATCH
+from qss.model.reports import BatchReport, BatchSummary, EventReport, FailedEvent
 from qss.model.requests import Content
 from qss.service.core import Service
-from qss.service.ingest import store_each
+from qss.service.ingest import read_and_store_each, store_each
 
 
 def post_event(service: Service, body: Content) -> EventReport:
@@ -29,14 +29,8 @@ def post_batch(service: Service, body: Content) -> BatchReport:
         raise InvalidInput("the body must be an array of events")
     if len(events) > MAX_BATCH:
         raise TooLarge(f"a batch is limited to {MAX_BATCH:,} events")
-    context, readable, faults = Context(service.clock()), {}, {}
-    for index, event in enumerate(events):
-        try:
-            readable[index] = read_event(event, "", context)
-        except InvalidInput as error:
-            faults[index] = str(error)
-    refusals = zip(readable, store_each(service, [*readable.values()]), strict=True)
-    faults |= {index: str(refusal) for index, refusal in refusals if refusal}
+    context = Context(service.clock())
+    faults = read_and_store_each(service, {at: partial(read_event, one, "", context) for at, one in enumerate(events)})
     failed = [FailedEvent(index=index, reason=reason) for index, reason in sorted(faults.items())]
     return BatchReport(
         status="partial_success" if failed else "success",

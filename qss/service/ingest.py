@@ -1,16 +1,18 @@
 """The one road into the store, for every source."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import reduce
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
 from qss.model.access import ANONYMOUS, Caller
-from qss.model.documents import IngestReport
 from qss.model.errors import Forbidden, InvalidInput, QssError
 from qss.model.intake import Effects, Records
 from qss.model.records import Result
+from qss.model.reports import IngestReport
 from qss.model.requests import Upload
 from qss.service.contracts import store_contract
 from qss.service.core import Service
@@ -26,6 +28,8 @@ from qss.store import results
 from qss.store.database import revisions
 
 MAX_NOTICES = 20
+
+Key = TypeVar("Key")
 
 
 def ingest(service: Service, upload: Upload) -> IngestReport:
@@ -58,6 +62,19 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
     report.edges, report.errors = effects.new_edges, records.errors
     report.notices = list(dict.fromkeys(effects.notices))[:MAX_NOTICES]
     return report
+
+
+def read_and_store_each(service: Service, readers: Mapping[Key, Callable[[], Records]]) -> dict[Key, str]:
+    """Why some could not be read or stored. The others are stored."""
+    readable, problems = {}, {}
+    for key, read in readers.items():
+        try:
+            readable[key] = read()
+        except InvalidInput as error:
+            problems[key] = str(error)
+    refusals = zip(readable, store_each(service, [*readable.values()]), strict=True)
+    problems |= {key: str(refusal) for key, refusal in refusals if refusal}
+    return problems | {key: records.errors[0] for key, records in readable.items() if records.errors}
 
 
 def store_each(service: Service, parts: list[Records]) -> list[QssError | None]:

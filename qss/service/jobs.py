@@ -2,8 +2,8 @@
 
 import uuid
 
-from qss.model.documents import ScoringJob
 from qss.model.errors import NotFound
+from qss.model.reports import ScoringJob
 from qss.model.requests import ScoreRequest
 from qss.model.stewardship import Named
 from qss.service.core import Service

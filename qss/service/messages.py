@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from qss.formats import recognise
@@ -11,7 +12,7 @@ from qss.model.errors import InvalidInput
 from qss.model.intake import Records
 from qss.model.limits import MAX_NAME
 from qss.service.core import Service
-from qss.service.ingest import store_each
+from qss.service.ingest import read_and_store_each
 from qss.store import unread
 
 
@@ -25,15 +26,7 @@ class Arrival(NamedTuple):
 
 def store_messages(service: Service, arrivals: Sequence[Arrival]) -> dict[str, str]:
     """Returns why some could not be read, by place. The others are stored."""
-    readable, problems = {}, {}
-    for arrival in arrivals:
-        try:
-            readable[arrival.place] = _read(arrival, service.clock())
-        except InvalidInput as error:
-            problems[arrival.place] = str(error)
-    refusals = zip(readable, store_each(service, [*readable.values()]), strict=True)
-    problems |= {place: str(refusal) for place, refusal in refusals if refusal}
-    problems |= {place: records.errors[0] for place, records in readable.items() if records.errors}
+    problems = read_and_store_each(service, {one.place: partial(_read, one, service.clock()) for one in arrivals})
     if problems:
         faulty = [_unreadable(one, problems[one.place], service.clock()) for one in arrivals if one.place in problems]
         with service.store.write() as db:

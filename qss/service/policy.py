@@ -8,11 +8,12 @@ import numpy as np
 from sqlalchemy import Connection
 
 from qss.formats.policy_file import PolicyUpdate, read_policy
-from qss.model.documents import DatasetScores, PolicyReport, PolicyVersion, ScoreShift
+from qss.model.documents import DatasetScores
 from qss.model.errors import InvalidInput, NotFound
 from qss.model.limits import MAX_NAME
 from qss.model.operations import PolicyPage
 from qss.model.policy import Policy
+from qss.model.reports import PolicyReport, PolicyVersion, ScoreShift
 from qss.model.requests import Paged, PolicyFiles, Request
 from qss.notify.routes import Route, all_routes
 from qss.scoring.conflicts import conflicts

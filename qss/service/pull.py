@@ -10,11 +10,11 @@ from qss.atlas.server import Atlas, as_unavailable
 from qss.formats.atlas import Json, updated_at
 from qss.formats.atlas_results import claimed_identity, read_atlas_result, vouched_dataset
 from qss.formats.context import Context
-from qss.model.documents import PullReport
 from qss.model.entities import Entity, Unreadable
 from qss.model.errors import InvalidInput, QssError
 from qss.model.outbox import ATLAS
 from qss.model.records import Result
+from qss.model.reports import PullReport
 from qss.model.requests import PullRequest
 from qss.scoring.catalog import Catalog
 from qss.service.core import Service

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from sqlalchemy import Connection
 
-from qss.model.documents import IngestReport
 from qss.model.records import FAILING, Result
+from qss.model.reports import IngestReport
 from qss.scoring.evidence import current_evidence
 from qss.store import lineage, policies, results
 from qss.store.database import next_revision

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from qss.model.documents import ScoringReport
 from qss.model.errors import Unavailable
+from qss.model.reports import ScoringReport
 from qss.model.requests import ScoreRequest
 from qss.scoring.circumstances import Circumstances
 from qss.scoring.domains import count_statuses

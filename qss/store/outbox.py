@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, or_, select, update
 
-from qss.model.documents import DestinationView, MessageView
 from qss.model.outbox import Message
+from qss.model.reports import DestinationView, MessageView
 from qss.store.bulk import chunks
 from qss.store.tables import destinations, outbox
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, Text, cast, func, insert, select
 
-from qss.model.documents import PolicyVersion
 from qss.model.policy import Policy
+from qss.model.reports import PolicyVersion
 from qss.store.tables import policies
 
 _NEWEST = select(cast(policies.c.policy, Text)).order_by(policies.c.version.desc()).limit(1)

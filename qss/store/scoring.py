@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, insert, or_, select, update
 
-from qss.model.documents import ScoringJob, ScoringReport
+from qss.model.reports import ScoringJob, ScoringReport
 from qss.store.tables import scoring, scoring_jobs
 
 

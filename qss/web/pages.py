@@ -9,7 +9,7 @@ from qss.formats.spreadsheet import scores_as_csv
 from qss.model import operations as op
 from qss.model.documents import DomainScores, ScoreChange
 from qss.model.limits import MAX_PAGE
-from qss.model.maps import GraphView
+from qss.model.surroundings import GraphView
 from qss.web.badges import badge_markdown
 from qss.web.chart import chart
 from qss.web.helpers import PAGE, heat

@@ -75,3 +75,13 @@ class RunQueue:
             except (RedisError, KombuError, OSError) as error:
                 log.warning("no scoring run was queued, so the workers will find the change later: %s", error)
                 time.sleep(1)
+
+
+def score_after_changes(service: Service, settings: Settings) -> Callable[[], None]:
+    """By the workers if there is a Redis, and otherwise in a thread. Returns the way to stop."""
+    scorer = BackgroundScorer(service)
+    if settings.redis_url:
+        RunQueue(settings).take_over(service)
+    else:
+        scorer.start()
+    return scorer.stop

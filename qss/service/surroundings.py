@@ -1,6 +1,6 @@
 """A dataset's surroundings, as they are or as they would be."""
 
-from qss.model.maps import GraphQuery, GraphView, Impact, ImpactQuery
+from qss.model.surroundings import GraphQuery, GraphView, Impact, ImpactQuery
 from qss.scoring.impact import impact, with_failure
 from qss.scoring.picture import picture
 from qss.service.core import Service

@@ -1,0 +1,92 @@
+"""What users install, in clean environments outside the checkout. A git URL gives the last commit."""
+
+import json
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import requests
+
+from tests.reference import ROOT
+from tests.release import RELEASED
+
+pytestmark = pytest.mark.services
+
+CHECKPOINT = """
+import sys
+import great_expectations as gx, pandas as pd
+from ge_actions import AtlasValidationAction, gates
+context = gx.get_context(mode="ephemeral")
+batch = context.data_sources.add_pandas("p").add_dataframe_asset("a").add_batch_definition_whole_dataframe("b")
+suite = context.suites.add(gx.ExpectationSuite("s", [gates.ExpectColumnValuesToConvert(column="n", to="integer")]))
+definition = context.validation_definitions.add(gx.ValidationDefinition(name="v", data=batch, suite=suite))
+action = AtlasValidationAction(dataset="crm.customers")
+context.checkpoints.add(gx.Checkpoint(name="c", validation_definitions=[definition], actions=[action])).run(
+    {"dataframe": pd.DataFrame({"n": ["one"]})}
+)
+"""
+
+
+def uv(*arguments):
+    subprocess.run(
+        [Path(sys.executable).with_name("uv"), "-q", *arguments], env=os.environ | {"UV_NATIVE_TLS": "1"}, check=True
+    )
+
+
+def environment_with(folder, *requirements):
+    uv("venv", "--python", sys.executable, folder / "venv")
+    uv("pip", "install", "--python", folder / "venv", "--constraint", ROOT / "constraints.txt", *requirements)
+    return folder / "venv/bin"
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_main_job_the_page_and_the_migrations(source, tmp_path, monkeypatch):
+    if source == "wheel":
+        uv("build", "--out-dir", tmp_path, ROOT)  # by way of the sdist
+    programs = environment_with(tmp_path, next(tmp_path.glob("*.whl"), f"git+file://{ROOT}"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+    def qss(*arguments):
+        return subprocess.run([programs / "qss", *arguments], capture_output=True, text=True)
+
+    assert (
+        qss(
+            "ingest", shutil.copytree(ROOT / "examples", "examples") + "/lineage.csv", "examples/results.jsonl"
+        ).returncode
+        == 0
+    )
+    assert qss("gate", "--inputs-of", "reporting.report").returncode == 3
+    assert "qss-badge" in qss("atlas", "overlay", "--print").stdout
+    assert "pip install '.[demo]'" in qss("demo").stderr
+    with subprocess.Popen([programs / "qss", "serve", "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stderr.readline().split()[-1]
+            page = requests.get(f"{url}/ui/dataset?id=aml.screening").text
+            parts = re.findall(r'(?:src|href)="(/ui/static/[^"]+)', page)
+            assert ("58.67" in page, len(parts), {requests.get(url + part).status_code for part in parts}) == (
+                True,
+                6,
+                {200},
+            )
+        finally:
+            server.terminate()
+
+    with closing(sqlite3.connect("released.db")) as db:
+        db.executescript((min(RELEASED.iterdir()) / "store.sql").read_text())
+    monkeypatch.setenv("QSS_DATABASE_URL", "sqlite:///released.db")
+    assert (qss("migrate").returncode, len(json.loads(qss("decisions", "--all", "--json").stdout))) == (0, 5)
+
+
+def test_ge_actions_alone_beside_gx_1(world, server, tmp_path):
+    """test_old_gx.py does the same for 0.15 and 0.18."""
+    programs = environment_with(tmp_path, f"git+file://{ROOT}#subdirectory=ge_actions", "great-expectations")
+    assert not (programs / "qss").exists()
+    subprocess.run([programs / "python", "-I", "-c", CHECKPOINT], cwd=tmp_path, check=True)
+    assert world.holds("crm.customers")

@@ -1,0 +1,70 @@
+"""Outsized input is refused, or handled, within a cap on memory and on processor time."""
+
+import gzip
+import io
+import json
+import resource
+import zipfile
+
+import pytest
+
+from tests.world import checks, qss, qss_json
+
+pytestmark = pytest.mark.services
+
+GIB = 2**30
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_DATA, (GIB, GIB))
+    resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+
+
+def zip_bomb():
+    content = io.BytesIO()
+    with (
+        zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("a.json", "w") as member,
+    ):
+        for _ in range(130):
+            member.write(b" " * 2**20)
+    return content.getvalue()
+
+
+def laughs():
+    levels = [f"k{level + 1}: &k{level + 1} [{', '.join([f'*k{level}'] * 9)}]" for level in range(30)]
+    return "\n".join(["k0: &k0 [x]", *levels]).encode()
+
+
+BOMBS = {
+    "gzip": (lambda: gzip.compress(b" " * 2**24) * 256, "larger than the limit"),
+    "zip": (zip_bomb, "unpacks to more than"),
+    "yaml aliases": (laughs, "with its aliases expanded"),
+    "yaml nesting": (lambda: b"a: " + b"[" * 100_000, "levels of nesting"),
+    "json nesting": (lambda: b"[" * 1_000_000, "nested too deeply"),
+    "json of empty objects": (lambda: gzip.compress(b"[" + b"{}," * 40_000_000 + b"{}]", 1), "values"),
+    "checks": (lambda: json.dumps({"dataset": "t", "checks": checks("p" * 50_001)}).encode(), "at most 50000"),
+}
+
+
+@pytest.mark.parametrize("kind", BOMBS)
+def test_bombs_are_refused(kind, tmp_path):
+    make, said = BOMBS[kind]
+    (tmp_path / "bomb").write_bytes(make())
+    assert said in qss("ingest", tmp_path / "bomb", status=1, preexec_fn=capped).stderr
+
+
+@pytest.mark.parametrize(
+    ("edges", "reach"),
+    [(lambda: ((n, n + 1) for n in range(100_000)), 10), (lambda: ((n, 10) for n in range(50_001) if n != 10), 1)],
+    ids=["a chain 100,000 deep", "50,000 parents"],
+)
+def test_extreme_lineage_is_handled(edges, reach, tmp_path):
+    (tmp_path / "edges.csv").write_text(
+        "upstream,downstream\n" + "".join(f"a.t{up},a.t{down}\n" for up, down in edges())
+    )
+    (tmp_path / "result.json").write_text(json.dumps({"dataset": "a.t0", "checks": checks("F")}))
+    qss("ingest", tmp_path / "edges.csv", tmp_path / "result.json", preexec_fn=capped)
+    assert qss_json("gate", "--inputs-of", "a.t10", status=3, preexec_fn=capped)["reasons"][0]["cause"] == "a.t0"
+    assert qss_json("impact", "a.t0", preexec_fn=capped)["reach"] == reach
+    assert len(qss_json("lineage", "a.t10", preexec_fn=capped)) >= 50_000
