@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --constraint constraints.txt --editable
+# These are about reading input or about pipelines, and not about the store.
+WITHOUT_POSTGRES := action atlas_client docs flow gate_files gate_tables gx_format properties readers simulator sql
 
 export GX_ANALYTICS_ENABLED := false
 
@@ -14,7 +16,7 @@ test: .venv/has-dev
 
 test-services: .venv/has-dev
 	tests/services/install-tools
-	$(BIN)/pytest --numprocesses 2 --postgres --ignore tests/test_properties.py
+	$(BIN)/pytest --numprocesses 2 --postgres $(WITHOUT_POSTGRES:%=--ignore tests/test_%.py)
 	$(BIN)/pytest -m services --durations=5
 
 lint: .venv/has-dev

@@ -157,3 +157,10 @@ def test_a_test_that_compares_a_model_with_its_parent_does_not_hold_the_models_j
 def test_a_table_that_another_source_saw_dropped_is_live_once_dbt_has_it_again(world):
     world.ingest([event([], [changed("db.main.a", "DROP")], at=-11), manifest(*MODELS)])
     assert len(world.listed()) == 2
+
+
+def test_a_pass_on_a_sample_clears_nothing(world):
+    world.ingest(manifest(node("model.p.m"), node("test.p.t", "model.p.m")))
+    world.ingest(run_results({"test.p.t": "fail"}, -2))
+    world.ingest(run_results({"test.p.t": "pass"}, -1) | {"args": {"which": "build", "sample": {"start": "x"}}})
+    assert world.show("m").trust_score == 0

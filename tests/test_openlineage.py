@@ -254,3 +254,10 @@ def test_a_newer_symlink_replaces_the_one_into_its_namespace(in_every_order):
 def test_a_fault_in_a_facet_that_only_describes_costs_nothing_else(world, facet):
     world.ingest(event(["a"], [dataset("b", **facet, **asserted("b", None)["facets"])]))
     assert (edges(world), world.statuses("b")) == ({"a > b"}, {"not_null": "errored"})
+
+
+@pytest.mark.parametrize(("status", "trust"), [("skip", 100), ("fail", 50)])
+def test_an_assertions_status_outranks_its_success(world, status, trust):
+    assertions = [{"assertion": "a", "success": True}, {"assertion": "b", "success": False, "status": status}]
+    world.ingest(event([dataset("a.t", dataQualityAssertions={"assertions": assertions})], []))
+    assert world.show("a.t").trust_score == trust

@@ -6,7 +6,7 @@ from qss.model import operations as op
 from qss.model.errors import InvalidInput
 from qss.web.app import create_app
 from tests.artifacts import manifest, node, run_results
-from tests.events import column_checks, job
+from tests.events import changed, column_checks, dataset, event, job
 from tests.world import codes, hours, qss
 
 INPUTS = {"a.src": ["z.feed"], "b.mid": ["a.src"], "c.end": ["b.mid", "a.src"], "c.weekly": ["a.src"]}
@@ -173,3 +173,72 @@ def test_dbt_builds_tables_and_not_views(world):
 def test_not_having_been_built_is_no_comfort_where_data_is_late(spoilt):
     spoilt.result("a.src", [column_checks("x:F")[0] | {"dimension": "timeliness"}])
     assert spoilt.show("c.weekly").upstream_risks[0].exposure == "unknown"
+
+
+def happen(world, said):
+    world.wait("1s")
+    world.ingest(said | {"eventTime": world.now})
+
+
+def test_a_retest_of_only_the_failed_check_releases_nothing(world):
+    world.result("a.src", column_checks("x:F y:P"))
+    build(world, "b.mid")
+    world.result("a.src", column_checks("x:P"), partial=True)
+    assert (world.holds("a.src"), world.holds("b.mid")) == (False, True)
+
+
+def test_a_result_that_left_the_check_out_is_not_its_last_pass(world):
+    build(world, *INPUTS)
+    world.result("a.src", column_checks("x:P y:P"))
+    build(world, "a.src", "b.mid")
+    world.result("a.src", column_checks("x:P y:P")[1:], partial=True)
+    world.result("a.src", column_checks("x:F y:P"))
+    assert world.show("b.mid").upstream_risks[0].exposure == "exposed"
+
+
+def test_altering_a_table_does_not_rebuild_it(spoilt):
+    mend(spoilt)
+    happen(spoilt, event([], [changed("b.mid", "ALTER")], job="alter", run="z"))
+    assert spoilt.holds("b.mid")
+
+
+@pytest.mark.parametrize("kinds", [("COMPLETE", "FAIL"), ("FAIL", "COMPLETE")])
+def test_a_run_that_also_failed_is_no_rebuild(spoilt, kinds):
+    mend(spoilt)
+    for kind in kinds:
+        happen(spoilt, job("b.mid", "a.src:x>x", run="k") | {"eventType": kind})
+        spoilt.score()
+    assert spoilt.holds("b.mid")
+
+
+def test_bad_data_passes_through_a_view_that_was_defined_earlier(world):
+    happen(world, event(["a.src"], [dataset("b.view", datasetType={"datasetType": "VIEW"})], job="v"))
+    world.result("a.src", "F")
+    build(world, "c.end", inputs={"c.end": ["b.view"]})
+    world.result("a.src", "P")
+    assert (world.holds("b.view"), world.holds("c.end")) == (False, True)
+
+
+def test_a_stream_is_not_judged_by_an_earlier_batch(world):
+    build(world, "b.mid")
+    said = job("b.mid", "a.src:x>x", run="s") | {"eventType": "START"}
+    said["job"]["facets"] = {"jobType": {"processingType": "STREAMING"}}
+    happen(world, said)
+    world.result("a.src", "F")
+    assert world.show("b.mid").upstream_risks[0].exposure == "unknown"
+
+
+def test_a_table_that_becomes_a_view_is_no_longer_exposed(world):
+    def run_as(kind, at):
+        said = manifest(node("source.p.raw"), node("model.p.m", "source.p.raw", config={"materialized": kind}))
+        said["metadata"]["generated_at"] = hours(at)
+        world.ingest(said)
+        timing = [{"name": "execute", "completed_at": hours(at)}]
+        world.ingest(run_results({"model.p.m": "success"}, at, timing=timing) | {"args": {"which": "run"}})
+
+    run_as("table", -4)
+    world.result("raw", "F", time=hours(-5))
+    world.result("raw", "P", time=hours(-3))
+    assert world.holds("m")
+    run_as("view", -2)
+    assert not world.holds("m")

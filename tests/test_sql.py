@@ -28,6 +28,8 @@ MAPS = {
     "select a + 1 as x, x * 2 as y from t": "t: a>x,y x>y",
     "select t.a, x.y from t, unnest([t.b, 1]) as x(y)": "t: a>a b>*",
     "select t.a, r.i from range(3) as r(i) join t on t.b = r.i": "t: a>a b>*",
+    "select a from t window w as (partition by b order by c) qualify rank() over w = 1": "t: a>a b>* c>*",
+    "select a, unnest(range(b)) as e from t": "t: a>a b>*",
     "select a + b from t": "t: a>* b>*",
     "create table o as select a from t": "t: a>a",
     "insert into o select a from t": "t: a>*",
@@ -98,3 +100,28 @@ def test_in_any_doubt_there_is_no_map(sql):
 def test_a_schema_says_what_a_star_is():
     assert text(read_sql("select * from t where b > 0", "", {"t": ["a", "b"]}.get)) == "t: a>a b>*"
     assert read_sql("select c from t", "", {"t": ["a", "b"]}.get) is None
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("postgres", "select a, coalesce(payload -> 'a' ->> 'b', '') as v from t"),
+        ("duckdb", "select a, b from t order by all limit 3"),
+        ("clickhouse", "select a, b from t limit 1 by 2"),
+        ("snowflake", "select $2 as a from t"),
+        ("snowflake", "select a from t where identifier('b') > 0"),
+        ("tsql", "with r as (select a, p from t union all select r.p, t.q from r join t on r.p = t.k) select a from r"),
+        ("bigquery", "select a, (select max(v) from t.items) as m from d.t as t"),
+        ("postgres", "select date_trunc(grain, d) as z from t"),
+    ],
+)
+def test_a_column_that_the_parser_hides_is_a_doubt(dialect, sql):
+    assert read_sql(sql, dialect) is None
+
+
+@pytest.mark.parametrize(
+    ("dialect", "call"),
+    [("spark", "explode"), ("spark", "inline"), ("postgres", "unnest"), ("clickhouse", "arrayJoin")],
+)
+def test_what_is_unnested_decides_the_rows(dialect, call):
+    assert text(read_sql(f"select a, {call}(b) as e from t", dialect)) == "t: a>a b>*"

@@ -70,18 +70,19 @@ def read_entity(raw: Json, kind: Kind, types: Types, local: Mapping[str, str | N
     """A whole entity, or a header from a search."""
     attributes, guid = section(raw, "attributes"), _text(raw.get("guid"))
     name = attributes.get("dataset_id") if kind == "suite" else _name(raw)
+    type_name = _text(raw["typeName"]) or ""
     if guid is None or _is_temporary(guid):
-        guid = f"{raw['typeName']}:{name}"
+        guid = f"{type_name}:{_text(name)}"
     try:
         # A process's name can be its whole query, and we do not use it.
         name = guid if kind == "process" else checked_name(_text(name) or "")
     except ValueError as error:
-        raise InvalidInput(f"the name of the {raw['typeName']} {guid[:100]} {error}") from None
+        raise InvalidInput(f"the name of the {type_name} {guid[:100]} {error}") from None
     sides = {"process": ("inputs", "outputs"), "suite": ("dataset",)}.get(kind, ())
     return Entity(
         guid=guid,
         kind=kind,
-        type=intern(raw["typeName"]),
+        type=intern(type_name),
         name=name,
         deleted=raw.get("status") == "DELETED",
         created_at=_milliseconds(raw.get("createTime") or attributes.get("__timestamp")),
@@ -129,7 +130,7 @@ def _direct_tags(raw: Json) -> tuple[str, ...]:
     listed = raw.get("classifications")
     tags = [_mapping(tag) for tag in listed] if isinstance(listed, list) else []
     direct = [tag for tag in tags if tag.get("entityGuid") in (None, raw.get("guid"))]
-    return tuple(sorted({str(tag.get("typeName")) for tag in direct}))
+    return tuple(sorted({name for tag in direct if (name := _text(tag.get("typeName")))}))
 
 
 def _scores(raw: Json) -> dict[str, Any]:

@@ -54,6 +54,7 @@ class _Row(Foreign):
 class _Arguments(Foreign):
     which: str = ""
     empty: bool = False
+    sample: Any = None
 
 
 class _Results(Foreign):
@@ -90,10 +91,15 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
     if checks and not outcomes:
         command = {"generate": "docs generate"}.get(file.args.which, file.args.which)
         records.notices.append(f"written by `dbt {command[:40]}`, which runs no tests, so it is no evidence")
+    if file.args.sample:
+        records.notices.append("written with --sample, so only its failures count")
+        outcomes = [one._replace(status="skipped") if one.status == "passed" else one for one in outcomes]
     built = [row for row in file.results if row.kind in _BUILT]
     if broken := [row.unique_id for row in built if row.status in ("error", "partial success")]:
         records.notices.append(f"{len(broken):,} did not build, such as {broken[0]}; only tests change a score")
-    builds = file.args.which in ("build", "run", "seed", "snapshot", "retry") and not file.args.empty
+    builds = file.args.which in ("build", "run", "seed", "snapshot", "retry") and not (
+        file.args.empty or file.args.sample
+    )
     return Invocation(
         id=file.metadata.invocation_id,
         time=context.check_time(file.metadata.generated_at, place_text(("metadata", "generated_at"), place)),

@@ -72,6 +72,8 @@ def _run(event: Event, statements: list[tuple[Identifier, list[Source]]]) -> Run
         stated=frozenset(stated),
         columns=frozenset(pair for output, facet in mapped for pair in _column_pairs(output, facet)),
         covered=frozenset(output for output, facet in mapped if _reports_indirect_influence(facet)),
+        views=frozenset(one.id for one in event.outputs if one.facets.is_view),
+        altered=frozenset(name for name, facet in changes if facet.lifecycle_state_change == "alter"),
         drops=frozenset(name for name, facet in changes if facet.lifecycle_state_change == "drop"),
         renames=frozenset((old, new) for old, new in renames if old != new),
     )

@@ -12,6 +12,7 @@ from qss.model.records import Result
 from qss.model.runs import Run
 from qss.model.validation import place_text
 
+_STATUSES = {"pass": "passed", "fail": "failed", "error": "errored", "skip": "skipped"}
 _SEVERITIES = {"warn": "warning", "warning": "warning", "info": "info"}
 
 
@@ -62,7 +63,7 @@ def _assertions(mentions: list[EventDataset]) -> Counter[_Reported] | None:
 
 
 def _from_assertion(one: Assertion) -> _Reported:
-    status = {True: "passed", False: "failed", None: "errored"}[one.success]
+    status = _STATUSES.get(one.status) or {True: "passed", False: "failed", None: "errored"}[one.success]
     return _Reported(one.name or one.assertion, one.assertion, one.column, status, _severity(one.severity))
 
 

@@ -54,6 +54,7 @@ class _Facet(_Part):
 class Assertion(_Part):
     assertion: Name = Field(validation_alias=AliasChoices("assertion", "expectationType"))
     success: bool | None = None
+    status: Annotated[str, AnyCase] = ""
     name: _OptionalName = None
     column: _OptionalName = Field(default=None, validation_alias=AliasChoices("column", "columnId"))
     severity: str = ""
@@ -158,6 +159,11 @@ class ColumnLineage(_Facet):
     dataset: list[InputField] = []
 
 
+class DatasetType(_Part):
+    dataset_type: Annotated[str, AnyCase] = ""
+    sub_type: Annotated[str, AnyCase] = ""
+
+
 class DatasetFacets(_Part):
     data_quality_assertions: Assertions | None = None
     gx_assertions: Assertions | None = Field(default=None, alias="greatExpectations_assertions")
@@ -169,6 +175,11 @@ class DatasetFacets(_Part):
     subset: Subset | None = None
     lineage: Lineage | None = None
     column_lineage: Annotated[ColumnLineage | None, _Aside] = None
+    dataset_type: Annotated[DatasetType | None, _Aside] = None
+
+    @property
+    def is_view(self) -> bool:
+        return bool((kind := self.dataset_type) and kind.dataset_type == "view" and kind.sub_type != "materialized")
 
 
 class EventDataset(Identifier):

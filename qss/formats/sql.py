@@ -1,6 +1,7 @@
 """The columns that a query reads, and what each one feeds. In any doubt there is no answer."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -37,7 +38,20 @@ _CLAUSES_ABOUT_ROWS = {
     "offset",
 }
 _OTHER_CLAUSES = {"expressions", "from_", "joins", "with_", "distinct", "windows", "hint"}
-_OPAQUE = (exp.Anonymous, exp.AnonymousAggFunc, exp.Columns, exp.Star, exp.PositionalColumn, exp.QueryTransform)
+_OPAQUE = (
+    exp.Anonymous,
+    exp.AnonymousAggFunc,
+    exp.Columns,
+    exp.Star,
+    exp.PositionalColumn,
+    exp.QueryTransform,
+    exp.DynamicIdentifier,
+    exp.Parameter,
+    exp.Placeholder,
+    exp.Lambda,  # as which `json -> 'key'` is parsed inside a call
+)
+_MAKES_ROWS = (exp.UDTF, exp.GenerateSeries, exp.Inline)
+_TIME_UNIT = re.compile(r"(iso_?)?(year|quarter|month|week|day|hour|minute|(milli|micro|nano)?second)s?", re.IGNORECASE)
 
 
 class Reading(NamedTuple):
@@ -122,6 +136,9 @@ class _Reader:
             raise _Doubt
         ctes = dict(ctes)
         for cte in clause.expressions:
+            read = {table.name.lower() for table in cte.find_all(exp.Table) if not table.db}
+            if cte.alias.lower() in read and isinstance(cte.this, exp.SetOperation):
+                raise _Doubt  # some dialects recurse without the keyword
             ctes[cte.alias.lower()] = _renamed(self._query(cte.this, ctes, outer), cte.alias_column_names)
         return ctes
 
@@ -169,6 +186,9 @@ class _Reader:
                 aliases.columns += result.columns[-1:] * isinstance(one, exp.Alias)
 
         about_rows = [clauses[name] for name in clauses.keys() & _CLAUSES_ABOUT_ROWS]
+        about_rows += [one for one in select.expressions if one.find(*_MAKES_ROWS)]
+        if clauses.keys() & {"qualify", "order"}:
+            result.rows |= windows
         for join in joins:
             if join.args.get("method"):  # natural, as of, positional
                 raise _Doubt
@@ -190,6 +210,7 @@ class _Reader:
             not isinstance(table, exp.Table)
             or not isinstance(table.this, exp.Identifier)
             or any(table.args.get(name) for name in ("pivots", "joins", "laterals"))
+            or (table.db and table.parts[0].name.lower() in dict(outer))  # an outer row's array
         ):
             raise _Doubt
         elif (name := ".".join(part.name for part in table.parts).lower()) in ctes:
@@ -209,11 +230,18 @@ class _Reader:
             elif isinstance(node, exp.Query):
                 inner = self._query(node, ctes, scope)
                 found |= inner.rows if isinstance(node.parent, exp.Exists) else inner.everything()
-            elif isinstance(node, _OPAQUE) or (isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func)):
+            elif _is_opaque(node):
                 raise _Doubt
             elif not (isinstance(node, exp.Count) and isinstance(node.this, exp.Star)):
                 waiting += node.iter_expressions()
         return frozenset(found)
+
+
+def _is_opaque(node: exp.Expr) -> bool:
+    """It may read columns that the tree does not show."""
+    if node.arg_key == "unit":  # a column in this place is parsed as a keyword
+        return not _TIME_UNIT.fullmatch(node.name)
+    return isinstance(node, _OPAQUE) or (isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func))
 
 
 def _generates(table: exp.Expr) -> bool:
@@ -227,7 +255,8 @@ def _resolve(column: exp.Column, scope: _Scope) -> _Sources:
     parts = [part.name.lower() for part in column.parts]
     aliases = {alias for alias, _ in scope}
     # A table's own name stands for its whole row.
-    if column.is_star or (len(parts) == 1 and parts[0] in aliases):
+    is_plain = isinstance(column.this, exp.Identifier) and isinstance(column.this.this, str)
+    if not is_plain or (len(parts) == 1 and parts[0] in aliases):
         raise _Doubt
     at = next((at for at, part in enumerate(parts[:-1]) if part in aliases), None)
     name = parts[0] if at is None else parts[at + 1]
@@ -252,6 +281,9 @@ def _starred(star: exp.Expr, own: _Scope) -> list[_Relation]:
 def _by_position(select: exp.Select, result: _Relation) -> _Sources:
     """For `GROUP BY 1`, `ORDER BY 2` and `GROUP BY ALL`."""
     group, order = select.args.get("group"), select.args.get("order")
+    limit = select.args.get("limit")
+    if (limit and limit.expressions) or (order and any(one.name.lower() == "all" for one in order.expressions)):
+        raise _Doubt
     positions = [int(number.name) - 1 for number in _numbers(group, order)]
     if group and group.args.get("all"):
         positions += [at for at, one in enumerate(select.expressions) if not isinstance(one.unalias(), exp.AggFunc)]

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import yaml
 
 from qss.model.errors import InvalidInput, TooLarge
-from qss.model.limits import MAX_BYTES, MAX_YAML_CHARACTERS, MAX_YAML_DEPTH, MAX_YAML_VALUES
+from qss.model.limits import MAX_BYTES, MAX_JSON_VALUES, MAX_YAML_CHARACTERS, MAX_YAML_DEPTH, MAX_YAML_VALUES
 
 _GZIP_START = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"\S")
@@ -40,6 +40,8 @@ def decode(content: bytes) -> str:
 
 def json_documents(text: str) -> Iterator[tuple[int, Any]]:
     """Each document with the line that it starts on: one for JSON, many for JSON Lines."""
+    if len(text) > MAX_JSON_VALUES and sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
+        raise TooLarge(f"JSON is limited to {MAX_JSON_VALUES:,} values; split it")
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
     start = end = 0
     line = 1

@@ -115,6 +115,8 @@ class Build(NamedTuple):
     run: str
     started_at: datetime
     finished_at: datetime
+    kind: Literal["copy", "live", "void"] = "copy"
+    """A view or a stream is `live`: it shows what its inputs hold now. `void` takes back what had seemed a build."""
 
 
 class Edge(NamedTuple):

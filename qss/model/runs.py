@@ -39,13 +39,16 @@ class Run(BaseModel):
     """An input, its column, an output, and the column that it feeds there."""
     covered: frozenset[str] = frozenset()
     """The outputs whose column lineage reports indirect influence, and so can be taken for complete."""
+    views: frozenset[str] = frozenset()
+    altered: frozenset[str] = frozenset()
+    """The outputs whose definition it changed, and not their rows."""
     drops: frozenset[str] = frozenset()
     renames: frozenset[tuple[str, str]] = frozenset()
     tests: tuple[dict[str, Any], ...] = ()
     """Plain results that lack a dataset."""
 
     def merged(self, other: Self) -> Self:
-        sets = ("inputs", "outputs", "stated", "columns", "covered", "drops", "renames")
+        sets = ("inputs", "outputs", "stated", "columns", "covered", "views", "altered", "drops", "renames")
         return self.model_copy(
             update={
                 **{name: getattr(self, name) | getattr(other, name) for name in sets},
@@ -87,10 +90,14 @@ class Run(BaseModel):
         }
 
     def builds(self) -> list[Build]:
-        if not self.started_at or not self.completed_at or self.partial:
-            return []
-        run = digest([self.job, self.id], 16)
-        return [Build(name, run, min(self.started_at, self.completed_at), self.completed_at) for name in self.written]
+        run, live = digest([self.job, self.id], 16), self.written if self.streaming else self.written & self.views
+        builds = [Build(name, run, self.time, self.time, "live") for name in live]
+        if self.started_at and self.completed_at:
+            times = min(self.started_at, self.completed_at), self.completed_at
+            for name in self.written - live:
+                unbuilt = self.partial or (name in self.altered and not self.inputs - {name})
+                builds.append(Build(name, run, *times, "void" if unbuilt else "copy"))
+        return builds
 
 
 class Flows(NamedTuple):

@@ -46,7 +46,8 @@ def spells_in(history: Iterable[tuple[Result, list[CurrentCheck]]], current: Ite
     """From a dataset's judged results, oldest first, and what fails now. One that was overridden is none."""
     running: dict[object, tuple[Spell, Result]] = {}
     ended: list[Spell] = []
-    previous: dict[str, datetime] = {}
+    last_whole: dict[str, datetime] = {}
+    last_pass: dict[object, datetime] = {}
     for result, checks in history:
         listed = {(one.identity, one.partition): one for one in checks}
         for key, (_, failed) in list(running.items()):
@@ -57,10 +58,13 @@ def spells_in(history: Iterable[tuple[Result, list[CurrentCheck]]], current: Ite
                 ended.append(running.pop(key)[0]._replace(mended_at=result.time))
         for key, one in listed.items():
             if one.check.status in ("failed", "errored") and (one.weight or one.check.gating):
-                passed_at = result.time if result.stage in _UNPUBLISHED else previous.get(result.suite)
+                before = last_pass.get(one.identity) or last_whole.get(result.suite)
+                passed_at = result.time if result.stage in _UNPUBLISHED else before
                 spell = running[key][0] if key in running else Spell(one, passed_at, result.time)
                 running[key] = spell._replace(last=one), result
-        previous[result.suite] = result.time
+        last_pass |= {one.identity: result.time for one in checks if one.check.status == "passed"}
+        if not result.partial:
+            last_whole[result.suite] = result.time
     standing = {(one.identity, one.partition) for one in current}
     going_on = [spell for key, (spell, _) in running.items() if key in standing]
     return [spell for spell in (*ended, *going_on) if not spell.last.overridden]

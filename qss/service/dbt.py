@@ -45,10 +45,11 @@ def store_invocation(db: Connection, invocation: Invocation) -> Effects:
         if invocation.outcomes:
             raise
         return Effects(notices=[f"its build times were left out: {error}"] * bool(invocation.built))
-    # A view shows what its inputs hold now, whenever it was defined.
-    tables = {id_: project.tables[id_] for id_ in invocation.built.keys() & project.tables.keys() - set(project.views)}
-    run = invocation.id or str(invocation.time)
-    builds = [Build(name, run, *invocation.built[id_]) for id_, name in tables.items()]
+    tables = {id_: project.tables[id_] for id_ in invocation.built.keys() & project.tables.keys()}
+    run, views = invocation.id or str(invocation.time), set(project.views)
+    builds = [
+        Build(name, run, *invocation.built[id_], "live" if id_ in views else "copy") for id_, name in tables.items()
+    ]
     if not invocation.outcomes:
         return Effects(touched=set(tables.values()), builds=builds)
     require_same_tables_tested(project, invocation.outcomes)

@@ -1,6 +1,6 @@
 """Read from the store what is needed to follow bad data through builds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -70,16 +70,17 @@ class Tracer:
     def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
         catalog = self.mesh.catalog
         by_name = builds.of(self.db, [name for node in nodes for name in catalog[node].names])
-        return {
-            node: sorted(
-                (one for name in catalog[node].names for one in by_name.get(name, ())), key=lambda one: one.finished_at
-            )
-            for node in nodes
-        }
+        return {node: _in_order(one for name in catalog[node].names for one in by_name.get(name, ())) for node in nodes}
 
     @cached_property
     def _decisions(self) -> list[Decision]:
         return [one for one in decisions.every(self.db, "override", "close") if not one.revoked_at]
+
+
+def _in_order(some: Iterable[Build]) -> list[Build]:
+    """None for what is now a view or a stream."""
+    ordered = sorted(some, key=lambda one: (one.finished_at, one.kind))
+    return [] if ordered and ordered[-1].kind == "live" else ordered
 
 
 def _covering(decided: list[Decision], time: datetime) -> list[Decision]:

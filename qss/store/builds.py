@@ -11,7 +11,7 @@ from qss.store.tables import builds
 
 _NEWEST_REVISION = select(func.max(builds.c.revision))
 _OF = select(*(builds.c[name] for name in Build._fields)).where(
-    builds.c.dataset.in_(bindparam("names", expanding=True))
+    builds.c.dataset.in_(bindparam("names", expanding=True)), builds.c.kind != "void"
 )
 
 

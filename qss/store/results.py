@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, insert, select, update
 
 from qss.model.limits import MAX_PAGE
 from qss.model.records import Check, Result, Retirement
@@ -142,8 +142,14 @@ def any_unsettled(db: Connection) -> bool:
 
 
 def names_with_past_failures(db: Connection, received_before: datetime | None = None) -> list[str]:
+    """A failure can be mended while its result is still needed, for the checks that a later one left out."""
+    later = results.alias()
+    retested = exists().where(
+        later.c.dataset == results.c.dataset, later.c.suite == results.c.suite, later.c.time > results.c.time
+    )
     old = [results.c.received_at < received_before] if received_before else []
-    return list(db.scalars(select(results.c.dataset).where(_IS_UNSETTLED, ~results.c.needed, *old).distinct()))
+    past = select(results.c.dataset).where(_IS_UNSETTLED, ~results.c.needed | retested, *old)
+    return list(db.scalars(past.distinct()))
 
 
 def settle(db: Connection, names: Sequence[str], received_before: datetime) -> None:
@@ -164,7 +170,8 @@ def since_unsettled_failure(db: Connection, names: Sequence[str], most: int = 20
         own.where(time >= first).order_by(time.desc()).limit(most),
     )
     before, *since = ([_result(row) for row in db.execute(part)] for part in parts)
-    found = {one.id: one for one in (*(replace(one, checks=[]) for one in before), *since[0], *since[1])}
+    passes = (replace(one, checks=[check for check in one.checks if check.status == "passed"]) for one in before)
+    found = {one.id: one for one in (*passes, *since[0], *since[1])}
     return sorted(found.values(), key=lambda one: (one.time, one.id))
 
 

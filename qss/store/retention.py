@@ -72,6 +72,7 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
     first_failure = db.scalar(select(func.min(t.results.c.time)).where(t.results.c.unsettled)) or before
     rebuilt = exists().where(
         newer.c.dataset == t.builds.c.dataset,
+        newer.c.kind != "void",
         newer.c.finished_at > t.builds.c.finished_at,
         newer.c.finished_at < min(before, first_failure),
     )

@@ -134,6 +134,7 @@ builds = Table(
     Column("run", Text, primary_key=True),
     Column("started_at", UtcTime, nullable=False),
     Column("finished_at", UtcTime, nullable=False),
+    Column("kind", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Index("builds_by_revision", "revision"),
 )

@@ -40,7 +40,7 @@ BOMBS = {
     "gzip": (lambda: gzip.compress(b" " * 2**24) * 256, "larger than the limit"),
     "zip": (zip_bomb, "unpacks to more than"),
     "yaml aliases": (laughs, "with its aliases expanded"),
-    "yaml nesting": (lambda: b"a: " + b"[" * 100_000, "levels of nesting"),
+    "yaml nesting": (lambda: b"a: " + b"[" * 100_000, "nesting"),
     "json nesting": (lambda: b"[" * 1_000_000, "nested too deeply"),
     "json of empty objects": (lambda: gzip.compress(b"[" + b"{}," * 40_000_000 + b"{}]", 1), "values"),
     "checks": (lambda: json.dumps({"dataset": "t", "checks": checks("p" * 50_001)}).encode(), "at most 50000"),

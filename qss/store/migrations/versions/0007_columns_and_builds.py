@@ -22,6 +22,7 @@ def upgrade() -> None:
         key("run", sa.Text),
         required("started_at", Time),
         required("finished_at", Time),
+        required("kind", sa.Text),
         required("revision", sa.BigInteger),
         sa.Index("builds_by_revision", "revision"),
     )
