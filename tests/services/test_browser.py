@@ -15,7 +15,7 @@ DRAWN = "document.querySelector('.canvas').cy"
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, server):  # so that it closes before the server does
     """A script's error, a breach of the content security policy or a dialog fails the test."""
     problems = []
     with browser.new_page() as page:
