@@ -117,8 +117,11 @@ class _AgainstLastLoad(_Comparison, ABC):
         """The last load's figures, and the first period that was still open in it. On a first load, all are."""
         table = self.open_other(self.last_load)
         figures = {} if table is None or not table.count() else self.figures(table)
-        newest = max((group.period for group in figures if group.period and group.period <= self.today), default=None)
+        newest = self.newest_period(figures)
         return figures, shifted(newest, self.grain, 1 - self.open_periods) if newest else date.min
+
+    def newest_period(self, figures: Figures) -> Optional[date]:
+        return max((group.period for group in figures if group.period and group.period <= self.today), default=None)
 
 
 class ExpectTablePastPeriodsToBeUnchanged(_AgainstLastLoad):
@@ -144,9 +147,7 @@ class ExpectTablePeriodsToHaveNoGaps(_AgainstLastLoad):
         ours, (before, _) = self.figures(table, metric="count"), self.before()
         due = set(self._due(ours.keys() | before.keys()))
         known_gaps = set(self._due(before.keys())) - before.keys()
-        newest = max(
-            (group.period for group in before if group.period and group.period <= self.today), default=date.min
-        )
+        newest = self.newest_period(before)
         ended = {group.keys for group in known_gaps if group.period == newest}
         gaps = {group for group in due - ours.keys() - known_gaps if group.keys not in ended or group in before}
         return self.report(dict.fromkeys(gaps, "has no rows"), len(due))

@@ -97,9 +97,8 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
     built = [row for row in file.results if row.kind in _BUILT]
     if broken := [row.unique_id for row in built if row.status in ("error", "partial success")]:
         records.notices.append(f"{len(broken):,} did not build, such as {broken[0]}; only tests change a score")
-    builds = file.args.which in ("build", "run", "seed", "snapshot", "retry") and not (
-        file.args.empty or file.args.sample
-    )
+    in_full = not file.args.empty and not file.args.sample
+    builds = in_full and file.args.which in ("build", "run", "seed", "snapshot", "retry")
     return Invocation(
         id=file.metadata.invocation_id,
         time=context.check_time(file.metadata.generated_at, place_text(("metadata", "generated_at"), place)),

@@ -12,7 +12,6 @@ from qss.model.records import Result
 from qss.model.runs import Run
 from qss.model.validation import place_text
 
-_STATUSES = {"pass": "passed", "fail": "failed", "error": "errored", "skip": "skipped"}
 _SEVERITIES = {"warn": "warning", "warning": "warning", "info": "info"}
 
 
@@ -63,7 +62,8 @@ def _assertions(mentions: list[EventDataset]) -> Counter[_Reported] | None:
 
 
 def _from_assertion(one: Assertion) -> _Reported:
-    status = _STATUSES.get(one.status) or {True: "passed", False: "failed", None: "errored"}[one.success]
+    by_success = {True: "pass", False: "fail", None: "error"}[one.success]
+    status = one.status if one.status in ("pass", "fail", "error", "skip") else by_success
     return _Reported(one.name or one.assertion, one.assertion, one.column, status, _severity(one.severity))
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from qss.model.columns import WHOLE, as_stored, column_key
 from qss.model.records import Check, Job
 from qss.scoring.catalog import Catalog
-from qss.scoring.graph import UNREACHED, Graph, Nodes, distinct
+from qss.scoring.graph import UNREACHED, Graph, Nodes, distinct, ranges
 from qss.scoring.lineage import Lineage
 
 _NAME = 2**32 - 1
@@ -54,7 +54,7 @@ class ColumnGraph:
         # Where there is no complete map, every column feeds all.
         up, down = tables.upstream[~feeds.narrow], tables.downstream[~feeds.narrow]
         widths = np.diff(self._firsts)[up]
-        columns = np.repeat(self._firsts[up] - widths.cumsum() + widths, widths) + np.arange(widths.sum())
+        columns = ranges(self._firsts[up], widths)
         sources = np.concatenate([tables.upstream, self._places(feeds.sources), columns])
         targets = np.concatenate([tables.downstream, self._places(feeds.targets), down.repeat(widths)])
         self.graph = Graph(len(self.owner), sources, targets) if len(self._keys) else tables

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qss.model.records import Build, Exposure, Result
+from qss.model.records import FAILING, Build, Exposure, Result
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.judging import CurrentCheck
 from qss.scoring.mesh import Mesh
@@ -57,7 +57,7 @@ def spells_in(history: Iterable[tuple[Result, list[CurrentCheck]]], current: Ite
             if follows and status == "passed" and not another_batch:
                 ended.append(running.pop(key)[0]._replace(mended_at=result.time))
         for key, one in listed.items():
-            if one.check.status in ("failed", "errored") and (one.weight or one.check.gating):
+            if one.check.status in FAILING and (one.weight or one.check.gating):
                 before = last_pass.get(one.identity) or last_whole.get(result.suite)
                 passed_at = result.time if result.stage in _UNPUBLISHED else before
                 spell = running[key][0] if key in running else Spell(one, passed_at, result.time)

@@ -78,6 +78,7 @@ def held_by_scores(circumstances: Circumstances, nodes: Nodes) -> Flags:
             doubtful = edges[seen.blocked[inputs] | (scores < rules.hold_below)]
             if seen.columns is None:
                 held[graph.downstream[doubtful]] = True
+                continue
             for up, job in zip(graph.upstream[doubtful].tolist(), graph.downstream[doubtful].tolist(), strict=True):
                 held[job] = held[job] or Subject(up, rules, rules.hold_below, job).fails_in(seen)
     return held

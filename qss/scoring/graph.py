@@ -25,8 +25,7 @@ class _Adjacency(NamedTuple):
     def positions(self, nodes: Nodes) -> Nodes:
         """Where in `targets` the neighbours of all these are."""
         first = self.offsets[nodes]
-        counts = self.offsets[nodes + 1] - first
-        return np.asarray(np.repeat(first - counts.cumsum() + counts, counts) + np.arange(counts.sum()))
+        return ranges(first, self.offsets[nodes + 1] - first)
 
     def rings(self, starts: ArrayLike, max_hops: int | None) -> Iterator[tuple[Nodes, Nodes]]:
         """Breadth first. Yields every node's hops as far as they are known, and the nodes that were reached last."""
@@ -65,6 +64,11 @@ def _bits(marks: NDArray[np.uint64], count: int) -> NDArray[np.uint8]:
 
 def _in_64s(nodes: Sequence[int]) -> Iterator[Sequence[int]]:
     return (nodes[start : start + 64] for start in range(0, len(nodes), 64))
+
+
+def ranges(firsts: Nodes, counts: Nodes) -> Nodes:
+    """So many numbers from each first, end to end."""
+    return np.asarray(np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum()))
 
 
 def distinct(values: Nodes) -> Nodes:

@@ -120,9 +120,10 @@ class Spread:
         hops = ancestry.place_hops
         fault = min(self._reaching(cause, hops), key=lambda pair: (not pair[0].gating, pair[1]))[0]
         start = min((place for place in fault.places if hops[place] != UNREACHED), key=hops.__getitem__)
-        names = [self.columns.column(place) for place in self.columns.graph.path(start, hops)]
+        places = self.columns.graph.path(start, hops)
+        names = [self.columns.column(place) for place in places]
         names[0] = names[0] or ", ".join(fault.checks[0].check.columns)
-        return list(zip(self.columns.owner[self.columns.graph.path(start, hops)].tolist(), names, strict=True))
+        return list(zip(self.columns.owner[places].tolist(), names, strict=True))
 
     def checks_reaching(self, cause: int, failing: Sequence[CurrentCheck], ancestry: Ancestry) -> list[CurrentCheck]:
         if ancestry.place_hops is None or cause not in self.faults:
@@ -209,14 +210,15 @@ class Spread:
         place_hops, node = self.columns.graph.hops_to(read, self.max_hops), int(whole.found[0])
         risks, own, passing = dict(zip(whole.risky.tolist(), whole.risks.tolist(), strict=True)), whole.own, set()
         for cause in self.faults.keys() & {node, *risks}:
+            reaching = self._reaching(cause, place_hops)
             # A cycle does not bring a dataset's own failure back to it.
-            reaching = [pair for pair in self._reaching(cause, place_hops) if cause != node or not pair[1]]
-            risk = float(taint.risk([fault for fault, _ in reaching], [self.decay**hops for _, hops in reaching]))
+            counted = [(fault, hops) for fault, hops in reaching if cause != node or not hops]
+            risk = float(taint.risk([fault for fault, _ in counted], [self.decay**hops for _, hops in counted]))
             if cause == node:
                 own = 100 * (1 - risk)
             else:
                 risks[cause] = risk
-            if not any(fault.gating for fault, _ in self._reaching(cause, place_hops)):
+            if not any(fault.gating for fault, _ in reaching):
                 passing.add(cause)
         risky = sorted((cause for cause in risks if risks[cause]), key=lambda cause: (-round(risks[cause], 12), cause))
         return replace(
