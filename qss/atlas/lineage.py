@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from qss.model.columns import packed, unpacked
 from qss.model.entities import Entity, Link
-from qss.model.records import Build, Dataset, Edge, Job
+from qss.model.records import Build, BuildKind, Dataset, Edge, Job
 from qss.scoring.names import maps_of_inputs
 
 SOURCE = "atlas"
@@ -71,10 +71,12 @@ def jobs_of(entities: Entities) -> Iterator[Job]:
 
 def builds_of(jobs: Iterable[Job], entities: Entities) -> Iterator[Build]:
     for job in jobs:
-        workings = entities[job.key].workings
+        if (workings := entities[job.key].workings) is None:
+            continue
+        kind: BuildKind = "live" if workings.makes_view else "copy"
         # A process and its execution report the same run, and the process may not know when it began.
-        for end, start in {end: start for start, end in reversed(workings.runs if workings else [])}.items():
-            yield from (Build(name, f"{SOURCE} {end}", _time(start), _time(end)) for name in job.outputs)
+        for end, start in {end: start for start, end in reversed(workings.runs)}.items():
+            yield from (Build(name, f"{SOURCE} {end}", _time(start), _time(end), kind) for name in job.outputs)
 
 
 def removed_between_live(entities: Entities) -> set[Edge]:

@@ -54,6 +54,8 @@ def recovery(incident: IncidentId, as_json: AsJson = False) -> None:
             table(["step", "dataset", "state", "owners"], rows)
         if plan.next_offset:
             say(f"and {plan.total - plan.next_offset:,} more")
+        if incremental := [one.dataset for one in plan.items if one.full_refresh]:
+            say(f"An increment leaves the bad rows in place, so refresh in full: {', '.join(incremental)}")
         if plan.unknown:
             say(f"Nobody reports the builds of {count(plan.unknown, 'dataset')} within its reach.")
 
@@ -62,7 +64,7 @@ def recovery(incident: IncidentId, as_json: AsJson = False) -> None:
 
 @commands.command()
 def close(incident: IncidentId, reason: Reason, as_json: AsJson = False) -> None:
-    """Stop waiting for a recovering incident's rebuilds: what was built from the bad data counts as clean.
+    """Stop waiting for an incident's rebuilds: what was built from the bad data counts as clean.
 
     Example: qss close 7 --reason 'the rows were corrected in place'
     """

@@ -41,7 +41,7 @@ def read_workings(process: Json, parts: Sequence[Json]) -> Workings | None:
     live = [part for part in parts if part.get("status") != "DELETED"]
     runs = [process, *(part for part in live if part["typeName"].endswith("_execution"))]
     is_view = "VIEW" in str(section(process, "attributes").get("operationType"))
-    times = sorted({time for run in runs if not is_view and (time := _times(run))})
+    times = sorted({time for run in runs if (time := _times(run))})
     named = _column_lineage([part for part in live if part["typeName"].endswith("_lineage")])
     queries = (
         sorted({query for run in runs for query in _queries(run)}) if process["typeName"] == "hive_process" else []
@@ -52,7 +52,7 @@ def read_workings(process: Json, parts: Sequence[Json]) -> Workings | None:
         table: merged(None if one is None else one.get(table, ColumnMap({}, True)) for one in readings)
         for table in tables
     } or named
-    return Workings(workings_key(process), packed(maps), times) if maps or times or parts else None
+    return Workings(workings_key(process), packed(maps), times, is_view) if maps or times or parts else None
 
 
 def _read_query(query: str, named: Maps) -> Maps | None:

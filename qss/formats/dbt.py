@@ -54,6 +54,7 @@ class _Row(Foreign):
 class _Arguments(Foreign):
     which: str = ""
     empty: bool = False
+    full_refresh: bool = False
     sample: Any = None
 
 
@@ -112,6 +113,7 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
             if builds and row.status == "success" and one.name == "execute" and one.completed_at
         },
         on_empty_tables=file.args.empty,
+        full_refresh=file.args.full_refresh,
         source=context.source and source_name(context.source),
     )
 

@@ -46,6 +46,11 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, not
         tables={id_: name for id_, name in graph.names.items() if graph.nodes[id_].resource_type != "source"},
         tests=tests,
         views=[id_ for id_ in graph.names if graph.nodes[id_].config.materialized == "view"],
+        incremental={
+            id_: config.full_refresh is None
+            for id_ in graph.names
+            if (config := graph.nodes[id_].config).materialized == "incremental" and not config.full_refresh
+        },
         checksums={id_: node.checksum for id_ in graph.names if (node := graph.nodes[id_]).checksum},
     )
     jobs = graph.jobs(model_maps(graph.nodes, graph.names, file.metadata.adapter_type))

@@ -33,6 +33,7 @@ class Group(Foreign):
 class Config(Foreign):
     enabled: bool = True
     materialized: str = ""
+    full_refresh: bool | None = None
     group: Name | None = None
     meta: dict[str, Any] = {}
     severity: Annotated[str, AnyCase] = "error"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from qss.model.records import Check, CheckStatus, Dataset, Job
+from qss.model.records import BuildKind, Check, CheckStatus, Dataset, Job
 
 SOURCE = "dbt"
 
@@ -32,10 +32,17 @@ class Project(BaseModel):
     """What it builds, by unique_id."""
     tests: dict[str, DataTest]
     views: list[str] = []
+    incremental: dict[str, bool] = {}
+    """Each with whether it heeds --full-refresh."""
     checksums: dict[str, str] = {}
     """Of each model's source."""
     tested_at: datetime | None = None
     """The time of its newest results."""
+
+    def build_kinds(self, full_refresh: bool) -> dict[str, BuildKind]:
+        """Of the models that a run does not simply replace."""
+        kinds: dict[str, BuildKind] = dict.fromkeys(self.views, "live")
+        return kinds | {id_: "increment" for id_, heeds in self.incremental.items() if not (full_refresh and heeds)}
 
 
 @dataclass
@@ -72,5 +79,6 @@ class Invocation:
     built: dict[str, tuple[datetime, datetime]]
     """When each build began and ended, by unique_id."""
     on_empty_tables: bool = False
+    full_refresh: bool = False
     source: str | None = None
     """The project that the user said it belongs to."""

@@ -126,7 +126,7 @@ class Quality(DatasetScores):
     aliases: list[str] = []
     blocked: bool = False
     blocked_by: list[str] = Field(default=[], description="The nearest five whose gating checks fail.")
-    exposed_to: list[str] = Field(default=[], description="Mended since; it is blocked until it has been rebuilt.")
+    exposed_to: list[str] = Field(default=[], description="Built from their bad data, it is blocked until rebuilt.")
     dimensions: dict[str, float] = {}
     checks: list[CheckView] = []
     promises: list[Promise] = []

@@ -29,6 +29,7 @@ class Workings(NamedTuple):
     """Its `packed` maps, by the tables' names as it spells them."""
     runs: list[tuple[int, int]]
     """The start and end of the newest."""
+    makes_view: bool
 
 
 @dataclass(slots=True)

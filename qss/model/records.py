@@ -8,6 +8,7 @@ CheckStatus = Literal["passed", "failed", "errored", "skipped"]
 Dimension = Literal["accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity"]
 Severity = Literal["critical", "warning", "info"]
 Status = Literal["unavailable", "critical", "degraded", "unverified", "healthy"]
+BuildKind = Literal["copy", "increment", "live", "void"]
 Exposure = Literal["exposed", "not_yet", "unknown"]
 
 FAILING = ("failed", "errored")
@@ -115,8 +116,20 @@ class Build(NamedTuple):
     run: str
     started_at: datetime
     finished_at: datetime
-    kind: Literal["copy", "live", "void"] = "copy"
-    """A view or a stream is `live`: it shows what its inputs hold now. `void` takes back what had seemed a build."""
+    kind: BuildKind = "copy"
+    """An `increment` keeps the rows that were there. A view or a stream is `live`: it shows what its inputs hold now.
+    `void` takes back what had seemed a build."""
+
+
+class FormerFeed(NamedTuple):
+    """A column of an input that a job no longer reads, and the column that it fed."""
+
+    upstream: str
+    column: str
+    downstream: str
+    target: str
+    until: datetime
+    """A build that began later did without it."""
 
 
 class Edge(NamedTuple):

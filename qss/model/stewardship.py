@@ -126,6 +126,7 @@ class Rebuild(Document):
     owners: list[str]
     state: Literal["waiting", "ready", "rebuilt"] = Field(description="`ready` once its inputs are clean.")
     rebuilt_at: datetime | None
+    full_refresh: bool = Field(description="It is built by increments, which leave the bad rows in place.")
 
 
 class Recovery(Page[Rebuild]):

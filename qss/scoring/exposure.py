@@ -1,8 +1,8 @@
 """Which datasets were built from bad data, and in which order they must be built again."""
 
 import heapq
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from qss.scoring.judging import CurrentCheck
 from qss.scoring.mesh import Mesh
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
+_INSTANT = timedelta(microseconds=1)
 _UNPUBLISHED = ("pre_stage", "post_stage")
 
 BuildsOf = Callable[[Collection[int]], Mapping[int, Sequence[Build]]]
@@ -31,6 +32,10 @@ class Spell(NamedTuple):
     """Since when unchecked data may have been there to read."""
     failed_at: datetime
     mended_at: datetime | None = None
+
+    def may_be_cut_off(self, mesh: Mesh, cause: int) -> bool:
+        """Whether a job has changed since, which is much quicker to tell than what that has left behind."""
+        return bool(mesh.structure.last_rewired[cause] > (self.passed_at.timestamp() if self.passed_at else 0))
 
     def period(self, builds: Sequence[Build]) -> tuple[datetime, datetime]:
         """Data goes bad, and good again, when it is built, and not when it is checked."""
@@ -74,20 +79,31 @@ class Trace:
     """Follows one dataset's bad data from build to build. One with no known build passes it on, as a view does."""
 
     def __init__(
-        self, mesh: Mesh, cause: int, spells: Sequence[Spell], builds_of: BuildsOf, towards: int | None = None
+        self,
+        mesh: Mesh,
+        cause: int,
+        spells: Sequence[Spell],
+        builds_of: BuildsOf,
+        towards: int | None = None,
+        closed_at: datetime | None = None,
     ) -> None:
         self._mesh, self._columns, self._cause = mesh, mesh.structure.columns, cause
+        self._former, self._closed_at = mesh.structure.former_links, closed_at
         self._builds_of, self._builds = builds_of, dict(builds_of([cause]))
         self._is_late = any(spell.last.check.dimension == "timeliness" for spell in spells)
+        # An increment brings what was late. And a failure that stops nothing is not worth a full refresh.
+        self._rows_stay = any(one.last.check.gating and one.last.check.dimension != "timeliness" for one in spells)
         self._bad: dict[int, _Periods] = {}
         """By place."""
         for spell in spells:
             for place in self._columns.places_of(cause, spell.last.check):
                 self._bad.setdefault(place, []).append(spell.period(self._builds[cause]))
-        max_hops = mesh.policy.defaults.max_hops
-        self._hops = self._columns.graph.hops_from(list(self._bad), max_hops)
+        max_hops, ever = mesh.policy.defaults.max_hops, self._former.with_present
+        self._present_hops = self._columns.graph.hops_from(list(self._bad), max_hops)
+        self._hops = ever.hops_from(list(self._bad), max_hops) if self._former.into else self._present_hops
         if towards is not None:
-            self._hops[mesh.graph.hops_to([towards], max_hops)[self._columns.owner] == UNREACHED] = UNREACHED
+            leads_there = self._columns.by_dataset(ever.hops_to(self._columns.within(towards), max_hops)) != UNREACHED
+            self._hops = np.where(leads_there[self._columns.owner], self._hops, UNREACHED)
         self._follow()
 
     @cached_property
@@ -96,6 +112,11 @@ class Trace:
         places = np.array([place for place, periods in self._bad.items() if periods[-1][1] == _NEVER], dtype=np.intp)
         owners = self._columns.owner[places]
         return places.compress((owners != self._cause) & self._mesh.listed[owners])
+
+    @property
+    def cut_off_places(self) -> Nodes:
+        """The bad places to which the lineage no longer leads."""
+        return self.bad_places.compress(self._present_hops[self.bad_places] == UNREACHED)
 
     @cached_property
     def exposed(self) -> set[int]:
@@ -112,14 +133,17 @@ class Trace:
 
     @cached_property
     def reach(self) -> Nodes:
-        return np.flatnonzero((self._dataset_hops > 0) & self._mesh.listed)
+        return np.flatnonzero((self._columns.by_dataset(self._present_hops) > 0) & self._mesh.listed)
+
+    def needs_full_refresh(self, node: int) -> bool:
+        return self._rows_stay and node in self.exposed and self._builds[node][-1].kind == "increment"
 
     def label(self, node: int) -> Exposure:
         """Of a dataset whose builds are known. Where data is late, not having been built is no comfort."""
         return "exposed" if node in self.exposed else "not_yet" if self._bad and not self._is_late else "unknown"
 
     def waits_for(self) -> dict[int, set[int]]:
-        """For each dataset that has had bad data, those that it had it from."""
+        """For each dataset that has had bad data, those of its present inputs that had it."""
         inputs: dict[int, set[int]] = {}
         for place in self._bad:
             if (node := int(self._columns.owner[place])) != self._cause:
@@ -129,7 +153,7 @@ class Trace:
 
     def _follow(self) -> None:
         """A place is looked at again whenever a parent's periods grow, which they cannot do for ever."""
-        graph, owner = self._columns.graph, self._columns.owner
+        graph, owner = self._former.with_present, self._columns.owner
         waiting: list[tuple[int, int]] = []
         queued: set[int] = set()
 
@@ -147,11 +171,19 @@ class Trace:
                 self._builds |= self._builds_of(set(owner[list(queued)].tolist()) - self._builds.keys())
             _, place = heapq.heappop(waiting)
             queued.remove(place)
-            read = _joined(period for parent in self._bad_parents(place) for period in self._bad[parent])
-            periods = _built_from(read, self._builds[int(owner[place])])
+            periods = _built_from(_joined(self._bad_inputs(place)), self._builds[int(owner[place])], self._rows_stay)
             if periods != self._bad.get(place, []):
                 self._bad[place] = periods
                 offer_children(place)
+
+    def _bad_inputs(self, place: int) -> Iterator[tuple[datetime, datetime]]:
+        """When a build of it would have read bad data."""
+        for parent in self._bad_parents(place):
+            yield from self._bad[parent]
+        for parent, until in self._former.into.get(place, {}).items():
+            for start, end in self._bad.get(parent, ()):
+                if start <= until and not (self._closed_at and until <= self._closed_at):
+                    yield start, min(end, until + _INSTANT)
 
     def _bad_parents(self, place: int) -> list[int]:
         """On a cycle only those nearer the cause: each would otherwise wait for the other."""
@@ -162,7 +194,8 @@ class Trace:
 
     @cached_property
     def _dataset_hops(self) -> Nodes:
-        return self._columns.by_dataset(self._hops)
+        present = self._columns.by_dataset(self._present_hops)
+        return np.where(present == UNREACHED, self._columns.by_dataset(self._hops), present)
 
 
 def rebuild_order(waits_for: Mapping[int, set[int]], counted: Collection[int]) -> dict[int, int]:
@@ -173,16 +206,17 @@ def rebuild_order(waits_for: Mapping[int, set[int]], counted: Collection[int]) -
     return {node: steps[node] for node in counted}
 
 
-def _built_from(read: _Periods, builds: Sequence[Build]) -> _Periods:
-    """What a build read stays until the next one has finished."""
+def _built_from(read: _Periods, builds: Sequence[Build], rows_stay: bool) -> _Periods:
+    """What a build read stays until another has replaced it."""
     if not builds:
         return read
-    ends = [*(build.finished_at for build in builds[1:]), _NEVER]
-    return _joined(
-        (build.finished_at, end)
-        for build, end in zip(builds, ends, strict=True)
-        if any(start <= build.finished_at and build.started_at < stop for start, stop in read)
-    )
+    periods, replaced_at = [], _NEVER
+    for build in reversed(builds):
+        if any(start <= build.finished_at and build.started_at < stop for start, stop in read):
+            periods.append((build.finished_at, replaced_at))
+        if build.kind != "increment" or not rows_stay:
+            replaced_at = build.finished_at
+    return _joined(periods)
 
 
 def _joined(periods: Iterable[tuple[datetime, datetime]]) -> _Periods:

@@ -42,7 +42,7 @@ def build_lineage(jobs: Iterable[Job], catalog: Catalog, retired_at: dict[int, d
         for output in outputs:
             upstream.fromlist(inputs)
             downstream.fromlist([output] * len(inputs))
-    graph = _cut(Graph(len(catalog), upstream, downstream), catalog, policy)
+    graph = without_ignored(Graph(len(catalog), upstream, downstream), catalog, policy)
     all_mapped = np.zeros(len(graph.upstream), dtype=bool)
     if mapped:
         unmapped = np.asarray(downstream) * graph.size + np.asarray(upstream)
@@ -73,7 +73,7 @@ def _made_anew(job: Job, entry: Entry) -> bool:
     return job.changed_at is not None and entry.replaced_at is not None and job.changed_at <= entry.replaced_at
 
 
-def _cut(graph: Graph, catalog: Catalog, policy: Policy) -> Graph:
+def without_ignored(graph: Graph, catalog: Catalog, policy: Policy) -> Graph:
     cut = np.zeros(len(graph.upstream), dtype=bool)
     for domain, section in [(None, policy.defaults), *policy.domains.items()]:
         for rule in section.ignore_edges:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from qss.model.columns import WHOLE
 from qss.model.errors import NotFound, suggestion
 from qss.model.policy import Policy, Rules
-from qss.model.records import Job, Score
+from qss.model.records import FormerFeed, Job, Score
 from qss.scoring import trust
 from qss.scoring.catalog import Catalog
 from qss.scoring.columns import ColumnGraph, columns_of
+from qss.scoring.former import Feed, FormerLinks, feeds_by_node
 from qss.scoring.graph import UNREACHED, Graph, Nodes
 from qss.scoring.judging import CurrentCheck
 from qss.scoring.lineage import Lineage
@@ -53,10 +54,30 @@ class Structure:
     catalog: Catalog
     lineage: Lineage
     mapped_jobs: list[Job]
+    former_feeds: list[FormerFeed]
 
     @cached_property
     def columns(self) -> ColumnGraph:
-        return ColumnGraph(self.lineage, self.mapped_jobs, self.catalog)
+        once_read = (end for one in self._former for end in ((one.upstream, one.column), (one.downstream, one.target)))
+        return ColumnGraph(self.lineage, self.mapped_jobs, self.catalog, once_read)
+
+    @cached_property
+    def former_links(self) -> FormerLinks:
+        return FormerLinks(self._former, self.columns)
+
+    @cached_property
+    def last_rewired(self) -> Floats:
+        """By node, in epoch seconds: the last time that a job within its reach read what it no longer does."""
+        graph, times = self.lineage.graph, np.zeros(len(self.catalog))
+        for feed in self._former:
+            times[feed.upstream] = max(times[feed.upstream], feed.until.timestamp())
+        for _ in range(self.policy.defaults.max_hops - 1 if self._former else 0):
+            np.maximum.at(times, graph.upstream, times[graph.downstream])
+        return times
+
+    @cached_property
+    def _former(self) -> list[Feed]:
+        return feeds_by_node(self.former_feeds, self.catalog, self.policy)
 
     @cached_property
     def opted_out(self) -> Flags:
@@ -243,8 +264,13 @@ class Mesh:
         return np.asarray(dropped & ~(feeds_live & carries))
 
     def troubles(self, node: int) -> tuple[CurrentCheck, ...]:
-        """What fails on it, and what has been mended but still blocks other datasets."""
+        """What fails on it, and what still blocks the datasets that were built from it."""
         return (*self.standings[node].failures, *(self.exposed[node].checks if node in self.exposed else ()))
+
+    def blocking_above_rewiring(self) -> list[int]:
+        if not self.structure.former_feeds or not self._figures["blocking"].any():
+            return []
+        return list(np.flatnonzero(self._figures["blocking"] & (self.structure.last_rewired > 0)).tolist())
 
     def is_violation(self, node: int) -> bool:
         """Marked critical, yet without a suite."""

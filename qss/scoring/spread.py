@@ -22,7 +22,7 @@ _FORGIVEN_KEPT = 8
 
 
 class Exposed(NamedTuple):
-    """What a gating failure that has been mended still blocks."""
+    """What was built from a gating failure that no longer reaches it: it was mended, or a job has changed."""
 
     places: Nodes
     checks: tuple[CurrentCheck, ...]
@@ -88,7 +88,7 @@ class Spread:
         return bool(self._blocked_places[self._within(node, read_by)].any())
 
     def exposed_to(self, node: int, read_by: int | None = None) -> list[int]:
-        """The mended causes whose bad data it still holds."""
+        """The causes that no longer reach it, and whose bad data it still holds."""
         return [cause for cause, one in self.exposed.items() if np.isin(self._within(node, read_by), one.places).any()]
 
     def scores_of(self, node: int, read_by: int | None) -> tuple[float, float]:

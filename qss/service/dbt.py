@@ -28,7 +28,7 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
         return Effects(notices=[f"the store has a newer manifest of {project.source}, so this one was passed over"])
 
     jobs = _with_earlier_maps(db, manifest, old) if old else manifest.jobs
-    effects = store_lineage(db, project.source, manifest.datasets, jobs, whole=True)
+    effects = store_lineage(db, project.source, manifest.datasets, jobs, whole=True, changed_at=project.generated_at)
     effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
     if old:
         project.tested_at = old.tested_at
@@ -46,10 +46,8 @@ def store_invocation(db: Connection, invocation: Invocation) -> Effects:
             raise
         return Effects(notices=[f"its build times were left out: {error}"] * bool(invocation.built))
     tables = {id_: project.tables[id_] for id_ in invocation.built.keys() & project.tables.keys()}
-    run, views = invocation.id or str(invocation.time), set(project.views)
-    builds = [
-        Build(name, run, *invocation.built[id_], "live" if id_ in views else "copy") for id_, name in tables.items()
-    ]
+    run, kinds = invocation.id or str(invocation.time), project.build_kinds(invocation.full_refresh)
+    builds = [Build(name, run, *invocation.built[id_], kinds.get(id_, "copy")) for id_, name in tables.items()]
     if not invocation.outcomes:
         return Effects(touched=set(tables.values()), builds=builds)
     require_same_tables_tested(project, invocation.outcomes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -37,11 +38,11 @@ def store_entities(db: Connection, arrivals: Iterable[Entity], trust_their_score
     return changed
 
 
-def derive_lineage(db: Connection) -> Effects:
+def derive_lineage(db: Connection, now: datetime) -> Effects:
     """From all entities, since one table's fate bears on jobs that did not change."""
     entities = atlas_store.of_kind(db, "dataset", "process")
     jobs = list(jobs_of(entities))
-    effects = store_lineage(db, SOURCE, datasets_of(entities), jobs, whole=True)
+    effects = store_lineage(db, SOURCE, datasets_of(entities), jobs, whole=True, changed_at=now)
     store_builds(db, list(builds_of(jobs, entities)))
     return effects
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
 from sqlalchemy import Connection
 
 from qss.model.decisions import Decision
 from qss.model.records import Build, Retirement
 from qss.scoring.exposure import Spell, Trace, spells_in
+from qss.scoring.graph import distinct
 from qss.scoring.mesh import Mesh
 from qss.scoring.quality import judged
 from qss.scoring.spread import Exposed
@@ -18,7 +20,7 @@ from qss.store import builds, decisions, results
 
 @dataclass(frozen=True)
 class Aftermath:
-    """What mended gating failures have left behind. A snapshot keeps it, and works out again only what has changed."""
+    """What gating failures have left behind. A snapshot keeps it, and works out again only what has changed."""
 
     builds_revision: int | None = None
     spells: dict[int, list[Spell]] = field(default_factory=dict)
@@ -28,14 +30,13 @@ class Aftermath:
         if (revision := builds.newest_revision(db)) is None:
             return Aftermath()
         tracer, spells, exposed = Tracer(db, mesh), {}, dict[int, Exposed]()
-        for node in sorted({mesh.catalog.node_of[name] for name in results.names_with_past_failures(db)}):
+        mended = {mesh.catalog.node_of[name] for name in results.names_with_past_failures(db)}
+        for node in sorted({*mended, *mesh.blocking_above_rewiring()}):
             known = node in self.spells and node not in changed
-            found = self.spells[node] if known else tracer.spells(node)
-            spells[node] = [spell for spell in found if spell.mended_at and spell.last.check.gating]
-            if known and revision == self.builds_revision:
-                exposed |= {node: self.exposed[node]} if node in self.exposed else {}
-            elif spells[node] and len(places := tracer.trace(node, spells[node]).bad_places):
-                exposed[node] = Exposed(places, tuple(spell.last for spell in spells[node]))
+            spells[node] = self.spells[node] if known else [one for one in tracer.spells(node) if one.last.check.gating]
+            unchanged = known and revision == self.builds_revision
+            if left := self.exposed.get(node) if unchanged else tracer.left_behind(node, spells[node]):
+                exposed[node] = left
         return Aftermath(revision, spells, exposed)
 
 
@@ -45,14 +46,25 @@ class Tracer:
     mesh: Mesh
 
     def trace(self, cause: int, spells: Sequence[Spell] | None = None, towards: int | None = None) -> Trace:
-        return Trace(self.mesh, cause, self.spells(cause) if spells is None else spells, self.builds_of, towards)
+        closed_at = max((one.time for one in self._decided(cause) if one.kind == "close"), default=None)
+        spells = self.spells(cause) if spells is None else spells
+        return Trace(self.mesh, cause, spells, self.builds_of, towards, closed_at)
+
+    def left_behind(self, cause: int, spells: Sequence[Spell]) -> Exposed | None:
+        """What a failure still reaches is blocked without this."""
+        mended = [one for one in spells if one.mended_at]
+        left = [(mended, self.trace(cause, mended).bad_places)] if mended else []
+        if running := [one for one in spells if not one.mended_at and one.may_be_cut_off(self.mesh, cause)]:
+            left.append((running, self.trace(cause, running).cut_off_places))
+        checks = tuple(one.last for some, places in left if len(places) for one in some)
+        return Exposed(distinct(np.concatenate([places for _, places in left])), checks) if checks else None
 
     def spells(self, node: int) -> list[Spell]:
         """Less those that a steward has accepted, closed or retired."""
         mesh, names = self.mesh, self.mesh.catalog[node].names
         if mesh.structure.opted_out[node]:
             return []
-        decided = [one for one in self._decisions if node in mesh.catalog.fits(one.dataset)]
+        decided = self._decided(node)
         retirements: list[Retirement] = [
             one for some in results.retirements_by_name(self.db, names).values() for one in some
         ]
@@ -71,6 +83,9 @@ class Tracer:
         catalog = self.mesh.catalog
         by_name = builds.of(self.db, [name for node in nodes for name in catalog[node].names])
         return {node: _in_order(one for name in catalog[node].names for one in by_name.get(name, ())) for node in nodes}
+
+    def _decided(self, node: int) -> list[Decision]:
+        return [one for one in self._decisions if node in self.mesh.catalog.fits(one.dataset)]
 
     @cached_property
     def _decisions(self) -> list[Decision]:

@@ -94,7 +94,7 @@ def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
     if records.edges or records.source:
         effects.add(store_edges(db, records.edges, records.source))
     if records.entities and store_entities(db, records.entities):
-        effects.add(derive_lineage(db))
+        effects.add(derive_lineage(db, now))
     if records.runs:
         effects.add(store_events(db, records.runs, records.sightings, now))
     for manifest in records.manifests:

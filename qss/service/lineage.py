@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy import Connection
 
 from qss.model.intake import Effects
 from qss.model.records import Build, Dataset, Edge, Job
+from qss.service.former import lost_by, remember
 from qss.store import builds, lineage, results
 from qss.store.database import next_revision
 
@@ -16,9 +18,17 @@ PLAIN = "plain"
 
 
 def store_lineage(
-    db: Connection, source: str, datasets: Iterable[Dataset], jobs: Iterable[Job], whole: bool = False
+    db: Connection,
+    source: str,
+    datasets: Iterable[Dataset],
+    jobs: Iterable[Job],
+    whole: bool = False,
+    changed_at: datetime | None = None,
 ) -> Effects:
-    """A job with neither inputs nor outputs is removed. With `whole`, so is all that is not among these."""
+    """A job with neither inputs nor outputs is removed. With `whole`, so is all that is not among these.
+
+    With `changed_at` the jobs have really changed. Without, their description is corrected, for the past too.
+    """
     keyed = {job.key: job for job in jobs}
     stored = lineage.jobs_of(db, source) if whole else lineage.jobs_keyed(db, source, list(keyed))
     standing = {key: job for key, job in keyed.items() if job.inputs or job.outputs}
@@ -42,10 +52,12 @@ def store_lineage(
     lineage.remove_jobs(db, source, [job.key for job in gone])
     lineage.save_datasets(db, [record for _, record in different], revision)
     lineage.remove_datasets(db, source, list(forgotten))
-    rewired = [job for old, new in changed if not _same_edges(old, new) for job in (old, new) if job]
+    rewired = [*((old, new) for old, new in changed if not _same_edges(old, new)), *((old, None) for old in gone)]
+    if changed_at:
+        remember(db, lost_by(db, [(old, new) for old, new in rewired if old], changed_at))
     return Effects(
         new_edges=sum(_count_new_edges(*pair) for pair in changed),
-        touched={name for job in (*rewired, *gone) for name in job.outputs},
+        touched={name for pair in rewired for job in pair if job for name in job.outputs},
         forgotten=forgotten,
     )
 

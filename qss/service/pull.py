@@ -99,7 +99,7 @@ class Puller:
             changed = store_entities(db, self.found.entities.values(), trust_their_scores=full)
             self.found.entities.clear()
             if changed or ignored:
-                derive_lineage(db)
+                derive_lineage(db, self._service.clock())
                 self._catalog = None
         self.report.entities += changed
         return changed

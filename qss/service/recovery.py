@@ -14,6 +14,7 @@ from qss.scoring.incidents import node_of
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.exposure import Tracer
+from qss.service.former import forget_old
 from qss.service.incidents import find_incident, summaries
 from qss.service.snapshots import Snapshot
 from qss.store import incidents, results
@@ -57,6 +58,7 @@ def settle(db: Connection, mesh: Mesh, uncleared: list[Incident], now: datetime)
         in_hand = {node_of(mesh, incident) for incident in uncleared}
         done = [name for name in past if mesh.catalog.node_of.get(name) not in in_hand]
         results.settle(db, done, received_before=now - LATE_BUILDS)
+    forget_old(db, now)
 
 
 def _rebuilds(mesh: Mesh, traces: dict[int, Trace], incident: Incident) -> list[Rebuild]:
@@ -81,6 +83,7 @@ def _rebuilds(mesh: Mesh, traces: dict[int, Trace], incident: Incident) -> list[
             owners=mesh.owners(node),
             state="rebuilt" if node in rebuilt else "ready" if still_to_do[node] == 1 else "waiting",
             rebuilt_at=rebuilt.get(node),
+            full_refresh=any(trace.needs_full_refresh(node) for trace in traces.values()),
         )
         for node in sorted(steps, key=lambda node: (steps[node], node))
     ]

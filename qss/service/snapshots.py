@@ -17,7 +17,7 @@ from qss.scoring.lineage import build_lineage
 from qss.scoring.mesh import Mesh, Structure
 from qss.scoring.quality import Assessment, Standing, assess, can_fault_a_pass, spotless_standing
 from qss.service.exposure import Aftermath
-from qss.store import atlas, contracts, decisions, lineage, policies, results, unread
+from qss.store import atlas, contracts, decisions, former, lineage, policies, results, unread
 from qss.store.bulk import chunks
 from qss.store.database import Revisions, revisions
 from qss.store.lineage_cache import LineageCache
@@ -98,7 +98,7 @@ def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: Lineage
         if cache:
             cache.put(current.structure_key, edges)
     mapped = lineage.mapped_jobs(db) if policy.defaults.column_aware and edges.all_jobs_mapped.any() else []
-    structure = Structure(policy, catalog, edges, mapped)
+    structure = Structure(policy, catalog, edges, mapped, former.feeds(db))
     mesh = Mesh.of(structure, _all_standings(db, structure, history, now))
     aftermath = Aftermath().updated(db, mesh, ())
     return Snapshot(mesh.with_exposed(aftermath.exposed), history, _notes(db, now), now, current, aftermath)

@@ -101,13 +101,14 @@ def close(service: Service, request: Decide) -> DecisionView:
     with _deciding(service) as desk:
         incident, tracer = desk.open_incident(request.id), Tracer(desk.db, desk.mesh)
         service.caller.require(incident.domain, f"incident {incident.id}")
+        causes = nodes_of(desk.mesh, [incident])
         covers = [
             spell.last.as_failing(desk.mesh.catalog[node].id)
-            for node in nodes_of(desk.mesh, [incident])
+            for node in causes
             for spell in tracer.spells(node)
             if spell.mended_at
         ]
-        if not covers:
+        if not covers and desk.mesh.exposed.keys().isdisjoint(causes):
             raise InvalidInput(f"no failure of incident {incident.id} has been mended yet; see `qss override`")
         next_revision(desk.db, structure=True)
         return desk.decide("close", incident.domain, incident.dataset, incident, request.reason, covers=tuple(covers))

@@ -78,6 +78,6 @@ def _load(db: Connection, condition: ColumnElement[bool]) -> dict[str, Entity]:
         entity.tags, entity.former_names = tuple(entity.tags or ()), tuple(entity.former_names or ())
         entity.links = tuple(Link(*link) for link in entity.links or ())
         if entity.workings:
-            key, columns, runs = entity.workings
-            entity.workings = Workings(key, columns, [(start, end) for start, end in runs])
+            key, columns, runs, makes_view = entity.workings
+            entity.workings = Workings(key, columns, [(start, end) for start, end in runs], makes_view)
     return entities

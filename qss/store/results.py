@@ -141,6 +141,11 @@ def any_unsettled(db: Connection) -> bool:
     return db.scalar(_ANY_UNSETTLED) is not None
 
 
+def first_unsettled(db: Connection) -> datetime | None:
+    time: datetime | None = db.scalar(select(func.min(results.c.time)).where(_IS_UNSETTLED))
+    return time
+
+
 def names_with_past_failures(db: Connection, received_before: datetime | None = None) -> list[str]:
     """A failure can be mended while its result is still needed, for the checks that a later one left out."""
     later = results.alias()

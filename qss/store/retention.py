@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exis
 
 from qss.store import decisions as decision_store
 from qss.store import tables as t
+from qss.store.results import first_unsettled
 
 BATCH = 10_000
 
@@ -69,7 +70,7 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
     yield t.runs, [t.runs.c.time < before, replaced | says_nothing]
 
     newer = t.builds.alias()
-    first_failure = db.scalar(select(func.min(t.results.c.time)).where(t.results.c.unsettled)) or before
+    first_failure = first_unsettled(db) or before
     rebuilt = exists().where(
         newer.c.dataset == t.builds.c.dataset,
         newer.c.kind != "void",

@@ -139,6 +139,18 @@ builds = Table(
     Index("builds_by_revision", "revision"),
 )
 
+former_feeds = Table(
+    "former_feeds",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("upstream", Text, nullable=False),
+    Column("column", Text, nullable=False),
+    Column("downstream", Text, nullable=False),
+    Column("target", Text, nullable=False),
+    Column("until", UtcTime, nullable=False),
+    Index("former_feeds_by_time", "until"),
+)
+
 runs = Table(
     "runs",
     metadata,

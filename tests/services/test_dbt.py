@@ -100,6 +100,19 @@ def test_a_failure_stands_until_its_test_passes_or_leaves_the_project(shop, worl
     assert not world.holds(REPORT)
 
 
+def test_an_incremental_model_keeps_bad_rows_until_a_full_refresh(shop, world):
+    (shop.folder / "models" / "log.sql").write_text(
+        '{{ config(materialized="incremental") }} select id from {{ source("billing", "payments") }}'
+    )
+    world.result("billing.payments", "F")
+    shop.report("run --select log")
+    world.result("billing.payments", "P")
+    shop.report("run --select log")
+    assert world.holds("shop.log")
+    shop.report("run --select log --full-refresh")
+    assert not world.holds("shop.log")
+
+
 def validate_ledger(amounts):
     context = gx.get_context(mode="ephemeral")
     batch = (

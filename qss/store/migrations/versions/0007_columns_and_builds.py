@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from qss.store.migrations.columns import Time, key, required
+from qss.store.migrations.columns import Serial, Time, key, required
 
 revision = "0007"
 down_revision = "0006"
@@ -25,4 +25,11 @@ def upgrade() -> None:
         required("kind", sa.Text),
         required("revision", sa.BigInteger),
         sa.Index("builds_by_revision", "revision"),
+    )
+    op.create_table(
+        "former_feeds",
+        key("serial", Serial),
+        *(required(name, sa.Text) for name in ("upstream", "column", "downstream", "target")),
+        required("until", Time),
+        sa.Index("former_feeds_by_time", "until"),
     )
