@@ -17,7 +17,7 @@ _OPTION = "QSS_KAFKA_OPTION_"
 def client_options(servers: str) -> dict[str, Any]:
     """`QSS_KAFKA_OPTION_SASL_PASSWORD` sets librdkafka's `sasl.password`, and so on."""
     given = {name[len(_OPTION) :]: value for name, value in os.environ.items() if name.startswith(_OPTION)}
-    options = {name.lower().replace("_", "."): value for name, value in given.items()}
+    options = {name.lower().replace("_", ".").replace("log.level", "log_level"): value for name, value in given.items()}
     return {"bootstrap.servers": servers, "enable.metrics.push": False, **options}
 
 
@@ -28,6 +28,7 @@ class KafkaSender:
         except ImportError:
             raise Unreachable("confluent-kafka is not installed; install the extra `kafka`") from None
         own = {"acks": "all", "compression.type": "gzip", "message.timeout.ms": round(timeout * 1000), "log_level": 0}
+        own["message.max.bytes"] = 50_000_000  # counted before compression; the broker's own limit is counted after
         try:
             self._producer = Producer({**own, **client_options(servers)})
         except KafkaException as error:

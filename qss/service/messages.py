@@ -34,6 +34,12 @@ def store_messages(service: Service, arrivals: Sequence[Arrival]) -> dict[str, s
     return problems
 
 
+def note_expired(service: Service, places: Sequence[str]) -> None:
+    problem, now = "Kafka deleted these before they were read; run their checkpoints again", service.clock()
+    with service.store.write() as db:
+        unread.add(db, [Unreadable(place, place, None, now, problem) for place in places])
+
+
 def _read(arrival: Arrival, now: datetime) -> Records:
     records = recognise.read(arrival.content, Context(now, sent_at=arrival.time))
     if not records.holds_only(*("runs", "sightings", "errors") * arrival.is_lineage, "results"):

@@ -1,16 +1,16 @@
 """Ingest Kafka topics. An offset is committed only once its message is stored, or on record as unreadable."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from confluent_kafka import Consumer, KafkaException, Message
+from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
 from ge_actions.errors import DeliveryError, Unreachable
 from ge_actions.kafka import KafkaSender, client_options
 from qss.model.errors import InvalidInput, Unavailable
 from qss.service.core import Service
-from qss.service.messages import Arrival, store_messages
+from qss.service.messages import Arrival, note_expired, store_messages
 from qss.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -28,17 +28,32 @@ def consume(service: Service, servers: str, settings: Settings, beat: Callable[[
         dead_letters = KafkaSender(servers, timeout=10)
     except (KafkaException, Unreachable) as error:
         raise InvalidInput(f"the Kafka options are wrong: {error}") from None
-    consumer.subscribe(list(filter(None, [settings.kafka_topic, settings.kafka_lineage_topic])))
+    expired: list[str] = []
+    topics = list(filter(None, [settings.kafka_topic, settings.kafka_lineage_topic]))
+    consumer.subscribe(topics, on_assign=lambda _, partitions: expired.extend(_expired(consumer, partitions)))
     try:
         while not service.shared.stopping.is_set():
             beat()
             messages = {_place(one): one for one in consumer.consume(BATCH, timeout=0.2) if _is_a_message(one)}
             arrivals = [_arrival(one, one.topic() == settings.kafka_lineage_topic) for one in messages.values()]
-            if arrivals and (problems := _store_patiently(service, arrivals, beat)) is not None:
+            if (arrivals or expired) and (problems := _store_patiently(service, arrivals, expired, beat)) is not None:
+                expired.clear()
                 _dead_letter(dead_letters, messages, problems)
-                _commit(consumer)
+                if arrivals:
+                    _commit(consumer)
     finally:
         consumer.close()
+
+
+def _expired(consumer: Consumer, partitions: list[TopicPartition]) -> Iterator[str]:
+    """The places of the messages that the topic's retention took first. librdkafka skips them without a word."""
+    try:
+        for committed in consumer.committed(partitions, timeout=10):
+            watermarks = consumer.get_watermark_offsets(committed, timeout=10)
+            if watermarks and 0 <= committed.offset < watermarks[0]:
+                yield f"{committed.topic}[{committed.partition}]@{committed.offset} to {watermarks[0] - 1}"
+    except KafkaException as error:
+        log.warning("could not tell whether messages have expired unread: %s", error)
 
 
 def _is_a_message(event: Message) -> bool:
@@ -59,10 +74,14 @@ def _arrival(message: Message, is_lineage: bool) -> Arrival:
     return Arrival(_place(message), message.key() or b"", message.value() or b"", time, is_lineage)
 
 
-def _store_patiently(service: Service, arrivals: list[Arrival], beat: Callable[[], None]) -> dict[str, str] | None:
+def _store_patiently(
+    service: Service, arrivals: list[Arrival], expired: list[str], beat: Callable[[], None]
+) -> dict[str, str] | None:
     """None if the process is stopped while the store is down."""
     while True:
         try:
+            if expired:
+                note_expired(service, expired)
             return store_messages(service, arrivals)
         except Unavailable as error:
             log.warning("%s; trying again", error)

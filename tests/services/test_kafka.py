@@ -2,6 +2,7 @@ import json
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from ge_actions import QualityWarning
 from ge_actions.kafka import KafkaSender
@@ -75,3 +76,20 @@ def test_no_offset_is_committed_while_the_store_is_down(company, postgres, topic
     company.start("consume")
     eventually(lambda: committed(kafka, topic) == 1)
     assert company.world.holds("b")
+
+
+def test_messages_that_expired_unread_are_reported_and_a_large_one_arrives(company, topic, kafka):
+    sender, admin = KafkaSender(kafka.address, 10), AdminClient({"bootstrap.servers": kafka.address})
+    sender.send_result(topic, {"dataset": "a", "checks": checks("P")})
+    consumer = company.start("consume", QSS_KAFKA_OPTION_LOG_LEVEL="3")
+    eventually(lambda: committed(kafka, topic) == 1)
+    assert (stop(consumer), company.world.findings("unread_messages")) == (0, [])
+
+    sender.send_result(topic, {"dataset": "a", "checks": checks("F")})
+    for deletion in admin.delete_records([TopicPartition(topic, number, -1) for number in range(2)]).values():
+        deletion.result()
+    sender.send_result(topic, {"dataset": "a", "checks": checks("F" + "p" * 25_000)})
+    company.start("consume")
+    eventually(lambda: committed(kafka, topic) == 3)
+    assert "@1 to 1: Kafka deleted these" in company.world.findings("unread_messages")[0].message
+    assert company.world.holds("a")
