@@ -2,11 +2,13 @@
 
 import logging
 import signal
+import ssl
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from qss.model.errors import InvalidInput
 from qss.service.background import BackgroundScorer
 from qss.service.core import Service
 from qss.settings import Settings
@@ -22,14 +24,22 @@ class RunQueue:
         self._redis, self._lease = build_redis(settings), settings.lease
         from celery import Celery
 
-        self._app = Celery("qss", broker=settings.redis_url and settings.redis_url.get_secret_value())
+        url = settings.redis_url.get_secret_value() if settings.redis_url else ""
+        self._app = Celery("qss")
         self._app.conf.update(
+            broker_read_url=url,  # unlike `broker_url`, these two win over a CELERY_BROKER_URL that is meant for others
+            broker_write_url=url,
+            broker_use_ssl=url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},  # by default it is none
             task_default_queue=_QUEUE,
             task_ignore_result=True,
             broker_connection_max_retries=None,
             broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 10, "interval_max": 4},
             worker_enable_remote_control=False,
         )
+        try:
+            self._app.connection_for_write().get_transport_cls()
+        except (KeyError, TypeError):
+            raise InvalidInput("Celery cannot use QSS_REDIS_URL; give redis[s]://[USER:PASSWORD@]HOST:6379/0") from None
         self._wanted = threading.Event()
 
     def take_over(self, service: Service) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,12 +15,14 @@ from prometheus_client.parser import text_string_to_metric_families
 from qss.model import operations as op
 from qss.model.errors import InvalidInput
 from qss.service.lease import Lease
+from qss.settings import Settings
 from qss.store import lineage, scores
 from qss.store.lineage_cache import LineageCache
+from qss.worker.queue import RunQueue
 from tests.checkpoints import register
 from tests.servers import eventually
 from tests.services.company import logged, stop
-from tests.world import World, checks, qss_json
+from tests.world import World, checks, qss, qss_json
 
 pytestmark = pytest.mark.services
 
@@ -201,3 +204,15 @@ def test_a_validation_on_demand_runs_in_a_worker(company, tmp_path):
         120,
     )
     assert (job.error, job.failing_checks, stored(company.world)) == (None, ["total in range"], {"risk.exposure": 0})
+
+
+@pytest.mark.parametrize("url", ["unix://{folder}/redis.sock", "redis://127.0.0.1:{port}?db=3"])
+def test_a_redis_url_that_celery_cannot_use_is_refused_at_the_start(world, redis, tmp_path, monkeypatch, url):
+    monkeypatch.setenv("QSS_REDIS_URL", url.format(folder=tmp_path, port=redis.port))
+    assert "Celery cannot use QSS_REDIS_URL" in qss("worker", status=1).stderr
+
+
+def test_the_broker_is_our_redis_and_its_certificate_is_checked(redis, monkeypatch):
+    monkeypatch.setenv("CELERY_BROKER_URL", "memory://")
+    connection = RunQueue(Settings(redis_url=redis.url.replace("redis:", "rediss:")))._app.connection_for_write()
+    assert (connection.port, connection.ssl) == (redis.port, {"ssl_cert_reqs": ssl.CERT_REQUIRED})
