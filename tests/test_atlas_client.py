@@ -112,7 +112,7 @@ def test_only_what_an_import_confirms_counts_as_written(confirmed, failed, sent_
 
 @responses.activate
 def test_our_own_writes_do_not_come_back_as_changes_where_they_move_the_timestamp(world):
-    definitions = [{"name": "DataSet"}, {"name": "ge_validation_result"}]
+    definitions = [{"name": "DataSet"}, {"name": "Process"}, {"name": "ge_validation_result"}]
     responses.get(f"{TWO}/api/atlas/v2/types/typedefs/", json={"entityDefs": definitions})
     written = responses.post(f"{TWO}/api/atlas/v2/entity/guid/g/businessmetadata", status=204)
 

@@ -32,14 +32,20 @@ class Pull:
     def __init__(self, atlas: Atlas, ignored_types: Iterable[str], stored: Lookup, now: datetime) -> None:
         self._atlas = atlas
         self._stored = stored
-        self.types = Types(atlas.definitions(type="entity")["entityDefs"], ignored_types)
+        definitions = atlas.definitions(type="entity").get("entityDefs") or []
+        self.types = Types(definitions, ignored_types)
+        withheld = self.types.withheld(definitions)
+        lack = f"our Atlas user lacks the privilege type-read on {', '.join(withheld[:5])}"
+        if {"DataSet", "Process"} & set(withheld):
+            raise NotAllowed(lack, 403)
         self.began = atlas.client.server_time or now
         """By Atlas's clock, which is the one that stamps its entities."""
         self.has_our_types = bool(self.types.named("result"))
         self.entities: dict[str, Entity] = {}
         self.result_headers: list[Json] = []
         self.hidden = self._visible = 0
-        self.problems: set[str] = set()
+        self.types_withheld = len(withheld)
+        self.problems: set[str] = {f"{lack}, so lineage may be missing"} if withheld else set()
 
     def everything(self, known_guids: Collection[str]) -> None:
         processes = {header["guid"] for header in self._list(self._by_type("dataset", "process", "suite"))}

@@ -81,7 +81,8 @@ class Atlas:
             "attributes": sorted(set(attributes)),
             "includeSubTypes": False,
             "includeClassificationAttributes": True,
-            # In guid order and with deleted entities, a write between two pages can only push rows further back.
+            # In guid order and with deleted entities, a write between two pages can only push rows further back,
+            # or swap neighbours: Solr sorts by one part of the guid.
             "sortBy": "__guid",
             "excludeDeletedEntities": False,
             "limit": self.page_size,
@@ -126,9 +127,9 @@ class Atlas:
         return dict(self.client.discovery.faceted_search({**page.query, "offset": page.offset}))
 
     def _pages_after(self, page: _Page, size: int, estimate: int) -> list[_Page]:
-        end = page.offset + size
-        # Pages that are read at once overlap a little, so that a row pushed over their border is in one of them.
+        # Pages overlap a little, so that a row which moves over their border is in one of them.
         step = size - size // 50
+        end = page.offset + (step if size == page.query["limit"] else size)
         extra = min(self.workers - 1, max(estimate - end, 0) // step) if size >= _WORTH_A_THREAD else 0
         return [_Page(page.query, end + number * step, number == extra) for number in range(extra + 1)]
 

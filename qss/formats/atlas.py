@@ -99,8 +99,9 @@ def updated_at(raw: Json) -> int:
 
 
 def references(raw: Json, where: str, side: str) -> list[Json]:
+    """Since Atlas 2.3, a link to a damaged vertex is listed as null."""
     found = section(raw, where).get(side) or []
-    return [_mapping(one) for one in (found if isinstance(found, list) else [found])]
+    return [_mapping(one) for one in (found if isinstance(found, list) else [found]) if one is not None]
 
 
 def _links(raw: Json, side: str, types: Types, local: Mapping[str, str | None]) -> list[Link]:

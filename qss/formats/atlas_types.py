@@ -35,6 +35,12 @@ class Types:
         self._lineage = cache(self._with_ancestors)
         self.is_ignored = cache(self._is_ignored)
 
+    def withheld(self, definitions: Iterable[Mapping[str, Any]]) -> list[str]:
+        """Since 2.2, Atlas leaves out the types that a user may not read. Their parents still name them."""
+        ours = (one for one in definitions if self.kind_of({"typeName": one["name"]}))
+        named = {*(name for one in ours for name in one.get("subTypes") or ()), "DataSet", "Process"}
+        return sorted(name for name in named - self._parents.keys() if not self.is_ignored(name))
+
     def named(self, kind: Kind) -> list[str]:
         return sorted(name for name in self._parents if self.kind_of({"typeName": name}) == kind)
 

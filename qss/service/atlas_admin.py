@@ -88,7 +88,9 @@ def atlas_findings(service: Service) -> Iterator[Finding]:
         last = f"was last read at {time_text(state.pulled_at)}" if state.pulled_at else "has never been read"
         yield Finding(code="stale_pull", level="warning", message=f"Atlas {last}; run or schedule `qss score`")
     if state.hidden:
-        message = f"{state.hidden:,} entities are hidden from our Atlas user, so lineage or results may be missing"
+        message = (
+            f"{state.hidden:,} entities or types are hidden from our Atlas user, so lineage or results may be missing"
+        )
         yield Finding(code="atlas_hidden_entities", level="warning", message=message)
     for one in unreadable:
         message = f"the result {one.name} in Atlas does not count: {one.problem}"

@@ -78,7 +78,7 @@ class Puller:
         self._carry_over_renames()
 
         progress = {"pulled_at": self._began, "watermark": self.found.began, "selection": self._selection}
-        hidden = self.found.hidden if self.report.full else max(self.found.hidden, state.hidden)
+        hidden = max(self.found.hidden, self.found.types_withheld, 0 if self.report.full else state.hidden)
         with self._service.store.write() as db:
             full_pull_at = self._began if self.report.full else atlas_store.state(db).full_pull_at
             atlas_store.update_state(db, **progress, hidden=hidden, full_pull_at=full_pull_at)

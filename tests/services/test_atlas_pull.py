@@ -305,6 +305,19 @@ def test_a_user_that_can_no_longer_read_does_not_count_as_a_pull(world, hook, co
     assert world.gate(hook("risk.t")).pulled_at == pulled_at
 
 
+@pytest.mark.parametrize("withheld", ["kafka_topic", "Process"])
+def test_types_that_a_newer_atlas_leaves_out_are_reported(world, hook, monkeypatch, withheld):
+    hook.chain("x", "y")
+    pull(world)
+    typedefs = world.service.atlas.client.typedef
+    definitions = world.service.atlas.definitions(type="entity")["entityDefs"]
+    readable = {"entityDefs": [one for one in definitions if one["name"] != withheld]}
+    monkeypatch.setattr(typedefs, "get_all_typedefs", lambda _: readable)
+    report = world.score()
+    assert f"type-read on {withheld}" in (report.errors or report.pull.problems)[0]
+    assert (bool(report.errors), hook.short(world.lineage())) == (withheld == "Process", {"x > y"})
+
+
 def test_hives_queries_column_lineage_and_executions_give_maps_and_builds(world, hook):
     hook.tables("a.src", "b.out")
     for column in ("a.src.x", "b.out.total"):
