@@ -19,7 +19,7 @@ JOBS = 1_000
 
 
 def load_manifest(file: Path, number: int) -> float:
-    """From the file's bytes to the commit, into an empty store."""
+    """From the file's bytes to the commit."""
     service = Service(Store(f"sqlite:///{file.with_name(f'{number}.db')}"))
     service.store.migrate()
     return seconds(lambda: ingest(service, Upload(content=file.read_bytes())))
@@ -43,14 +43,20 @@ def rate(port: int, token: str, producers: int, route: str, bodies: list[str]) -
 
 
 def manifest_table(folder: Path) -> None:
-    file = folder / "manifest.json"
-    file.write_text(json.dumps(large_manifest()))
-    pairs = [(load_json(file), load_manifest(file, number)) for number in range(REPEATS)]
-    baseline, ours = map(statistics.median, zip(*pairs, strict=True))
+    file, later, document = folder / "manifest.json", folder / "later.json", large_manifest()
+    file.write_text(json.dumps(document))
+    for model in [one for one in document["nodes"].values() if one["resource_type"] == "model"][::50]:
+        model["compiled_code"] += " and id > 0"
+    later.write_text(json.dumps(document))
+    rounds = [(load_json(file), load_manifest(file, n), load_manifest(later, n)) for n in range(REPEATS)]
+    baseline, *ours = map(statistics.median, zip(*rounds, strict=True))
     print(
         f"| a manifest of {file.stat().st_size / 1e6:.0f} MB | time | times `json.load` | target |\n|---|---|---|---|"
     )
-    print(f"| `json.load` | {baseline:.2f} s | | |\n| read and stored | {ours:.2f} s | {ours / baseline:.1f} | 4 |\n")
+    print(f"| `json.load` | {baseline:.2f} s | | |")
+    for label, taken in zip(("into an empty store", "again, with 2% of its queries changed"), ours, strict=True):
+        print(f"| {label} | {taken:.2f} s | {taken / baseline:.1f} | 4 |")
+    print()
 
 
 def events_table(folder: Path) -> None:

@@ -1,10 +1,12 @@
 import json
+from unittest.mock import patch
 
 import networkx as nx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qss.formats.sql import read_sql
 from qss.model import operations as op
 from tests.artifacts import manifest, node
 from tests.events import DB, column_checks, event, job, mapped
@@ -121,6 +123,22 @@ def test_dbts_compiled_code(world):
     assert project(star, -9) == known == project(None, -8)
     assert project(star, -7, materialized="incremental", unique_key="a") == ({"a": ["*"], "b": ["b"]}, True)
     assert project(star, -6, **{"post-hook": [{"sql": "delete from x"}]}) == ({}, False)
+
+
+def test_a_dbt_query_is_parsed_again_only_if_it_or_its_inputs_columns_change(world):
+    def parsed_for(columns, at):
+        queries = {"first": f"select {columns} from db.main.raw", "later": "select * from db.main.first"}
+        models = [
+            node(f"model.p.{name}", parent, compiled_code=queries[name], config={"materialized": "table"})
+            for name, parent in (("first", "source.p.raw"), ("later", "model.p.first"))
+        ]
+        with patch("qss.formats.sql.read_sql", wraps=read_sql) as parse:
+            world.ingest(manifest(node("source.p.raw"), *models, at=at))
+        return parse.call_count, list(maps(world)["first", "later"][0])
+
+    versions = ["a", "a", "b as a", "a, b"]
+    found = [parsed_for(columns, at) for at, columns in enumerate(versions, -9)]
+    assert found == [(2, ["a"]), (0, ["a"]), (1, ["a"]), (2, ["a", "b"])]
 
 
 def test_what_real_tools_wrote(world):

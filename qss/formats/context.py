@@ -1,8 +1,9 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from ge_actions.identity import iso_time
+from qss.model.dbt import Query
 from qss.model.errors import InvalidInput
 from qss.model.limits import MAX_CLOCK_LEAD
 
@@ -24,6 +25,8 @@ class Context:
     """A message's own time. It stands for a missing one, so the same words in a later message are a new result."""
     source: str | None = None
     """The user's name for a dbt project, or for where plain edges come from."""
+    stored_queries: Callable[[str], Mapping[str, Query]] = lambda source: {}
+    """Of a dbt project."""
 
     def check_time(self, time: datetime, place: str) -> datetime:
         if time > self.now + MAX_CLOCK_LEAD:

@@ -2,34 +2,50 @@
 
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
+from importlib.metadata import version
 
+from ge_actions.identity import digest
 from qss.formats.dbt_nodes import Node
 from qss.model.columns import WHOLE, Maps, column_key, column_map
+from qss.model.dbt import Query
 
 
-def model_maps(nodes: Mapping[str, Node], names: Mapping[str, str], adapter: str) -> dict[str, Maps]:
-    """By model, and then by table in lower case. Parents go first, since their columns are what `select *` means."""
-    models = {id_: node for id_, node in nodes.items() if id_ in names and _is_just_its_query(node)}
-    if not models:
-        return {}
-    from qss.formats.sql import read_sql  # slow to import
+class ModelMaps:
+    """Parsing takes five times as long as all else in a manifest, so a query that is `stored` is not parsed again."""
 
-    try:
-        order = [
-            id_ for id_ in TopologicalSorter({i: n.parents for i, n in nodes.items()}).static_order() if id_ in models
-        ]
-    except CycleError:
-        return {}
-    columns: dict[str, list[str]] = {}
-    found = {}
-    for id_ in order:
-        node = models[id_]
-        if reading := read_sql(node.compiled_code, adapter, columns.get):
-            # An incremental model's table may have columns that its query has since lost, and is merged by its key.
-            if WHOLE not in reading.columns and node.config.materialized != "incremental":
-                columns[names[id_].lower()] = reading.columns
-            found[id_] = _with_key(reading.maps, set(map(column_key, node.config.unique_key)))
-    return found
+    def __init__(self, adapter: str, stored: Mapping[str, Query]) -> None:
+        self._adapter, self._stored = adapter, stored
+        self._parser = [adapter, version("sqlglot"), version("quality-scoring-service")]
+        self.maps: dict[str, Maps] = {}
+        """Of the models that were parsed, by table in lower case."""
+        self.queries: dict[str, Query] = {}
+
+    def read(self, nodes: Mapping[str, Node], names: Mapping[str, str], inputs: Mapping[str, list[str]]) -> None:
+        """Parents go first, since their columns are what `select *` means."""
+        try:
+            order = list(TopologicalSorter({id_: node.parents for id_, node in nodes.items()}).static_order())
+        except CycleError:
+            return
+        columns: dict[str, list[str]] = {}
+        for id_ in order:
+            if id_ in names and _is_just_its_query(node := nodes[id_]):
+                schema = {name.lower(): columns.get(name.lower()) for name in inputs[id_]}
+                key = digest([node.compiled_code, node.config.unique_key, schema, self._parser], 16)
+                stored = self._stored.get(id_)
+                self.queries[id_] = (
+                    stored if stored and stored.key == key else Query(key, self._parse(id_, node, schema))
+                )
+                # An incremental model's table may have columns that its query has since lost.
+                if node.config.materialized != "incremental":
+                    columns[names[id_].lower()] = self.queries[id_].columns
+
+    def _parse(self, id_: str, node: Node, schema: Mapping[str, list[str] | None]) -> list[str]:
+        from qss.formats.sql import read_sql  # slow to import
+
+        if (reading := read_sql(node.compiled_code, self._adapter, schema.get)) is None:
+            return []
+        self.maps[id_] = _with_key(reading.maps, set(map(column_key, node.config.unique_key)))
+        return [] if WHOLE in reading.columns else reading.columns
 
 
 def _is_just_its_query(node: Node) -> bool:
@@ -43,6 +59,7 @@ def _is_just_its_query(node: Node) -> bool:
 
 
 def _with_key(maps: Maps, key: set[str]) -> Maps:
+    """Rows are merged by it, so what feeds it bears on them all."""
     if not key:
         return maps
     return {

@@ -10,7 +10,7 @@ from ge_actions.dimensions import dimension_of
 from ge_actions.gx_checks import author_settings
 from ge_actions.identity import digest
 from qss.formats.context import Context
-from qss.formats.dbt_columns import model_maps
+from qss.formats.dbt_columns import ModelMaps
 from qss.formats.dbt_nodes import ManifestFile, Node
 from qss.model.columns import Maps, packed
 from qss.model.dbt import SOURCE, DataTest, Manifest, Project
@@ -39,6 +39,8 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, not
         datasets, tests = graph.datasets(), graph.tests(notice)
     except ValueError as error:
         raise InvalidInput(f"{place}{error}") from None
+    models = ModelMaps(file.metadata.adapter_type, context.stored_queries(source))
+    models.read(graph.nodes, graph.names, graph.inputs)
     project = Project(
         source=source,
         generated_at=file.metadata.generated_at,
@@ -52,8 +54,9 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, not
             if (config := graph.nodes[id_].config).materialized == "incremental" and not config.full_refresh
         },
         checksums={id_: node.checksum for id_ in graph.names if (node := graph.nodes[id_]).checksum},
+        queries=models.queries,
     )
-    jobs = graph.jobs(model_maps(graph.nodes, graph.names, file.metadata.adapter_type))
+    jobs = graph.jobs(models.maps)
     uncompiled = {id_ for id_ in graph.names if not graph.nodes[id_].compiled_code}
     return Manifest(project, datasets, jobs, context.source is not None, uncompiled)
 
@@ -78,18 +81,20 @@ class _Graph:
         for id_, node in self.nodes.items():
             for parent in node.parents:
                 self._children[parent].append(id_)
+        self.inputs = {
+            id_: sorted(self._nearest(self._parents(id_), self._parents) - {name}) for id_, name in self.names.items()
+        }
 
     def datasets(self) -> list[Dataset]:
         # Where a source names a table that the project also builds, the model comes later and wins.
         return list({name: self._dataset(id_) for id_, name in self.names.items()}.values())
 
     def jobs(self, maps: Mapping[str, Maps]) -> list[Job]:
-        jobs = []
-        for id_, name in self.names.items():
-            if inputs := sorted(self._nearest(self.nodes[id_].parents, self._parents) - {name}):
-                by_table = maps.get(id_, {})
-                jobs.append(Job(self._source, id_, inputs, [name], columns=packed(maps_of_inputs(by_table, inputs))))
-        return jobs
+        return [
+            Job(self._source, id_, inputs, [self.names[id_]], columns=packed(maps_of_inputs(maps.get(id_, {}), inputs)))
+            for id_, inputs in self.inputs.items()
+            if inputs
+        ]
 
     def tests(self, notice: Notice) -> dict[str, DataTest]:
         tests = {}

@@ -22,6 +22,15 @@ class DataTest(NamedTuple):
     """False for the freshness of a source that sets no threshold."""
 
 
+class Query(NamedTuple):
+    """A model's compiled code, once parsed."""
+
+    key: str
+    """A digest of all that its column maps depend on."""
+    columns: list[str]
+    """Of its result; none if they are not all known."""
+
+
 class Project(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
@@ -36,6 +45,7 @@ class Project(BaseModel):
     """Each with whether it heeds --full-refresh."""
     checksums: dict[str, str] = {}
     """Of each model's source."""
+    queries: dict[str, Query] = {}
     tested_at: datetime | None = None
     """The time of its newest results."""
 

@@ -2,21 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from qss.formats import recognise
 from qss.formats.context import Context
+from qss.model.dbt import Query
 from qss.model.errors import Forbidden, InvalidInput
 from qss.model.intake import Records
 from qss.model.requests import Upload
 from qss.service.core import Service
-from qss.store import policies
+from qss.store import dbt, policies
 
 
 def read_upload(service: Service, upload: Upload) -> Records:
     with service.store.read() as db:
         ignored_types = policies.current(db).defaults.atlas_ignore_types
     context = Context(
-        service.clock(), upload.dataset, upload.datasets, ignored_types, upload.call_began, source=upload.source
+        service.clock(),
+        upload.dataset,
+        upload.datasets,
+        ignored_types,
+        upload.call_began,
+        source=upload.source,
+        stored_queries=partial(_stored_queries, service),
     )
     with naming(upload):
         records = recognise.read(upload.content, context)
@@ -27,6 +35,11 @@ def read_upload(service: Service, upload: Upload) -> Records:
     if upload.source and not (records.source or records.manifests or records.invocations):
         records.notices.append("--source names only a dbt project or a file of edges, so it was not used")
     return records
+
+
+def _stored_queries(service: Service, source: str) -> dict[str, Query]:
+    with service.store.read() as db:
+        return next((project.queries for project in dbt.projects(db, source)), {})
 
 
 @contextmanager
