@@ -6,6 +6,7 @@ import pytest
 
 from qss.model.errors import InvalidInput, TooLarge
 from tests.samples import COUNTS, SAMPLES
+from tests.world import qss
 
 SAMPLE_FILES = sorted(SAMPLES.glob("atlas/*"))
 
@@ -47,6 +48,22 @@ def zipped(**members):
         for name, member in members.items():
             archive.writestr(name, member if isinstance(member, str) else json.dumps(member))
     return content.getvalue()
+
+
+def test_an_export_that_was_unpacked_reads_as_its_zip(world, tmp_path):
+    types = {"entityDefs": [{"name": "Sheet", "superTypes": ["DataSet"]}]}
+    members = {f"{name}.json": {"entity": table(f"db.{name}", name) | {"typeName": "Sheet"}} for name in "ab"}
+    export = zipped(**members, **{"atlas-typesdef.json": types, "load.json": {"entity": process("a", "b")}})
+    zipfile.ZipFile(io.BytesIO(export)).extractall(tmp_path / "downloads" / "export")
+    qss("ingest", tmp_path / "downloads")
+    assert world.lineage() == {"db.a > db.b"}
+
+
+def test_a_null_among_a_processes_links_costs_no_other_edge(world):
+    entity = process("a", "b")
+    entity["relationshipAttributes"]["inputs"].append(None)
+    world.ingest({"entity": entity, "referredEntities": {name: table(name) for name in "ab"}})
+    assert world.lineage() == {"a > b"}
 
 
 @pytest.mark.parametrize("file", SAMPLE_FILES, ids=lambda file: file.name)

@@ -1,10 +1,11 @@
+import json
 from itertools import permutations
 
 import pytest
 
 from qss.model import operations as op
 from qss.model.errors import InvalidInput, NotFound
-from tests.world import World, checks, hours
+from tests.world import World, checks, hours, qss
 
 
 @pytest.fixture
@@ -75,6 +76,17 @@ def test_a_result_with_no_time_is_dated_once(world):
     world.wait("1h")
     report = world.ingest(passing)
     assert (report.results, report.duplicates, world.show("a").cqs) == (0, 1, 0)
+    assert ("give it a `time`" in report.notices[0], report.errors) == (True, [])
+
+
+def test_a_failure_with_no_time_that_comes_back_is_not_passed_over_in_silence(world, tmp_path):
+    def report(outcomes, status=0, **more):
+        (tmp_path / "run.json").write_text(json.dumps({"dataset": "a", "checks": checks(outcomes), **more}))
+        return qss("ingest", tmp_path / "run.json", status=status).stderr
+
+    assert "`time`" not in report("F") + report("F") + report("P")
+    assert "give it a `time`" in report("F", status=1)
+    assert "has 'checked_at' but no `time`" in report("F", checked_at="2026-01-05")
 
 
 def test_a_time_more_than_a_day_ahead_is_refused(world):

@@ -256,7 +256,7 @@ def test_a_fault_in_a_facet_that_only_describes_costs_nothing_else(world, facet)
     assert (edges(world), world.statuses("b")) == ({"a > b"}, {"not_null": "errored"})
 
 
-@pytest.mark.parametrize(("status", "trust"), [("skip", 100), ("fail", 50)])
+@pytest.mark.parametrize(("status", "trust"), [("skip", 100), ("fail", 50), ("Passed", 100), ("warn", 66.67)])
 def test_an_assertions_status_outranks_its_success(world, status, trust):
     assertions = [{"assertion": "a", "success": True}, {"assertion": "b", "success": False, "status": status}]
     world.ingest(event([dataset("a.t", dataQualityAssertions={"assertions": assertions})], []))

@@ -114,6 +114,8 @@ def test_checks_of_one_name_on_other_columns_are_other_checks(world):
         (RESULT | {"dataset": "\ud800"}, "dataset"),
         (RESULT | {"partiton": "mon"}, "did you mean 'partition'"),
         (with_check(gatting=True), r"checks\[0\]: unknown key 'gatting'; did you mean 'gating'"),
+        (with_check(is_gating=True), "did you mean 'gating'"),
+        (RESULT | {"gating": True}, "did you mean 'gating', on a check"),
         (with_check(Status="passed"), "'status' is given twice"),
         (json.dumps(RESULT).replace('"gating"', '"status": "passed", "gating"'), "'status' is given twice"),
         (with_check(weight=-1), "weight: must be greater than or equal to 0"),

@@ -7,11 +7,12 @@ import typer
 
 from qss.cli import render
 from qss.cli.backend import call, connect
-from qss.cli.output import AsJson, count, note, say
+from qss.cli.output import AsJson, note, say
 from qss.cli.reading import present
 from qss.model import operations as op
 from qss.model.errors import QssError
 from qss.model.reports import PruneReport, SetupReport
+from qss.model.words import count
 from qss.settings import read_settings
 
 commands = typer.Typer(help="Work with the Apache Atlas at QSS_ATLAS_URL.", no_args_is_help=True)

@@ -1,8 +1,10 @@
 """Finding and reading the files that a command names."""
 
+import io
 import sys
 from collections.abc import Collection
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_BYTES
@@ -22,6 +24,20 @@ def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
     if not found:
         raise InvalidInput(f"{path}: the folder holds no file that ends in {', '.join(suffixes)}")
     return found
+
+
+def with_exports_whole(files: list[Path]) -> list[Path]:
+    """An Atlas export that has been unpacked stands as its folder: its entities make no sense without its types."""
+    exports = {file.parent for file in files if file.name == "atlas-typesdef.json"}
+    return list(dict.fromkeys(f.parent if f.parent in exports and f.suffix == ".json" else f for f in files))
+
+
+def zipped(folder: Path) -> bytes:
+    content = io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED) as archive:
+        for file in sorted(folder.glob("*.json")):
+            archive.writestr(file.name, read_file(file))
+    return content.getvalue()
 
 
 def read_file(path: Path) -> bytes:

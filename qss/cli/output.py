@@ -63,10 +63,6 @@ def print_json(document: BaseModel | Sequence[BaseModel]) -> None:
     typer.echo(to_json(document, indent=2))
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def cell_text(value: Cell) -> str:
     if isinstance(value, float):
         return f"{value:.2f}"

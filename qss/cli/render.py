@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from qss.cli.output import Cell, cell_text, coloured, count, heading, say, table
+from qss.cli.output import Cell, cell_text, coloured, heading, say, table
 from qss.model import documents as doc
 from qss.model import reports
 from qss.model.pipelines import ReconciliationView, ValidationJob
 from qss.model.records import FAILING
 from qss.model.surroundings import Affected, Impact
 from qss.model.times import time_text
+from qss.model.words import count
 
 _SHOWN_CHECKS = 3
 _SHOWN_REASONS = 30

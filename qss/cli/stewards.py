@@ -6,13 +6,14 @@ import typer
 
 from qss.cli import render
 from qss.cli.backend import call, collect, connect
-from qss.cli.output import AsJson, Cell, Limit, cell_text, coloured, count, heading, note, say, table
+from qss.cli.output import AsJson, Cell, Limit, cell_text, coloured, heading, note, say, table
 from qss.cli.reading import DatasetId, present
 from qss.cli.writing import rescore
 from qss.model import operations as op
 from qss.model.limits import MAX_PAGE
 from qss.model.stewardship import AuditEntry, DecisionView, IncidentSummary, IncidentView, Recovery
 from qss.model.times import time_text
+from qss.model.words import count
 
 commands = typer.Typer()
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from qss.atlas.server import as_unavailable
 from qss.cli import render
-from qss.cli.output import count, heading, note, say, working
+from qss.cli.output import heading, note, say, working
 from qss.cli.stewards import draw_incidents
 from qss.model import requests as ask
 from qss.model.errors import QssError, Unavailable
 from qss.model.records import Edge
 from qss.model.stewardship import IncidentQuery
+from qss.model.words import count
 from qss.server import serving_in_thread
 from qss.service import atlas_admin, gate, incidents, ingest, policy, pull, score, views
 from qss.service.core import Service

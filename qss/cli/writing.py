@@ -11,13 +11,14 @@ import typer
 from qss.cli import render
 from qss.cli.backend import Backend, call, connect, request_for
 from qss.cli.dbt_target import in_reading_order, is_manifest, is_results
-from qss.cli.files import display_name, files_in, read_file
-from qss.cli.output import AsJson, count, exit_on, fail, note, print_json, say, working
+from qss.cli.files import display_name, files_in, read_file, with_exports_whole, zipped
+from qss.cli.output import AsJson, exit_on, fail, note, print_json, say, working
 from qss.cli.reading import DatasetId, present
 from qss.model import operations as op
 from qss.model.errors import Forbidden, InvalidInput, Unavailable
 from qss.model.reports import IngestReport, ScoringReport
 from qss.model.requests import Upload
+from qss.model.words import count
 
 commands = typer.Typer()
 
@@ -75,14 +76,15 @@ def ingest(
 def _expand(paths: list[Path], summary: IngestSummary) -> Iterator[Path]:
     for path in paths:
         try:
-            yield from files_in(path, _SUFFIXES)
+            yield from with_exports_whole(files_in(path, _SUFFIXES))
         except InvalidInput as error:
             _report(str(error), summary)
 
 
 def _ingest_file(backend: Backend, file: Path, template: Upload, summary: IngestSummary) -> bool:
     try:
-        upload = template.model_copy(update={"content": read_file(file), "filename": display_name(file)})
+        content = zipped(file) if file.is_dir() else read_file(file)
+        upload = template.model_copy(update={"content": content, "filename": display_name(file)})
         report = backend.perform(op.INGEST, upload)
     except (InvalidInput, Forbidden) as error:
         _report(str(error), summary)

@@ -63,8 +63,10 @@ def _assertions(mentions: list[EventDataset]) -> Counter[_Reported] | None:
 
 def _from_assertion(one: Assertion) -> _Reported:
     by_success = {True: "pass", False: "fail", None: "error"}[one.success]
-    status = one.status if one.status in ("pass", "fail", "error", "skip") else by_success
-    return _Reported(one.name or one.assertion, one.assertion, one.column, status, _severity(one.severity))
+    warns = one.status.startswith("warn")
+    status = "fail" if warns else next(filter(one.status.startswith, ("pass", "fail", "error", "skip")), by_success)
+    severity = "warning" if warns else _severity(one.severity)
+    return _Reported(one.name or one.assertion, one.assertion, one.column, status, severity)
 
 
 def _from_test(test: RunTest) -> _Reported:

@@ -1,6 +1,7 @@
 """The plain format for results from any tool."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
 from operator import itemgetter
@@ -26,6 +27,8 @@ _STATUS_WORDS = {
 }
 _SYNONYMS = {"column": "columns", "timestamp": "time"}
 _COSTLY_KEYS = {"dataset", "checks", "suite", "partition", "partial", "status", "severity", "weight", "gating"}
+_MEANT_TO_GATE = {"gating", "is_gating", "isgating", "blocking", "is_blocking"}
+_LIKE_A_TIME = re.compile(r"(date|time|timestamp|[a-z]ed_?at)$", re.IGNORECASE)
 _in_checks_order = itemgetter(*Check._fields)
 _UNSET = (None, "")
 _META_KEYS = ("dimension", "weight", "gating")
@@ -70,6 +73,8 @@ def _field_for(model: type[BaseModel], key: str) -> str | None:
     if spelled in _SYNONYMS and _SYNONYMS[spelled] in model.model_fields:
         return _SYNONYMS[spelled]
     # Ignoring `gatting: true` would let bad data through.
+    if spelled in _MEANT_TO_GATE:
+        raise ValueError(f"unknown key {key!r}; did you mean 'gating', on a check?")
     if close := get_close_matches(spelled[:100], _COSTLY_KEYS & model.model_fields.keys(), n=1, cutoff=0.84):
         raise ValueError(f"unknown key {key!r}; did you mean {close[0]!r}?")
     return None
@@ -163,7 +168,15 @@ def read_result(document: Any, place: str, context: Context) -> Result:
         empty_batch=counts == {0} if plain.empty_batch is None else plain.empty_batch,
         stage=plain.stage,
         run_by=plain.run_by,
+        undated=plain.time is None,
     )
+
+
+def unused_times(document: Mapping[Any, Any]) -> Iterator[str]:
+    """Notices for a result that has no `time`."""
+    for key in document:
+        if _LIKE_A_TIME.search(str(key)[:100]) and document[key] not in _UNSET:
+            yield f"a result has {key!r} but no `time`, so it is dated by its arrival"
 
 
 def as_plain(result: Result) -> dict[str, Any]:

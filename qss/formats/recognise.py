@@ -14,7 +14,7 @@ from qss.formats.gx import read_gx
 from qss.formats.odcs import is_contract, read_contract
 from qss.formats.openlineage import is_event, read_event
 from qss.formats.plain_lineage import is_edge, read_csv, read_edges
-from qss.formats.plain_results import is_plain_result, read_result
+from qss.formats.plain_results import is_plain_result, read_result, unused_times
 from qss.formats.syntax import decode, json_documents, unpacked, yaml_documents
 from qss.model.errors import InvalidInput
 from qss.model.intake import Records
@@ -93,7 +93,8 @@ def _read_item(item: Any, place: str, context: Context, records: Records) -> Non
         records.edges += read_edges(item, place)
         records.source = context.source
     elif is_plain_result(item):
-        records.results.append(read_result(item, place, context))
+        records.results.append(result := read_result(item, place, context))
+        records.notices += unused_times(item) if result.undated else ()
     elif records.runs:
         records.errors.append(f"{place.rstrip('.: ')}: not an OpenLineage event")
     else:

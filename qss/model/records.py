@@ -1,6 +1,6 @@
 """What every source is turned into. Datasets are named as the source names them; matching comes later."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -54,6 +54,8 @@ class Result:
     empty_batch: bool = False
     stage: str | None = None
     run_by: str | None = None
+    undated: bool = field(default=False, compare=False)
+    """It came with no time. Not stored."""
 
     @property
     def fails(self) -> bool:

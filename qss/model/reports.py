@@ -88,7 +88,7 @@ class IngestReport(Document):
     )
     edges: int = Field(default=0, description="New ones.")
     notices: list[str] = []
-    errors: list[str] = Field(default=[], description="Events that could not be read. The others were stored.")
+    errors: list[str] = Field(default=[], description="What could not be stored. The rest was.")
 
 
 class EventReport(Document):

@@ -23,7 +23,7 @@ def store_contract(db: Connection, contract: Contract) -> Effects:
         )
     if contract != stored:
         contracts.save(db, contract, next_revision(db, structure=True))
-    return Effects()
+    return Effects(notices=[f"stored the contract {contract.id}"] * (contract != stored))
 
 
 def check(service: Service, upload: Upload) -> ContractReport:

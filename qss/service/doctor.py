@@ -6,6 +6,7 @@ from functools import partial
 
 from qss.model.reports import Diagnosis, Finding
 from qss.model.requests import Request
+from qss.model.words import count
 from qss.notify.routes import all_routes, routes_of
 from qss.scoring.diagnosis import at_most, diagnose, share_without_lineage
 from qss.scoring.mesh import Mesh
@@ -37,14 +38,14 @@ def _message_findings(service: Service) -> Iterator[Finding]:
         destinations = outbox.totals(db)
         number, newest = unread.since(db, service.clock() - UNREAD_WINDOW)
     if number:
-        message = f"{number:,} Kafka messages of the last week could not be read, so failures may be missing; {newest}"
+        message = f"{count(number, 'Kafka message')} of the last week went unread, so failures may be missing; {newest}"
         yield Finding(code="unread_messages", level="warning", message=message)
     for one in destinations:
         if one.dead:
-            message = f"{one.dead:,} messages for {one.name} were given up on; see `qss outbox list --dead`"
+            message = f"gave up on {count(one.dead, 'message')} for {one.name}; see `qss outbox list --dead`"
             yield Finding(code="dead_letters", level="error", message=message)
         if one.error and one.pending:
-            message = f"{one.pending:,} messages wait for {one.name}: {one.error}"
+            message = f"{one.name} has {count(one.pending, 'message')} waiting: {one.error}"
             yield Finding(code="destination_down", level="warning", message=message)
 
 

@@ -59,8 +59,8 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         changed = revisions(db) != before
     if changed and then_score:
         service.on_change()
-    report.edges, report.errors = effects.new_edges, records.errors
-    report.notices = list(dict.fromkeys(effects.notices))[:MAX_NOTICES]
+    report.edges, report.errors = effects.new_edges, records.errors + report.errors
+    report.notices = list(dict.fromkeys(report.notices + effects.notices))[:MAX_NOTICES]
     return report
 
 

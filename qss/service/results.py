@@ -10,11 +10,28 @@ from qss.scoring.evidence import current_evidence
 from qss.store import lineage, policies, results
 from qss.store.database import next_revision
 
+MAX_REPEATS_NAMED = 10
+
 
 def store_results(db: Connection, arrivals: list[Result]) -> IngestReport:
     new = results.unseen(db, arrivals) if arrivals else []
     outranked = _add(db, new) if new else 0
-    return IngestReport(results=len(new), duplicates=len(arrivals) - len(new), outranked=outranked)
+    report = IngestReport(results=len(new), duplicates=len(arrivals) - len(new), outranked=outranked)
+    for result in _taken_for_old(db, arrivals, new)[:MAX_REPEATS_NAMED] if report.duplicates else ():
+        (report.errors if result.fails else report.notices).append(
+            f"a result of {result.dataset} has no time and is the same as one that has since been replaced, "
+            "so it does not count; if it is from a new run, give it a `time`"
+        )
+    return report
+
+
+def _taken_for_old(db: Connection, arrivals: list[Result], new: list[Result]) -> list[Result]:
+    """Nothing tells a file that is read again from a check that has gone back to how it was."""
+    fresh = {result.id for result in new}
+    repeats = [result for result in arrivals if result.undated and result.id not in fresh]
+    standing = results.needed_for(db, [*{result.dataset for result in repeats}])
+    current = {result.id for some in standing.values() for result in some}
+    return sorted((result for result in repeats if result.id not in current), key=lambda result: not result.fails)
 
 
 def _add(db: Connection, new: list[Result]) -> int:

@@ -9,6 +9,7 @@ from flask import g, request
 from markupsafe import Markup
 
 from qss.model.documents import WARNINGS, DomainScores, steps
+from qss.model.words import count
 from qss.scoring.judging import label
 
 PAGE = 50
@@ -20,10 +21,6 @@ _UNITS = (("d", timedelta(days=1)), ("h", timedelta(hours=1)), ("min", timedelta
 
 def score(value: float | None) -> str:
     return "\N{EN DASH}" if value is None else f"{value:.2f}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def ago(time: datetime) -> str:
