@@ -62,6 +62,8 @@ def test_from_the_failure_to_the_last_rebuild(spoilt, hooks):
     assert (blocked(world), world.show("c.end").trust_score) == ({"b.mid", "c.end"}, 100)
     assert (world.holds(inputs_of="b.mid"), codes(world.gate(inputs_of="c.end").reasons)) == (False, ["exposed"])
     assert (state(world), plan(world)) == ("recovering", ["1 b.mid ready", "2 c.end waiting"])
+    drawn = world.call(op.GRAPH, id="b.mid", direction="upstream").edges
+    assert [edge.upstream for edge in drawn if edge.on_path] == ["postgres://db/a.src"]
     assert "2 to rebuild" in qss("recovery", "a.src").stdout
 
     build(world, "c.end", "b.mid")

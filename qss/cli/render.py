@@ -49,7 +49,7 @@ def quality(document: doc.Quality) -> None:
     if document.blocked_by:
         say(f"A gating check fails on {', '.join(document.blocked_by)}.")
     if document.exposed_to:
-        say(f"It was built from bad data of {', '.join(document.exposed_to)}, and is blocked until it is rebuilt.")
+        say(f"It was built from bad data of {', '.join(document.exposed_to)}, and must be rebuilt in full.")
     for warning in document.warnings:
         say(coloured("warning"), ": ", doc.WARNINGS.get(warning, warning))
     if document.unavailable_upstreams:
@@ -161,7 +161,9 @@ def _reason(reason: doc.Reason, prefix: str) -> None:
     if len(reason.path) > 1:
         say(f"      path: {' -> '.join(doc.steps(reason))}")
     if reason.code == "exposed":
-        say(f"      It ends with a rebuild from clean inputs. The cause's steward can waive that: {reason.release}")
+        say(
+            f"      It ends with a full rebuild from clean inputs. The cause's steward can waive that: {reason.release}"
+        )
     elif reason.release and reason.cause:
         say(f"      It ends when those checks pass again. Its steward can accept the data: {reason.release}")
     if reason.incident:

@@ -46,9 +46,11 @@ class _Choice:
         spread = self._mesh.spread
         ancestry = spread.ancestry(self._focus, lambda near: near.has_the_worst(1) and spread.has_every_blocker(near))
         for cause in [*ancestry.risky[:1], *ancestry.blockers[:MAX_CAUSES]]:
-            path = [node for node, _ in spread.route(int(cause), ancestry)]
-            self._chosen |= {node: -int(ancestry.hops[node]) for node in path}
-            self._paths.update(pairwise(path))
+            self._add_path([node for node, _ in spread.route(int(cause), ancestry)], ancestry.hops)
+        if exposed_to := spread.exposed_to(self._focus)[:MAX_CAUSES]:
+            hops = self._graph.hops_to([self._focus], self._max_hops)
+            for cause in (cause for cause in exposed_to if hops[cause] != UNREACHED):
+                self._add_path(self._graph.path(cause, hops), hops)
 
     def grow(self, limit: int, above: bool, below: bool) -> None:
         """Outwards, the nearest first. Trouble counts as being nearer, and of equals the lowest trust goes first."""
@@ -107,6 +109,10 @@ class _Choice:
             hidden_nodes=(related & hidden).sum(),
             hidden_edges=len(edges) - len(drawn),
         )
+
+    def _add_path(self, path: list[int], hops: Nodes) -> None:
+        self._chosen |= {node: -int(hops[node]) for node in path}
+        self._paths.update(pairwise(path))
 
     def _neighbours(self, node: int) -> Nodes:
         return np.union1d(self._graph.parents(node), self._graph.children(node))

@@ -117,7 +117,7 @@ class Reasons:
 
     def _exposed(self, node: int, cause: int, spread: Spread) -> Reason:
         failing = list(spread.exposed[cause].checks)
-        text = f"was built while {_failed(failing)} on {self._id(cause)}, and is blocked until it is rebuilt"
+        text = f"was built while {_failed(failing)} on {self._id(cause)}, and is blocked until it is rebuilt in full"
         reason = self._with_checks(self._reason("exposed", node, text, cause), cause, failing)
         reason.release = shlex.join(["qss", "close", "--reason=WHY", "--", self._id(cause)])
         return reason
