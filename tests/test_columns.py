@@ -141,6 +141,18 @@ def test_a_dbt_query_is_parsed_again_only_if_it_or_its_inputs_columns_change(wor
     assert found == [(2, ["a"]), (0, ["a"]), (1, ["a"]), (2, ["a", "b"])]
 
 
+def test_a_map_that_two_manifests_at_once_have_lost_comes_back_with_the_next(world):
+    def selecting(column, at):
+        model = node("model.p.m", "source.p.raw", compiled_code=f"select {column} from db.main.raw")
+        return manifest(node("source.p.raw"), model | {"config": {"materialized": "table"}}, at=at)
+
+    world.ingest(selecting("a", -9))
+    world.ingest([selecting("b", -8), selecting("a", -7)])
+    assert [*maps(world).values()] == [({}, False)]
+    world.ingest(selecting("a", -6))
+    assert [*maps(world).values()] == [({"a": ["a"]}, True)]
+
+
 def test_what_real_tools_wrote(world):
     def read(name):
         world.ingest(json.loads((SAMPLES / name).read_text()))

@@ -1,7 +1,5 @@
 """Timelines. Each build takes a second, and each step follows the one before."""
 
-import random
-
 import pytest
 
 from qss.model import operations as op
@@ -9,7 +7,6 @@ from qss.model.errors import InvalidInput
 from qss.web.app import create_app
 from tests.artifacts import manifest, node, run_results
 from tests.events import changed, column_checks, dataset, event, job
-from tests.test_atlas_files import process, table, zipped
 from tests.world import codes, hours, qss
 
 INPUTS = {"a.src": ["z.feed"], "b.mid": ["a.src"], "c.end": ["b.mid", "a.src"], "c.weekly": ["a.src"]}
@@ -249,146 +246,12 @@ def test_a_table_that_becomes_a_view_is_no_longer_exposed(world):
     assert not world.holds("m")
 
 
-@pytest.fixture
-def chain(world):
-    """Two tables in a row were built from a column that goes on failing."""
-    world.policy("defaults: {clear_after: 0s}")
-    world.result("a.src", column_checks("x:P y:P"))
-    world.result("a.src", column_checks("x:F y:P"))
-    happen(world, job("b.mid", "a.src:x>x", "a.src:y>y", run="1"))
-    happen(world, job("c.end", "b.mid:x>x", run="1"))
-    happen(world, job("c.other", "b.mid:y>y", run="1"))
-    world.score()
-    return world
-
-
-def held(world):
-    return {name for name in ("b.mid", "c.end", "c.other") if world.holds(name)}
-
-
-@pytest.mark.parametrize("instead", ["a.src:z>x", "a.backup:x>x"])
-@pytest.mark.parametrize("mended", [False, True])
-def test_a_job_that_stops_reading_the_bad_data_cleans_only_its_own_output(chain, instead, mended):
-    if mended:
-        chain.result("a.src", column_checks("x:P y:P"))
-    happen(chain, job("b.mid", instead, "a.src:y>y", run="2"))
-    assert (held(chain), codes(chain.gate("c.end").reasons)) == ({"c.end"}, ["exposed"])
-    assert (state(chain), plan(chain)) == ("recovering" if mended else "open", ["1 b.mid rebuilt", "2 c.end ready"])
-    assert not chain.holds(inputs_of="c.end")
-
-    happen(chain, job("c.end", "b.mid:x>x", run="2"))
-    assert (held(chain), state(chain)) == (set(), "cleared" if mended else "open")
-
-
-@pytest.mark.parametrize(("checked", "is_held"), [("x:F y:P", True), ("x:P y:F", False)])
-def test_a_failure_that_is_found_after_the_job_changed_holds_by_its_column(world, checked, is_held):
-    world.result("a.src", column_checks("x:P y:P"))
-    happen(world, job("a.src", "z.feed:x>x", run="1"))
-    happen(world, job("b.mid", "a.src:x>x", run="1"))
-    happen(world, job("c.end", "b.mid:x>x", run="1"))
-    happen(world, job("b.mid", "a.backup:x>x", run="2"))
-    world.result("a.src", column_checks(checked))
-    assert (world.holds("b.mid"), world.holds("c.end")) == (False, is_held)
-
-
-def test_what_was_read_only_before_the_data_went_bad_holds_nothing(world):
-    build(world, "b.mid")
-    build(world, "c.end", inputs={"c.end": ["b.mid"]})
-    world.result("a.src", "P")
-    build(world, "a.src")
-    build(world, "b.mid", inputs={"b.mid": ["a.backup"]})
-    build(world, "c.end", inputs={"c.end": ["b.mid"]})
-    world.result("a.src", "F")
-    assert not world.holds("b.mid", "c.end")
-
-
-@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), "together"])
-def test_a_changed_job_is_followed_in_whatever_order_its_events_come(world, order):
-    world.result("a.src", "F", time=hours(-9))
-    events = [job("b.mid", "a.src:x>x", at=-8), job("c.end", "b.mid:x>x", at=-7), job("b.mid", "a.new:x>x", at=-6)]
-    for some in [events] if order == "together" else [events[at] for at in order]:
-        world.ingest(some)
-    assert (world.holds("b.mid"), world.holds("c.end")) == (False, True)
-
-
-@pytest.mark.parametrize("way", ["close", "override", "retire", "ignore"])
-def test_each_way_out_of_what_a_changed_job_left_behind(chain, way):
-    happen(chain, job("b.mid", "a.backup:x>x", run="2"))
-    assert held(chain) == {"c.end"}
-    match way:
-        case "close":
-            chain.call(op.CLOSE, id="a.src", reason="why")
-            chain.result("a.src", column_checks("x:F y:P"))
-        case "override":
-            chain.call(op.OVERRIDE, id="a.src", reason="why")
-        case "retire":
-            chain.retire("a.src")
-        case "ignore":
-            chain.policy("defaults: {ignore_edges: [{upstream: '*a.src', downstream: '*b.mid'}]}")
-    assert held(chain) == set()
-
-
-def test_what_a_job_read_is_remembered_until_the_failure_is_settled(chain):
-    def remembered():
-        chain.wait("40d")
-        chain.score()
-        with chain.service.store.read() as db:
-            return db.exec_driver_sql("SELECT count(*) FROM former_feeds").scalar()
-
-    happen(chain, job("b.mid", "a.src:z>x", "a.src:y>y", run="2"))
-    chain.result("a.src", column_checks("x:P y:P"))
-    assert (remembered(), held(chain)) == (1, {"c.end"})
-    happen(chain, job("c.end", "b.mid:x>x", run="2"))
-    assert remembered() == 0
-
-
-def test_correcting_a_lineage_file_corrects_the_past_too(world):
-    world.ingest([{"upstream": "a.src", "downstream": "b.mid"}], source="by hand")
-    world.result("a.src", "F")
-    build(world, "b.mid", inputs={"b.mid": ["a.backup"]})
-    world.ingest([{"upstream": "a.backup", "downstream": "b.mid"}], source="by hand")
-    assert not world.holds("b.mid")
-
-
-def test_an_atlas_process_that_changes_its_input_and_a_table_that_becomes_a_view(world):
-    tables = {name: table(name) for name in ("a.src", "a.backup", "b.mid", "c.end")}
-
-    def ran(at, inputs, output, operation="QUERY"):
-        time = int(hours(at).timestamp() * 1000)
-        entity = process(inputs, output, time) | {"attributes": {"endTime": time, "operationType": operation}}
-        world.ingest(zipped(**{"1.json": {"entity": entity, "referredEntities": tables}}))
-
-    world.result("a.src", "F", time=hours(-9))
-    ran(-8, "a.src", "b.mid")
-    ran(-7, "b.mid", "c.end")
-    ran(-6, "a.src! a.backup", "b.mid")
-    assert (world.holds("b.mid"), world.holds("c.end")) == (False, True)
-    world.result("a.src", "P", time=hours(-5))
-    ran(-4, "b.mid", "c.end", "CREATEVIEW")
-    assert not world.holds("c.end")
-
-
 def dbt_run(world, at, models, only=None, **arguments):
     world.ingest(manifest(node("source.p.raw"), node("source.p.spare"), *models, at=at))
     for step, one in enumerate(one for one in models if only in (None, one["name"])):
         timing = [{"name": "execute", "completed_at": hours(at + (step + 1) / 100)}]
         said = run_results({one["unique_id"]: "success"}, at + (step + 1) / 100, timing=timing)
         world.ingest(said | {"args": {"which": "run", **arguments}})
-
-
-@pytest.mark.parametrize("kind", ["table", "view"])
-@pytest.mark.parametrize("name", ["mid", "renamed"])
-def test_a_dbt_model_that_changes_its_source_or_its_name(world, kind, name):
-    def models(name, source):
-        middle = node(f"model.p.{name}", f"source.p.{source}", config={"materialized": kind})
-        return [middle, node("model.p.end", middle["unique_id"], config={"materialized": "table"})]
-
-    world.result("db.main.raw", "F", time=hours(-9))
-    dbt_run(world, -8, models("mid", "raw"))
-    dbt_run(world, -7, models(name, "spare"), only=name)
-    assert (world.holds(name), world.holds("end")) == (False, True)
-    dbt_run(world, -6, models(name, "spare"), only="end")
-    assert not world.holds("end")
 
 
 @pytest.mark.parametrize(
@@ -413,33 +276,32 @@ def test_an_increment_leaves_the_bad_rows_in_place(world, config, check, after_a
     assert world.holds("m") == after_a_refresh
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("jobs_change", [False, True])
-def test_random_timelines_against_tables_that_carry_their_taint(world, seed, jobs_change):
-    """No tainted table is ever let through. While jobs stay the same, no clean one is held once the source passes."""
-    chance, names = random.Random(seed), [f"d.t{number}" for number in range(6)]
-    source, tainted, feeds = names[0], {name: set() for name in names}, {}
+@pytest.mark.parametrize("other", [{"gating": False}, {"dimension": "timeliness"}])
+def test_a_gating_failure_that_nothing_read_calls_for_no_full_refresh(world, other):
+    def checked(at, text):
+        first, second = column_checks(text)
+        world.result("db.main.raw", [first, second | other], time=hours(at))
+        world.score()
 
-    def rebuild(name):
-        if name not in feeds or (jobs_change and chance.random() < 0.4):
-            above = names[: names.index(name)]
-            feeds[name] = [(chance.choice(above), chance.choice("xy"), to) for to in "xy" + "*" * chance.randrange(2)]
-        happen(world, job(name, *(f"{up}:{column}>{to}" for up, column, to in feeds[name]), run=str(world.now)))
-        fed = {to for up, column, to in feeds[name] if column in tainted[up]}
-        tainted[name] = set("xy") if "*" in fed else fed
+    world.policy("defaults: {clear_after: 0s}")
+    models = [node("model.p.m", "source.p.raw", config={"materialized": "incremental"})]
+    checked(-9, "x:F y:F")
+    checked(-8, "x:P y:F")
+    dbt_run(world, -7, models)
+    checked(-6, "x:P y:P")
+    assert state(world) == "recovering"
+    dbt_run(world, -5, models)
+    assert (world.holds("m"), state(world)) == (False, "cleared")
 
-    def reload(bad):
-        tainted[source] = set(bad)
-        world.result(source, column_checks(" ".join(f"{one}:{'F' if one in bad else 'P'}" for one in "xy")))
 
-    reload("")
-    for name in names[1:]:
-        rebuild(name)
-    for _ in range(30):
-        reload(chance.choice(["", "", "x", "y"])) if chance.random() < 0.25 else rebuild(chance.choice(names[1:]))
-        truth, held = {name for name in names if tainted[name]}, set(filter(world.holds, names))
-        assert truth == held if not jobs_change and not tainted[source] else truth <= held
-    reload("")
-    for name in names[1:]:
-        rebuild(name)
-    assert not world.holds(*names)
+def test_renaming_a_table_does_not_rebuild_it(spoilt):
+    mend(spoilt)
+    happen(spoilt, event([], [changed("b.new", "RENAME", "b.mid")], job="rename", run="1"))
+    assert spoilt.holds("b.new")
+
+
+def test_data_that_never_passed_was_bad_before_its_first_check(world):
+    build(world, "b.mid")
+    world.result("a.src", "F")
+    world.result("a.src", "P")
+    assert world.holds("b.mid")

@@ -17,7 +17,8 @@ class ModelMaps:
         self._adapter, self._stored = adapter, stored
         self._parser = [adapter, version("sqlglot"), version("quality-scoring-service")]
         self.maps: dict[str, Maps] = {}
-        """Of the models that were parsed, by table in lower case."""
+        """By model, and then by table in lower case. Not of those that are `unparsed`."""
+        self.unparsed: set[str] = set()
         self.queries: dict[str, Query] = {}
 
     def read(self, nodes: Mapping[str, Node], names: Mapping[str, str], inputs: Mapping[str, list[str]]) -> None:
@@ -31,10 +32,11 @@ class ModelMaps:
             if id_ in names and _is_just_its_query(node := nodes[id_]):
                 schema = {name.lower(): columns.get(name.lower()) for name in inputs[id_]}
                 key = digest([node.compiled_code, node.config.unique_key, schema, self._parser], 16)
-                stored = self._stored.get(id_)
-                self.queries[id_] = (
-                    stored if stored and stored.key == key else Query(key, self._parse(id_, node, schema))
-                )
+                if id_ in self._stored and self._stored[id_].key == key:
+                    self.unparsed.add(id_)
+                    self.queries[id_] = self._stored[id_]
+                else:
+                    self.queries[id_] = Query(key, self._parse(id_, node, schema))
                 # An incremental model's table may have columns that its query has since lost.
                 if node.config.materialized != "incremental":
                     columns[names[id_].lower()] = self.queries[id_].columns

@@ -58,7 +58,7 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, not
     )
     jobs = graph.jobs(models.maps)
     uncompiled = {id_ for id_ in graph.names if not graph.nodes[id_].compiled_code}
-    return Manifest(project, datasets, jobs, context.source is not None, uncompiled)
+    return Manifest(project, datasets, jobs, context.source is not None, uncompiled, models.unparsed)
 
 
 def _project_name(file: ManifestFile) -> str:

@@ -64,6 +64,8 @@ class Manifest:
     """The user gave its source, and so means to replace whatever that holds."""
     uncompiled: set[str]
     """dbt compiles only the models that were selected."""
+    unparsed: set[str]
+    """The store had their queries."""
 
 
 class Outcome(NamedTuple):

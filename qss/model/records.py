@@ -121,17 +121,7 @@ class Build(NamedTuple):
     kind: BuildKind = "copy"
     """An `increment` keeps the rows that were there. A view or a stream is `live`: it shows what its inputs hold now.
     `void` takes back what had seemed a build."""
-
-
-class FormerFeed(NamedTuple):
-    """A column of an input that a job no longer reads, and the column that it fed."""
-
-    upstream: str
-    column: str
-    downstream: str
-    target: str
-    until: datetime
-    """A build that began later did without it."""
+    renamed_from: str | None = None
 
 
 class Edge(NamedTuple):

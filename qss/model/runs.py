@@ -91,12 +91,14 @@ class Run(BaseModel):
 
     def builds(self) -> list[Build]:
         run, live = digest([self.job, self.id], 16), self.written if self.streaming else self.written & self.views
-        builds = [Build(name, run, self.time, self.time, "live") for name in live]
+        began, former = self.started_at or self.time, {new: old for old, new in self.renames}
+        builds = [Build(name, run, began, began, "live") for name in live]
         if self.started_at and self.completed_at:
             times = min(self.started_at, self.completed_at), self.completed_at
             for name in self.written - live:
                 unbuilt = self.partial or (name in self.altered and not self.inputs - {name})
-                builds.append(Build(name, run, *times, "void" if unbuilt else "copy"))
+                renamed_from = None if self.inputs - {name, former.get(name)} else former.get(name)
+                builds.append(Build(name, run, *times, "void" if unbuilt else "copy", renamed_from))
         return builds
 
 

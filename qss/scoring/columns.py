@@ -15,7 +15,7 @@ from qss.scoring.graph import UNREACHED, Graph, Nodes, distinct, ranges
 from qss.scoring.lineage import Lineage
 
 _NAME = 2**32 - 1
-UNREAD = ""
+_UNREAD = ""
 """Stands for the columns that no map names."""
 _ABOUT_ROWS = ("uniqueness", "timeliness")
 """Doubled or late rows spoil whatever is read from them, on whichever column they were noticed."""
@@ -44,10 +44,10 @@ class ColumnGraph:
         """`also` are columns that need a place though no job reads them."""
         tables = self._tables = lineage.graph
         feeds = _read_feeds(lineage, mapped_jobs, catalog)
-        more = np.array([node << 32 | feeds.names[name] for node, name in also if name != WHOLE], dtype=np.intp)
+        more = np.array([node << 32 | feeds.names[name] for node, name in also], dtype=np.intp)
         self._numbers, self._names = dict(feeds.names), list(feeds.names)
         self._narrows = np.bincount(np.append(tables.upstream[feeds.narrow], more >> 32), minlength=tables.size) > 0
-        unread = np.flatnonzero(self._narrows) << 32 | feeds.names[UNREAD]
+        unread = np.flatnonzero(self._narrows) << 32 | feeds.names[_UNREAD]
         keys = distinct(np.concatenate([distinct(feeds.sources), distinct(feeds.targets), unread, more]))
         self._keys = keys[keys & _NAME != feeds.names[WHOLE]]
         """Of the columns' places, in their order."""
@@ -68,10 +68,10 @@ class ColumnGraph:
         if WHOLE in columns or not self._narrows[node]:
             return (node,)
         places = {self.column(place): place for place in range(*self._firsts[node : node + 2])}
-        return tuple(sorted({places.get(column, places[UNREAD]) for column in columns}))
+        return tuple(sorted({places.get(column, places[_UNREAD]) for column in columns}))
 
-    def place(self, node: int, column: str) -> int:
-        return int(self._places(np.array([node << 32 | self._numbers[column]]))[0])
+    def places(self, ends: Iterable[tuple[int, str]]) -> Nodes:
+        return self._places(np.array([node << 32 | self._numbers[column] for node, column in ends], dtype=np.intp))
 
     def within(self, node: int, read_by: int | None = None) -> Nodes:
         """A dataset's places, or those of them that another is built from."""
@@ -117,7 +117,7 @@ class ColumnGraph:
 
 def _read_feeds(lineage: Lineage, jobs: Iterable[Job], catalog: Catalog) -> _Feeds:
     """No step here is taken in Python for each column: a large mesh has millions."""
-    tables, numbers = lineage.graph, defaultdict(count(2).__next__, {WHOLE: 0, UNREAD: 1})
+    tables, numbers = lineage.graph, defaultdict(count(2).__next__, {WHOLE: 0, _UNREAD: 1})
     complete, incomplete, read, fed = list[int](), list[int](), [], []
     for job in jobs:
         maps, down = as_stored(job.columns), catalog.node_of[job.outputs[0]] * tables.size

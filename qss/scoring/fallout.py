@@ -17,7 +17,10 @@ LEVELS: dict[Status, int] = {"degraded": 1, "critical": 2}
 
 
 def reach(mesh: Mesh, node: int) -> Nodes:
-    return np.flatnonzero((mesh.spread.hops_from(node) > 0) & mesh.listed)
+    reached = mesh.spread.hops_from(node) > 0
+    if node in mesh.exposed:  # the lineage may no longer lead there
+        reached[mesh.structure.columns.owner[mesh.exposed[node].places]] = True
+    return np.flatnonzero(reached & mesh.listed)
 
 
 def by_domain(mesh: Mesh, nodes: Nodes) -> dict[str, int]:

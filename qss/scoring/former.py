@@ -1,99 +1,105 @@
-"""What jobs used to read. A table keeps what it was built from, whatever its job has become since."""
+"""The lineage as it was, between the nodes and places of the lineage as it is."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from qss.model.columns import WHOLE, ColumnMap, unpacked
+from qss.model.columns import WHOLE
+from qss.model.former import FormerFeed
 from qss.model.policy import Policy
-from qss.model.records import FormerFeed, Job
 from qss.scoring.catalog import Catalog
-from qss.scoring.columns import UNREAD, ColumnGraph
+from qss.scoring.columns import ColumnGraph
 from qss.scoring.graph import Graph
 from qss.scoring.lineage import without_ignored
+from qss.scoring.trust import Floats
 
-_EVERYTHING = (WHOLE, WHOLE)
-_ONLY_ROWS = (UNREAD, WHOLE)
+_End = tuple[int, str]
+"""A node, and one of its columns or WHOLE."""
 
 
-class Feed(NamedTuple):
-    """A former feed, by node."""
-
+class _Edge(NamedTuple):
     upstream: int
-    column: str
     downstream: int
-    target: str
+    columns: str | None
     until: datetime
 
 
-def lost_feeds(old: Job, new: Job | None, output: str, until: datetime) -> Iterator[FormerFeed]:
-    """What the old version of a job carried into one of its outputs, and the new one does not."""
-    before, after = unpacked(old.columns), unpacked(new.columns if new else None)
-    still_read = set(new.inputs) if new and output in new.outputs else set()
-    for name in old.inputs:
-        kept = _pairs(after.get(name)) if name in still_read else set()
-        for column, target in () if _EVERYTHING in kept else _pairs(before.get(name)) - kept:
-            yield FormerFeed(name, column, output, target, until)
+class FormerLineage:
+    def __init__(self, feeds: Sequence[FormerFeed], catalog: Catalog, policy: Policy) -> None:
+        self._catalog, self._max_hops = catalog, policy.defaults.max_hops
+        names = {name for feed in feeds for name in feed[:2]}
+        self._vanished = sorted(name for name in names if name not in catalog.node_of)
+        nodes = {name: catalog.node_of[name] for name in names if name in catalog.node_of}
+        nodes |= {name: node for node, name in enumerate(self._vanished, len(catalog))}
+        edges = [
+            _Edge(nodes[up], nodes[down], columns if policy.defaults.column_aware else None, until)
+            for up, down, columns, until in feeds
+            if nodes[up] != nodes[down]
+        ]
+        graph = Graph(len(catalog) + len(self._vanished), [one[0] for one in edges], [one[1] for one in edges])
+        graph = without_ignored(graph, catalog, policy)
+        counted = set(zip(graph.upstream.tolist(), graph.downstream.tolist(), strict=True))
+        self.edges = sorted((edge for edge in edges if edge[:2] in counted), key=lambda edge: edge.until)
 
+    def names(self, node: int) -> Sequence[str]:
+        """The datasets that no source names any longer have the nodes that follow the catalog's."""
+        return self._catalog[node].names if self.is_known(node) else [self._vanished[node - len(self._catalog)]]
 
-def feeds_by_node(feeds: Sequence[FormerFeed], catalog: Catalog, policy: Policy) -> list[Feed]:
-    found = [
-        Feed(catalog.node_of[one.upstream], one.column, catalog.node_of[one.downstream], one.target, one.until)
-        for one in _bridged(feeds, catalog)
-    ]
-    if not found:
-        return []
-    edges = Graph(len(catalog), [one.upstream for one in found], [one.downstream for one in found])
-    edges = without_ignored(edges, catalog, policy)
-    counted = set(zip(edges.upstream.tolist(), edges.downstream.tolist(), strict=True))
-    return [
-        one if policy.defaults.column_aware else one._replace(column=WHOLE, target=WHOLE)
-        for one in found
-        if (one.upstream, one.downstream) in counted and one.upstream != one.downstream
-    ]
+    def is_known(self, node: int) -> bool:
+        return node < len(self._catalog)
+
+    def last_used(self, present: Graph) -> Floats:
+        """By node, in epoch seconds: the last time that a job within its reach read what it no longer does."""
+        times = np.zeros(present.size)
+        for edge in self.edges:
+            if self.is_known(edge.upstream):
+                times[edge.upstream] = edge.until.timestamp()
+        for _ in range(self._max_hops - 1 if self.edges else 0):
+            np.maximum.at(times, present.upstream, times[present.downstream])
+        return times
+
+    @cached_property
+    def links(self) -> dict[tuple[_End, _End], datetime]:
+        """Each with the last time that it was used."""
+        return {
+            ((edge.upstream, column), (edge.downstream, target)): edge.until
+            for edge in self.edges
+            for column, target in [(WHOLE, WHOLE), *json.loads(edge.columns or "[]")]
+        }
+
+    @cached_property
+    def known_ends(self) -> list[_End]:
+        return [*{end for link in self.links for end in link if self.is_known(end[0])}]
 
 
 class FormerLinks:
-    def __init__(self, feeds: Sequence[Feed], columns: ColumnGraph) -> None:
-        self.into: dict[int, dict[int, datetime]] = {}
+    def __init__(self, former: FormerLineage, columns: ColumnGraph) -> None:
+        present = columns.graph
+        places = dict(zip(former.known_ends, columns.places(former.known_ends).tolist(), strict=True))
+        vanished = sorted({end for link in former.links for end in link} - places.keys())
+        places |= {end: place for place, end in enumerate(vanished, present.size)}
+        self.owner = np.append(columns.owner, [node for node, _ in vanished]) if vanished else columns.owner
+        """By place, with those of the datasets that have vanished at the end."""
+        self.into: dict[int, dict[int, datetime]] = defaultdict(dict)
         """By place: those that it was once built from, each with the last time."""
-        for feed in sorted(feeds, key=lambda one: one.until):
-            sources = columns.within(feed.upstream).tolist() if feed.column == WHOLE else [feed.upstream]
-            self.into.setdefault(feed.downstream, {}).update(dict.fromkeys(sources, feed.until))
-            if feed.column not in (WHOLE, UNREAD):
-                source, target = columns.place(feed.upstream, feed.column), columns.place(feed.downstream, feed.target)
-                self.into.setdefault(target, {})[source] = feed.until
-        self.with_present = today = columns.graph
+        for (source, target), until in former.links.items():
+            self.into[places[target]][places[source]] = until
+
+        # Where there was no complete map, every column fed all.
+        of_vanished = defaultdict(list)
+        for end in vanished:
+            of_vanished[end[0]].append(places[end])
+        for up, down, _, until in (edge for edge in former.edges if edge.columns is None):
+            sources = self.into[places[down, WHOLE]]
+            for place in columns.within(up).tolist() if former.is_known(up) else of_vanished[up]:
+                sources[place] = max(until, sources.get(place, until))
+
+        self.with_present = present
         if self.into:
-            links = np.array([(up, down) for down, ups in self.into.items() for up in ups]).T
-            self.with_present = Graph(today.size, *np.hstack([links, [today.upstream, today.downstream]]))
-
-
-def _pairs(column_map: ColumnMap | None) -> set[tuple[str, str]]:
-    if column_map is None or not column_map.complete:
-        return {_EVERYTHING}
-    return {_ONLY_ROWS, *((column, target) for column, targets in column_map.feeds.items() for target in targets)}
-
-
-def _bridged(feeds: Sequence[FormerFeed], catalog: Catalog) -> Iterator[FormerFeed]:
-    """A dataset that no source names any longer is taken for a view that mixed all that it read."""
-    into, out_of = defaultdict(list), defaultdict(list)
-    for feed in feeds:
-        into[feed.downstream].append(feed)
-        if feed.downstream in catalog.node_of:
-            out_of[feed.upstream, feed.downstream].append(feed)
-    for (upstream, downstream), some in out_of.items():
-        if upstream in catalog.node_of:
-            yield from some
-            continue
-        until, waiting, seen = max(one.until for one in some), [upstream], {upstream}
-        while waiting:
-            for feed in into[waiting.pop()]:
-                if feed.upstream in catalog.node_of:
-                    yield FormerFeed(feed.upstream, feed.column, downstream, WHOLE, until)
-                elif feed.upstream not in seen:
-                    seen.add(feed.upstream)
-                    waiting.append(feed.upstream)
+            links = np.array([(source, target) for target, sources in self.into.items() for source in sources]).T
+            self.with_present = Graph(len(self.owner), *np.hstack([links, [present.upstream, present.downstream]]))

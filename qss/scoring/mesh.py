@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from qss.model.columns import WHOLE
 from qss.model.errors import NotFound, suggestion
+from qss.model.former import FormerFeed
 from qss.model.policy import Policy, Rules
-from qss.model.records import FormerFeed, Job, Score
+from qss.model.records import Job, Score
 from qss.scoring import trust
 from qss.scoring.catalog import Catalog
 from qss.scoring.columns import ColumnGraph, columns_of
-from qss.scoring.former import Feed, FormerLinks, feeds_by_node
+from qss.scoring.former import FormerLineage, FormerLinks
 from qss.scoring.graph import UNREACHED, Graph, Nodes
 from qss.scoring.judging import CurrentCheck
 from qss.scoring.lineage import Lineage
@@ -58,26 +59,19 @@ class Structure:
 
     @cached_property
     def columns(self) -> ColumnGraph:
-        once_read = (end for one in self._former for end in ((one.upstream, one.column), (one.downstream, one.target)))
-        return ColumnGraph(self.lineage, self.mapped_jobs, self.catalog, once_read)
+        return ColumnGraph(self.lineage, self.mapped_jobs, self.catalog, self.former.known_ends)
 
     @cached_property
-    def former_links(self) -> FormerLinks:
-        return FormerLinks(self._former, self.columns)
+    def former(self) -> FormerLineage:
+        return FormerLineage(self.former_feeds, self.catalog, self.policy)
 
     @cached_property
     def last_rewired(self) -> Floats:
-        """By node, in epoch seconds: the last time that a job within its reach read what it no longer does."""
-        graph, times = self.lineage.graph, np.zeros(len(self.catalog))
-        for feed in self._former:
-            times[feed.upstream] = max(times[feed.upstream], feed.until.timestamp())
-        for _ in range(self.policy.defaults.max_hops - 1 if self._former else 0):
-            np.maximum.at(times, graph.upstream, times[graph.downstream])
-        return times
+        return self.former.last_used(self.lineage.graph)
 
     @cached_property
-    def _former(self) -> list[Feed]:
-        return feeds_by_node(self.former_feeds, self.catalog, self.policy)
+    def former_links(self) -> FormerLinks:
+        return FormerLinks(self.former, self.columns)
 
     @cached_property
     def opted_out(self) -> Flags:

@@ -86,9 +86,13 @@ def store_invocation(db: Connection, invocation: Invocation) -> Effects:
 
 def _with_earlier_maps(db: Connection, manifest: Manifest, old: Project) -> list[Job]:
     """A model that has not changed keeps its maps, though it was not compiled or parsed this time."""
-    sums = manifest.project.checksums
+    sums, queries = manifest.project.checksums, manifest.project.queries
     unchanged = [id_ for id_ in manifest.uncompiled if id_ in sums and sums[id_] == old.checksums.get(id_)]
-    unchanged += [id_ for id_, query in manifest.project.queries.items() if query == old.queries.get(id_)]
+    for id_ in manifest.unparsed:
+        if queries[id_] == old.queries.get(id_):
+            unchanged.append(id_)
+        else:  # another manifest came in between; with no map everything crosses, until the next one is parsed
+            del queries[id_]
     earlier = lineage.jobs_keyed(db, old.source, unchanged)
     return [replace(job, columns=earlier[job.key].columns) if job.key in earlier else job for job in manifest.jobs]
 

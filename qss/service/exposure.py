@@ -1,8 +1,8 @@
 """Read from the store what is needed to follow bad data through builds."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,13 @@ from sqlalchemy import Connection
 
 from qss.model.decisions import Decision
 from qss.model.records import Build, Retirement
-from qss.scoring.exposure import Spell, Trace, spells_in
+from qss.model.runs import LONG_AGO
+from qss.scoring.exposure import Trace
 from qss.scoring.graph import distinct
 from qss.scoring.mesh import Mesh
+from qss.scoring.periods import EVER, is_table
 from qss.scoring.quality import judged
+from qss.scoring.spells import Spell, spells_in
 from qss.scoring.spread import Exposed
 from qss.store import builds, decisions, results
 
@@ -35,7 +38,8 @@ class Aftermath:
             known = node in self.spells and node not in changed
             spells[node] = self.spells[node] if known else [one for one in tracer.spells(node) if one.last.check.gating]
             unchanged = known and revision == self.builds_revision
-            if left := self.exposed.get(node) if unchanged else tracer.left_behind(node, spells[node]):
+            left = self.exposed.get(node) if unchanged else tracer.left_behind(node, spells[node])
+            if left:
                 exposed[node] = left
         return Aftermath(revision, spells, exposed)
 
@@ -46,15 +50,18 @@ class Tracer:
     mesh: Mesh
 
     def trace(self, cause: int, spells: Sequence[Spell] | None = None, towards: int | None = None) -> Trace:
-        closed_at = max((one.time for one in self._decided(cause) if one.kind == "close"), default=None)
+        # Closing with nothing mended waives what changed jobs have left behind.
+        closed = (one.time for one in self._decided(cause) if one.kind == "close" and not one.covers)
         spells = self.spells(cause) if spells is None else spells
-        return Trace(self.mesh, cause, spells, self.builds_of, towards, closed_at)
+        return Trace(self.mesh, cause, spells, self.builds_of, towards, max(closed, default=EVER))
 
     def left_behind(self, cause: int, spells: Sequence[Spell]) -> Exposed | None:
         """What a failure still reaches is blocked without this."""
         mended = [one for one in spells if one.mended_at]
         left = [(mended, self.trace(cause, mended).bad_places)] if mended else []
-        if running := [one for one in spells if not one.mended_at and one.may_be_cut_off(self.mesh, cause)]:
+        rewired_at = datetime.fromtimestamp(self.mesh.structure.last_rewired[cause], UTC)
+        running = [one for one in spells if not one.mended_at and (one.passed_at or LONG_AGO) < rewired_at]
+        if running:
             left.append((running, self.trace(cause, running).cut_off_places))
         checks = tuple(one.last for some, places in left if len(places) for one in some)
         return Exposed(distinct(np.concatenate([places for _, places in left])), checks) if checks else None
@@ -80,9 +87,19 @@ class Tracer:
         return [spell for spell in found if (spell.last.identity, spell.last.result) not in closed]
 
     def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
-        catalog = self.mesh.catalog
-        by_name = builds.of(self.db, [name for node in nodes for name in catalog[node].names])
-        return {node: _in_order(one for name in catalog[node].names for one in by_name.get(name, ())) for node in nodes}
+        names = {node: self.mesh.structure.former.names(node) for node in nodes}
+        by_name = builds.of(self.db, [name for some in names.values() for name in some])
+        return {
+            # A rename builds a table only if the former name is now another one's, as in load, swap, load.
+            node: sorted(
+                (one for name in some for one in by_name.get(name, ()) if one.renamed_from not in some),
+                key=lambda one: (one.finished_at, one.kind),
+            )
+            for node, some in names.items()
+        }
+
+    def tables_among(self, nodes: Collection[int]) -> set[int]:
+        return {node for node, some in self.builds_of(nodes).items() if is_table(some)}
 
     def _decided(self, node: int) -> list[Decision]:
         return [one for one in self._decisions if node in self.mesh.catalog.fits(one.dataset)]
@@ -90,12 +107,6 @@ class Tracer:
     @cached_property
     def _decisions(self) -> list[Decision]:
         return [one for one in decisions.every(self.db, "override", "close") if not one.revoked_at]
-
-
-def _in_order(some: Iterable[Build]) -> list[Build]:
-    """None for what is now a view or a stream."""
-    ordered = sorted(some, key=lambda one: (one.finished_at, one.kind))
-    return [] if ordered and ordered[-1].kind == "live" else ordered
 
 
 def _covering(decided: list[Decision], time: datetime) -> list[Decision]:

@@ -82,6 +82,7 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
         echoes[incident.echo_of].append(incident)
     nodes = [node_of(mesh, incident) for incident in wanted]
     reach = mesh.spread.reach_counts([node for node in set(nodes) if node is not None], mesh.listed)
+    reach |= {node: len(fallout.reach(mesh, node)) for node in reach.keys() & mesh.exposed.keys()}
     rows = []
     for incident, node in zip(wanted, nodes, strict=True):
         standing = None if node is None or incident.cleared_at else mesh.standings[node]

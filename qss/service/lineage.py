@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from qss.model.intake import Effects
 from qss.model.records import Build, Dataset, Edge, Job
-from qss.service.former import lost_by, remember
+from qss.service.former import lost_by_jobs, remember
 from qss.store import builds, lineage, results
 from qss.store.database import next_revision
 
@@ -27,7 +27,7 @@ def store_lineage(
 ) -> Effects:
     """A job with neither inputs nor outputs is removed. With `whole`, so is all that is not among these.
 
-    With `changed_at` the jobs have really changed. Without, their description is corrected, for the past too.
+    With `changed_at`, what the jobs used to read is remembered.
     """
     keyed = {job.key: job for job in jobs}
     stored = lineage.jobs_of(db, source) if whole else lineage.jobs_keyed(db, source, list(keyed))
@@ -54,7 +54,7 @@ def store_lineage(
     lineage.remove_datasets(db, source, list(forgotten))
     rewired = [*((old, new) for old, new in changed if not _same_edges(old, new)), *((old, None) for old in gone)]
     if changed_at:
-        remember(db, lost_by(db, [(old, new) for old, new in rewired if old], changed_at))
+        remember(db, lost_by_jobs(db, [(old, new) for old, new in rewired if old], changed_at))
     return Effects(
         new_edges=sum(_count_new_edges(*pair) for pair in changed),
         touched={name for pair in rewired for job in pair if job for name in job.outputs},

@@ -31,7 +31,7 @@ def recovery(service: Service, query: RecoveryQuery) -> Recovery:
         causes = [node for one in group if (node := node_of(mesh, one)) is not None]
         traces = {cause: tracer.trace(cause) for cause in causes} if snapshot.knows_builds else {}
         reach = {node for trace in traces.values() for node in trace.reach.tolist()}
-        unknown = sum(not some for some in tracer.builds_of(reach).values())
+        unknown = len(reach - tracer.tables_among(reach))
     (summary,) = summaries(mesh, [incident], group)
     rebuilds = _rebuilds(mesh, traces, incident)
     return Recovery.of(

@@ -1,7 +1,7 @@
 """Merge OpenLineage events with those that came before, and store the lineage that follows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from functools import reduce
 
@@ -13,11 +13,10 @@ from qss.formats.plain_results import read_result
 from qss.model.errors import TooLarge
 from qss.model.intake import Effects
 from qss.model.limits import MAX_EDGES_OF_A_RUN
-from qss.model.records import FormerFeed, Job
-from qss.model.runs import SOURCE, Facts, Flows, Run, newest_facts
-from qss.scoring.former import lost_feeds
+from qss.model.records import Job
+from qss.model.runs import SOURCE, Facts, Run, newest_facts
 from qss.scoring.sightings import dataset_of, jobs_of, life_facts, rename_job
-from qss.service.former import remember
+from qss.service.former import lost_by_runs, remember
 from qss.service.lineage import store_lineage
 from qss.store import runs
 
@@ -36,7 +35,7 @@ def store_events(db: Connection, parts: list[Run], sightings: list[tuple[str, Fa
     datasets = [dataset_of(name, known) for name, known in facts.items()]
     jobs += [rename_job(record, facts[record.name]) for record in datasets if "renamed_to" in facts[record.name]]
 
-    effects = store_lineage(db, SOURCE, datasets, jobs, changed_at=now) if datasets or jobs else Effects()
+    effects = store_lineage(db, SOURCE, datasets, jobs) if datasets or jobs else Effects()
     for run in changed:
         effects.touched |= run.outputs | {old for old, _ in run.renames}
         effects.builds += run.builds()
@@ -63,21 +62,12 @@ def _save_runs(db: Connection, job: str, changed: list[Run]) -> list[Job]:
     if not any(run.outputs for run in changed):
         runs.save(db, changed)
         return []
-    before = jobs_of(job, runs.standing_flows(db, job))
+    stood = runs.standing_flows(db, job)
+    remember(db, lost_by_runs(db, job, stood, changed))
     runs.save(db, changed)
-    after = jobs_of(job, runs.standing_flows(db, job))
-    remember(db, _lost_since(changed, after))
+    before, after = jobs_of(job, stood), jobs_of(job, runs.standing_flows(db, job))
     ended = [Job(SOURCE, key, [], []) for key in before.keys() - after.keys()]
     return ended + [one for key, one in after.items() if one != before.get(key)]
-
-
-def _lost_since(some: list[Run], standing: dict[str, Job]) -> Iterator[FormerFeed]:
-    """A run that arrives with a newer one, or after it, never stands for its job. It has still built something."""
-    newest = max((job.changed_at for job in standing.values() if job.changed_at), default=None)
-    for run in some:
-        if run.replaces_at and (newest is None or run.time < newest):
-            for key, job in jobs_of(run.job, [Flows(run.flows(), run.column_maps(), True, run.time)]).items():
-                yield from lost_feeds(job, standing.get(key), job.outputs[0], run.replaces_at)
 
 
 def _save_facts(db: Connection, sightings: Iterable[tuple[str, Facts]]) -> dict[str, Facts]:

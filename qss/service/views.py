@@ -38,7 +38,7 @@ def quality(service: Service, query: QualityQuery) -> Quality:
         checks, circumstances = snapshot.assess(db, node).checks, service.circumstances(db, snapshot)
         document = explain(snapshot.mesh, node, checks, query.risks, circumstances)
         tracer = Tracer(db, snapshot.mesh)
-        if document.upstream_risks and snapshot.knows_builds and tracer.builds_of([node])[node]:
+        if document.upstream_risks and snapshot.knows_builds and tracer.tables_among([node]):
             for risk in document.upstream_risks:
                 risk.exposure = tracer.trace(snapshot.mesh.catalog.find(risk.dataset), towards=node).label(node)
         return document

@@ -6,7 +6,7 @@ from itertools import starmap
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from qss.model.records import FormerFeed
+from qss.model.former import FormerFeed
 from qss.store.tables import former_feeds
 
 _ENDS = [former_feeds.c[name] for name in FormerFeed._fields[:-1]]

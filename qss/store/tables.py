@@ -135,6 +135,7 @@ builds = Table(
     Column("started_at", UtcTime, nullable=False),
     Column("finished_at", UtcTime, nullable=False),
     Column("kind", Text, nullable=False),
+    Column("renamed_from", Text),
     Column("revision", BigInteger, nullable=False),
     Index("builds_by_revision", "revision"),
 )
@@ -144,9 +145,8 @@ former_feeds = Table(
     metadata,
     Column("serial", Serial, primary_key=True),
     Column("upstream", Text, nullable=False),
-    Column("column", Text, nullable=False),
     Column("downstream", Text, nullable=False),
-    Column("target", Text, nullable=False),
+    Column("columns", Text),
     Column("until", UtcTime, nullable=False),
     Index("former_feeds_by_time", "until"),
 )

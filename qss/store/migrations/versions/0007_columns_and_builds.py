@@ -23,13 +23,16 @@ def upgrade() -> None:
         required("started_at", Time),
         required("finished_at", Time),
         required("kind", sa.Text),
+        sa.Column("renamed_from", sa.Text),
         required("revision", sa.BigInteger),
         sa.Index("builds_by_revision", "revision"),
     )
     op.create_table(
         "former_feeds",
         key("serial", Serial),
-        *(required(name, sa.Text) for name in ("upstream", "column", "downstream", "target")),
+        required("upstream", sa.Text),
+        required("downstream", sa.Text),
+        sa.Column("columns", sa.Text),
         required("until", Time),
         sa.Index("former_feeds_by_time", "until"),
     )

@@ -1,0 +1,35 @@
+"""What jobs used to read. A table keeps what it was built from, whatever its job has become since."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from qss.model.columns import ColumnMap, unpacked
+from qss.model.records import Job
+
+
+class FormerFeed(NamedTuple):
+    """What a job no longer carries from one dataset into another."""
+
+    upstream: str
+    downstream: str
+    columns: str | None
+    """As JSON: each column, with one that it fed. None if it could have been any."""
+    until: datetime
+    """A build that began later did without it."""
+
+
+def lost_feeds(old: Job, new: Job | None, output: str, until: datetime) -> Iterator[FormerFeed]:
+    before, after = unpacked(old.columns), unpacked(new.columns if new else None)
+    still_read = set(new.inputs) if new and output in new.outputs else set()
+    for name in old.inputs:
+        read, kept = _pairs(before.get(name)), _pairs(after.get(name)) if name in still_read else set()
+        if kept is not None and (read is None or name not in still_read or read - kept):
+            yield FormerFeed(name, output, None if read is None else json.dumps(sorted(read - kept)), until)
+
+
+def _pairs(column_map: ColumnMap | None) -> set[tuple[str, str]] | None:
+    if column_map is None or not column_map.complete:
+        return None
+    return {(column, target) for column, targets in column_map.feeds.items() for target in targets}
