@@ -107,11 +107,12 @@ def test_another_sites_form_decides_nothing(page, world, broken, server):
 
 
 def test_the_graph_draws_every_edge_and_grows_on_a_click(page, world, broken):
-    world.edges("sales.orders > sales.returns", "aml.screening > aml.screening")
+    wide = "aml.screening_of_all_customers"
+    world.edges("sales.orders > sales.returns", f"aml.screening > {wide} > {wide}")
     page.goto(f"{broken}dataset?id=aml.screening")
     assert labels(page, ".fails") == ["fx.rates\n✕ 0 critical"]
     assert page.evaluate(f"{DRAWN}.$('edge.path').map(edge => edge.source().data('node').dataset)") == ["fx.rates"]
-    assert page.evaluate(f"{DRAWN}.edges().map(edge => Number.isFinite(edge.targetEndpoint().x))") == [True] * 5
+    assert page.evaluate(f"{DRAWN}.edges().map(edge => Number.isFinite(edge.targetEndpoint().x))") == [True] * 6
 
     place = page.evaluate(f"{DRAWN}.nodes('[label *= \"+1\"]').renderedPosition()")
     page.locator(".canvas").click(position=place)

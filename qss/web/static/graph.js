@@ -61,6 +61,8 @@
         "target-arrow-shape": "triangle", "target-arrow-color": theme("edge"), "arrow-scale": 0.9,
         "z-index-compare": "manual", "z-index": 1, // over the nodes, so that one which only passes by is seen to
       }],
+      // Over the top: the default loop ends at the side, inside a wide node, and is then not drawn.
+      ["edge:loop", { "loop-direction": "0deg", "loop-sweep": "50deg" }],
       ["edge.routed", {
         // Through dagre's own points: a smoother curve would cut behind other nodes, and seem to join them.
         "curve-style": "round-segments", "segment-radii": 40,
