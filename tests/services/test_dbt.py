@@ -135,6 +135,7 @@ def test_a_gx_failure_in_atlas_holds_a_dbt_exposure_through_openlineage(shop, se
     qss("ingest", tmp_path / "export.zip")
     world.ingest(event(["hive://meta:9083/core.postings"], ["duckdb://local/warehouse.billing.payments"]))
 
+    validate_ledger([5, 7])  # so that what has been built so far is known to be clean
     validate_ledger([5, None])
     (reason,) = qss_json("gate", "--inputs-of", REPORT, status=3)["reasons"]
     assert reason["path"] == [
