@@ -17,7 +17,7 @@ test: .venv/has-dev
 test-services: .venv/has-dev
 	tests/services/install-tools
 	$(BIN)/pytest --numprocesses 2 --postgres $(WITHOUT_POSTGRES:%=--ignore tests/test_%.py)
-	$(BIN)/pytest -m services --durations=5
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m services --durations=5
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -24,6 +24,16 @@ WEBAPP = Path(os.environ.get("ATLAS_HOME", CACHE / "qss/atlas-2.1.0")) / "webapp
 TYPES = json.loads(files("atlas_typedefs").joinpath("qss.json").read_bytes())
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all that share the one Atlas, in order. Other files go whole, so their servers start once."""
+    for item in items:
+        if item.get_closest_marker("services"):
+            item.add_marker(
+                pytest.mark.xdist_group("atlas" if "running_atlas" in item.fixturenames else item.path.stem)
+            )
+
+
 def atlas_server(command, **environment):
     script = Path(__file__).parent / "atlas" / "server"
     subprocess.run([script, command], env=os.environ | {"ATLAS_PORT": PORT} | environment, check=True)
