@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from qss.model.stewardship import IncidentSummary
+from qss.model.words import count
 from qss.notify.alert import Alert, News
 
 _SHOWN = 5
@@ -108,7 +109,7 @@ def _more(items: Sequence[object]) -> list[str]:
 
 
 def _count(datasets: int) -> str:
-    return f"{datasets:,} dataset{'' if datasets == 1 else 's'}"
+    return count(datasets, "dataset")
 
 
 def _name(text: str) -> str:

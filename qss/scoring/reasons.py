@@ -9,6 +9,7 @@ import numpy as np
 from qss.model.decisions import Decision, OpenIncident
 from qss.model.documents import Reason
 from qss.model.times import time_text
+from qss.model.words import count
 from qss.scoring.explain import MAX_CAUSES, MAX_LISTED, check_label
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.judging import POLICY_SUITE, CurrentCheck
@@ -126,7 +127,7 @@ class Reasons:
         node, route = int(ancestry.found[0]), spread.route(cause, ancestry)
         failing, hops = spread.checks_reaching(cause, self._mesh.standings[cause].failing, ancestry), len(route) - 1
         failing = [current for current in failing if current.blocking] or failing
-        where = f"on {self._id(cause)}, {hops} {'hop' if hops == 1 else 'hops'} upstream" if hops else "on it"
+        where = f"on {self._id(cause)}, {count(hops, 'hop')} upstream" if hops else "on it"
         dropped = ", before it was dropped" if self._mesh.catalog[cause].dropped_at else ""
         reason = self._reason(code, node, f"{verdict}: {_failed(failing)} {where}{dropped}", cause)
         reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]

@@ -21,9 +21,10 @@ def store_contract(db: Connection, contract: Contract) -> Effects:
         return Effects(
             notices=[f"version {stored.version} of the contract {stored.id} stands, so this was passed over"]
         )
-    if contract != stored:
-        contracts.save(db, contract, next_revision(db, structure=True))
-    return Effects(notices=[f"stored the contract {contract.id}"] * (contract != stored))
+    if contract == stored:
+        return Effects()
+    contracts.save(db, contract, next_revision(db, structure=True))
+    return Effects(notices=[f"stored the contract {contract.id}"])
 
 
 def check(service: Service, upload: Upload) -> ContractReport:

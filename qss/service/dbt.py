@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection
@@ -14,6 +14,7 @@ from qss.model.errors import InvalidInput
 from qss.model.intake import Effects
 from qss.model.records import Build, Check, Job, Result, Retirement
 from qss.scoring.dbt_targets import require_same_project, require_same_tables_tested, require_same_target
+from qss.scoring.periods import INSTANT
 from qss.service.lineage import store_lineage
 from qss.store import dbt, lineage, results
 from qss.store.database import next_revision
@@ -124,7 +125,7 @@ def _retire_tests(db: Connection, old: Project, new: Project, now: datetime) -> 
     if emptied := [name for name in shrunk if name in tested and not after[name]]:
         results.add_retirements(db, [Retirement(name, now, new.source) for name in emptied])
         next_revision(db, structure=True)
-    said = {"suite": new.source, "time": max(new.generated_at, old.tested_at + timedelta(microseconds=1))}
+    said = {"suite": new.source, "time": max(new.generated_at, old.tested_at + INSTANT)}
     return [_result(name, [*after[name].values()], said, now) for name in shrunk if name in tested and after[name]]
 
 

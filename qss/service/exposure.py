@@ -59,6 +59,7 @@ class Tracer:
         """What a failure still reaches is blocked without this."""
         mended = [one for one in spells if one.mended_at]
         left = [(mended, self.trace(cause, mended).bad_places)] if mended else []
+        # LONG_AGO if it never was, so EVER will not do below.
         rewired_at = datetime.fromtimestamp(self.mesh.structure.last_rewired[cause], UTC)
         running = [one for one in spells if not one.mended_at and (one.passed_at or LONG_AGO) < rewired_at]
         if running:

@@ -18,7 +18,7 @@ from qss.store.tables import result_names, results, retirements
 Identity = tuple[str, str]
 """A result's id, and the name of its dataset."""
 
-_FIELDS = [field.name for field in fields(Result) if field.compare]
+_FIELDS = [field.name for field in fields(Result) if field.compare]  # the others tell only how it came
 _CHECKS = _FIELDS.index("checks")
 _SELECT = select(*(results.c[name] for name in _FIELDS))
 _PLAIN = [name for name in _FIELDS if name not in ("time", "received_at", "checks")]
