@@ -8,7 +8,7 @@ CheckStatus = Literal["passed", "failed", "errored", "skipped"]
 Dimension = Literal["accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity"]
 Severity = Literal["critical", "warning", "info"]
 Status = Literal["unavailable", "critical", "degraded", "unverified", "healthy"]
-BuildKind = Literal["copy", "increment", "live", "void"]
+BuildKind = Literal["copy", "increment", "unknown", "live", "void"]
 Exposure = Literal["exposed", "not_yet", "unknown"]
 
 FAILING = ("failed", "errored")
@@ -119,8 +119,8 @@ class Build(NamedTuple):
     started_at: datetime
     finished_at: datetime
     kind: BuildKind = "copy"
-    """An `increment` keeps the rows that were there. A view or a stream is `live`: it shows what its inputs hold now.
-    `void` takes back what had seemed a build."""
+    """A `copy` replaces the rows that were there, an `increment` keeps them, and `unknown` means that the source did
+    not say which. A view is `live`: it shows what its inputs hold now. `void` takes back what had seemed a build."""
     renamed_from: str | None = None
 
 
