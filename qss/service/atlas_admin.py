@@ -108,8 +108,9 @@ def _try_atlas(atlas: Atlas, dataset: str | None) -> Iterator[Finding]:
             message = f"Atlas lacks our types; `qss atlas setup` would {', '.join(map(str, steps))}"
             yield Finding(code="atlas_missing_types", level="error", message=message)
         elif dataset:
-            # Removing no attribute changes nothing, and takes the privilege that writing scores does.
-            atlas.client.entity.remove_business_attributes(dataset, {"qss": {}})
+            # Removing an attribute that does not exist changes nothing, and takes the privilege that writing scores
+            # does. It must be named: with no names, Atlas removes them all.
+            atlas.client.entity.remove_business_attributes(dataset, {"qss": {"no_such_attribute": ""}})
     except client.Absent:
         return
     except (DeliveryError, QssError) as error:
