@@ -6,7 +6,7 @@ WITHOUT_POSTGRES := action atlas_client docs flow gate_files gate_tables gx_form
 
 export GX_ANALYTICS_ENABLED := false
 
-.PHONY: demo test test-services lint bench bench-pages bench-scale bench-atlas screenshots docs constraints
+.PHONY: demo test test-services truth lint bench bench-pages bench-scale bench-atlas screenshots docs constraints
 
 demo: .venv/has-demo
 	@$(BIN)/qss demo --no-serve
@@ -18,6 +18,10 @@ test-services: .venv/has-dev
 	tests/services/install-tools
 	$(BIN)/pytest --numprocesses 2 --postgres $(WITHOUT_POSTGRES:%=--ignore tests/test_%.py)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m services --durations=5
+
+truth: .venv/has-dev
+	tests/services/install-tools
+	$(BIN)/python -m tests.truth --policy none --policy exposed-only
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
