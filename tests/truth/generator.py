@@ -8,12 +8,12 @@ from tests.truth.story import Step, Story, Table, steps
 
 _SPARK_EVERY = 8
 _SHAPES = {"copy": 4, "cte": 2, "filter": 1, "summary": 2, "no_amount": 2, "union": 2, "lookup": 2}
-_DBT_KINDS = {"view": 5, "table": 7, "append": 2, "merge": 1, "ephemeral": 2, "snapshot": 1}
+_DBT_KINDS = {"view": 5, "table": 7, "append": 2, "merge": 1.5, "ephemeral": 2, "snapshot": 1.5}
 _DBT_COMMANDS = {
     "build": 4,
     "run": 5,
     "test": 4,
-    "snapshot": 1,
+    "snapshot": 2,
     "build --select {part}": 3,
     "run --select {part}": 3,
     "test --select {part}": 2,
@@ -57,11 +57,16 @@ class _Author:
             source = self.name_among(self.sources)
             yield from self._some(0, 1)
             yield f"spoil {source}"
-            yield from self._some(1, 2)
+            yield from self._often(self.full_run())  # so that the bad row spreads before a test can stop it
+            yield from self._some(0, 1)
             yield self.full_test()
             yield from self._some(0, 1)
             yield f"mend {source}"
+            yield from self._often(self.full_test())  # so that a test passes while tables still hold the row
             yield from self._some(1, 2)
+
+    def _often(self, command: str) -> list[str]:
+        return [command] if self.random.random() < 0.6 else []
 
     def _some(self, least: int, most: int) -> Iterator[str | Step]:
         for _ in range(self.random.randint(least, most)):
@@ -83,8 +88,11 @@ class _DbtAuthor(_Author):
         first = self.pick({("dbt build",): 9, ("spoil orders", "dbt build", "mend orders", "dbt build"): 1})
         incidents = list(self.incidents())
         by_hand = [f"mend {table.name}" for table in self.models if table.kind == "snapshot"]
-        repair = [*self.pick({(): 1, ("dbt test",): 1, ("dbt build",): 1}), *by_hand, "dbt build --full-refresh"]
+        repair = [*self.pick({(): 3, ("dbt test",): 1, ("dbt build",): 1}), *by_hand, "dbt build --full-refresh"]
         return Story(name, "dbt", self.tables, steps(*first, *incidents, *repair, "dbt test"))
+
+    def full_run(self) -> str:
+        return "dbt run"
 
     def full_test(self) -> str:
         return self.pick({"dbt test": 2, "dbt build": 1})
@@ -98,7 +106,8 @@ class _DbtAuthor(_Author):
             built = [table for table in self.models if table.kind != "ephemeral"]
             step = Step(command, typo_in=self.name_among(built) if built else None)
         yield step
-        if self.random.random() < (0.6 if unlucky else 0.08) and command != "dbt compile":
+        surely_ran = command.startswith(("dbt build", "dbt run", "dbt test")) and "--select" not in command
+        if surely_ran and self.random.random() < (0.8 if unlucky else 0.12):  # dbt cannot retry a run of nothing
             yield Step("dbt retry")
 
     def _selector(self) -> str:
@@ -121,13 +130,16 @@ class _SparkAuthor(_Author):
         reports = self.random.choice(("plain", "gx", "assertions"))
         return Story(name, "spark", self.tables, listed, reports, self.in_catalog)
 
+    def full_run(self) -> str:
+        return f"{self.write} {_names(self.models)}"
+
     def full_test(self) -> str:
         return f"check {_names(self.tested)}"
 
     def ordinary_steps(self) -> Iterator[str]:
         yield self.pick(
             {
-                f"{self.write} {_names(self.models)}": 6,
+                self.full_run(): 5,
                 f"{self.write} {self.name_among(self.models)}": 2,
                 f"overwrite {self.name_among(self.models)}": 1,
                 f"check {self.name_among(self.tested)}": 2,

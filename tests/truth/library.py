@@ -4,6 +4,7 @@ Run as a module in a tool's own environment, this records the stories that are p
 """
 
 import ast
+import gc
 import hashlib
 import os
 import pickle
@@ -72,6 +73,8 @@ def _bare_code(source: str) -> str:
 def _record(stories: dict[Story, str]) -> None:
     tool = import_module(f"tests.truth.{next(iter(stories)).tool}_warehouse")
     with tempfile.TemporaryDirectory(prefix="truth-") as scratch, tool.warehouses(Path(scratch)) as open_warehouse:
+        gc.freeze()  # else a quarter of dbt's time goes on walking its own modules
+        gc.set_threshold(200_000)
         for number, (story, stamp) in enumerate(stories.items(), start=1):
             print(f"Recording {story.name} ({number} of {len(stories)})", file=sys.stderr)
             record(story, open_warehouse, folder_of(story))
