@@ -1,8 +1,10 @@
 """Column maps from the compiled code of a dbt project's models."""
 
 from collections.abc import Mapping
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
+from importlib.resources import files
 
 from ge_actions.identity import digest
 from qss.formats.dbt_nodes import Node
@@ -15,7 +17,8 @@ class ModelMaps:
 
     def __init__(self, adapter: str, stored: Mapping[str, Query]) -> None:
         self._adapter, self._stored = adapter, stored
-        self._parser = [adapter, version("sqlglot"), version("quality-scoring-service")]
+        self.parser = digest([adapter, _rules()], 16)
+        """A digest of how maps are made. A stored map stands only while this is the same."""
         self.maps: dict[str, Maps] = {}
         """By model, and then by table in lower case. Not of those that are `unparsed`."""
         self.unparsed: set[str] = set()
@@ -31,7 +34,7 @@ class ModelMaps:
         for id_ in order:
             if id_ in names and _is_just_its_query(node := nodes[id_]):
                 schema = {name.lower(): columns.get(name.lower()) for name in inputs[id_]}
-                key = digest([node.compiled_code, node.config.unique_key, schema, self._parser], 16)
+                key = digest([node.compiled_code, node.config.unique_key, schema, self.parser], 16)
                 if id_ in self._stored and self._stored[id_].key == key:
                     self.unparsed.add(id_)
                     self.queries[id_] = self._stored[id_]
@@ -48,6 +51,14 @@ class ModelMaps:
             return []
         self.maps[id_] = _with_key(reading.maps, set(map(column_key, node.config.unique_key)))
         return [] if WHOLE in reading.columns else reading.columns
+
+
+@cache
+def _rules() -> list[str]:
+    """The versions and the code that decide a map. No change to the code can leave old maps standing unnoticed."""
+    folder = files("qss.formats")
+    code = [folder / "dbt_columns.py", *(one for one in (folder / "sql").iterdir() if one.name.endswith(".py"))]
+    return [version("sqlglot"), version("quality-scoring-service"), *sorted(one.read_text("utf-8") for one in code)]
 
 
 def _is_just_its_query(node: Node) -> bool:
