@@ -1,6 +1,6 @@
 """The recordings under build/truth. A story is recorded again only when it, its recorder or the tools have changed.
 
-Run as a module in a tool's own environment, this records the stories that are pickled on its standard input.
+Run in a tool's own environment, this records the stories that are pickled on its standard input.
 """
 
 import ast
@@ -27,6 +27,8 @@ _TOOLS = {
     "dbt": (".venv-dbt/lib/*/site-packages/dbt_*.dist-info",),
     "spark": (".venv-spark/lib/*/site-packages/pyspark-*.dist-info", ".tools/openlineage/*.jar"),
 }
+# Each command makes dbt a little slower, for as long as its process lives.
+_STORIES_PER_PROCESS = {"dbt": 10, "spark": 1_000}
 _QUIET = {"DO_NOT_TRACK": "1", "GX_ANALYTICS_ENABLED": "false", "SPARK_LOCAL_IP": "127.0.0.1"}
 
 
@@ -40,12 +42,13 @@ def is_recorded(story: Story) -> bool:
 
 
 def record_missing(stories: Sequence[Story]) -> None:
-    for tool in _RECORDERS:
-        if missing := {one: _fingerprint(one) for one in stories if one.tool == tool and not is_recorded(one)}:
-            python = str(ROOT / f".venv-{tool}/bin/python")
-            environment = os.environ | _QUIET | {"PYTHONPATH": str(ROOT), "PYSPARK_PYTHON": python}
-            command = [python, "-m", "tests.truth.library"]
-            subprocess.run(command, input=pickle.dumps(missing), env=environment, check=True)
+    for tool, at_once in _STORIES_PER_PROCESS.items():
+        python = str(ROOT / f".venv-{tool}/bin/python")
+        environment = os.environ | _QUIET | {"PYTHONPATH": str(ROOT), "PYSPARK_PYTHON": python}
+        missing = [story for story in stories if story.tool == tool and not is_recorded(story)]
+        for start in range(0, len(missing), at_once):
+            batch = {story: _fingerprint(story) for story in missing[start : start + at_once]}
+            subprocess.run([python, "-P", __file__], input=pickle.dumps(batch), env=environment, check=True)
 
 
 def _fingerprint(story: Story) -> str:
@@ -75,8 +78,8 @@ def _record(stories: dict[Story, str]) -> None:
     with tempfile.TemporaryDirectory(prefix="truth-") as scratch, tool.warehouses(Path(scratch)) as open_warehouse:
         gc.freeze()  # else a quarter of dbt's time goes on walking its own modules
         gc.set_threshold(200_000)
-        for number, (story, stamp) in enumerate(stories.items(), start=1):
-            print(f"Recording {story.name} ({number} of {len(stories)})", file=sys.stderr)
+        for story, stamp in stories.items():
+            print(f"Recording {story.name}", file=sys.stderr)
             record(story, open_warehouse, folder_of(story))
             (folder_of(story) / "fingerprint").write_text(stamp)
 
