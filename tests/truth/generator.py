@@ -85,9 +85,11 @@ class _DbtAuthor(_Author):
         super().__init__(random, {"source": 1}, _DBT_KINDS, {None: 12, "column": 4, "singular": 2, "warning": 2})
 
     def story(self, name: str) -> Story:
-        first = self.pick({("dbt build",): 9, ("spoil orders", "dbt build", "mend orders", "dbt build"): 1})
-        incidents = list(self.incidents())
         by_hand = [f"mend {table.name}" for table in self.models if table.kind == "snapshot"]
+        # A first build that fails may leave a snapshot unbuilt, with nothing to mend.
+        bad_start = self.random.random() >= 0.9 and not by_hand
+        first = ["spoil orders", "dbt build", "mend orders", "dbt build"] if bad_start else ["dbt build"]
+        incidents = list(self.incidents())
         repair = [*self.pick({(): 3, ("dbt test",): 1, ("dbt build",): 1}), *by_hand, "dbt build --full-refresh"]
         return Story(name, "dbt", self.tables, steps(*first, *incidents, *repair, "dbt test"))
 
