@@ -119,6 +119,7 @@ POSTGRES = [
     *_SHARED,
     *lines("""
     select i, x from v, xmltable('/r' passing cast('<r><x>' || s || '</x></r>' as xml) columns x text path 'x') as z
+    select i, x from v, xmltable('/r' passing cast('<r><x>' || s || '</x></r>' as xml) columns x xml path 'x') as z
     select i, regexp_matches(s, '[a-c]', 'g') as x from v
     select i, regexp_split_to_table(s, ',') as x from v
     select i, generate_series(1, j) as x from v

@@ -208,19 +208,24 @@ def test_a_column_that_chooses_the_partition_to_replace_bears_on_all_rows():
     assert reading.fan_out == {("t", "a"): 1}
 
 
+def model_maps(sql, stored):
+    model = Node.model_validate(node("model.p.m", compiled_code=sql, config={"materialized": "incremental"}))
+    models = dbt_columns.ModelMaps("postgres", stored)
+    models.read({"m": model}, {"m": "db.main.m"}, {"m": ["t"]})
+    return models
+
+
+def test_what_feeds_a_high_water_mark_bears_on_all_rows():
+    sql = "select a, b as mark from t where c > (select max(m.mark) from db.main.m)"
+    assert model_maps(sql, {}).maps["m"]["t"].feeds == {"a": ["a"], "b": ["*"], "c": ["*"]}
+
+
 def test_a_stored_query_is_parsed_again_when_the_rules_change():
-    model = node("model.p.m", compiled_code="select a from t", config={"materialized": "table"})
-
-    def read(stored):
-        models = dbt_columns.ModelMaps("duckdb", stored)
-        models.read({"m": Node.model_validate(model)}, {"m": "db.main.m"}, {"m": ["t"]})
-        return models
-
-    first = read({})
-    assert read(first.queries).unparsed == {"m"}
+    first = model_maps("select a from t", {})
+    assert model_maps("select a from t", first.queries).unparsed == {"m"}
     rules = dbt_columns._rules()
     assert "def prove(" in "".join(rules)
     with patch.object(dbt_columns, "_rules", lambda: [*rules, "one more"]):
-        later = read(first.queries)
+        later = model_maps("select a from t", first.queries)
     assert (later.unparsed, list(later.maps)) == (set(), ["m"])
     assert later.parser != first.parser

@@ -10,6 +10,7 @@ from ge_actions.identity import digest
 from qss.formats.dbt_nodes import Node
 from qss.model.columns import WHOLE, Maps, column_key, column_map
 from qss.model.dbt import Query
+from qss.scoring.names import maps_of_inputs
 
 
 class ModelMaps:
@@ -34,22 +35,24 @@ class ModelMaps:
         for id_ in order:
             if id_ in names and _is_just_its_query(node := nodes[id_]):
                 schema = {name.lower(): columns.get(name.lower()) for name in inputs[id_]}
-                key = digest([node.compiled_code, node.config.unique_key, schema, self.parser], 16)
+                key = digest([node.compiled_code, names[id_], node.config.unique_key, schema, self.parser], 16)
                 if id_ in self._stored and self._stored[id_].key == key:
                     self.unparsed.add(id_)
                     self.queries[id_] = self._stored[id_]
                 else:
-                    self.queries[id_] = Query(key, self._parse(id_, node, schema))
+                    self.queries[id_] = Query(key, self._parse(id_, names[id_], node, schema))
                 # An incremental model's table may have columns that its query has since lost.
                 if node.config.materialized != "incremental":
                     columns[names[id_].lower()] = self.queries[id_].columns
 
-    def _parse(self, id_: str, node: Node, schema: Mapping[str, list[str] | None]) -> list[str]:
+    def _parse(self, id_: str, table: str, node: Node, schema: Mapping[str, list[str] | None]) -> list[str]:
         from qss.formats.sql import read_sql  # slow to import
 
         if (reading := read_sql(node.compiled_code, self._adapter, schema.get)) is None:
             return []
-        self.maps[id_] = _with_key(reading.maps, set(map(column_key, node.config.unique_key)))
+        # What one run reads back from the model's own table, such as a high-water mark, steers the next.
+        read_back = {column for own in maps_of_inputs(reading.maps, [table]).values() for column in own.feeds}
+        self.maps[id_] = _with_key(reading.maps, {*map(column_key, node.config.unique_key), *read_back})
         return [] if WHOLE in reading.columns else reading.columns
 
 
@@ -72,7 +75,7 @@ def _is_just_its_query(node: Node) -> bool:
 
 
 def _with_key(maps: Maps, key: set[str]) -> Maps:
-    """Rows are merged by it, so what feeds it bears on them all."""
+    """These columns decide which rows the table keeps, so what feeds them bears on all rows."""
     if not key:
         return maps
     return {

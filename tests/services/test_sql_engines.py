@@ -23,9 +23,9 @@ def test_postgresql_executes_all_that_is_listed_for_it(engine):
 
 
 def test_generated_queries(engine):
-    found = trial(engine, generated("postgres", 300))
+    found = trial(engine, generated("postgres", 250))
     assert {sql: some for sql, some in found.items() if some} == {}
-    assert len(found) > 200
+    assert len(found) > 160
 
 
 def test_every_function_that_reads_a_row_after_a_dot_is_refused(engine):

@@ -142,7 +142,7 @@ POSTGRES = (
     | POSTGRES_ROW_MAKERS
     | _nodes(Is="negate")
     | _nodes(XMLTable="passing columns", ColumnDef="this=Identifier kind=DataType constraints", ColumnConstraint="kind")
-    | _words("PathColumnConstraint RegexpILike dow xmltable passing columns path text")
+    | _words("PathColumnConstraint RegexpILike dow xmltable passing columns path text xml")
     | _calls("initcap btrim to_char to_date to_timestamp to_number age trunc regexp_match array_upper cardinality")
 )
 

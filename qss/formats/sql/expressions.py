@@ -10,6 +10,11 @@ from qss.formats.sql.relations import Relation, Value
 from qss.formats.sql.scopes import Scope
 
 _AROUND_A_CALL = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls)
+_CALLS = (exp.Anonymous, *_AROUND_A_CALL)
+_READS = (exp.Column, exp.Query)
+_LEAVES = (exp.Literal, exp.Identifier, exp.Null)
+_SORT_KEYS = (exp.Ordered, exp.Distinct)
+_WITH_EFFECTS = (exp.Anonymous, exp.Window, exp.WindowSpec, exp.CurrentDate, exp.CurrentTimestamp, exp.Interval)
 
 
 class Expressions:
@@ -25,17 +30,19 @@ class Expressions:
         waiting = [(expression, into, False)]
         while waiting:
             node, value, aggregated = waiting.pop()
-            if isinstance(node, exp.Column | exp.Query):
+            if isinstance(node, _READS):
                 inputs = self._scope.resolve(node, into) if isinstance(node, exp.Column) else [self._subquery(node)]
                 value.inputs += inputs
                 self.unaggregated.inputs += () if aggregated else inputs
             elif isinstance(node, exp.Star):
                 _check_count(node)
-            elif not isinstance(node, exp.Literal | exp.Identifier):
-                value = self._with_effects(node, value)
-                aggregated = aggregated or _is_aggregate(node)
+            elif not isinstance(node, _LEAVES):
+                if isinstance(node, _WITH_EFFECTS):
+                    value = self._with_effects(node, value)
+                if isinstance(node, _CALLS):
+                    aggregated = aggregated or _is_aggregate(node)
                 for child in node.iter_expressions():
-                    is_key = child.arg_key == "partition_by" or isinstance(child, exp.Ordered | exp.Distinct)
+                    is_key = child.arg_key == "partition_by" or isinstance(child, _SORT_KEYS)
                     waiting.append((child, _shared(value, self._result.order) if is_key else value, aggregated))
 
     def _subquery(self, query: exp.Expr) -> Value:

@@ -161,7 +161,7 @@ def _combined(operation: exp.SetOperation, left: Relation, right: Relation) -> R
     result = Relation(columns, rows=Value([left.rows, right.rows]), order=Value([left.order, right.order]))
     order, limit, offset = (operation.args.get(name) for name in ("order", "limit", "offset"))
     for clause in filter(None, (order, limit, offset)):
-        names = {column.sql().strip('"').lower() for column in clause.find_all(exp.Column)}
+        names = {".".join(part.name for part in one.parts).lower() for one in clause.find_all(exp.Column)}
         if clause.find(exp.Query) or names - dict(columns).keys():
             raise Unproven("a set operation is sorted or cut by something that it does not return")
     if not isinstance(operation, exp.Union) or operation.args.get("distinct") or order or limit or offset:

@@ -57,7 +57,7 @@ class Scope:
     def resolve(self, column: exp.Column, defining: Value) -> list[Value | Source]:
         """What a column reference may read. `defining` is the value that it is part of."""
         *qualifiers, name = parts = [part.name.lower() for part in column.parts]
-        if column.is_star or _is_special(column, name):
+        if name == "*" or _is_special(column, name):
             raise Unproven(f"{name} may read a whole row")
         found: list[Value | Source] = []
         if tables := [(table, parts[at + 1]) for at, part in enumerate(qualifiers) for table in self.called(part)]:
