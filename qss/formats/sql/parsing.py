@@ -8,7 +8,7 @@ from its tree counts as a construct.
 import logging
 import re
 from collections.abc import Container, Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import sqlglot
@@ -25,15 +25,15 @@ _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType
 _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END}
 _JSON_ARROWS = {TokenType.ARROW, TokenType.DARROW, TokenType.HASH_ARROW, TokenType.DHASH_ARROW}
 _QUOTED = {TokenType.STRING, TokenType.IDENTIFIER}
-_LITERALS = {TokenType.STRING, TokenType.NUMBER}
+_NOT_WORDS = {TokenType.STRING, TokenType.NUMBER, TokenType.COMMA, TokenType.DOT, TokenType.L_PAREN, TokenType.R_PAREN}
 _BEFORE_A_TYPE = {TokenType.ALIAS, TokenType.DCOLON}
 _EDGE = Token(TokenType.BREAK, "")
 _PLAIN_NAME = re.compile(r"\w[\w$ -]*")
 
 _PLACED = (exp.Identifier, exp.Star, exp.Var, exp.Alias, exp.Table, exp.DataType, exp.Tuple)
 """Nodes that are understood only in certain places. Elsewhere they may stand for columns."""
-_CHOICES = {"Create.kind", "Join.kind", "Join.side"}
-"""Arguments whose value is a keyword that changes the meaning."""
+_CHOICES = {"kind", "side"}
+"""Arguments of CREATE and JOIN whose value is a keyword that changes the meaning."""
 _NOTES = {"nested", "nulls_first", "safe", "source_offset", "typed", "uses_session_timezone", "zero_based_dow"}
 """Arguments in which sqlglot notes a dialect's habits. They are not in the text."""
 
@@ -96,6 +96,7 @@ def _simplify(tokens: list[Token], dialect: Dialect) -> None:
 def _tree_constructs(tree: exp.Expr) -> tuple[set[str], set[int | None]]:
     """The constructs in the tree, and where in the text each of its names starts."""
     found, names, waiting = set[str](), set[int | None](), [tree]
+    arguments = set[tuple[str, str, type | str]]()
     while waiting:
         node = waiting.pop()
         if type(node) is exp.Identifier:
@@ -107,24 +108,29 @@ def _tree_constructs(tree: exp.Expr) -> tuple[set[str], set[int | None]]:
         if kind == "Anonymous":
             found.add(node.name if node.name.endswith("()") else f"unlisted {node.name}")
         for key, value in node.args.items():
-            if not value or key in _NOTES:
-                continue
-            for one in value if type(value) is list else (value,):
-                if isinstance(one, exp.Expr):
-                    waiting.append(one)
-                if isinstance(one, _PLACED):
-                    found.add(f"{kind}.{key}={type(one).__name__}")
-                elif key not in ("this", "expression"):
-                    argument = f"{kind}.{key}"
-                    found.add(f"{argument}={one}" if argument in _CHOICES else argument)
+            if value:
+                for one in value if type(value) is list else (value,):
+                    if isinstance(one, exp.Expr):
+                        waiting.append(one)
+                    arguments.add((kind, key, one if key in _CHOICES and type(one) is str else type(one)))
+    found.update(filter(None, starmap(_argument, arguments)))
     return found, names
+
+
+def _argument(node: str, key: str, value: type | str) -> str | None:
+    """The construct that an argument is, given its keyword or its class. None if it needs no entry."""
+    if isinstance(value, str):
+        return f"{node}.{key}={value}" if node in ("Create", "Join") else f"{node}.{key}"
+    if issubclass(value, _PLACED):
+        return f"{node}.{key}={value.__name__}"
+    return None if key in ("this", "expression") or key in _NOTES else f"{node}.{key}"
 
 
 def _words(tokens: list[Token], names: set[int | None], types: Container[TokenType]) -> Iterator[str]:
     """The words that are not names in the tree: keywords, and any name that the parser took for one or dropped."""
     for before, token, after in zip([_EDGE, *tokens], tokens, [*tokens[1:], _EDGE], strict=False):
         kind = token.token_type
-        if token.start in names or kind in _LITERALS or not _PLAIN_NAME.fullmatch(token.text):
+        if kind in _NOT_WORDS or token.start in names or not _PLAIN_NAME.fullmatch(token.text):
             continue
         if kind in types and (before.token_type in _BEFORE_A_TYPE or after.token_type is TokenType.STRING):
             continue
