@@ -75,6 +75,7 @@ CORE = [
 
 _SHARED = [
     *lines("""
+    select u.*, c from t join u using (b)
     select distinct on (a) a, b from t order by a, c
     select a, x from t, lateral (select max(d) as x from u where u.b = t.b) as s
     select a, x, n from t cross join lateral unnest(array[b, c]) as z(x) join generate_series(1, 3) as g(n) on n = a

@@ -27,6 +27,8 @@ class Dialect:
     """`->` and `->>` are operators."""
     implicit_lateral: bool = False
     """A subquery in FROM sees the tables before it."""
+    star_ignores_using: bool = False
+    """After a join with USING, `t.*` is still all of t's columns, in their order."""
     array_paths: bool = False
     """`a.b` in FROM may be an array in the column `a`."""
     unnests_structs: bool = False
@@ -50,6 +52,7 @@ DIALECTS = {
         listed.DUCKDB_ROW_MAKERS,
         listed.DUCKDB_TABLE_FUNCTIONS,
         json_arrows=True,
+        star_ignores_using=True,
         implicit_lateral=True,
         unnests_structs=True,
     ),
@@ -61,6 +64,7 @@ DIALECTS = {
         fold=str.lower,
         dotted_fields=False,
         json_arrows=True,
+        star_ignores_using=True,
     ),
     "spark": _SPARK,
     "glue": _SPARK,

@@ -22,9 +22,12 @@ def select_list(select: exp.Select, own: Tables, scope: Scope) -> SelectList:
     result = Relation(rows=Value(one.rows for _, one in own), order=Value(one.order for _, one in own))
     result.order.inputs += [correlated for _, correlated in scope.subqueries]
     aliases, items, parts = Relation(), [], 0
+    using = any(join.args.get("using") for join in select.args.get("joins") or ())
     for item in select.expressions:
         if isinstance(item, exp.Star | exp.Column) and item.is_star:
-            for table, columns in _starred(item, select, own):
+            if using and not (isinstance(item, exp.Column) and scope.dialect.star_ignores_using):
+                raise Unproven("engines differ on where a star puts the columns of USING")
+            for table, columns in _starred(item, own):
                 scope.budget.spend(1 + len(table.columns) + len(table.open))
                 result.columns += columns
                 result.open |= table.open
@@ -55,7 +58,7 @@ def _makes_rows(item: exp.Expr, scope: Scope) -> bool:
     return isinstance(call, exp.Anonymous) and call.name in scope.dialect.row_makers
 
 
-def _starred(item: exp.Expr, select: exp.Select, own: Tables) -> list[tuple[Relation, list[tuple[str, Value]]]]:
+def _starred(item: exp.Expr, own: Tables) -> list[tuple[Relation, list[tuple[str, Value]]]]:
     """Each table that a star covers, with the columns that it takes from it."""
     if isinstance(item, exp.Column):
         star, tables = item.this, [table for alias, table in own if alias == item.table.lower()]
@@ -63,8 +66,8 @@ def _starred(item: exp.Expr, select: exp.Select, own: Tables) -> list[tuple[Rela
             raise Unproven(f"{item.table} is not one table")
     else:
         star, tables = item, [table for _, table in own]
-        if not tables or any(join.args.get("using") for join in select.args.get("joins") or ()):
-            raise Unproven("engines differ on where the columns of USING go")
+        if not tables:
+            raise Unproven("a star has no table")
     left_out = set()
     for column in star.args.get("except_") or ():
         name = column.name.lower()
