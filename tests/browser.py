@@ -25,5 +25,6 @@ def open_lineage(page, atlas, ui, guid, user="admin"):
     page.click("#signIn")
     page.wait_for_url("**/index.html*", wait_until="commit")
     page.goto("about:blank")
-    page.goto(f"{atlas}/{ui}#!/detailPage/{guid}?tabActive=lineage")
+    route = "#" if ui.startswith("n3/") else "#!"
+    page.goto(f"{atlas}/{ui}{route}/detailPage/{guid}?tabActive=lineage")
     page.wait_for_selector("g.nodes > g")

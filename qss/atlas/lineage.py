@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from qss.model.columns import packed, unpacked
@@ -91,6 +92,17 @@ def removed_between_live(entities: Entities) -> set[Edge]:
                     edge = Edge(_name(up, entities), _name(down, entities))
                     (standing if up.active and down.active else removed).add(edge)
     return removed - standing
+
+
+def after_purge(process: Entity, entities: Entities) -> Entity | None:
+    """A process that was purged with its dropped outputs, as if deleted with them. None if it went by itself."""
+    history = History(process, entities)
+    links = tuple(link for link in process.links if history.counts(link))
+    outputs = [entities.get(link.guid) for link in links if link.side == "outputs"]
+    drops = [output.updated_at for output in outputs if output and output.deleted]
+    if not drops or len(drops) < len(outputs):
+        return None
+    return replace(process, deleted=True, updated_at=max(drops), links=links, pulled=False)
 
 
 class History:

@@ -1,23 +1,26 @@
 """Find out what Atlas has that our working copy lacks. Nothing here writes, to either."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from ge_actions.atlas import NotAllowed
 from ge_actions.gx_checks import section
 from ge_actions.identity import RESULT_TYPE, SUITE_TYPE
-from qss.atlas.lineage import History
-from qss.atlas.server import DATASET_HEADER, HEADER, SUITE_HEADER, Atlas, Batch
+from qss.atlas.lineage import History, after_purge
+from qss.atlas.server import ASSET_HEADER, DATASET_HEADER, HEADER, SUITE_HEADER, Atlas, Batch, lacks_type_read
 from qss.formats.atlas import HIDDEN_GUID, Json, read_entity, updated_at
 from qss.formats.atlas_processes import part_guids, read_workings, workings_key
-from qss.formats.atlas_results import RESULT_ATTRIBUTES
+from qss.formats.atlas_results import RESULT_ATTRIBUTES, claimed_identity
 from qss.formats.atlas_types import Types
 from qss.model.entities import Entity, Kind
 from qss.model.errors import InvalidInput
 
 Lookup = Callable[[Collection[str]], dict[str, Entity]]
 
+_DATASET_IN_NAME = re.compile(r"(.+)::(suite|result)::", re.DOTALL)
 _HEADERS: dict[Kind, tuple[str, ...]] = {
     "dataset": DATASET_HEADER,
     "process": HEADER,
@@ -32,23 +35,27 @@ class Pull:
     def __init__(self, atlas: Atlas, ignored_types: Iterable[str], stored: Lookup, now: datetime) -> None:
         self._atlas = atlas
         self._stored = stored
-        definitions = atlas.definitions(type="entity").get("entityDefs") or []
-        self.types = Types(definitions, ignored_types)
-        withheld = self.types.withheld(definitions)
-        lack = f"our Atlas user lacks the privilege type-read on {', '.join(withheld[:5])}"
+        self.types = Types(atlas.definitions(type="entity").get("entityDefs") or [], ignored_types)
+        withheld = self.types.withheld()
+        lack = lacks_type_read(withheld)
         if {"DataSet", "Process"} & set(withheld):
             raise NotAllowed(lack, 403)
+        self.has_our_types = bool(self.types.named("result"))
+        if not self.has_our_types and atlas.has_type(RESULT_TYPE):  # to go on would be to miss every failure
+            raise NotAllowed(lacks_type_read([RESULT_TYPE]), 403)
         self.began = atlas.client.server_time or now
         """By Atlas's clock, which is the one that stamps its entities."""
-        self.has_our_types = bool(self.types.named("result"))
         self.entities: dict[str, Entity] = {}
         self.result_headers: list[Json] = []
+        self._purged_processes: list[Entity] = []
         self.hidden = self._visible = 0
         self.types_withheld = len(withheld)
         self.problems: set[str] = {f"{lack}, so lineage may be missing"} if withheld else set()
 
     def everything(self, known_guids: Collection[str]) -> None:
-        processes = {header["guid"] for header in self._list(self._by_type("dataset", "process", "suite"))}
+        processes = {
+            header["guid"] for header in self._list(self._search(self._by_type("dataset", "process", "suite")))
+        }
         if self.hidden and not self._visible:
             raise NotAllowed("our Atlas user may read nothing there: it lacks the privilege entity-read", 403)
         # Absence from a search proves nothing.
@@ -61,21 +68,13 @@ class Pull:
         """A write is stamped when it starts and is found only later, so the search reaches back by an overlap."""
         since = round((watermark - self._atlas.overlap).timestamp() * 1000)
         changed = {"attributeName": "__modificationTimestamp", "operator": "gte", "attributeValue": str(since)}
-        at_once = self._atlas.query("Asset", (*DATASET_HEADER, *SUITE_HEADER), includeSubTypes=True)
-        queries = [at_once]
-        # Atlas filters so broad a type in memory, from the start again for each page. After a burst that takes minutes.
-        if self._atlas.estimate({**at_once, "entityFilters": changed}) > self._atlas.page_size:
-            queries = self._by_type("dataset", "process", "suite", "result")
-        headers = self._list([{**query, "entityFilters": changed} for query in queries])
-        stamps = {header["guid"]: updated_at(header) for header in headers}
+        stamps = {header["guid"]: updated_at(header) for header in self._list(self._changed_headers(changed))}
         stored = self._stored(stamps)
         self.read_processes(g for g, stamp in stamps.items() if g not in stored or stored[g].updated_at != stamp)
 
     def all_results(self, attributes: Iterable[str] = RESULT_ATTRIBUTES) -> Iterator[list[Json]]:
         limit = max(self._atlas.page_size // 10, 1)  # each row carries its checks
-        query = self._atlas.query(
-            RESULT_TYPE, (*_HEADERS["result"], *attributes), limit=limit, excludeDeletedEntities=True
-        )
+        query = self._query(RESULT_TYPE, (*_HEADERS["result"], *attributes), limit=limit, excludeDeletedEntities=True)
         for page in self._atlas.search([query] if self.has_our_types else []):
             yield [header for header in page if self._is_ours(header)]
 
@@ -92,6 +91,7 @@ class Pull:
         processes = [self.entities[guid] for guid in guids if guid in self.entities]
         self._keep_purged_links(processes, stored)
         self._date_ended_links(processes, stored, self._ends_of(processes))
+        self._settle_purged_processes()
 
     def add(self, raw: Json) -> None:
         kind = self.types.kind_of(raw)
@@ -107,18 +107,57 @@ class Pull:
 
     def _by_type(self, *kinds: Kind) -> list[Json]:
         """So that columns are never listed."""
-        return [self._atlas.query(name, _HEADERS[kind]) for kind in kinds for name in self.types.named(kind)]
+        return [self._query(name, _HEADERS[kind]) for kind in kinds for name in self.types.named(kind)]
 
-    def _list(self, queries: list[Json]) -> Iterator[Json]:
+    def _query(self, type_name: str, wanted: Iterable[str], **options: Any) -> Json:
+        """A search for those of the attributes that the type has. Since 2.3, Atlas refuses one that names any other."""
+        # After it has refused a setup, Atlas lists our attributes on its own types all the same.
+        listed = self.types.attributes(type_name) if self.has_our_types else ()
+        return self._atlas.query(type_name, {*ASSET_HEADER, *listed}.intersection(wanted), **options)
+
+    def _search(self, queries: Iterable[Json]) -> Iterator[Json]:
+        return (header for page in self._atlas.search(queries) for header in page)
+
+    def _changed_headers(self, changed: Json) -> Iterator[Json]:
+        """One search of all assets finds what changed. A type is asked again if we need attributes that Asset lacks."""
+        at_once = self._query("Asset", ASSET_HEADER, includeSubTypes=True, entityFilters=changed)
+        queries = self._by_type("dataset", "process", "suite", "result")
+        # Atlas filters so broad a type in memory, from the start again for each page. After a burst that takes minutes.
+        if self._atlas.estimate(at_once) <= self._atlas.page_size:
+            headers = list(self._search([at_once]))
+            wanting = self._types_to_ask_again(headers)
+            queries = [query for query in queries if query["typeName"] in wanting]
+            asked_again = {query["typeName"] for query in queries}
+            yield from (header for header in headers if header.get("typeName") not in asked_again)
+        yield from self._search({**query, "entityFilters": changed} for query in queries)
+
+    def _types_to_ask_again(self, headers: list[Json]) -> set[str]:
+        """The types of the entities about which an Asset's header says too little."""
+        ours = [one for one in headers if one.get("guid") != HIDDEN_GUID and self.types.kind_of(one)]
+        stored = self._stored([one["guid"] for one in ours if self.types.kind_of(one) in ("dataset", "suite")])
+
+        def says_too_little(header: Json) -> bool:
+            known = stored.get(header["guid"])
+            match self.types.kind_of(header):
+                case "dataset":  # one that is new to us may already show scores
+                    return known is None or not (known.pulled or known.deleted)
+                case "suite":
+                    return known is None or known.updated_at != updated_at(header)
+                case "result":
+                    return claimed_identity(header) is None
+            return False
+
+        return {one["typeName"] for one in ours if self._is_in_scope(one) and says_too_little(one)}
+
+    def _list(self, headers: Iterable[Json]) -> Iterator[Json]:
         """Takes in what a header says all about, and yields the headers of processes."""
-        for page in self._atlas.search(queries):
-            for header in filter(self._is_ours, page):
-                if header["typeName"] == RESULT_TYPE:
-                    self.result_headers.append(header)
-                elif self.types.kind_of(header) == "process":
-                    yield header
-                elif header["typeName"] != SUITE_TYPE or section(header, "attributes").get("dataset_id"):
-                    self.add(header)
+        for header in filter(self._is_ours, headers):
+            if header["typeName"] == RESULT_TYPE:
+                self.result_headers.append(header)
+            elif self.types.kind_of(header) == "process":
+                yield header
+            elif header["typeName"] != SUITE_TYPE or section(header, "attributes").get("dataset_id"):
+                self.add(header)
 
     def _is_ours(self, header: Json) -> bool:
         if "typeName" in header and self.types.kind_of(header) is None:
@@ -127,11 +166,17 @@ class Pull:
             self.hidden += 1
             return False
         self._visible += 1
+        return self._is_in_scope(header)
+
+    def _is_in_scope(self, header: Json) -> bool:
         attributes, kind = section(header, "attributes"), self.types.kind_of(header)
         if kind == "dataset":
             return self._atlas.in_scope(attributes.get("qualifiedName"))
         # A process's own name says nothing about its tables: it is judged by them, once it has been read.
-        return kind == "process" or self._atlas.may_be_in_scope(attributes.get("dataset_id"))
+        if kind == "process":
+            return True
+        in_name = _DATASET_IN_NAME.match(str(attributes.get("qualifiedName")))
+        return self._atlas.may_be_in_scope(attributes.get("dataset_id") or (in_name and in_name[1]))
 
     def _take(self, batch: Batch) -> None:
         for raw in batch.found:
@@ -141,6 +186,21 @@ class Pull:
             # Atlas tells the time in whole seconds. A purge dated before the last write would be taken for old news.
             when = entity.updated_at if entity.deleted else max(entity.updated_at, round(self.began.timestamp() * 1000))
             self.entities[guid] = replace(entity, deleted=True, updated_at=when, links=(), pulled=False)
+            if entity.kind == "process":
+                self._purged_processes.append(entity)
+
+    def _settle_purged_processes(self) -> None:
+        """Atlas 2.5 purges a process with its last output. That cleans nothing which was built from the output."""
+        processes, self._purged_processes = self._purged_processes, []
+        links = [link for process in processes for link in process.links if link.guid]
+        ends = self._stored({link.guid for link in links}) | self.entities
+        unseen = {link.guid for link in links if link.side == "outputs"} - self.entities.keys()
+        for batch in self._atlas.confirm(guid for guid in unseen if guid in ends and not ends[guid].deleted):
+            self._take(batch)
+        ends |= self.entities
+        for process in processes:
+            if kept := after_purge(process, ends):
+                self.entities[process.guid] = kept
 
     def _read_workings(self, processes: list[Json], stored: dict[str, Entity]) -> None:
         """Column lineage outnumbers processes many times over, so it is read only when its process has changed."""

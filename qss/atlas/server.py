@@ -8,7 +8,9 @@ from datetime import timedelta
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
-from ge_actions.atlas import Absent, AtlasClient, Invalid, NotAllowed
+from apache_atlas.client.typedef import TypeDefClient
+
+from ge_actions.atlas import Absent, AtlasClient, Invalid, NotAllowed, UnknownType
 from ge_actions.errors import DeliveryError
 from qss.formats.atlas import HIDDEN_GUID, SCORE_KEYS, Json
 from qss.model.errors import Unavailable
@@ -19,11 +21,13 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 HEADER = ("qualifiedName", "__timestamp", "__modificationTimestamp")
-DATASET_HEADER = (*HEADER, "owner", *(f"qss.{key}" for key in SCORE_KEYS))
+ASSET_HEADER = (*HEADER, "owner")
+DATASET_HEADER = (*ASSET_HEADER, *(f"qss.{key}" for key in SCORE_KEYS))
 SUITE_HEADER = (*HEADER, "dataset_id", "dataset")
 
 _GUIDS_PER_READ = 350  # Atlas refuses a URL with about 400
 _WORTH_A_THREAD = 100
+_ROWS_TO_ESTIMATE = 100  # Atlas reads its index in steps of the limit, so with a limit of 1 it takes seconds
 
 
 class Batch(NamedTuple):
@@ -47,6 +51,10 @@ def as_unavailable() -> Iterator[None]:
         yield
     except DeliveryError as error:
         raise Unavailable(str(error)) from error
+
+
+def lacks_type_read(types: Sequence[str]) -> str:
+    return f"our Atlas user lacks the privilege type-read on {', '.join(types[:5])}"
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,14 @@ class Atlas:
     def definitions(self, **filters: str) -> Json:
         return dict(self.client.typedef.get_all_typedefs(SimpleNamespace(params=filters)))
 
+    def has_type(self, name: str) -> bool:
+        """Whether a type exists, even one that our user may not read. Since 2.2, `definitions` leaves those out."""
+        try:
+            self.client.call_api(TypeDefClient.GET_TYPEDEF_BY_NAME.format_path_with_params(name))
+        except (NotAllowed, UnknownType) as error:
+            return isinstance(error, NotAllowed)
+        return True
+
     def query(self, type_name: str, attributes: Iterable[str], **options: Any) -> Json:
         return {
             "typeName": type_name,
@@ -89,7 +105,7 @@ class Atlas:
         } | options
 
     def estimate(self, query: Json) -> int:
-        return int(self._fetch(_Page({**query, "limit": 1}, 0, True)).get("approximateCount") or 0)
+        return int(self._fetch(_Page({**query, "limit": _ROWS_TO_ESTIMATE}, 0, True)).get("approximateCount") or 0)
 
     def search(self, queries: Iterable[Json]) -> Iterator[list[Json]]:
         """Pages of headers, which may repeat. Only an empty page proves the end: Atlas lowers a limit silently."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from qss.atlas.server import Atlas
+from ge_actions.atlas import NotAllowed
+from qss.atlas.server import Atlas, lacks_type_read
 from qss.model.errors import QssError
 
 
@@ -22,7 +23,14 @@ class Step(NamedTuple):
 
 def plan(atlas: Atlas) -> list[Step]:
     ours = json.loads(files("atlas_typedefs").joinpath("qss.json").read_bytes())
-    return list(_steps(ours, atlas.definitions()))
+    theirs = atlas.definitions()
+    if not any(one["name"] == "DataSet" for one in theirs.get("entityDefs") or ()):
+        raise NotAllowed(lacks_type_read(["DataSet"]), 403)
+    steps = list(_steps(ours, theirs))
+    unlisted = [step.definition["name"] for step in steps if step.added is None]
+    if withheld := list(filter(atlas.has_type, unlisted)):
+        raise NotAllowed(lacks_type_read(withheld), 403)
+    return steps
 
 
 def carry_out(atlas: Atlas, steps: list[Step]) -> None:

@@ -16,6 +16,7 @@ IGNORED = (
     "*_column_lineage",
     "*_process_execution",
     "avro_field",
+    "couchbase_field",
     "rdbms_foreign_key",
     "rdbms_index",
 )
@@ -28,18 +29,31 @@ _DATASET_ENDINGS = ("_table", "_view", "_path", "_topic", "_object", "_directory
 class Types:
     def __init__(self, definitions: Iterable[Any] = (), also_ignored: Iterable[str] = ()) -> None:
         try:
-            self._parents = {str(one["name"]): list(map(str, one.get("superTypes") or ())) for one in definitions}
+            self._definitions = {str(one["name"]): one for one in definitions}
+            self._parents = {
+                name: list(map(str, one.get("superTypes") or ())) for name, one in self._definitions.items()
+            }
         except (TypeError, KeyError):
             raise InvalidInput("`entityDefs` is not a list of Atlas's type definitions") from None
         self._ignored = [glob(pattern) for pattern in (*IGNORED, *also_ignored)]
         self._lineage = cache(self._with_ancestors)
         self.is_ignored = cache(self._is_ignored)
 
-    def withheld(self, definitions: Iterable[Mapping[str, Any]]) -> list[str]:
-        """Since 2.2, Atlas leaves out the types that a user may not read. Their parents still name them."""
-        ours = (one for one in definitions if self.kind_of({"typeName": one["name"]}))
+    def withheld(self) -> list[str]:
+        """The types that Atlas left out, since our user may not read them. Their parents still name them."""
+        ours = (one for name, one in self._definitions.items() if self.kind_of({"typeName": name}))
         named = {*(name for one in ours for name in one.get("subTypes") or ()), "DataSet", "Process"}
         return sorted(name for name in named - self._parents.keys() if not self.is_ignored(name))
+
+    def attributes(self, name: str) -> set[str]:
+        """The attributes that a type has, inherited ones too. Business metadata is spelled `qss.cqs`."""
+        found = set()
+        for one in (self._definitions.get(ancestor, {}) for ancestor in self._lineage(name)):
+            for key in ("attributeDefs", "relationshipAttributeDefs"):
+                found |= {attribute["name"] for attribute in one.get(key) or ()}
+            for group, attributes in section(one, "businessAttributeDefs").items():
+                found |= {f"{group}.{attribute['name']}" for attribute in attributes}
+        return found
 
     def named(self, kind: Kind) -> list[str]:
         return sorted(name for name in self._parents if self.kind_of({"typeName": name}) == kind)

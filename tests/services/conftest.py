@@ -1,4 +1,8 @@
-"""Real servers. With KEEP_ATLAS=1, Atlas is left running, with its data, for the next time."""
+"""Real servers.
+
+The tests start Atlas 2.1.0, unless TEST_ATLAS_URL names a server that is running; see docs/atlas.md. With KEEP_ATLAS=1,
+the one that they start is left running, with its data, for the next time.
+"""
 
 import json
 import os
@@ -8,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
+import requests
 
 from qss.model import operations as op
 from qss.settings import read_settings
@@ -16,11 +21,14 @@ from tests.browser import chromium
 from tests.servers import Kafka, Redis
 from tests.services.company import Company
 from tests.services.hook import Hook
+from tests.services.strict_atlas import StrictAtlas
 
 PORT = os.environ.get("ATLAS_PORT", "21100")
-URL = f"http://127.0.0.1:{PORT}"
+GIVEN_URL = os.environ.get("TEST_ATLAS_URL", "").rstrip("/")
+URL = GIVEN_URL or f"http://127.0.0.1:{PORT}"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-WEBAPP = Path(os.environ.get("ATLAS_HOME", CACHE / "qss/atlas-2.1.0")) / "webapp"
+OWN_WEBAPP = Path(os.environ.get("ATLAS_HOME", CACHE / "qss/atlas-2.1.0")) / "webapp"
+WEBAPP = os.environ.get("TEST_ATLAS_WEBAPP") if GIVEN_URL else OWN_WEBAPP
 TYPES = json.loads(files("atlas_typedefs").joinpath("qss.json").read_bytes())
 
 
@@ -41,22 +49,35 @@ def atlas_server(command, **environment):
 
 @pytest.fixture(scope="session")
 def running_atlas():
-    keep = os.environ.get("KEEP_ATLAS")
+    """Its release, such as (2, 1)."""
+    keep = GIVEN_URL or os.environ.get("KEEP_ATLAS")
     if not keep:
         atlas_server("wipe")
-    atlas_server("start")
-    yield
+    if not GIVEN_URL:
+        atlas_server("start")
+    version = requests.get(f"{URL}/api/atlas/admin/version", auth=("admin", "admin")).json()["Version"]
+    yield tuple(map(int, version.split(".")[:2]))
     if not keep:
         atlas_server("stop")
 
 
+@pytest.fixture(scope="session")
+def strict_atlas(running_atlas):
+    """The address that QSS is given. An old release is behind a proxy that refuses what later ones do."""
+    if running_atlas >= (2, 3):
+        yield URL
+    else:
+        with StrictAtlas(URL) as proxy:
+            yield proxy.url
+
+
 @pytest.fixture
-def connect(running_atlas, world, monkeypatch):
+def connect(strict_atlas, world, monkeypatch):
     """Point the world, and any process that the test starts, at Atlas. Each test sees only a cluster of its own."""
     cluster = f"@{uuid.uuid4().hex[:8]}"
 
     def connect(user="admin", **settings):
-        given = {"url": URL, "user": user, "password": user, "scope": f"*{cluster}"} | settings
+        given = {"url": strict_atlas, "user": user, "password": user, "scope": f"*{cluster}"} | settings
         for name, value in given.items():
             monkeypatch.setenv(f"QSS_ATLAS_{name.upper()}", str(value))
         world.now, world.service.atlas = None, build_atlas(read_settings())

@@ -50,6 +50,10 @@ class Hook:
     def drop(self, name):
         self.call("DELETE", f"/entity/guid/{self.guids[name]}")
 
+    def purge(self, *names):
+        guids = [self.guids[name] for name in names]
+        self.session.put(f"{self.url}/api/atlas/admin/purge", json=guids).raise_for_status()
+
     def result(self, name, outcomes, user="admin", **fields):
         now = datetime.now(UTC)
         document = {"dataset": self(name), "checks": checks(outcomes), "time": now} | fields

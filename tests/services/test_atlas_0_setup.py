@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.services.conftest import TYPES
+from tests.services.conftest import GIVEN_URL, TYPES
 from tests.world import qss, qss_json
 
 pytestmark = pytest.mark.services
@@ -13,8 +13,13 @@ pytestmark = pytest.mark.services
 
 def test_from_a_bare_atlas_through_an_older_release_of_the_types(connect, tmp_path):
     hook = connect()
+    if GIVEN_URL and "qss" in {one["name"] for one in hook.call("GET", "/types/typedefs/headers")}:
+        pytest.skip("the server at TEST_ATLAS_URL has our types already")
     hook.chain("a.one", "a.two")
     assert qss_json("doctor", status=1)["findings"][0]["code"] == "atlas_missing_types"
+    connect("reader")
+    assert "not authorized" in qss("atlas", "setup", status=1).stderr
+    connect()
     done = qss("score")
     assert "lacks our types" in done.stdout
     assert "Only read Atlas" in done.stderr
@@ -25,10 +30,8 @@ def test_from_a_bare_atlas_through_an_older_release_of_the_types(connect, tmp_pa
     older["entityDefs"][1]["attributeDefs"][-1]["name"] = "site_note"
     del older["businessMetadataDefs"][0]["attributeDefs"][-2]
     hook.call("POST", "/types/typedefs", json=older)
-    connect("reader")
-    assert "not authorized" in qss("atlas", "setup", status=1).stderr
+    assert qss_json("atlas", "pull", "--full")["problems"] == []
 
-    connect()
     assert qss_json("atlas", "setup")["changes"] == [
         "add details to ge_validation_result",
         "create ge_dataset_suites",

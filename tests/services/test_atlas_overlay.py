@@ -14,7 +14,15 @@ CAUSE = "risk.<b>rates</b>"
 
 
 @pytest.fixture
+def uis(running_atlas):
+    """The page of each of this release's UIs."""
+    return {"classic": "index.html", "new": "n3/index.html" if running_atlas >= (2, 5) else "n/index.html"}
+
+
+@pytest.fixture
 def installed():
+    if not WEBAPP:
+        pytest.skip("set TEST_ATLAS_WEBAPP to that server's unpacked web application")
     qss("atlas", "overlay", WEBAPP, "--url", "https://qss.example.com")
     yield
     qss("atlas", "overlay", WEBAPP, "--remove")
@@ -34,11 +42,12 @@ def badge(page, hook, name):
     return page.locator(f"g.nodes > [id='{hook.guids[name]}'] .qss-badge")
 
 
-@pytest.mark.parametrize("ui", ["index.html", "n/index.html"])
-def test_scores_show_in_the_graph_and_follow_its_redraws(installed, page, world, hook, ui):
+@pytest.mark.parametrize("ui", ["classic", "new"])
+def test_scores_show_in_the_graph_and_follow_its_redraws(installed, page, world, hook, uis, ui):
     errors = []
     page.on("pageerror", errors.append)
-    open_lineage(page, URL, ui, hook.guids["sales.orders"])
+    realign = page.locator("[data-id=resetLineage], [aria-label='Realign Lineage']")
+    open_lineage(page, URL, uis[ui], hook.guids["sales.orders"])
     orders = badge(page, hook, "sales.orders")
     expect(page.locator(".qss-badge")).to_have_count(3)
     expect(orders).to_have_text("▲ 60")
@@ -50,21 +59,21 @@ def test_scores_show_in_the_graph_and_follow_its_redraws(installed, page, world,
 
     hook.result(CAUSE, "F")
     world.score()
-    page.click("[data-id=resetLineage]")
+    realign.click()
     expect(orders).to_have_text("✕ 20")
     assert page.locator(".qss-badge, .qss-legend").count() == 4
 
     page.route("**/entity/bulk?*", lambda route: route.fulfill(status=500))
-    page.click("[data-id=resetLineage]")
+    realign.click()
     expect(page.locator(".qss-legend")).to_contain_text("could not be read")
     assert (page.locator("g.nodes > g").count(), page.locator(".qss-badge").count(), errors) == (5, 0, [])
 
 
-def test_by_the_manuals_reverse_proxy_for_a_viewer_who_may_not_see_everything(page, hook, tmp_path):
+def test_by_the_manuals_reverse_proxy_for_a_viewer_who_may_not_see_everything(page, hook, uis, tmp_path):
     script = tmp_path / "qss-overlay.js"
     script.write_text(qss("atlas", "overlay", "--print").stdout)
     manual = blocks("docs/atlas.md", "nginx")[0]
     with Nginx(manual.replace("http://atlas:21000", URL).replace("/etc/nginx/qss-overlay.js", str(script))) as proxy:
-        open_lineage(page, f"http://127.0.0.1:{proxy.port}", "n/index.html", hook.guids["sales.report"], "sales")
+        open_lineage(page, f"http://127.0.0.1:{proxy.port}", uis["new"], hook.guids["sales.report"], "sales")
         expect(badge(page, hook, "sales.report")).to_have_text("▲ 68")
         assert page.locator(".qss-badge").count() == 2

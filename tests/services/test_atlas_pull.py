@@ -156,7 +156,7 @@ def test_absence_from_a_search_removes_nothing_and_a_purge_does(world, hook, mon
     assert world.holds(hook("z"))
 
     hook.drop("z:load")
-    hook.session.put(f"{hook.url}/api/atlas/admin/purge", json=[hook.guids["z:load"]]).raise_for_status()
+    hook.purge("z:load")
     hook.call("DELETE", f"/entity/guid/{hook.search('ge_validation_result')[0]['guid']}")
     pull(world, full=True)
     assert (hook.short(world.lineage()), world.holds(hook("y"))) == ({"x > y"}, True)
@@ -184,6 +184,15 @@ def test_a_run_with_nothing_new_takes_few_requests_and_writes_nothing(world, hoo
     report = world.score()
     assert (report.pull.entities, report.pull.results, report.changed, writes(made)) == (0, 0, 0, [])
     assert len(made) <= 10
+
+
+def test_no_search_asks_for_so_few_rows_that_atlas_would_crawl_through_its_index(world, hook):
+    pull(world)
+    limits = []
+    hooks = world.service.atlas.client.session.hooks["response"]
+    hooks.append(lambda reply, **_: limits.append(json.loads(reply.request.body or "{}").get("limit")))
+    assert not pull(world).full
+    assert min(filter(None, limits)) >= 100
 
 
 def test_hidden_entities_are_reported_and_stop_nothing(world, hook, connect):
@@ -255,14 +264,24 @@ def test_a_consumer_reads_the_table_that_takes_the_name_of_one_moved_aside(world
     assert world.holds(hook("b.report"))
 
 
-def test_purging_a_dropped_table_lifts_no_hold(world, hook):
-    hook.chain("raw", "staging", "mart")
+@pytest.mark.parametrize("fate", ["alone", "with its job", "with its job, after a pull"])
+def test_purging_a_dropped_table_lifts_no_hold(world, hook, running_atlas, fate):
+    hook.tables("raw", "unused", "staging", "mart")
+    hook.job("stage", "raw unused", "staging")
+    hook.job("stage", "raw", "staging")
+    hook.job("load", "staging", "mart")
     hook.result("raw", "F")
     pull(world)
     hook.drop("staging")
-    hook.session.put(f"{hook.url}/api/atlas/admin/purge", json=[hook.guids["staging"]]).raise_for_status()
+    if fate.endswith("after a pull"):
+        pull(world)
+    hook.purge("staging")
+    if fate != "alone" and running_atlas < (2, 5):  # 2.5 does this by itself
+        hook.drop("stage")
+        hook.purge("stage")
     for _ in range(2):
         pull(world, full=True)
+        assert hook.short(world.lineage()) == {"raw > staging", "staging > mart"}
         assert world.holds(hook("mart"))
 
 
@@ -300,12 +319,13 @@ def test_a_user_that_can_no_longer_read_does_not_count_as_a_pull(world, hook, co
     pull(world)
     pulled_at = world.gate(hook("risk.t")).pulled_at
     hook.result("risk.t", "F")
-    connect("pipeline")
-    assert "entity-read" in world.score().errors[0]
-    assert world.gate(hook("risk.t")).pulled_at == pulled_at
+    for user, privilege in (("visitor", "entity-read"), ("pipeline", "type-read")):
+        connect(user)
+        assert privilege in world.score().errors[0]
+        assert world.gate(hook("risk.t")).pulled_at == pulled_at
 
 
-@pytest.mark.parametrize("withheld", ["kafka_topic", "Process"])
+@pytest.mark.parametrize("withheld", ["kafka_topic", "Process", "ge_validation_result"])
 def test_types_that_a_newer_atlas_leaves_out_are_reported(world, hook, monkeypatch, withheld):
     hook.chain("x", "y")
     pull(world)
@@ -315,40 +335,6 @@ def test_types_that_a_newer_atlas_leaves_out_are_reported(world, hook, monkeypat
     monkeypatch.setattr(typedefs, "get_all_typedefs", lambda _: readable)
     report = world.score()
     assert f"type-read on {withheld}" in (report.errors or report.pull.problems)[0]
-    assert (bool(report.errors), hook.short(world.lineage())) == (withheld == "Process", {"x > y"})
-
-
-def test_hives_queries_column_lineage_and_executions_give_maps_and_builds(world, hook):
-    hook.tables("a.src", "b.out")
-    for column in ("a.src.x", "b.out.total"):
-        table = {"typeName": "hive_table", "guid": hook.guids[column.rpartition(".")[0]]}
-        hook.put("hive_column", column, type="int", table=table)
-
-    def refer(kind, name):
-        return {"typeName": kind, "guid": hook.guids[name]}
-
-    def execute(query):
-        now = round(datetime.now(UTC).timestamp() * 1000)
-        run = {"startTime": now, "endTime": now, "userName": "hive", "queryPlan": "", "queryId": ""}
-        ends = {"inputs": [refer("hive_table", "a.src")], "outputs": [refer("hive_table", "b.out")]}
-        hook.put("hive_process", "load", operationType="QUERY", queryText="", recentQueries=[query], **run, **ends)
-        owner = {"relationshipAttributes": {"process": refer("hive_process", "load")}}
-        hook.put("hive_process_execution", f"load:{now}:{now}", owner, queryText=query, hostName="h", **run)
-
-    def feeds():
-        pull(world)
-        columns = world.call(op.LINEAGE, columns=True).items[0].columns
-        return columns.complete and columns.feeds
-
-    hook.result("a.src", "F")
-    execute("INSERT OVERWRITE TABLE b.out SELECT x * 2 FROM a.src WHERE day > 1")
-    ends = {"inputs": [refer("hive_column", "a.src.x")], "outputs": [refer("hive_column", "b.out.total")]}
-    owner = {"relationshipAttributes": {"query": refer("hive_process", "load")}}
-    hook.put("hive_column_lineage", "load:total", owner, depenendencyType="EXPRESSION", **ends)
-    hook.result("a.src", "P")
-    assert (feeds(), codes(world.gate(hook("b.out")).reasons)) == ({"day": ["*"], "x": ["total"]}, ["exposed"])
-
-    execute("INSERT INTO b.out SELECT y FROM a.src")
-    assert (feeds(), world.holds(hook("b.out"))) == ({"day": ["*"], "x": ["total"], "y": ["*"]}, False)
-    execute("INSERT INTO b.out SELECT my_udf(x) FROM a.src")
-    assert feeds() is False
+    if withheld == "ge_validation_result":
+        assert world.findings("atlas_missing_privilege")
+    assert (bool(report.errors), hook.short(world.lineage())) == (withheld != "kafka_topic", {"x > y"})

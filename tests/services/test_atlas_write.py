@@ -149,6 +149,14 @@ def test_a_full_pull_mends_what_differs(world, hook):
     assert world.score().delivery.delivered == 0
 
 
+def test_scores_that_a_table_had_before_this_store_saw_it_are_replaced_whole(world, hook):
+    world.score()
+    hook.tables("t")
+    hook.call("POST", f"/entity/guid/{hook.guids['t']}/businessmetadata", json={"qss": {"trust_score": 100}})
+    assert not world.score().pull.full
+    assert without_time(hook.scores("t")) == {"status": "unverified"}
+
+
 def test_a_store_that_was_told_not_to_publish_writes_and_prunes_nothing(world, hook, connect):
     hook.tables("t")
     connect("service", publish=False)
@@ -203,13 +211,14 @@ def test_what_a_privilege_forbids_is_a_dead_letter_and_can_be_sent_again(world, 
     assert qss_json("doctor")["ok"]
 
 
-def test_doctor_tells_a_wrong_url_from_a_wrong_password(world, hook, connect):
+def test_doctor_tells_a_wrong_url_from_a_wrong_password_or_a_missing_privilege(world, hook, connect):
     def problem(**settings):
         connect(**settings)
         return world.call(op.DOCTOR).findings[0].code
 
     assert problem(url=closed_port()) == "atlas_unreachable"
     assert problem(url=f"{hook.url}/nowhere") == "atlas_wrong_url"
+    assert problem(user="pipeline") == "atlas_missing_privilege"
     assert problem(password="wrong") == "atlas_login_refused"
     assert problem(url=f"{closed_port()}, {hook.url}/api/atlas/v2/") == "stale_pull"
 
@@ -240,10 +249,9 @@ def test_an_export_of_the_real_server_reads_as_a_pull_does(world, hook):
     hook.chain("a.t", "b.t")
     hook.result("a.t", "F")
     item = {"typeName": "hive_table", "uniqueAttributes": {"qualifiedName": hook("b.t")}}
-    export = hook.session.post(
-        f"{hook.url}/api/atlas/admin/export", json={"itemsToExport": [item], "options": {"fetchType": "full"}}
-    )
-    world.ingest(export.content)
+    request = {"itemsToExport": [item], "options": {"fetchType": "full"}}
+    export = hook.session.post(f"{hook.url}/api/atlas/admin/export", json=request, stream=True)
+    world.ingest(export.raw.read())  # undecoded, as curl saves it: 2.5 labels a plain zip as gzip
     assert (hook.short(world.lineage()), world.holds(hook("b.t"))) == ({"a.t > b.t"}, True)
     assert world.call(op.ATLAS_PULL).results == 0
 

@@ -1,19 +1,24 @@
 """Last by its name, because it restarts Atlas with a search index that lags, as a production one does."""
 
+import os
 import time
 
 import pytest
 
 from qss.model import operations as op
-from tests.services.conftest import atlas_server
+from tests.services.conftest import GIVEN_URL, atlas_server
 
 pytestmark = pytest.mark.services
 
 
+@pytest.mark.skipif(
+    bool(GIVEN_URL) and not os.environ.get("TEST_ATLAS_LAGS"), reason="set TEST_ATLAS_LAGS if that server's search lags"
+)
 def test_the_gate_sees_what_search_does_not_and_a_later_pull_misses_nothing(world, hook, connect):
     # A new server has just written all its types, and a search that reaches back to them outlasts the lag.
     hook = connect("service", overlap="15s")
-    atlas_server("start", ATLAS_INDEX_LAG_MS="30000")
+    if not GIVEN_URL:
+        atlas_server("start", ATLAS_INDEX_LAG_MS="30000")
 
     def settled():
         hook.tables(marker := f"marker{time.monotonic_ns()}")
