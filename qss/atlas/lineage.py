@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from qss.formats.hive_writes import could_be
 from qss.model.columns import packed, unpacked
-from qss.model.entities import Entity, Link
+from qss.model.entities import Entity, Link, Run
 from qss.model.records import Build, BuildKind, Dataset, Edge, Job
 from qss.scoring.names import maps_of_inputs
 
@@ -74,10 +75,11 @@ def builds_of(jobs: Iterable[Job], entities: Entities) -> Iterator[Build]:
     for job in jobs:
         if (workings := entities[job.key].workings) is None:
             continue
-        kind: BuildKind = "live" if workings.makes_view else "copy"
         # A process and its execution report the same run, and the process may not know when it began.
-        for end, start in {end: start for start, end in reversed(workings.runs)}.items():
-            yield from (Build(name, f"{SOURCE} {end}", _time(start), _time(end), kind) for name in job.outputs)
+        for run in {run.end: run for run in reversed(workings.runs)}.values():
+            for name in job.outputs:
+                kind = "live" if workings.makes_view else _kind_of_build(run, name)
+                yield Build(name, f"{SOURCE} {run.end}", _time(run.start), _time(run.end), kind)
 
 
 def removed_between_live(entities: Entities) -> set[Edge]:
@@ -127,6 +129,15 @@ class History:
 
     def is_in_doubt(self, link: Link) -> bool:
         return link.relationship is not None and link.ended_at is None and self.counts(link)
+
+
+def _kind_of_build(run: Run, dataset: str) -> BuildKind:
+    """One query can overwrite one table and add to another. Where names do not tell which, keeping rows wins."""
+    if not run.kinds:
+        return "unknown"
+    table = dataset.lower().partition("@")[0]
+    kinds = [kind for name, kind in run.kinds.items() if could_be(name, table)] or list(run.kinds.values())
+    return "increment" if "increment" in kinds else "copy"
 
 
 def _name(link: Link, entities: Entities) -> str:

@@ -12,7 +12,15 @@ from ge_actions.identity import RESULT_TYPE, SUITE_TYPE
 from qss.atlas.lineage import History, after_purge
 from qss.atlas.server import ASSET_HEADER, DATASET_HEADER, HEADER, SUITE_HEADER, Atlas, Batch, lacks_type_read
 from qss.formats.atlas import HIDDEN_GUID, Json, read_entity, updated_at
-from qss.formats.atlas_processes import part_guids, read_workings, workings_key
+from qss.formats.atlas_processes import (
+    output_guids,
+    overwrites_a_table,
+    part_guids,
+    partitioned_tables,
+    read_workings,
+    without_old_executions,
+    workings_key,
+)
 from qss.formats.atlas_results import RESULT_ATTRIBUTES, claimed_identity
 from qss.formats.atlas_types import Types
 from qss.model.entities import Entity, Kind
@@ -210,12 +218,24 @@ class Pull:
             if known and known.key == workings_key(raw):
                 self.entities[raw["guid"]].workings = known
             else:
-                changed.append(raw)
-        wanted = [guid for raw in changed for guid in part_guids(raw)]
-        parts = {part["guid"]: part for batch in self._atlas.read(wanted, relationships=False) for part in batch.found}
-        for raw in changed:
-            found = [parts[guid] for guid in part_guids(raw) if guid in parts]
-            self.entities[raw["guid"]].workings = read_workings(raw, found)
+                changed.append((raw, part_guids(raw, known)))
+        parts = {part["guid"]: part for part in self._found(guid for _, guids in changed for guid in guids)}
+        overwriting = []
+        for raw, guids in changed:
+            found = [parts[guid] for guid in guids if guid in parts]
+            found = found if raw["guid"] in stored else without_old_executions(found)
+            workings = self.entities[raw["guid"]].workings = read_workings(raw, found)
+            if overwrites_a_table(workings):
+                overwriting.append((raw, found))
+        # A whole table is large, so it is read only where its partitions decide the kind of build.
+        outputs = [guid for raw, _ in overwriting for guid in output_guids(raw)]
+        partitioned = partitioned_tables(self._found(outputs, relationships=True))
+        for raw, found in overwriting:
+            if partitioned.keys() & output_guids(raw):
+                self.entities[raw["guid"]].workings = read_workings(raw, found, partitioned)
+
+    def _found(self, guids: Iterable[str], relationships: bool = False) -> Iterator[Json]:
+        return (raw for batch in self._atlas.read(guids, relationships) for raw in batch.found)
 
     def _keep_purged_links(self, processes: list[Entity], stored: dict[str, Entity]) -> None:
         """Purging a dropped table erases its links, and cleans nothing that was built from it."""

@@ -1,13 +1,13 @@
 """Atlas entities: from its API, from its export zips, and from JSON files."""
 
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from sys import intern
 from typing import Any
 
 from ge_actions.gx_checks import section
-from qss.formats.atlas_processes import is_part, owner_of, read_workings
+from qss.formats.atlas_processes import is_part, owner_of, partitioned_tables, read_workings
 from qss.formats.atlas_results import read_atlas_result
 from qss.formats.atlas_types import Types
 from qss.formats.context import Context
@@ -46,11 +46,15 @@ def entities_in(document: Json) -> Iterator[Any]:
 
 def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Context, records: Records) -> None:
     """Each document comes with its place, for messages."""
+    processes = []
+    partitioned: dict[str, str] = {}
     for place, document in documents:
         # A hook refers to the entities of its own message by temporary guids, which mean nothing outside it.
         found = list(entities_in(document))
         try:
             local = {raw["guid"]: _name(raw) for raw in found if _is_temporary(_mapping(raw).get("guid"))}
+            here = partitioned_tables(found)
+            partitioned |= {guid: name for guid, name in here.items() if not _is_temporary(guid)}
             parts = defaultdict(list)
             for part in filter(is_part, found):
                 parts[owner_of(part)].append(part)
@@ -61,9 +65,12 @@ def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Con
                 elif kind in ("dataset", "process"):
                     records.entities.append(entity := read_entity(raw, kind, types, local))
                     if kind == "process":
-                        entity.workings = read_workings(raw, parts[str(raw.get("guid"))])
+                        processes.append((entity, raw, parts[str(raw.get("guid"))], here))
         except InvalidInput as error:
             raise InvalidInput(f"{place.rstrip('.: ') or 'top level'}: {error}") from None
+    # Last, since an export can hold a table after the process that writes it.
+    for entity, raw, its_parts, here in processes:
+        entity.workings = read_workings(raw, its_parts, ChainMap(here, partitioned))
 
 
 def read_entity(raw: Json, kind: Kind, types: Types, local: Mapping[str, str | None] = {}) -> Entity:

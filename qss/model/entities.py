@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from qss.model.records import BuildKind
+
 Kind = Literal["dataset", "process", "suite", "result"]
 
 
@@ -21,15 +23,28 @@ class Link(NamedTuple):
     ended_at: int | None = None
 
 
+class Run(NamedTuple):
+    """One execution of a process. The store keeps it as an array: add fields at the end."""
+
+    start: int
+    end: int
+    kinds: dict[str, BuildKind] | None = None
+    """How it wrote each table, by the name that its query gives. None if it does not say."""
+    execution: str | None = None
+    """The guid of its own entity, if it has one."""
+
+
 class Workings(NamedTuple):
-    """Of a process. Its queries are not kept, since they can hold data."""
+    """Of a process. Its queries are not kept, since they can hold data. Add fields at the end."""
 
     key: str
     columns: str | None
     """Its `packed` maps, by the tables' names as it spells them."""
-    runs: list[tuple[int, int]]
-    """The start and end of the newest."""
+    runs: list[Run]
+    """The newest, in order."""
     makes_view: bool
+    undated: tuple[str, ...] = ()
+    """The ends of the guids of the executions that have been read, where the process does not tell their times."""
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from qss.model.entities import Entity, Kind, Link, PullState, Unreadable, Workings
+from qss.model.entities import Entity, Kind, Link, PullState, Run, Unreadable, Workings
 from qss.store.bulk import chunks
 from qss.store.tables import atlas_entities, atlas_state, atlas_unreadable
 
@@ -78,6 +78,6 @@ def _load(db: Connection, condition: ColumnElement[bool]) -> dict[str, Entity]:
         entity.tags, entity.former_names = tuple(entity.tags or ()), tuple(entity.former_names or ())
         entity.links = tuple(Link(*link) for link in entity.links or ())
         if entity.workings:
-            key, columns, runs, makes_view = entity.workings
-            entity.workings = Workings(key, columns, [(start, end) for start, end in runs], makes_view)
+            stored = Workings(*entity.workings)
+            entity.workings = stored._replace(runs=[Run(*run) for run in stored.runs], undated=tuple(stored.undated))
     return entities
