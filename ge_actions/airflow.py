@@ -33,7 +33,7 @@ class QualityGateOperator(BaseOperator):  # type: ignore[misc]
         self,
         *,
         datasets: str | Sequence[str] = (),
-        inputs_of: str | None = None,
+        inputs_of: str | Sequence[str] | None = None,
         consumer: str | None = None,
         min_trust: float | None = None,
         validated_since: str | None = None,

@@ -10,7 +10,19 @@ from typing import Any
 from ge_actions.atlas import Absent, AtlasClient, NotAllowed
 from ge_actions.identity import RESULT_TYPE, SUITE_TYPE, result_id, result_prefix
 
-_DETAILS = ("time", "partition", "partial", "run", "batch", "empty_batch", "stage", "run_by")
+_DETAILS = (
+    "time",
+    "partition",
+    "partial",
+    "run",
+    "batch",
+    "empty_batch",
+    "stage",
+    "run_by",
+    "data_source",
+    "sampled",
+    "drops_checks",
+)
 _EXPECTATION_KEYS = ("name", "type", "columns", "dimension", "severity", "weight", "gating")
 
 Plain = Mapping[str, Any]

@@ -41,7 +41,7 @@ class ServiceClient:
     def gate(
         self,
         *datasets: str,
-        inputs_of: str | None = None,
+        inputs_of: str | Sequence[str] | None = None,
         consumer: str | None = None,
         min_trust: float | None = None,
         validated_since: datetime | str | None = None,

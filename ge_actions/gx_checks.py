@@ -31,15 +31,30 @@ _RUN_ARGUMENTS = ("batch_id", "result_format", "include_config", "catch_exceptio
 _SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def read_checks(entries: list[Any], place: str, notice: Notice) -> list[dict[str, Any]]:
-    checks = [_read_check(entry, f"{place}[{index}]", notice) for index, entry in enumerate(entries)]
-    _tell_twins_apart(checks, [_config(entry) for entry in entries])
+def read_checks(entries: list[Any], place: str, notice: Notice, fault: Notice | None = None) -> list[dict[str, Any]]:
+    """With `fault`, an entry that cannot be read is reported to that and left out, unless they all are."""
+    checks, readable, problems = [], [], []
+    for index, entry in enumerate(entries):
+        try:
+            checks.append(_read_check(entry, f"{place}[{index}]", notice))
+            readable.append(entry)
+        except MalformedResult as error:
+            problems.append(error)
+    for problem in problems:
+        if fault is None or not checks:
+            raise problem
+        fault(str(problem))
+    _tell_twins_apart(checks, [_config(entry) for entry in readable])
+    if any(check.get("rows_checked") for check in checks):
+        for check, entry in zip(checks, readable):
+            if _matched_no_rows(entry):  # in a batch that has rows, this is a real pass: none is of that kind
+                check["rows_checked"] = check["rows_failed"] = None
     # Left out, not `skipped`: a late delivery must stop counting once somebody has run the pipeline by hand.
-    return [check for check, entry in zip(checks, entries) if section(entry, "result").get("skipped") is not True]
+    return [check for check, entry in zip(checks, readable) if section(entry, "result").get("skipped") is not True]
 
 
 def is_empty_batch(entries: list[Json]) -> bool:
-    for entry in entries:
+    for entry in (entry for entry in entries if isinstance(entry, Mapping)):
         config, outcome = _config(entry), section(entry, "result")
         counts_rows = _type(config).startswith("expect_table_row_count")
         rows = outcome.get("observed_value" if counts_rows else "element_count")
@@ -67,6 +82,11 @@ def number_repeats(checks: list[dict[str, Any]]) -> None:
             check["name"] += f" #{seen[identity]}"
 
 
+def _matched_no_rows(entry: Json) -> bool:
+    has_condition = section(_config(entry), "kwargs").get("row_condition")
+    return bool(has_condition) and _count(section(entry, "result").get("element_count")) == 0
+
+
 def _config(entry: Json) -> Json:
     return section(entry, "expectation_config") or entry  # describe() flattens the configuration
 
@@ -92,6 +112,8 @@ def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
     name = f"{kind}({', '.join(columns)})" if columns else kind
     if arguments.get("row_condition"):
         name += f" where {digest(arguments['row_condition'], 8)}"
+    settings = author_settings(config, name, notice)
+    is_serious = "gating" not in settings and settings.get("severity", "critical") == "critical"
     return {
         "name": name,
         "type": kind,
@@ -104,8 +126,27 @@ def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
         "gating": False,
         **_counts(outcome),
         **{key: count for key in _ISSUE_KEYS if (count := _count(outcome.get(key))) is not None},
-        **author_settings(config, name, notice),
+        **({"auto_block": "once_passed"} if is_serious else {}),
+        **reach_of_time_bounds(kind, arguments),
+        **settings,
     }
+
+
+def reach_of_time_bounds(kind: str, arguments: Json) -> dict[str, str]:
+    """A bound on the newest or oldest time says which rows are there, and so concerns every column."""
+    if not kind.startswith(("expect_column_max_", "expect_column_min_")):
+        return {}
+    low, high = (not _is_number(arguments.get(key)) for key in ("min_value", "max_value"))
+    is_freshness = kind.startswith("expect_column_max_") and low and arguments.get("max_value") is None
+    return {**({"concerns": "rows"} if low or high else {}), **({"dimension": "timeliness"} if is_freshness else {})}
+
+
+def _is_number(bound: object) -> bool:
+    """A bound that is left out passes for one."""
+    try:
+        return bound is None or not math.isnan(float(str(bound)))
+    except ValueError:
+        return False
 
 
 def _columns(kind: str, arguments: Json) -> list[str]:

@@ -47,32 +47,47 @@ def is_gx(document: Any) -> bool:
     return verdict and any(key in document for key in ("results", "expectations", "details"))
 
 
-def read_validations(document: Json, notice: Notice, place: str = "") -> list[Validation]:
-    """Read a suite's result, or every one inside a checkpoint's or an operator's."""
-    return [_read(body, wrapper, at, notice) for body, wrapper, at in _unwrap(document, place)]
+def read_validations(document: Json, notice: Notice, place: str = "", fault: Notice | None = None) -> list[Validation]:
+    """Read a suite's result, or every one inside a checkpoint's or an operator's.
+
+    With `fault`, what cannot be read is reported to that, and the rest is returned.
+    """
+    validations = []
+    for member, at in _unwrap(document, place):
+        try:
+            validations.append(_read(member, at, notice, fault))
+        except MalformedResult as error:
+            if fault is None:
+                raise
+            fault(str(error))
+    return validations
 
 
-def _unwrap(document: Json, place: str) -> Iterator[tuple[Json, Json, str]]:
+def _unwrap(document: Json, place: str) -> Iterator[tuple[object, str]]:
     key = next((key for key in _ENVELOPES if key in document and "results" not in document), None)
     if key is None:
-        yield section(document, "validation_result") or document, document, place
+        yield document, place
         return
     members = document[key]
     members = list(members.values()) if isinstance(members, Mapping) else members
     if not isinstance(members, list) or not members:
         raise MalformedResult(f"{place}{key}: holds no validation result")
     for index, member in enumerate(members):
-        if not isinstance(member, Mapping):
-            raise MalformedResult(f"{place}{key}[{index}]: expected a validation result, which is an object")
-        yield section(member, "validation_result") or member, member, f"{place}{key}[{index}]."
+        yield member, f"{place}{key}[{index}]."
 
 
-def _read(body: Json, wrapper: Json, place: str, notice: Notice) -> Validation:
+def _read(wrapper: object, place: str, notice: Notice, fault: Notice | None) -> Validation:
+    if not isinstance(wrapper, Mapping):
+        raise MalformedResult(f"{place.rstrip('.')}: expected a validation result, which is an object")
+    body = section(wrapper, "validation_result") or wrapper
     key = "expectations" if "expectations" in body and "results" not in body else "results"
     entries = body.get(key)
     if not isinstance(entries, list):
         raise MalformedResult(f"{place}{key}: expected a list of the expectations' results")
-    checks = read_checks(entries, place + key, notice)
+    faults: list[str] = []
+    checks = read_checks(entries, place + key, notice, fault and faults.append)
+    for problem in faults:
+        (fault or notice)(problem)
     evaluated = section(body, "statistics").get("evaluated_expectations")
     if isinstance(evaluated, int) and evaluated > len(entries):
         notice(f"{place}{key} lists {len(entries)} of the {evaluated} expectations that ran; only those listed count")
@@ -101,6 +116,11 @@ def _read(body: Json, wrapper: Json, place: str, notice: Notice) -> Validation:
             "batch": _batch(meta, source, path) if time else digest(body, 16),
             "empty_batch": is_empty_batch(entries),
             "checks": checks,
+            # Only a table's: the labels of files and frames are often made up for the run.
+            "data_source": _table(source) and _text(definition.get("datasource_name")),
+            "sampled": bool(source.get("sampling_method")),
+            "partial": bool(faults),
+            "drops_checks": bool(entries) and not checks,
         },
         table=_table(source),
         asset=None if asset is None or asset.startswith("#ephemeral") else asset,

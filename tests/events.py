@@ -43,7 +43,7 @@ def edges(world):
 
 def mapped(output, *feeds, indirect=True):
     """Each of `feeds` is like `a.t:x>y`, or `a.t:x>*` for a filter."""
-    facet = {"fields": {"constant": {"inputFields": []}}, "dataset": []}
+    facet = {"fields": {}, "dataset": []}
     for feed in feeds:
         source, _, pair = feed.partition(":")
         column, target = pair.split(">")
@@ -54,11 +54,20 @@ def mapped(output, *feeds, indirect=True):
             if target == "*"
             else facet["fields"].setdefault(target, {"inputFields": []})["inputFields"]
         ).append(field)
-    return dataset(output, columnLineage=facet)
+    facet["fields"] = facet["fields"] or {"copy": {"inputFields": facet["dataset"][:1]}}
+    return dataset(output, columnLineage=facet, schema=schema(*facet["fields"]))
+
+
+def schema(*columns):
+    return {"fields": [{"name": column} for column in columns]}
 
 
 def job(output, *feeds, **options):
-    inputs = sorted({feed.partition(":")[0] for feed in feeds})
+    """Each input has the columns that are read of it, and x, y, z and `unread`."""
+    columns = {}
+    for source, _, pair in (feed.partition(":") for feed in feeds):
+        columns.setdefault(source, {"x", "y", "z", "unread"}).add(pair.partition(">")[0])
+    inputs = [dataset(name, schema=schema(*sorted(its))) for name, its in sorted(columns.items())]
     return event(inputs, [mapped(output, *feeds)], **{"job": output} | options)
 
 

@@ -1,5 +1,7 @@
 """Small GX results of our own, in the shapes that its releases write."""
 
+from tests.world import hours
+
 RUN = {"run_name": None, "run_time": "2026-01-05T05:00:00+00:00"}
 
 
@@ -19,3 +21,8 @@ def suite_result(*expectations, **meta):
         "results": list(expectations),
         "meta": {"run_id": RUN, "active_batch_definition": {"data_asset_name": "customers"}, **meta},
     }
+
+
+def validation(expectations, at=-1, **meta):
+    """One run, at so many hours from the start of a world's clock."""
+    return suite_result(*expectations, run_id={"run_name": None, "run_time": hours(at).isoformat()}, **meta)

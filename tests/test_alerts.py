@@ -78,9 +78,10 @@ def test_an_echos_owner_gets_one_message_that_names_the_root(mesh, hooks):
 
 
 def test_warnings_alone_page_no_owner_but_a_fall_is_still_reported(mesh, hooks):
+    mesh.policy("defaults: {warn_below: 90}")
     warning = {"name": "w", "status": "failed", "severity": "warning"}
     assert after(mesh, hooks, "aml.cases", [warning]) == ["far affected"]
-    assert after(mesh, hooks, "aml.cases", [warning | {"severity": "critical"}]) == ["aml worsened"]
+    assert after(mesh, hooks, "aml.cases", [warning | {"severity": "critical"}]) == ["aml worsened", "far affected"]
 
 
 def test_a_fall_is_put_down_to_the_failure_that_blocks_and_not_to_a_nearer_one(mesh, hooks):

@@ -58,7 +58,7 @@ def test_policy_and_the_other_views():
 @pytest.mark.usefixtures("anywhere")
 def test_a_bad_file_is_one_line_and_the_others_load(tmp_path):
     (folder := tmp_path / "in" / "deep").mkdir(parents=True)
-    (folder / "bad.json").write_text(json.dumps([{"dataset": "lost", "checks": []}, {"dataset": "b"}]))
+    (folder / "bad.json").write_text(json.dumps([{"dataset": "kept", "checks": checks("F")}, {"dataset": "b"}]))
     (folder / "good.JSON").write_text(json.dumps({"checks": checks("p")}))
     (folder / "notes.md").write_text("not ours")
     done = qss("ingest", tmp_path / "in", tmp_path / "missing.csv", "--dataset", "new", status=1)
@@ -66,7 +66,7 @@ def test_a_bad_file_is_one_line_and_the_others_load(tmp_path):
         f"qss: {folder / 'bad.json'}: [1].checks: is missing",
         f"qss: {tmp_path / 'missing.csv'}: cannot be read: No such file or directory",
     ]
-    assert {"new", "lost"} & {row["dataset"] for row in qss_json("list")} == {"new"}
+    assert {"new", "kept", "b"} & {row["dataset"] for row in qss_json("list")} == {"new", "kept"}
 
 
 def test_no_score_stores_no_scores_and_the_gate_still_knows():

@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 from qss.formats.sql import read_sql
 from qss.model import operations as op
 from tests.artifacts import manifest, node
-from tests.events import DB, column_checks, event, job, mapped
+from tests.events import DB, column_checks, dataset, event, job, mapped, schema
 from tests.samples import SAMPLES
 from tests.test_properties import close, new_world, seeded  # noqa: F401
 from tests.world import qss
+
+SOURCE = dataset("a.src", schema=schema("x", "unread"))
 
 
 @pytest.fixture
@@ -46,6 +48,8 @@ def maps(world):
         ("key:F", "b.mid c.of_x c.of_y"),
         ("*:F", "b.mid c.of_x c.of_y"),
         ("lower(unread):F", "b.mid c.of_x c.of_y"),
+        ("unread-z:F", "b.mid c.of_x c.of_y"),
+        ("misspelt:F", "b.mid c.of_x c.of_y"),
     ],
 )
 def test_only_the_jobs_that_read_what_is_tainted_are_held(mesh, failure, expected):
@@ -58,9 +62,19 @@ def test_only_the_jobs_that_read_what_is_tainted_are_held(mesh, failure, expecte
     assert len(held(mesh)) == 3
 
 
-@pytest.mark.parametrize("dimension", ["uniqueness", "timeliness"])
-def test_doubled_or_late_rows_reach_every_reader(mesh, dimension):
-    mesh.result("a.src", [column_checks("unread:F")[0] | {"dimension": dimension}])
+@pytest.mark.parametrize(
+    "about_rows",
+    [
+        {"dimension": "uniqueness"},
+        {"dimension": "timeliness"},
+        {"type": "unique", "dimension": "accuracy"},
+        {"type": "expect_column_distinct_values_to_contain_set"},
+        {"type": "equal_rowcount"},
+        {"concerns": "rows"},
+    ],
+)
+def test_doubled_late_or_missing_rows_reach_every_reader(mesh, about_rows):
+    mesh.result("a.src", [column_checks("unread:F")[0] | about_rows])
     assert len(held(mesh)) == 3
 
 
@@ -88,14 +102,32 @@ def test_a_failure_that_does_not_reach_a_dataset_is_not_its_cause(mesh):
     assert mesh.call(op.INCIDENT, id="a.src").reach == 2
 
 
+def edited(subtype=None, **facets):
+    """An output whose map would be complete, but for these changes."""
+    output = mapped("b.mid", "a.src:x>x2")
+    output["facets"]["columnLineage"]["fields"]["x2"]["inputFields"][0]["transformations"][0]["subtype"] = subtype
+    return output | {"facets": output["facets"] | facets}
+
+
+def test_without_any_of_those_doubts_nothing_crosses(mesh):
+    mesh.result("a.src", column_checks("unread:F"))
+    mesh.ingest(event([SOURCE], [edited()], job="b.mid", at=-1))
+    assert held(mesh) == set()
+
+
 @pytest.mark.parametrize(
     "doubt",
     [
         event(["a.src"], ["b.mid"], job="another"),
         {"upstream": "a.src", "downstream": "b.mid"},
-        event(["a.src"], [mapped("b.mid", "a.src:x>x2", indirect=False)], job="b.mid", at=-1),
-        event(["a.src"], [mapped("b.mid", "other.name:x>x2")], job="b.mid", at=-1),
-        event(["a.src"], [mapped("b.mid", "a.src:*>x2")], job="b.mid", at=-1),
+        event([SOURCE], [mapped("b.mid", "a.src:x>x2", indirect=False)], job="b.mid", at=-1),
+        event([SOURCE], [mapped("b.mid", "other.name:x>x2")], job="b.mid", at=-1),
+        event([SOURCE], [mapped("b.mid", "a.src:*>x2")], job="b.mid", at=-1),
+        event([SOURCE], [mapped("b.mid", "a.src:_gen_alias_1>x2")], job="b.mid", at=-1),
+        event(["a.src"], [mapped("b.mid", "a.src:x>x2")], job="b.mid", at=-1),
+        event([SOURCE], [edited(schema=None)], job="b.mid", at=-1),
+        event([SOURCE], [edited(schema=schema("x2", "from_a_udf"))], job="b.mid", at=-1),
+        event([SOURCE], [edited(subtype="AGGREGATION")], job="b.mid", at=-1),
         event(["a.src"], ["b.mid"], job="b.mid", at=-1),
     ],
 )
@@ -163,13 +195,15 @@ def test_what_real_tools_wrote(world):
     read("openlineage/compat_spark_hive/14.json")
     read("atlas/hs2-create-process-v2.json")
     found = maps(world)
-    assert found["urce2", "/tbl1"] == ({"a": ["*"], "c": ["agg"]}, True)
+    assert found["urce2", "/tbl1"] == ({"a": ["*"], "c": ["agg"]}, False)  # an aggregate may read more than it says
     assert found["se/t1", "se/t2"] == ({"a": ["a"], "b": ["b"]}, False)
     assert found["imary", "imary"] == ({"col202": ["col202"]}, False)
 
 
 TABLES = [f"d.t{number}" for number in range(6)]
-feeds = st.none() | st.sets(st.tuples(st.sampled_from("xyz"), st.sampled_from("xyzxyz*")), min_size=1, max_size=3)
+feeds = st.none() | st.sets(
+    st.tuples(st.sampled_from("xyz"), st.sampled_from("xyzxyz*")), min_size=1, max_size=3
+).filter(lambda fed: any(target != "*" for _, target in fed))
 pairs = st.tuples(st.sampled_from(TABLES), st.sampled_from(TABLES)).filter(lambda pair: pair[0] != pair[1])
 outcomes = st.lists(
     st.tuples(st.sampled_from(["x", "y", "z", "x,y", "*"]), st.sampled_from("ppffF")), min_size=1, max_size=4

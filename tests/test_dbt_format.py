@@ -30,8 +30,9 @@ def test_only_a_test_that_ran_replaces_a_failure(failing, status, expected):
 
 
 def test_an_unknown_status_is_never_guessed(failing):
-    with pytest.raises(InvalidInput, match=r"results\[0\].status"):
-        failing.ingest(run_results({TEST: "fine"}, at=-9))
+    (error,) = failing.ingest(run_results({TEST: "fine", OTHER: "fail"}, at=-9)).errors
+    assert error.startswith("file: results[0].status: must be one of pass")
+    assert failing.statuses("a") == {"t": "failed", "other": "failed"}
 
 
 @pytest.mark.parametrize(
@@ -87,8 +88,9 @@ def test_source_freshness(world, status, expected):
 def test_results_need_their_manifest(failing):
     with pytest.raises(InvalidInput, match=r"ingest manifest\.json too"):
         failing.ingest(run_results({"test.mart.t": "fail"}, at=-9))
-    with pytest.raises(InvalidInput, match="not in the stored manifest"):
-        failing.ingest(run_results({TEST: "pass", "test.shop.new": "fail"}, at=-9))
+    (error,) = failing.ingest(run_results({OTHER: "fail", "test.shop.new": "fail"}, at=-9)).errors
+    assert error.startswith("file: results[1]: test.shop.new is not in the stored manifest")
+    assert failing.statuses("a")["other"] == "failed"
 
 
 def test_another_target_is_kept_apart_or_replaces_the_project_only_by_name(failing):

@@ -195,7 +195,6 @@ def test_a_bad_event_in_a_file_is_named_and_the_others_are_kept(world, tmp_path)
         ({"eventTime": hours(100)}, "more than a day ahead"),
         ({"eventType": "DONE"}, "eventType"),
         ({"inputs": [{"name": "a"}]}, r"inputs\[0\].namespace"),
-        ({"inputs": [asserted("a", "maybe")]}, "success"),
         (
             {"inputs": [dataset(f"i{n}") for n in range(1001)], "outputs": [dataset(f"o{n}") for n in range(1001)]},
             "more",
@@ -256,7 +255,7 @@ def test_a_fault_in_a_facet_that_only_describes_costs_nothing_else(world, facet)
     assert (edges(world), world.statuses("b")) == ({"a > b"}, {"not_null": "errored"})
 
 
-@pytest.mark.parametrize(("status", "trust"), [("skip", 100), ("fail", 50), ("Passed", 100), ("warn", 66.67)])
+@pytest.mark.parametrize(("status", "trust"), [("skip", 100), ("fail", 50), ("Passed", 100), ("warn", 75)])
 def test_an_assertions_status_outranks_its_success(world, status, trust):
     assertions = [{"assertion": "a", "success": True}, {"assertion": "b", "success": False, "status": status}]
     world.ingest(event([dataset("a.t", dataQualityAssertions={"assertions": assertions})], []))

@@ -97,9 +97,9 @@ def test_a_producer_speaks_only_for_its_own_domains(world, post):
         event([asserted("sales.orders", True)], at=-1, job="vouch"),  # taken, without its assertion
         event([], [changed("sales.orders", "DROP")], at=-1, job="drop"),
         event([], [changed("risk.mine", "RENAME", "sales.orders")], at=-1, job="take"),
-        event([], ["risk.other"], at=-1, job="theirs"),
+        event([], ["risk.other"], at=-1, job="theirs"),  # taken, and their job's other output keeps its edges
     )
-    assert refused == [1, 3, 4, 5]
+    assert refused == [1, 3, 4]
     assert edges(world) == {"sales.raw > sales.orders", "sales.orders > risk.exposure"}
     assert world.statuses("sales.orders") == {"not_null": "failed"}
     assert world.holds("risk.exposure")

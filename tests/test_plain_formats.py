@@ -101,10 +101,7 @@ def test_checks_of_one_name_on_other_columns_are_other_checks(world):
         (CLEAN + "a," + "b" * 1001, "longer than 1,000"),
         ([{"upstream": "a"}], r"\[0\].downstream: is missing"),
         ('{"dataset": "a",\n "checks": [}', "line 2, column 13: not valid JSON"),
-        (
-            json.dumps(RESULT) + "\n\n" + json.dumps(with_check(status="bad")),
-            r"line 3: checks\[0\].status: must be 'passed'",
-        ),
+        (with_check(status="bad"), r"checks\[0\].status: must be 'passed'"),
         ({"checks": []}, "names no dataset"),
         ({"dataset": "a"}, "checks: is missing"),
         (RESULT | {"time": "01/02/2026"}, "time: '01/02/2026' could be more than one date"),
@@ -154,9 +151,14 @@ def test_a_result_with_too_many_checks_is_refused():
         records(RESULT | {"checks": checks("p") * (MAX_CHECKS + 1)})
 
 
-def test_a_fault_stores_nothing_from_its_file(world):
-    with pytest.raises(InvalidInput, match=r"^file: \[2\].checks"):
-        world.ingest([RESULT, {"upstream": "a", "downstream": "b"}, {"dataset": "c", "checks": 7}])
+def test_a_fault_costs_no_result_beside_it(world):
+    report = world.ingest([RESULT, {"upstream": "a", "downstream": "b"}, {"dataset": "c", "checks": 7}])
+    assert (report.results, report.edges, report.errors) == (1, 1, ["file: [2].checks: must be a list"])
+
+
+def test_a_fault_among_edges_alone_stores_none_of_them(world):
+    with pytest.raises(InvalidInput, match=r"^file: \[1\]"):
+        world.ingest([{"upstream": "a", "downstream": "b"}, {"upstream": "c"}])
     assert world.call(op.DATASETS).total == 0
 
 

@@ -227,7 +227,7 @@ def test_a_stream_is_not_judged_by_an_earlier_batch(world):
     said["job"]["facets"] = {"jobType": {"processingType": "STREAMING"}}
     happen(world, said)
     world.result("a.src", "F")
-    assert world.show("b.mid").upstream_risks[0].exposure == "unknown"
+    assert world.show("b.mid").upstream_risks[0].exposure == "exposed"
 
 
 def test_a_table_that_becomes_a_view_is_no_longer_exposed(world):
@@ -271,7 +271,8 @@ def test_an_increment_leaves_the_bad_rows_in_place(world, config, check, after_a
     world.result("db.main.raw", [column_checks("x:P")[0] | check], time=hours(-7))
     dbt_run(world, -6, models)
     assert (world.holds("m"), world.holds(inputs_of="m")) == (after_a_run, False)
-    assert ("refresh in full: db.main.m" in qss("recovery", "1").stdout) == after_a_run
+    advice = "db.main.m: it cannot be refreshed" if after_a_refresh else "refresh in full: db.main.m"
+    assert (advice in qss("recovery", "1").stdout) == after_a_run
     dbt_run(world, -5, models, full_refresh=True)
     assert world.holds("m") == after_a_refresh
 

@@ -94,7 +94,7 @@ def test_retention_takes_old_history_and_nothing_current_or_cited(world):
     assert [one.rejected_by for one in world.call(op.HISTORY, id="decided", kind="result").items] == [None, "qss"]
     assert [world.call(op.HISTORY, id="newest", kind=kind).total for kind in ("result", "score")] == [1, 1]
     assert {one.dataset for one in world.call(op.INCIDENTS, cleared=True).items} == {"decided", "newest"}
-    assert (rows(world, tables.runs), rows(world, tables.holds), rows(world, tables.score_history)) == (2, 0, 7)
+    assert (rows(world, tables.runs), rows(world, tables.holds), rows(world, tables.score_history)) == (1, 0, 7)
     world.ingest(event(["c"], ["x"], "START", 0))
     assert edges(world) == {"a > x", "b > x", "c > x"}
 

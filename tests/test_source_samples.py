@@ -57,7 +57,7 @@ def test_a_dbt_target(world, name):
     for results in counted(f"{target.name}/[rs]*.json"):
         for kind in ("test", "source"):
             ran.update(COUNTS[results]["by_resource_and_status"].get(kind, {}))
-    checks = [(name, check) for name in world.listed() for check in world.show(name).checks]
+    checks = [(name, check) for name in world.listed() for check in world.show(name).checks if check.name != "build"]
     # A singular test counts for each table that it reads.
     once = {(check.name, name * (check.name == "source freshness")): check.status for name, check in checks}
     assert Counter(once.values()) == +Counter(passed=ran["pass"], failed=ran["fail"] + ran["warn"] + ran["error"])

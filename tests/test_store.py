@@ -62,7 +62,7 @@ def test_a_gate_sees_what_its_own_thread_has_just_written(world):
 
 def test_one_process_sees_what_another_wrote(example):
     assert not example.holds("sales.orders")
-    World(example.url).result("sales.orders", "F", time=hours(1))
+    World(example.url).result("sales.orders", "F", time=hours(1 / 60))
     assert example.holds("sales.orders")
 
 

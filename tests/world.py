@@ -115,6 +115,9 @@ class World:
     def holds(self, *datasets, **question):
         return self.gate(*datasets, **question).decision == "hold"
 
+    def held(self, *datasets):
+        return {name for name in datasets if self.holds(name)}
+
     def retire(self, dataset, **scope):
         return self.call(op.RETIRE, id=dataset, **scope)
 

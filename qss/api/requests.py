@@ -1,6 +1,6 @@
 """An HTTP request becomes an operation's request."""
 
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from flask import request
 
@@ -14,7 +14,7 @@ from qss.model.validation import validated
 def read_request(model: type[Asked], path: dict[str, str]) -> Asked:
     fields: dict[str, Any] = {}
     for key, values in request.args.lists():
-        if key in model.model_fields and get_origin(model.model_fields[key].annotation) is list:
+        if key in model.model_fields and _is_list(model.model_fields[key].annotation):
             fields[key] = values
         elif len(values) > 1:
             raise InvalidInput(f"{key}: is given more than once")
@@ -25,6 +25,10 @@ def read_request(model: type[Asked], path: dict[str, str]) -> Asked:
     elif request.method == "POST":
         fields |= _json_body()
     return validated(model, fields | path)
+
+
+def _is_list(annotation: Any) -> bool:
+    return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
 
 
 def _json_body() -> dict[str, Any]:

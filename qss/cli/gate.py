@@ -15,7 +15,7 @@ from qss.cli.reading import DatasetId, present
 from qss.model.documents import GateAnswer
 from qss.model.errors import Unavailable
 from qss.model.operations import GATE, VALIDATE, VALIDATION
-from qss.model.requests import GateQuestion
+from qss.model.requests import GateRequest
 from qss.model.stewardship import Named
 from qss.model.times import parse_duration
 
@@ -34,7 +34,9 @@ class OnError(StrEnum):
 @commands.command()
 def gate(
     datasets: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="What is read or published.")] = None,
-    inputs_of: Annotated[str | None, typer.Option(metavar="ID", help="Ask about this dataset's parents.")] = None,
+    inputs_of: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Ask about this dataset's parents. Repeatable.")
+    ] = None,
     consumer: Annotated[str | None, typer.Option(metavar="DOMAIN", help="Whose model and threshold apply.")] = None,
     min_trust: Annotated[float | None, typer.Option(help="Hold below this, whatever the policy says.")] = None,
     validated_since: Annotated[
@@ -75,7 +77,7 @@ def _time_or_age(text: str) -> datetime | str:
         return text
 
 
-def _ask(backend: Backend, question: GateQuestion, deadline: float, on_error: OnError) -> GateAnswer:
+def _ask(backend: Backend, question: GateRequest, deadline: float, on_error: OnError) -> GateAnswer:
     held = None
     with working() as progress:
         while True:

@@ -47,7 +47,7 @@ def quality(document: doc.Quality) -> None:
     if document.pulled_at:
         say(f"Atlas last read {time_text(document.pulled_at)}")
     if document.blocked_by:
-        say(f"A gating check fails on {', '.join(document.blocked_by)}.")
+        say(f"There is a blocking failure on {', '.join(document.blocked_by)}.")
     if document.exposed_to:
         say(f"It was built from bad data of {', '.join(document.exposed_to)}, and must be rebuilt in full.")
     for warning in document.warnings:
@@ -121,7 +121,7 @@ def _promises(promises: list[doc.Promise]) -> None:
 
 def _risk(risk: doc.UpstreamRisk) -> None:
     owners = ", ".join(risk.owners) or f"domain {risk.domain}"
-    marks = ", gating" * risk.blocking + ", dropped" * risk.dropped
+    marks = ", blocking" * risk.blocking + ", dropped" * risk.dropped
     marks += {"exposed": ", built from it", "not_yet": ", not yet built from it"}.get(risk.exposure, "")
     say(f"  {risk.dataset}  impact {risk.impact:.2f}  (own score {risk.own_score:.2f}{marks}; {owners})")
     for name in risk.failing_checks[:_SHOWN_CHECKS]:
@@ -137,7 +137,7 @@ def _check(check: doc.CheckView) -> list[Cell]:
     name = (
         check.name
         + f" ({', '.join(columns)})" * bool(columns)
-        + " [gating]" * check.gating
+        + (" [gating]" if check.gating else " [blocking]" * check.blocks)
         + " [overridden]" * check.overridden
     )
     rows = f"{check.rows_failed:,} of {check.rows_checked:,}" if check.rows_checked and check.rows_failed else ""

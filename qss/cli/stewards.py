@@ -57,6 +57,8 @@ def recovery(incident: IncidentId, as_json: AsJson = False) -> None:
             say(f"and {plan.total - plan.next_offset:,} more")
         if incremental := [one.dataset for one in plan.items if one.full_refresh]:
             say(f"An increment leaves the bad rows in place, so refresh in full: {', '.join(incremental)}")
+        for one in (one for one in plan.items if one.remedy):
+            say(f"{one.dataset}: {one.remedy}")
         if plan.unknown:
             say(f"Nobody reports the builds of {count(plan.unknown, 'dataset')} within its reach.")
 
@@ -176,7 +178,7 @@ def audit(limit: Limit = None, as_json: AsJson = False) -> None:
 def draw_incidents(rows: list[IncidentSummary]) -> None:
     def cells(one: IncidentSummary) -> list[Cell]:
         failing = (
-            ", ".join(one.failing_checks[:2]) + ", ..." * (len(one.failing_checks) > 2) + " [gating]" * one.blocking
+            ", ".join(one.failing_checks[:2]) + ", ..." * (len(one.failing_checks) > 2) + " [blocking]" * one.blocking
         )
         return [
             one.id,

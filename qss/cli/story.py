@@ -143,4 +143,4 @@ def _command(text: str) -> None:
 
 def _gate(service: Service, dataset: str) -> None:
     _command(f"gate --inputs-of {dataset}")
-    render.gate(gate.gate(service, ask.GateQuestion(inputs_of=dataset, pull=service.atlas is not None)))
+    render.gate(gate.gate(service, ask.GateRequest(inputs_of=[dataset], pull=service.atlas is not None)))

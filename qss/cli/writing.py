@@ -47,7 +47,7 @@ def ingest(
 ) -> None:
     """Read results, lineage and contracts, in any supported format, then score.
 
-    A file with a fault is reported and stores nothing; the others still load.
+    What cannot be read is named, and the exit status is 1. The other results and files still load.
 
     Example: qss ingest lineage.csv gx/uncommitted/validations
     """

@@ -5,7 +5,7 @@ from datetime import datetime
 from ge_actions.identity import iso_time
 from qss.model.dbt import Query
 from qss.model.errors import InvalidInput
-from qss.model.limits import MAX_CLOCK_LEAD
+from qss.model.limits import CLOCK_TOLERANCE, MAX_CLOCK_LEAD
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Context:
     """Of a dbt project."""
 
     def check_time(self, time: datetime, place: str) -> datetime:
+        """The time that counts: the given one, or its arrival if that is well before it."""
         if time > self.now + MAX_CLOCK_LEAD:
-            raise InvalidInput(
-                f"{place}: {iso_time(time)} is more than a day ahead, and would outrank all that follows"
-            )
-        return time
+            raise InvalidInput(f"{place}: {iso_time(time)} is more than a day ahead; look at the sender's clock")
+        arrival = min(self.sent_at or self.call_began or self.now, self.now)
+        return arrival if time > (self.sent_at or self.now) + CLOCK_TOLERANCE else time

@@ -7,19 +7,23 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ge_actions.dimensions import dimension_of
-from ge_actions.gx_checks import author_settings
+from ge_actions.gx_checks import author_settings, reach_of_time_bounds
 from ge_actions.identity import digest
 from qss.formats.context import Context
 from qss.formats.dbt_columns import ModelMaps
-from qss.formats.dbt_nodes import ManifestFile, Node
+from qss.formats.dbt_nodes import ManifestFile, Node, read_nodes, reads_no_rows
 from qss.model.columns import Maps, packed
 from qss.model.dbt import SOURCE, DataTest, Manifest, Project
 from qss.model.errors import InvalidInput
+from qss.model.intake import Records
 from qss.model.records import Check, Dataset, Job
-from qss.model.validation import checked_name, place_text, validated
+from qss.model.validation import checked_name, place_text
 from qss.scoring.names import maps_of_inputs
 
 _TABLES = ("model", "seed", "snapshot", "source")
+_MATERIALIZATIONS = ("", "table", "view", "incremental", "seed", "snapshot")
+_NAMES_MORE_COLUMNS = re.compile(r"expression|condition|compare|group|partition|column_?(?!name$)[a-z]")
+"""Among a generic test's arguments."""
 _QUOTED = re.compile(r"""["']([^"']+)["']""")
 _FRESHNESS = Check("source freshness", (), "skipped", "freshness", "timeliness")
 
@@ -30,29 +34,36 @@ def source_name(project: str) -> str:
     return f"{SOURCE}:{project.removeprefix(f'{SOURCE}:')}"
 
 
-def read_manifest(document: Mapping[str, Any], place: str, context: Context, notice: Notice) -> Manifest:
-    file = validated(ManifestFile, document, place)
-    context.check_time(file.metadata.generated_at, place_text(("metadata", "generated_at"), place))
+def read_manifest(document: Mapping[str, Any], place: str, context: Context, records: Records) -> Manifest:
+    file = read_nodes(document, place, records.errors)
+    metadata = file.metadata
+    metadata.generated_at = context.check_time(metadata.generated_at, place_text(("metadata", "generated_at"), place))
     source = source_name(context.source or _project_name(file))
     try:
         graph = _Graph(file, source)
-        datasets, tests = graph.datasets(), graph.tests(notice)
+        datasets, tests = graph.datasets(), graph.tests(records.notices.append)
     except ValueError as error:
         raise InvalidInput(f"{place}{error}") from None
     models = ModelMaps(file.metadata.adapter_type, context.stored_queries(source))
     models.read(graph.nodes, graph.names, graph.inputs)
+    columns = {graph.names[id_]: query.columns for id_, query in models.queries.items()}
+    for dataset in datasets:
+        dataset.columns = ",".join(columns.get(dataset.name, ())) or None
+    configs = {id_: graph.nodes[id_].config for id_ in graph.names if not graph.nodes[id_].is_input}
     project = Project(
         source=source,
-        generated_at=file.metadata.generated_at,
-        invocation=file.metadata.invocation_id,
-        tables={id_: name for id_, name in graph.names.items() if graph.nodes[id_].resource_type != "source"},
+        generated_at=metadata.generated_at,
+        invocation=metadata.invocation_id,
+        on_no_rows=metadata.is_fusion and any(reads_no_rows(node.compiled_code) for node in graph.nodes.values()),
+        tables={id_: graph.names[id_] for id_ in configs},
         tests=tests,
-        views=[id_ for id_ in graph.names if graph.nodes[id_].config.materialized == "view"],
+        views=[id_ for id_, config in configs.items() if config.materialized == "view"],
         incremental={
             id_: config.full_refresh is None
-            for id_ in graph.names
-            if (config := graph.nodes[id_].config).materialized == "incremental" and not config.full_refresh
+            for id_, config in configs.items()
+            if config.materialized == "incremental" and not config.full_refresh
         },
+        custom=[id_ for id_, config in configs.items() if config.materialized not in _MATERIALIZATIONS],
         checksums={id_: node.checksum for id_ in graph.names if (node := graph.nodes[id_]).checksum},
         queries=models.queries,
     )
@@ -93,7 +104,7 @@ class _Graph:
         return [
             Job(self._source, id_, inputs, [self.names[id_]], columns=packed(maps_of_inputs(maps.get(id_, {}), inputs)))
             for id_, inputs in self.inputs.items()
-            if inputs
+            if inputs and not self.nodes[id_].is_input
         ]
 
     def tests(self, notice: Notice) -> dict[str, DataTest]:
@@ -104,11 +115,18 @@ class _Graph:
                 declared = any(limit.get("count") is not None for limit in limits)
                 tests[id_] = DataTest(_FRESHNESS, (self.names[id_],), declared=declared)
             elif node.resource_type == "test":
-                # An ephemeral model's rows exist only in the tables that are built from it.
-                tested = self._nearest(self._tested(node), self._children.__getitem__)
-                counts_rows = node.config.counts_every_row
-                tests[id_] = DataTest(_check(id_, node, notice), tuple(sorted(tested)), counts_rows)
+                tests[id_] = self._test(id_, node, notice)
         return _with_twins_apart(tests)
+
+    def _test(self, id_: str, node: Node, notice: Notice) -> DataTest:
+        settings, about = author_settings({"meta": node.all_meta}, node.name, notice), self._tested(node)
+        check, read = _check(id_, node, settings), {self.names[one] for one in node.parents if one in self.names}
+        # An ephemeral model's rows exist only in the tables that are built from it, perhaps under other names.
+        tested = self._nearest(about, self._children.__getitem__)
+        if any(one not in self.names for one in about):
+            check = check._replace(concerns="inputs")
+        check = check._replace(also_reads=tuple(sorted(read - tested if len(tested) == 1 else read)))
+        return DataTest(check, tuple(sorted(tested)), node.config.counts_every_row, states_gating="gating" in settings)
 
     def _dataset(self, id_: str) -> Dataset:
         node = self.nodes[id_]
@@ -121,7 +139,7 @@ class _Graph:
             domain=domain or (node.package_name if node.resource_type == "exposure" else None),
             owners=tuple(dict.fromkeys(_words(id_, owner and owner.contacts) + _words(id_, meta.get("owner")))),
             tags=tuple(node.tags),
-            written_at=None if node.resource_type == "source" else self._generated_at,
+            written_at=None if node.is_input else self._generated_at,
         )
 
     def _parents(self, id_: str) -> list[str]:
@@ -170,16 +188,19 @@ def _name(id_: str, node: Node, source: str) -> str:
     return _checked(id_, ".".join(filter(None, parts)))
 
 
-def _check(id_: str, node: Node, notice: Notice) -> Check:
+def _check(id_: str, node: Node, by_author: Mapping[str, object]) -> Check:
     generic = node.test_metadata
     column = node.column_name or (generic and generic.arguments.get("column_name"))
     settings: dict[str, Any] = {
+        "name": node.name,
         "type": generic and generic.name,
         "dimension": dimension_of(generic.name if generic else node.name),
         "severity": "warning" if node.config.severity == "warn" else "critical",
-        **author_settings({"meta": node.all_meta}, node.name, notice),
+        **(reach_of_time_bounds(generic.name, generic.arguments) if generic else {}),
+        **({"concerns": "rows"} if generic and any(map(_NAMES_MORE_COLUMNS.search, generic.arguments)) else {}),
+        **by_author,
     }
-    return Check(node.name, tuple(name.strip('"`') for name in _words(id_, column)), "skipped", **settings)
+    return Check(columns=tuple(name.strip('"`') for name in _words(id_, column)), status="skipped", **settings)
 
 
 def _with_twins_apart(tests: dict[str, DataTest]) -> dict[str, DataTest]:

@@ -1,11 +1,26 @@
 """The parts of a dbt manifest that we read, in every schema version."""
 
+import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, AliasPath, Field
 
+from ge_actions.gx_checks import section
+from qss.model.errors import InvalidInput
 from qss.model.fields import AnyCase, Name, OneOrMany, Time
-from qss.model.validation import Foreign
+from qss.model.validation import Foreign, validated
+
+_ESSENTIAL = (
+    *("resource_type", "name", "package_name", "path", "database", "schema", "alias", "identifier", "source_name"),
+    *("depends_on", "attached_node", "column_name"),
+)
+_EMPTIED_INPUT = re.compile(r"\(select \* from \S+ (?:where false )?limit 0\)")
+
+
+def reads_no_rows(compiled_code: str) -> bool:
+    """Whether it was compiled with --empty, which wraps each of its inputs."""
+    return _EMPTIED_INPUT.search(compiled_code) is not None
 
 
 class Metadata(Foreign):
@@ -14,6 +29,11 @@ class Metadata(Foreign):
     project_name: Name | None = None
     project_id: str | None = None
     adapter_type: str = ""
+    dbt_version: str = ""
+
+    @property
+    def is_fusion(self) -> bool:
+        return self.dbt_version.startswith("2.")
 
 
 class Owner(Foreign):
@@ -85,6 +105,7 @@ class Node(Foreign):
     test_metadata: TestMetadata | None = None
     column_name: str = ""
     attached_node: str | None = None
+    path: str | None = None
     language: str = "sql"
     compiled_code: str = Field(default="", validation_alias=AliasChoices("compiled_code", "compiled_sql"))
     checksum: str = Field(default="", validation_alias=AliasPath("checksum", "checksum"))
@@ -92,6 +113,11 @@ class Node(Foreign):
     @property
     def all_meta(self) -> dict[str, Any]:
         return self.meta | self.config.meta
+
+    @property
+    def is_input(self) -> bool:
+        """The project reads it, and does not build it: a source, or another project's model, which has no file here."""
+        return self.resource_type == "source" or (self.resource_type == "model" and self.path == "")
 
 
 class ManifestFile(Foreign):
@@ -104,3 +130,28 @@ class ManifestFile(Foreign):
     saved_queries: dict[str, Node] = {}
     functions: dict[str, Node] = {}
     groups: dict[str, Group] = {}
+
+
+def read_nodes(document: Mapping[str, Any], place: str, faults: list[str]) -> ManifestFile:
+    """A node that cannot be read is named, and keeps its place in the lineage if that much of it can be."""
+    try:
+        return validated(ManifestFile, document, place)
+    except InvalidInput:
+        sections = {key: document[key] for key in ("nodes", "sources") if isinstance(document.get(key), dict)}
+    mended = {
+        key: {id_: _readable(raw, f"{place}{key}.{id_[:200]}.", faults) for id_, raw in nodes.items()}
+        for key, nodes in sections.items()
+    }
+    return validated(ManifestFile, {**document, **mended}, place)
+
+
+def _readable(raw: Any, place: str, faults: list[str]) -> Node:
+    try:
+        return validated(Node, raw, place)
+    except InvalidInput as error:
+        if not isinstance(raw, dict):
+            raise
+        config = {key: value for key, value in section(raw, "config").items() if key in ("materialized", "severity")}
+        node = validated(Node, {key: raw.get(key) for key in _ESSENTIAL} | {"config": config}, place)
+        faults.append(f"{error}; only its name and its inputs were read")
+        return node

@@ -12,7 +12,7 @@ from qss.model.intake import Records
 
 def read_gx(document: Any, place: str, context: Context, records: Records) -> None:
     try:
-        validations = read_validations(document, records.notices.append, place)
+        validations = read_validations(document, records.notices.append, place, records.errors.append)
     except MalformedResult as error:
         raise InvalidInput(str(error)) from None
     for validation in validations:

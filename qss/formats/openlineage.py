@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 from ge_actions.identity import iso_time
 from qss.formats.context import Context
 from qss.formats.openlineage_checks import read_checks
-from qss.formats.openlineage_events import ColumnLineage, Event, EventDataset, Identifier, Lineage, Source
-from qss.model.columns import WHOLE
+from qss.formats.openlineage_columns import column_pairs, is_complete
+from qss.formats.openlineage_events import Event, EventDataset, Identifier, Lineage, Source
+from qss.formats.openlineage_writes import partitions_written, write_mode
 from qss.model.errors import InvalidInput
 from qss.model.intake import Records
-from qss.model.runs import ALL_INPUTS, LINK, Fact, Facts, Run
+from qss.model.runs import ALL_INPUTS, COLUMNS, LINK, Fact, Facts, Run, RunState
 from qss.model.validation import place_text, validated
 
 _NAMESPACE_WITH_PATH = re.compile(r"(?:[^/]*://)?+[^/]*/")
+_STATES: dict[str, RunState] = {"start": "began", "complete": "completed", "fail": "failed", "abort": "failed"}
 _GLUE_TABLE = re.compile(r"table/([^/]+)/([^/]+)")
 
 
@@ -24,7 +27,7 @@ def is_event(document: Any) -> bool:
 
 def read_event(document: Any, place: str, context: Context) -> Records:
     event = validated(Event, document, place)
-    context.check_time(event.event_time, place_text(("eventTime",), place))
+    time = context.check_time(event.event_time, place_text(("eventTime",), place))
     if event.job is None:
         if event.dataset is None or event.run is not None:
             raise InvalidInput(f"{place_text(('job',), place)}: is missing; only a dataset's event goes without one")
@@ -32,17 +35,17 @@ def read_event(document: Any, place: str, context: Context) -> Records:
 
     statements = list(_statements(event))
     named = [one for target, sources in statements for one in (target, *(s.dataset for s in sources)) if one]
-    run = _run(event, statements)
-    results, tests = read_checks(event, run, place, context)
-    time = event.event_time.timestamp()
-    return Records(
-        results=results,
-        runs=[run.model_copy(update={"tests": tuple(tests)})],
-        sightings=[(one.id, _facts(one, time)) for one in (*event.inputs, *event.outputs, *named)],
-    )
+    run, records = _run(event, time, statements), Records()
+    tests = read_checks(event, run, place, context, records)
+    records.runs.append(run.model_copy(update={"tests": tuple(tests)}))
+    records.sightings += [(one.id, _facts(one, time.timestamp())) for one in (*event.inputs, *event.outputs, *named)]
+    if run.covered:  # only a complete map raises the question whether a failed check names a real column
+        described = [one for one in (*event.inputs, *event.outputs) if one.facets.columns]
+        records.sightings += [(one.id, {COLUMNS: Fact(0, tuple(sorted(one.facets.columns)))}) for one in described]
+    return records
 
 
-def _run(event: Event, statements: list[tuple[Identifier, list[Source]]]) -> Run:
+def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[Source]]]) -> Run:
     lifecycles = [(one.id, one.facets.lifecycle_state_change) for one in event.outputs]
     changes = [(name, facet) for name, facet in lifecycles if facet and not facet.deleted]
     renames = {
@@ -53,45 +56,35 @@ def _run(event: Event, statements: list[tuple[Identifier, list[Source]]]) -> Run
     stated: set[tuple[str | None, str]] = {(None, target.id) for target, _ in statements}
     for target, sources in statements:
         stated |= {(dataset.id if (dataset := source.dataset) else ALL_INPUTS, target.id) for source in sources}
-    mapped = [(one.id, facet) for one in event.outputs if (facet := one.facets.column_lineage) and not facet.deleted]
+    mapped = [(one, facet) for one in event.outputs if (facet := one.facets.column_lineage) and not facet.deleted]
+    covered = frozenset(output.id for output, facet in mapped if is_complete(facet, output, event))
+    parent = event.run and event.run.facets.parent
     extraction = event.run and event.run.facets.extraction_error
     # A dataset's event that only describes it has not written it.
     completes = event.event_type == "complete" if event.run else bool(event.job or changes or statements)
     return Run(
         job=event.job.id if event.job else f"(dataset) {event.outputs[0].id}",
         id=event.run.run_id if event.run else iso_time(event.event_time),
-        time=event.event_time,
-        started_at=event.event_time if event.run else None,
-        completed_at=event.event_time if completes else None,
-        partial=event.event_type in ("fail", "abort")
-        or bool(extraction and extraction.failed_tasks)
-        or not (event.job or statements),
-        streaming=bool(event.job and event.job.facets.job_type.processing_type != "batch"),
+        parent=parent.run_id if parent else None,
+        time=time,
+        started_at=time if event.run else None,
+        completed_at=time if completes else None,
+        transitions=frozenset([(time, _STATES[event.event_type])] if event.run and event.event_type in _STATES else []),
+        partial=bool(extraction and extraction.failed_tasks) or not (event.job or statements),
+        streaming=bool(event.job and event.job.facets.job_type.processing_type in ("streaming", "service")),
         inputs=frozenset({one.id for one in event.inputs} | _inputs_of_jobs(event)),
         outputs=frozenset({one.id for one in event.outputs} | {target.id for target, _ in statements}),
         stated=frozenset(stated),
-        columns=frozenset(pair for output, facet in mapped for pair in _column_pairs(output, facet)),
-        covered=frozenset(output for output, facet in mapped if _reports_indirect_influence(facet)),
+        columns=frozenset(pair for output, facet in mapped for pair in column_pairs(output.id, facet)),
+        covered=covered,
+        uncovered=frozenset(output.id for output, _ in mapped) - covered,
+        modes=frozenset((one.id, mode) for one in event.outputs if (mode := write_mode(event, one))),
+        partitions=frozenset((one.id, name) for one in event.outputs for name in partitions_written(event, one)),
         views=frozenset(one.id for one in event.outputs if one.facets.is_view),
         altered=frozenset(name for name, facet in changes if facet.lifecycle_state_change == "alter"),
         drops=frozenset(name for name, facet in changes if facet.lifecycle_state_change == "drop"),
         renames=frozenset((old, new) for old, new in renames if old != new),
     )
-
-
-def _column_pairs(output: str, facet: ColumnLineage) -> Iterator[tuple[str, str, str, str]]:
-    yield from ((source.id, source.field, output, WHOLE) for source in facet.dataset)
-    for target, field in facet.fields.items():
-        for source in field.input_fields:
-            kinds = {one.subtype for one in source.transformations if one.type == "indirect"}
-            yield source.id, source.field, output, WHOLE if kinds - {"window", "conditional"} else target
-
-
-def _reports_indirect_influence(facet: ColumnLineage) -> bool:
-    """One that does not may come from a producer that never looks at filters."""
-    sources = (source for field in facet.fields.values() for source in field.input_fields)
-    reported = facet.dataset or any(one.type == "indirect" for source in sources for one in source.transformations)
-    return bool(reported and facet.fields)
 
 
 def _statements(event: Event) -> Iterator[tuple[Identifier, list[Source]]]:

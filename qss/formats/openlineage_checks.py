@@ -1,18 +1,23 @@
 """The checks in an OpenLineage event, from every place where producers put them."""
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from qss.formats.context import Context
 from qss.formats.openlineage_events import Assertion, Event, EventDataset, RunTest
 from qss.formats.plain_results import read_result
 from qss.model.errors import TooLarge
+from qss.model.intake import Records
 from qss.model.limits import MAX_CHECKS, MAX_NAME
-from qss.model.records import Result
+from qss.model.records import AutoBlock, Result
 from qss.model.runs import Run
-from qss.model.validation import place_text
+from qss.model.validation import each_validated, place_text
 
 _SEVERITIES = {"warn": "warning", "warning": "warning", "info": "info"}
+_DBT_BUILD = re.compile(r"\.build\.test$")
 
 
 class _Reported(NamedTuple):
@@ -21,61 +26,88 @@ class _Reported(NamedTuple):
     columns: str | None
     status: str
     severity: str
+    auto_block: AutoBlock | None
 
 
-def read_checks(event: Event, run: Run, place: str, context: Context) -> tuple[list[Result], list[dict[str, Any]]]:
-    """Results; and its run's tests, as a plain result whose dataset only the whole run can tell."""
-    mentions = defaultdict(list)
-    for dataset in (*event.inputs, *event.outputs):
-        mentions[dataset.id].append(dataset)
-    reported = {name: found for name, some in mentions.items() if (found := _assertions(some)) is not None}
+def read_checks(event: Event, run: Run, place: str, context: Context, records: Records) -> list[dict[str, Any]]:
+    """Adds its results to the records. Returns its run's tests, whose dataset only the whole run can tell."""
+    mentions: dict[str, list[EventDataset]] = defaultdict(list)
+    reported: dict[str, Counter[_Reported]] = {}
+    for side, datasets in (("inputs", event.inputs), ("outputs", event.outputs)):
+        for index, dataset in enumerate(datasets):
+            mentions[dataset.id].append(dataset)
+            for found in _assertions(dataset, f"{place}{side}[{index}].", records.errors):
+                # One that is repeated in another place counts once. Twins in one place count twice.
+                reported[dataset.id] = reported.get(dataset.id, Counter()) | found
 
     asserted = {check.name for found in reported.values() for check in found}
-    of_run = event.run.facets.test.tests if event.run and event.run.facets.test else []
+    listed = event.run.facets.test.tests if event.run and event.run.facets.test else []
+    of_run, problems = each_validated(RunTest, listed, f"{place}run.facets.test.tests")
+    records.errors += problems
     tests = Counter(_from_test(test) for test in of_run if test.name not in asserted)
 
     partitions = {name: _partitions(mentions[name]) for name in reported}
     if sum(found.total() * len(partitions[name]) for name, found in reported.items()) > MAX_CHECKS:
         raise TooLarge(f"{place_text(('inputs',), place)}: more than {MAX_CHECKS:,} checks in one event")
-    said = {"suite": run.job[-MAX_NAME:], "time": event.event_time, "run": run.id, "partial": _selects_tests(event)}
-    results = []
+    partial = _selects_tests(event) or bool(records.errors)
+    said = {"suite": _suite(event, run), "time": event.event_time, "run": run.id, "partial": partial}
     for name, found in reported.items():
         result = {**said, "dataset": name, "checks": _plain(found), "empty_batch": _is_empty(mentions[name])}
-        results += [read_result(result | {"partition": partition}, place, context) for partition in partitions[name]]
-    waiting = {**said, "time": event.event_time.isoformat(), "checks": _plain(tests)}
-    return results, [waiting] if tests else []
+        result["drops_checks"] = not found  # only a deleted facet is reported with none
+        for partition in partitions[name]:
+            records.results.append(as_result(result | {"partition": partition}, place, context))
+    return [{**said, "time": run.time.isoformat(), "checks": _plain(tests)}] if tests else []
+
+
+def as_result(said: dict[str, Any], place: str, context: Context) -> Result:
+    """A run is one batch, so that a run id which is used again is a later try."""
+    return replace(read_result(said, place, context), batch=said["run"])
 
 
 def tested_by(run: Run) -> list[str]:
     """What a test that names no dataset is about: what the run wrote, or else, once it ends, all that it read."""
-    return sorted(run.written or (run.inputs if run.completed_at or run.partial else ()))
+    return sorted(run.written or (run.inputs if run.has_ended else ()))
 
 
-def _assertions(mentions: list[EventDataset]) -> Counter[_Reported] | None:
-    """One that is repeated in another place counts once. Twins in one place count twice."""
-    found: Counter[_Reported] | None = None
-    for facets in (facets for dataset in mentions for facets in dataset.all_facets):
-        for facet in filter(None, [facets.data_quality_assertions, facets.gx_assertions]):
-            if facet.assertions or facet.deleted:  # some producers send an empty list with every event
-                found = (found or Counter()) | Counter(map(_from_assertion, [] if facet.deleted else facet.assertions))
-    return found
+def _suite(event: Event, run: Run) -> str:
+    """The job. dbt's integration gives a model's tests one name under `dbt test`, and another under `dbt build`."""
+    return (_DBT_BUILD.sub(".test", run.job) if event.comes_from("dbt") else run.job)[-MAX_NAME:]
+
+
+def _assertions(dataset: EventDataset, place: str, faults: list[str]) -> Iterator[Counter[_Reported]]:
+    sections = {"facets": dataset.facets, "inputFacets": dataset.input_facets, "outputFacets": dataset.output_facets}
+    for section, facets in sections.items():
+        keys = ("dataQualityAssertions", "greatExpectations_assertions")
+        for key, facet in (
+            zip(keys, (facets.data_quality_assertions, facets.gx_assertions), strict=True) if facets else ()
+        ):
+            if facet and facet.deleted:
+                yield Counter()
+            elif facet:
+                assertions, problems = each_validated(Assertion, facet.assertions, f"{place}{section}.{key}.assertions")
+                faults += problems
+                if assertions:  # some producers send an empty list with every event
+                    yield Counter(map(_from_assertion, assertions))
 
 
 def _from_assertion(one: Assertion) -> _Reported:
     by_success = {True: "pass", False: "fail", None: "error"}[one.success]
     warns = one.status.startswith("warn")
     status = "fail" if warns else next(filter(one.status.startswith, ("pass", "fail", "error", "skip")), by_success)
-    severity = "warning" if warns else _severity(one.severity)
-    return _Reported(one.name or one.assertion, one.assertion, one.column, status, severity)
+    return _Reported(
+        one.name or one.assertion, one.assertion, one.column, status, *_severity("warn" if warns else one.severity)
+    )
 
 
 def _from_test(test: RunTest) -> _Reported:
     status, severity = ("fail", "warn") if test.status == "warn" else (test.status, test.severity)
-    return _Reported(test.name, test.type, None, status, _severity(severity))
+    return _Reported(test.name, test.type, None, status, *_severity(severity))
 
 
-def _severity(word: str) -> str:
-    return _SEVERITIES.get(word.strip().lower(), "critical")
+def _severity(word: str) -> tuple[str, AutoBlock | None]:
+    """One that is not stated counts in full, but blocks nothing by itself."""
+    word = word.strip().lower()
+    return _SEVERITIES.get(word, "critical"), "always" if word == "error" else None
 
 
 def _plain(checks: Counter[_Reported]) -> list[dict[str, Any]]:
@@ -84,18 +116,11 @@ def _plain(checks: Counter[_Reported]) -> list[dict[str, Any]]:
 
 def _selects_tests(event: Event) -> bool:
     """dbt reports only the tests that were selected, and a run that is not complete only those that it got to."""
-    from_dbt = "integration/dbt" in event.producer or bool(event.job and event.job.facets.job_type.integration == "dbt")
-    return from_dbt or (event.run is not None and event.event_type != "complete")
+    return event.comes_from("dbt") or (event.run is not None and event.event_type != "complete")
 
 
 def _partitions(mentions: list[EventDataset]) -> list[str | None]:
-    conditions = (f.subset.condition for dataset in mentions for f in dataset.all_facets if f.subset)
-    names = {
-        one.identifier or ",".join(f"{key}={value}" for key, value in sorted(one.dimensions.items()))
-        for condition in conditions
-        for one in (condition.partitions if condition else ())
-    }
-    return [*sorted(names)] or [None]
+    return [*sorted({name for dataset in mentions for name in dataset.partitions})] or [None]
 
 
 def _is_empty(mentions: list[EventDataset]) -> bool:

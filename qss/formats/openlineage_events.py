@@ -1,10 +1,12 @@
 """The parts of an OpenLineage event that we read."""
 
 import re
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import (
     AliasChoices,
+    AliasPath,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -14,8 +16,10 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from qss.model.columns import column_key
 from qss.model.fields import AnyCase, Name, Time
 from qss.model.limits import MAX_CHECKS
+from qss.model.paths import split_partition
 from qss.model.validation import Foreign
 
 _LOGIN = re.compile(r"(?<=://)[^/@:]*:[^/]*@")
@@ -44,7 +48,12 @@ class Identifier(_Part):
 
     @property
     def id(self) -> str:
-        return f"{_LOGIN.sub('', self.namespace)}/{self.name}"
+        return self.id_and_partition[0]
+
+    @property
+    def id_and_partition(self) -> tuple[str, str | None]:
+        """A partition's folder is no dataset of its own."""
+        return split_partition(f"{_LOGIN.sub('', self.namespace)}/{self.name}")
 
 
 class _Facet(_Part):
@@ -61,7 +70,8 @@ class Assertion(_Part):
 
 
 class Assertions(_Facet):
-    assertions: Annotated[list[Assertion], Field(max_length=MAX_CHECKS)] = []
+    assertions: Annotated[list[Any], Field(max_length=MAX_CHECKS)] = []
+    """Each is read by itself, so that a faulty one costs no other."""
 
 
 class Symlinks(_Facet):
@@ -98,6 +108,17 @@ class Partition(_Part):
 
 class Condition(_Part):
     partitions: list[Partition] = []
+    locations: list[str] = []
+
+    @property
+    def names(self) -> set[str]:
+        """Of its partitions."""
+        folders = (split_partition(f"file:/{location}")[1] for location in self.locations)
+        named = (
+            one.identifier or ",".join(f"{key}={value}" for key, value in sorted(one.dimensions.items()))
+            for one in self.partitions
+        )
+        return {*named, *filter(None, folders)}
 
 
 class Subset(_Part):
@@ -159,6 +180,14 @@ class ColumnLineage(_Facet):
     dataset: list[InputField] = []
 
 
+class SchemaField(_Part):
+    name: Name
+
+
+class Schema(_Facet):
+    fields: list[SchemaField] = []
+
+
 class DatasetType(_Part):
     dataset_type: Annotated[str, AnyCase] = ""
     sub_type: Annotated[str, AnyCase] = ""
@@ -176,6 +205,17 @@ class DatasetFacets(_Part):
     lineage: Lineage | None = None
     column_lineage: Annotated[ColumnLineage | None, _Aside] = None
     dataset_type: Annotated[DatasetType | None, _Aside] = None
+    schema_facet: Any = Field(default=None, alias="schema")
+    """Read only beside column lineage: it is most of a typical event."""
+
+    @cached_property
+    def columns(self) -> set[str]:
+        """The keys of all its columns; none if it does not list them."""
+        try:
+            schema = Schema.model_validate(self.schema_facet or {})
+        except ValidationError:
+            return set()
+        return set() if schema.deleted else {column_key(field.name) for field in schema.fields}
 
     @property
     def is_view(self) -> bool:
@@ -191,6 +231,11 @@ class EventDataset(Identifier):
     def all_facets(self) -> list[DatasetFacets]:
         return list(filter(None, [self.facets, self.input_facets, self.output_facets]))
 
+    @property
+    def partitions(self) -> set[str]:
+        conditions = (facets.subset.condition for facets in self.all_facets if facets.subset)
+        return {name for one in conditions if one for name in one.names} or {*filter(None, self.id_and_partition[1:])}
+
 
 class RunTest(_Part):
     name: Name
@@ -200,14 +245,24 @@ class RunTest(_Part):
 
 
 class RunTests(_Part):
-    tests: Annotated[list[RunTest], Field(max_length=MAX_CHECKS)] = []
+    tests: Annotated[list[Any], Field(max_length=MAX_CHECKS)] = []
 
 
 class ExtractionError(_Part):
     failed_tasks: int = 1
 
 
+class ParentRun(_Part):
+    run_id: Name = Field(validation_alias=AliasPath("run", "runId"))
+
+
+class SparkProperties(_Part):
+    properties: dict[str, Any] = {}
+
+
 class RunFacets(_Part):
+    parent: Annotated[ParentRun | None, _Aside] = Field(None, validation_alias=AliasChoices("parent", "parentRun"))
+    spark_properties: Annotated[SparkProperties | None, _Aside] = Field(default=None, alias="spark_properties")
     test: RunTests | None = None
     extraction_error: ExtractionError | None = None
 
@@ -220,15 +275,25 @@ class EventRun(_Part):
 class JobType(_Part):
     processing_type: Annotated[str, AnyCase] = "batch"
     integration: Annotated[str, AnyCase] = ""
+    job_type: Annotated[str, AnyCase] = ""
+
+
+class Sql(_Part):
+    query: str = ""
 
 
 class JobFacets(_Part):
     job_type: JobType = JobType()
     lineage: JobLineage | None = None
+    sql: Annotated[Sql | None, _Aside] = None
 
 
 class EventJob(Identifier):
     facets: JobFacets = JobFacets()
+
+    @property
+    def id(self) -> str:
+        return f"{_LOGIN.sub('', self.namespace)}/{self.name}"
 
 
 class Event(_Part):
@@ -240,3 +305,6 @@ class Event(_Part):
     inputs: list[EventDataset] = []
     outputs: list[EventDataset] = []
     dataset: EventDataset | None = None
+
+    def comes_from(self, tool: str) -> bool:
+        return f"integration/{tool}" in self.producer or bool(self.job and self.job.facets.job_type.integration == tool)

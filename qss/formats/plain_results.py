@@ -7,17 +7,18 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ge_actions.dimensions import dimension_of
 from ge_actions.gx_checks import number_repeats, section
 from ge_actions.identity import digest, iso_time, result_id
 from qss.formats.context import Context
 from qss.model.errors import InvalidInput
-from qss.model.fields import Name, Names, Time, Weight
+from qss.model.fields import Name, Names, OneOrMany, Time, Weight
 from qss.model.limits import MAX_CHECKS
-from qss.model.records import Check, CheckStatus, Dimension, Result, Severity
-from qss.model.validation import place_text, validated
+from qss.model.paths import split_partition
+from qss.model.records import AutoBlock, Check, CheckStatus, Concern, Dimension, Result, Severity
+from qss.model.validation import each_validated, place_text, validated
 
 _STATUS_WORDS = {
     **dict.fromkeys(("pass", "ok", "success"), "passed"),
@@ -95,6 +96,10 @@ class PlainCheck(_Typed):
     loaded_at: Time | None = None
     issues_open: Count | None = None
     issues_fixed: Count | None = None
+    auto_block: AutoBlock | None = None
+    concerns: Concern = "values"
+    also_reads: Annotated[tuple[Name, ...], OneOrMany] = ()
+    ran_at: Time | None = None
 
     @classmethod
     def _tidy_values(cls, tidy: dict[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,20 +133,23 @@ class PlainResult(_Typed):
     empty_batch: bool | None = None
     stage: Name | None = None
     run_by: Name | None = None
+    data_source: Annotated[Name | None, BeforeValidator(lambda name: name if isinstance(name, str) else None)] = None
+    sampled: bool = False
+    drops_checks: bool = False
 
 
 def is_plain_result(document: Any) -> bool:
     return isinstance(document, Mapping) and any(str(key).strip().lower() in ("checks", "dataset") for key in document)
 
 
-def read_result(document: Any, place: str, context: Context) -> Result:
-    plain = validated(PlainResult, document, place)
+def read_result(document: Any, place: str, context: Context, faults: list[str] | None = None) -> Result:
+    """With `faults`, a check that cannot be read is named there and left out, and the others count."""
+    plain = _validated(document, place, faults)
     dataset = plain.dataset or context.dataset
     if dataset is None:
         raise InvalidInput(f"{place_text(('dataset',), place)}: the result names no dataset; give one with --dataset")
     plain.time = plain.time or context.sent_at
-    if plain.time:
-        context.check_time(plain.time, place_text(("time",), place))
+    time = plain.time and context.check_time(plain.time, place_text(("time",), place))
 
     checks = [vars(check) for check in plain.checks]
     for check in checks:
@@ -149,27 +157,49 @@ def read_result(document: Any, place: str, context: Context) -> Result:
             check["dimension"] = dimension_of(check["type"] or check["name"] * check["name"].startswith("expect_"))
         check["columns"] = tuple(check["columns"])
         check["loaded_at"] = check["loaded_at"] and check["loaded_at"].timestamp()
+        check["ran_at"] = check["ran_at"] and check["ran_at"].timestamp()
     number_repeats(checks)
     counts = {check.rows_checked for check in plain.checks} - {None}
     said = {**vars(plain), "dataset": dataset, "time": plain.time and iso_time(plain.time), "checks": checks}
+    said["batch"] = plain.batch or plain.data_source  # a batch's digest takes in its data source
     if plain.time is None:  # then only its content tells it from the next one, keys that we ignore included
         said["time"] = digest(document, 32)
     return Result(
         id=result_id(said),
         dataset=dataset,
         suite=plain.suite,
-        time=plain.time or min(context.call_began or context.now, context.now),
+        time=time or min(context.call_began or context.now, context.now),
         received_at=context.now,
         checks=[Check._make(_in_checks_order(check)) for check in checks],
-        partition=plain.partition,
-        partial=plain.partial,
+        partition=plain.partition or split_partition(dataset)[1],
+        partial=plain.partial or not (checks or plain.drops_checks),  # with no checks it shows nothing
         run=plain.run,
         batch=plain.batch,
         empty_batch=counts == {0} if plain.empty_batch is None else plain.empty_batch,
         stage=plain.stage,
         run_by=plain.run_by,
+        data_source=plain.data_source,
+        sampled=plain.sampled,
         undated=plain.time is None,
     )
+
+
+def _validated(document: Any, place: str, faults: list[str] | None) -> PlainResult:
+    try:
+        return validated(PlainResult, document, place)
+    except InvalidInput:
+        if faults is None or not isinstance(document, Mapping):
+            raise
+        key = next((key for key in document if str(key).strip().lower() == "checks"), None)
+        if not isinstance(listed := document.get(key), list) or len(listed) > MAX_CHECKS:
+            raise
+        checks, problems = each_validated(PlainCheck, listed, f"{place}checks")
+        if not checks or not problems:
+            raise
+    plain = validated(PlainResult, {**document, key: []}, place)
+    faults += problems
+    plain.checks, plain.partial = checks, True
+    return plain
 
 
 def unused_times(document: Mapping[Any, Any]) -> Iterator[str]:

@@ -15,9 +15,11 @@ from qss.formats.odcs import is_contract, read_contract
 from qss.formats.openlineage import is_event, read_event
 from qss.formats.plain_lineage import is_edge, read_csv, read_edges
 from qss.formats.plain_results import is_plain_result, read_result, unused_times
-from qss.formats.syntax import decode, json_documents, unpacked, yaml_documents
-from qss.model.errors import InvalidInput
+from qss.formats.syntax import Parsed, decode, parse_json, refuse_repeats, unpacked, yaml_documents
+from qss.model.errors import InvalidInput, TooLarge
 from qss.model.intake import Records
+from qss.model.limits import MAX_FAULTS
+from qss.model.words import count
 
 # Not "[draft] lineage", a CSV's title, nor "[{upstream: a", which is YAML.
 _JSON_START = re.compile(r"\s*(?!\[[^\W\d]|\[?\s*\{\s*\w+: )[\[{]")
@@ -40,16 +42,35 @@ def read(content: bytes, context: Context) -> Records:
     if not is_json and (edges := read_csv(text)) is not None:
         return Records(edges=edges, source=context.source)
 
-    documents = list(json_documents(text)) if is_json else _yaml(text)
+    documents = list(parse_json(text)) if is_json else [Parsed(*pair) for pair in _yaml(text)]
     records = Records()
-    for number, document in documents:
+    for number, document, has_repeats, error in documents:
         start = f"{'line' if is_json else 'document'} {number}: " if len(documents) > 1 else ""
+        if error:
+            records.errors.append(str(error))
+            continue
         for place, item in _items(document, start):
-            _read_item(item, place, context, records)
-    if records.errors and not records.runs:
-        raise InvalidInput(
-            records.errors[0] + f"; {len(records.errors) - 1:,} more events are faulty" * (len(records.errors) > 1)
-        )
+            try:
+                if has_repeats and not _is_event(item):  # Spark repeats keys in parts that we do not read
+                    refuse_repeats(item, place.rstrip(".: ") or f"line {number}")
+                _read_item(item, place, context, records)
+            except TooLarge:
+                raise
+            except InvalidInput as fault:
+                records.errors.append(str(fault))
+    return _with_faults_settled(records)
+
+
+def _with_faults_settled(records: Records) -> Records:
+    """Evidence is kept whatever is beside it. Lineage alone is refused whole, since a part could pass for all of it."""
+    if not records.errors:
+        return records
+    if not (records.results or records.runs or records.invocations or records.manifests):
+        more = len(records.errors) - 1
+        raise InvalidInput(records.errors[0] + f"; and {count(more, 'more fault')}" * (more > 0))
+    if (more := len(records.errors) - MAX_FAULTS) > 0:
+        records.errors[MAX_FAULTS:] = [f"and {count(more, 'more fault')}"]
+    records.source = None  # its edges may not be all of them, so they replace none
     return records
 
 
@@ -80,11 +101,8 @@ def _read_item(item: Any, place: str, context: Context, records: Records) -> Non
         read_dbt(item, place, context, records)
     elif is_gx(item):
         read_gx(item, place, context, records)
-    elif is_event(item) and "checks" not in item and not is_edge(item):
-        try:
-            records.add(read_event(item, place, context))
-        except InvalidInput as error:
-            records.errors.append(str(error))
+    elif _is_event(item):
+        records.add(read_event(item, place, context))
     elif is_contract(item):
         records.contracts.append(read_contract(item, place, context))
     elif is_atlas(item) and "checks" not in item:
@@ -93,12 +111,16 @@ def _read_item(item: Any, place: str, context: Context, records: Records) -> Non
         records.edges += read_edges(item, place)
         records.source = context.source
     elif is_plain_result(item):
-        records.results.append(result := read_result(item, place, context))
+        records.results.append(result := read_result(item, place, context, records.errors))
         records.notices += unused_times(item) if result.undated else ()
     elif records.runs:
-        records.errors.append(f"{place.rstrip('.: ')}: not an OpenLineage event")
+        raise InvalidInput(f"{place.rstrip('.: ')}: not an OpenLineage event")
     else:
         raise InvalidInput(f"{place.rstrip('.: ') or 'top level'}: {_what_it_is(item)}")
+
+
+def _is_event(item: Any) -> bool:
+    return is_event(item) and "checks" not in item and not is_edge(item)
 
 
 def _what_it_is(item: Any) -> str:

@@ -5,17 +5,27 @@ import io
 import json
 import re
 import zlib
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
 
 import yaml
 
 from qss.model.errors import InvalidInput, TooLarge
-from qss.model.limits import MAX_BYTES, MAX_JSON_VALUES, MAX_YAML_CHARACTERS, MAX_YAML_DEPTH, MAX_YAML_VALUES
+from qss.model.limits import (
+    MAX_BYTES,
+    MAX_FAULTS,
+    MAX_JSON_VALUES,
+    MAX_YAML_CHARACTERS,
+    MAX_YAML_DEPTH,
+    MAX_YAML_VALUES,
+)
+from qss.model.validation import Repeated
 
 _GZIP_START = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"\S")
+_NEXT_LINE = re.compile(r"\{[^\n]++\n[\r\n]*+(?=\{)")
+"""From the start of one object of JSON Lines to that of the next."""
 
 
 def unpacked(content: bytes) -> bytes:
@@ -38,34 +48,67 @@ def decode(content: bytes) -> str:
         raise InvalidInput(f"line {line}: not UTF-8 text; save the file as UTF-8") from None
 
 
+class Parsed(NamedTuple):
+    line: int
+    document: Any = None
+    has_repeats: bool = False
+    """Some of its values are `Repeated`."""
+    error: InvalidInput | None = None
+
+
 def json_documents(text: str) -> Iterator[tuple[int, Any]]:
     """Each document with the line that it starts on: one for JSON, many for JSON Lines."""
+    for line, document, has_repeats, error in parse_json(text):
+        if error:
+            raise error
+        if has_repeats:
+            refuse_repeats(document, f"line {line}")
+        yield line, document
+
+
+def parse_json(text: str) -> Iterator[Parsed]:
+    """As `json_documents`, but it leaves faults to the caller. In JSON Lines, a broken line costs only itself."""
     if len(text) > MAX_JSON_VALUES and sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
         raise TooLarge(f"JSON is limited to {MAX_JSON_VALUES:,} values; split it")
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-    start = end = 0
+    repeats: list[str] = []
+    decoder = json.JSONDecoder(object_pairs_hook=partial(_marking_repeats, repeats))
+    start = end = broken = 0
     line = 1
     while found := _NOT_BLANK.search(text, end):
         line += text.count("\n", start, found.start())
         start = found.start()
+        repeats.clear()
         try:
             document, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise InvalidInput(f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}") from None
-        except InvalidInput as error:
-            raise InvalidInput(f"line {line}: {error}") from None
+            following = _NEXT_LINE.match(text, start)
+            at = f"line {line}" if following and error.lineno > line else f"line {error.lineno}, column {error.colno}"
+            yield Parsed(line, error=InvalidInput(f"{at}: not valid JSON: {error.msg}"))
+            if not following or (broken := broken + 1) > MAX_FAULTS:
+                return
+            end = following.end()
         except RecursionError:
             raise TooLarge(f"line {line}: nested too deeply") from None
         except ValueError:
             raise TooLarge(f"line {line}: holds a number with too many digits") from None
-        yield line, document
+        else:
+            yield Parsed(line, document, bool(repeats))
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def refuse_repeats(document: Any, place: str) -> None:
+    waiting = [document]
+    while waiting:
+        if isinstance(value := waiting.pop(), Repeated):
+            raise InvalidInput(f"{place}: the key {value.key[:100]!r} is given twice")
+        waiting += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+
+
+def _marking_repeats(repeats: list[str], pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):  # JSON would keep the last one without a word
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise InvalidInput(f"the key {key[:100]!r} is given twice")
+        differing = {key: Repeated(key) for key, value in pairs if value is not mapping[key] and value != mapping[key]}
+        repeats += differing
+        mapping |= differing
     return mapping
 
 

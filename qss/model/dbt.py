@@ -1,7 +1,7 @@
 """What dbt's artifacts say. Results name only tests, so each project's newest manifest is kept to place them."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -20,6 +20,8 @@ class DataTest(NamedTuple):
     """Its `failures` is the number of bad rows in the whole table, even when it passes."""
     declared: bool = True
     """False for the freshness of a source that sets no threshold."""
+    states_gating: bool = False
+    """Its author has set `gating`, true or false, so `auto_block` leaves it alone."""
 
 
 class Query(NamedTuple):
@@ -37,22 +39,34 @@ class Project(BaseModel):
     source: str
     generated_at: datetime
     invocation: str | None
+    on_no_rows: bool = False
+    """That invocation compiled its SQL with --empty."""
     tables: dict[str, str]
     """What it builds, by unique_id."""
     tests: dict[str, DataTest]
     views: list[str] = []
     incremental: dict[str, bool] = {}
     """Each with whether it heeds --full-refresh."""
+    custom: list[str] = []
+    """The models of whose materialization we do not know whether it replaces the rows."""
     checksums: dict[str, str] = {}
     """Of each model's source."""
     queries: dict[str, Query] = {}
     tested_at: datetime | None = None
     """The time of its newest results."""
+    emptied: set[str] = set()
+    """The tables and views that were last built on no rows, or on a sample."""
+    fresh_at: dict[str, datetime] = {}
+    """By source: when its freshness was last measured, unless it was too old then."""
 
     def build_kinds(self, full_refresh: bool) -> dict[str, BuildKind]:
-        """Of the models that a run does not simply replace."""
-        kinds: dict[str, BuildKind] = dict.fromkeys(self.views, "live")
-        return kinds | {id_: "increment" for id_, heeds in self.incremental.items() if not (full_refresh and heeds)}
+        """Of those that a run does not simply replace."""
+        kinds: dict[str, BuildKind] = {id_: "snapshot" for id_ in self.tables if id_.startswith("snapshot.")}
+        kinds |= dict.fromkeys(self.views, "live")
+        kinds |= dict.fromkeys(self.custom, "unknown")
+        for id_, heeds in self.incremental.items():
+            kinds[id_] = "snapshot" if not heeds else "copy" if full_refresh else "increment"
+        return kinds
 
 
 @dataclass
@@ -69,13 +83,27 @@ class Manifest:
 
 
 class Outcome(NamedTuple):
+    """How a test, or a source's freshness, came out."""
+
     unique_id: str
+    place: str
     status: CheckStatus
     only_warns: bool = False
     failures: int | None = None
     loaded_at: datetime | None = None
     tables: frozenset[str] = frozenset()
     """The dotted names in its SQL."""
+    ran_at: datetime | None = None
+
+
+class Step(NamedTuple):
+    """A model, seed or snapshot that dbt set about building."""
+
+    started_at: datetime
+    finished_at: datetime
+    wrote: bool
+    failed: bool
+    """A microbatch model can both write and fail."""
 
 
 @dataclass
@@ -88,9 +116,17 @@ class Invocation:
     outcomes: list[Outcome]
     tables: dict[str, str]
     """What it built, by unique_id, where it says."""
-    built: dict[str, tuple[datetime, datetime]]
-    """When each build began and ended, by unique_id."""
+    built: dict[str, Step]
+    """By unique_id."""
+    target: str | None = None
+    """None if the file would not show it."""
     on_empty_tables: bool = False
+    on_a_sample: bool = False
+    hides_flags: bool = False
+    """Fusion writes neither --empty nor --sample into its `args`."""
+    measures_freshness: bool = False
     full_refresh: bool = False
     source: str | None = None
     """The project that the user said it belongs to."""
+    clock_lead: timedelta = timedelta()
+    """By how much its times were moved back, since they lay in the future."""

@@ -52,6 +52,8 @@ class CheckView(Document):
         description="What it counts for in the score: its own weight times its dimension's and its severity's."
     )
     gating: bool
+    blocks: bool = Field(description="Its failure blocks: it is gating, or `auto_block` applies to it.")
+    data_source: str | None = Field(description="The GX data source or dbt target that it ran on.")
     overridden: bool = Field(description="It failed, and counts as passed in the own score.")
     rows_checked: int | None
     rows_failed: int | None
@@ -112,6 +114,9 @@ WARNINGS = {
     "unreadable_result": "Its newest result could not be read; see `qss doctor`.",
     "stale_pull": "Atlas has not been read lately, so results may be missing.",
     "overridden": "A steward has overridden failed checks; see `qss decisions`.",
+    "assumed_rebuilt": "It had bad rows, and its last build did not say whether it replaced them.",
+    "assumed_sound": "It is taken for clean because it was built soon after its source last passed.",
+    "several_data_sources": "Its results come from several data sources or dbt targets; see `qss doctor`.",
     "retired": "It is retired, until another result arrives.",
 }
 
@@ -125,7 +130,7 @@ class Quality(DatasetScores):
     owners: list[str] = []
     aliases: list[str] = []
     blocked: bool = False
-    blocked_by: list[str] = Field(default=[], description="The nearest five whose gating checks fail.")
+    blocked_by: list[str] = Field(default=[], description="The nearest five that have a blocking failure.")
     exposed_to: list[str] = Field(default=[], description="Built from their bad data, it is blocked until rebuilt.")
     dimensions: dict[str, float] = {}
     checks: list[CheckView] = []

@@ -29,10 +29,10 @@ class Records:
     contracts: list[Contract] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
-    """Events that could not be read. Each stands alone, so the others are kept."""
+    """The items that could not be read. The others are kept."""
 
     def holds_only(self, *kinds: str) -> bool:
-        return not any(value for name, value in vars(self).items() if name not in (*kinds, "notices"))
+        return not any(value for name, value in vars(self).items() if name not in (*kinds, "notices", "errors"))
 
     def add(self, other: "Records") -> "Records":
         for name, value in vars(other).items():
@@ -56,6 +56,8 @@ class Effects:
     """A job or a dbt project also tests what it reads. Those on another domain's dataset are left out."""
     builds: list[Build] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    """The items that could not be placed. The others are kept."""
 
     def add(self, other: "Effects") -> None:
         self.new_edges += other.new_edges
@@ -66,3 +68,4 @@ class Effects:
         self.incidental_results += other.incidental_results
         self.builds += other.builds
         self.notices += other.notices
+        self.errors += other.errors

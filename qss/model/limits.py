@@ -11,9 +11,12 @@ MAX_BATCH = 10_000
 MAX_SQL = 200_000
 MAX_WEIGHT = 1_000_000
 MAX_PAGE = 10_000
+MAX_FAULTS = 100
+"""So many of a file's faults are named. JSON Lines is read no further after so many broken lines."""
 MAX_JSON_VALUES = 15_000_000
 MAX_YAML_CHARACTERS = 8 * 2**20
 MAX_YAML_DEPTH = 50
 MAX_YAML_VALUES = 1_000_000
 MAX_CLOCK_LEAD = timedelta(days=1)
-"""A result dated further ahead would outrank every later one."""
+CLOCK_TOLERANCE = timedelta(minutes=5)
+"""A time further ahead counts as its arrival, or it would outrank all that follows."""

@@ -18,7 +18,9 @@ class VerdictQuery(Request):
 
 
 class ResultVerdict(Document):
-    decision: Literal["allow", "hold"] = Field(description="By this result's gating checks, and the decisions on them.")
+    decision: Literal["allow", "hold"] = Field(
+        description="By this result's blocking failures, and the decisions on them."
+    )
     rejected: bool
     current: bool = Field(description="No newer result has replaced its failures, so a steward can still decide.")
     reasons: list[Reason]

@@ -16,6 +16,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 EVERY_DATASET = "*"
 _SEVERITY_WEIGHTS: dict[Severity, float] = {"critical": 1.0, "warning": 0.5, "info": 0.0}
+_DBT_SEVERITIES = {"error": "critical", "warn": "warning"}
+_DbtSeverity = BeforeValidator(lambda word: _DBT_SEVERITIES.get(plain := str(word).strip().lower(), plain))
 
 
 class Section(BaseModel):
@@ -30,11 +32,13 @@ class CheckRule(Section):
     suite: Name = "*"
     """A pattern."""
     check: Name = "*"
-    """A pattern of its name or its type. The `freshness` check can be selected too."""
+    """A pattern of its name or its type. The checks `freshness`, `built_within` and `build` can be selected too."""
+    when_severity: Annotated[tuple[Annotated[Severity, _DbtSeverity], ...], OneOrMany] = ()
+    """Only checks that their tool gave one of these severities. dbt's `error` and `warn` will do."""
     enabled: bool | None = None
     """With `false` it does not count."""
     gating: bool | None = None
-    """Its failure blocks the dataset, and what is downstream."""
+    """With `true` its failure blocks, and makes the own score 0. With `false`, `auto_block` leaves it alone."""
     weight: Weight | None = None
     """What it counts for in the score."""
     dimension: Annotated[Dimension, AnyCase] | None = None
@@ -97,6 +101,10 @@ class Rules(Section):
     """`false` opts the domain out."""
     enforce: bool = True
     """`false` shows the domain what would be held, and holds nothing."""
+    auto_block: bool = True
+    """Failures that [their own tool takes as serious](gate.md#what-blocks) block. `false` in a store from 0.1.0."""
+    hold_unexposed: bool = True
+    """`false` lets this domain read a table that was last built before the data went bad."""
     hold_on: Annotated[list[Annotated[Caution, AnyCase]], OneOrMany] = []
     """The [warnings](gate.md#reasons) that hold this domain as a consumer."""
     weights: dict[Annotated[Dimension, AnyCase], Weight] = {}
@@ -107,6 +115,10 @@ class Rules(Section):
     """[Rules](#a-rule-under-checks) that change the checks which they match."""
     freshness: Annotated[dict[Name, Duration | None], BeforeValidator(_for_every_dataset)] = {}
     """A duration such as `6h`, or durations by pattern. The last match wins, and `null` exempts."""
+    built_within: Annotated[dict[Name, Duration | None], BeforeValidator(_for_every_dataset)] = {}
+    """Fails a dataset whose job has not built it for this long. Written like `freshness`."""
+    incremental: Names = []
+    """Patterns of datasets whose builds keep old rows, [if the source is silent](columns-and-time.md#what-cleans)."""
     stale_after: Duration = timedelta(days=7)
     """Evidence older than this is `stale`."""
     partition_window: Duration = timedelta(days=30)
@@ -184,19 +196,31 @@ class Policy(Section):
         return max(rules.partition_window for rules in self._rules.values())
 
     @cached_property
+    def expects_builds(self) -> bool:
+        return any(rules.built_within for rules in self._rules.values())
+
+    def with_auto_block_default(self, value: bool) -> "Policy":
+        """The key stays unset, so it is not stored, and the store's default can be told from somebody's choice."""
+        given = self.defaults.model_fields_set
+        if "auto_block" in given or value == self.defaults.auto_block:
+            return self
+        values: dict[str, Any] = {**dict(self.defaults), "auto_block": value}
+        return Policy(defaults=Defaults.model_construct(set(given), **values), domains=self.domains)
+
+    @cached_property
     def _spellings(self) -> dict[str, str]:
         return {name.casefold(): name for name in self.domains}
 
     @cached_property
     def _rules(self) -> dict[str | None, Rules]:
-        base = _overlay(Rules(severity_weights=_SEVERITY_WEIGHTS), self.defaults)
+        base = _overlay(Rules(severity_weights=_SEVERITY_WEIGHTS, auto_block=self.defaults.auto_block), self.defaults)
         return {None: base, **{name: _overlay(base, domain) for name, domain in self.domains.items()}}
 
 
 def _overlay(base: Rules, section: Rules) -> Rules:
     values = section.given()
-    for key in ("checks", "critical", "ignore_edges"):
+    for key in ("checks", "critical", "ignore_edges", "incremental"):
         values[key] = [*getattr(base, key), *values.get(key, [])]
-    for key in ("weights", "severity_weights", "freshness"):
+    for key in ("weights", "severity_weights", "freshness", "built_within"):
         values[key] = {**getattr(base, key), **values.get(key, {})}
     return base.model_copy(update=values)

@@ -1,14 +1,18 @@
 """What every source is turned into. Datasets are named as the source names them; matching comes later."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 CheckStatus = Literal["passed", "failed", "errored", "skipped"]
 Dimension = Literal["accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity"]
 Severity = Literal["critical", "warning", "info"]
 Status = Literal["unavailable", "critical", "degraded", "unverified", "healthy"]
-BuildKind = Literal["copy", "increment", "unknown", "live", "void"]
+AutoBlock = Literal["always", "once_passed"]
+Concern = Literal["values", "rows", "inputs"]
+BuildKind = Literal["copy", "unknown", "increment", "snapshot", "stream", "live", "failed", "void"]
+Assumption = Literal["assumed_rebuilt", "assumed_sound"]
 Exposure = Literal["exposed", "not_yet", "unknown"]
 
 FAILING = ("failed", "errored")
@@ -34,6 +38,14 @@ class Check(NamedTuple):
     issues_open: int | None = None
     """Only a reconciliation has these two."""
     issues_fixed: int | None = None
+    auto_block: AutoBlock | None = None
+    """Set if its own tool takes its failure as serious: always, or once it has passed on this dataset."""
+    concerns: Concern = "values"
+    """What it judged: its columns' values, whole rows, or the inputs that its dataset is built from."""
+    also_reads: tuple[str, ...] = ()
+    """The other datasets that it compares its own with. Their jobs may be what repairs a failure."""
+    ran_at: float | None = None
+    """When it ran, in epoch seconds, if not at its result's time."""
 
 
 @dataclass(slots=True)
@@ -54,6 +66,10 @@ class Result:
     empty_batch: bool = False
     stage: str | None = None
     run_by: str | None = None
+    data_source: str | None = None
+    """The GX data source or dbt target that it ran on. Two of them can have a table of the same name."""
+    sampled: bool = False
+    """It ran on only some of the rows."""
     undated: bool = field(default=False, compare=False)
     """It came with no time. Not stored."""
 
@@ -61,6 +77,20 @@ class Result:
     def fails(self) -> bool:
         """Or could, under a policy's `pass_percent`."""
         return any(check.status in FAILING or check.rows_failed for check in self.checks)
+
+    @property
+    def drops_checks(self) -> bool:
+        """It has none, and says that its suite's earlier ones no longer apply."""
+        return not self.checks and not self.partial
+
+    def proves(self, check: Check) -> bool:
+        """Whether this check of it is a real pass, which can end a failure: it saw rows, and all of them."""
+        # A count of rows is the one check that learns something from an empty table.
+        on_no_rows = self.empty_batch and not (check.type or "").startswith("expect_table_row_count")
+        return check.status == "passed" and check.rows_checked != 0 and not on_no_rows and not self.sampled
+
+    def time_of(self, check: Check) -> datetime:
+        return self.time if check.ran_at is None else min(datetime.fromtimestamp(check.ran_at, UTC), self.time)
 
     @property
     def reconciles(self) -> bool:
@@ -92,6 +122,8 @@ class Dataset:
     renamed_to: str | None = None
     local_names: tuple[str, ...] = ()
     """Its name or aliases without their namespaces, where they do not show at which point the namespace ends."""
+    columns: str | None = None
+    """All of its columns, if the source knows them: their keys, with commas between."""
 
     @property
     def other_names(self) -> tuple[str, ...]:
@@ -119,9 +151,37 @@ class Build(NamedTuple):
     started_at: datetime
     finished_at: datetime
     kind: BuildKind = "copy"
-    """A `copy` replaces the rows that were there, an `increment` keeps them, and `unknown` means that the source did
-    not say which. A view is `live`: it shows what its inputs hold now. `void` takes back what had seemed a build."""
+    """
+    | kind        | the run                                                          |
+    | `copy`      | replaced the rows that were there                                |
+    | `unknown`   | is taken for a copy, since its source did not say                |
+    | `increment` | added to them, until a copy replaces them all                    |
+    | `snapshot`  | added to a history that no copy will replace                     |
+    | `stream`    | began adding to them, and goes on                                |
+    | `live`      | made a view, which shows what its inputs hold now                |
+    | `failed`    | left the dataset as it was, and late                             |
+    | `void`      | had seemed a build, and was none                                 |
+    """
     renamed_from: str | None = None
+    partitions: Sequence[str] | None = None
+    """Those that it wrote, if it left the others alone."""
+    data_source: str | None = None
+    """The dbt target that it ran on."""
+
+
+class LastBuilds(NamedTuple):
+    """How a dataset's job has fared lately."""
+
+    good: Build | None = None
+    failed: tuple[Build, ...] = ()
+    """Those that no good build has followed."""
+
+    @classmethod
+    def of(cls, good: Sequence[Build], failed: Sequence[Build]) -> "LastBuilds":
+        """From the newest under each of its names. Another tool's build ends a failure; another target's does not."""
+        mended_at = [build.finished_at for build in good if build.data_source is None]
+        standing = (build for build in failed if all(time <= build.finished_at for time in mended_at))
+        return cls(max(good, key=lambda build: build.finished_at, default=None), tuple(standing))
 
 
 class Edge(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from qss.model.documents import Document
-from qss.model.fields import AnyCase, Duration, Name, Percent, Time
+from qss.model.fields import AnyCase, Duration, Name, OneOrMany, Percent, Time
 from qss.model.limits import MAX_PAGE
 from qss.model.records import Status
 
@@ -84,21 +84,37 @@ class LineageQuery(Paged):
     columns: bool = Field(default=False, description="Give each edge's column map.")
 
 
-class GateQuestion(Request):
+class _GateTerms(Request):
     dataset: Annotated[list[Name], Field(max_length=1_000)] = Field(
         default=[], description="A dataset that the pipeline is about to read or publish. Repeat it for several."
     )
-    inputs_of: Name | None = Field(default=None, description="Ask about the direct parents of this dataset.")
     consumer: Name | None = Field(default=None, description="The domain whose model and threshold apply.")
     min_trust: Percent | None = None
     validated_since: Time | None = None
     pull: bool = Field(default=False, description="Read Atlas first, for what was posted there a moment ago.")
+
+
+class GateQuestion(_GateTerms):
+    """What one job asks. A hold is recorded for one of these."""
+
+    inputs_of: Name | None = None
+
+
+class GateRequest(_GateTerms):
+    inputs_of: Annotated[list[Name], Field(max_length=1_000), OneOrMany] | None = Field(
+        default=None, description="Ask about the direct parents of this dataset. Repeat it for several."
+    )
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
         if not self.dataset and not self.inputs_of:
             raise ValueError("name a dataset, or the dataset whose inputs are meant")
         return self
+
+    def questions(self) -> list[GateQuestion]:
+        """One for each job."""
+        jobs = [*dict.fromkeys(self.inputs_of or ())] or [""]
+        return [GateQuestion(**dict(self) | {"inputs_of": name or None}) for name in jobs]
 
 
 class HoldQuery(Paged):

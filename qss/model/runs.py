@@ -2,18 +2,49 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from ge_actions.identity import digest
-from qss.model.columns import Maps, column_map
-from qss.model.records import Build
+from qss.model.columns import Maps, column_map, packed
+from qss.model.records import Build, BuildKind
 
 SOURCE = "openlineage"
 ALL_INPUTS = "*"
-LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+
+RunState = Literal["began", "completed", "failed"]
+WriteMode = Literal["snapshot", "overwrite of what it had rows for", "overwrite", "append"]
+
+_KINDS: dict[WriteMode, BuildKind] = {
+    "snapshot": "snapshot",
+    "overwrite of what it had rows for": "unknown",
+    "overwrite": "copy",
+    "append": "increment",
+}
+"""The first that any of a run's events says. An append may only be what is left when one of them says nothing."""
+
+
+class Try(NamedTuple):
+    """One go at a run. A scheduler that is told to run a task again may give it the same id."""
+
+    started_at: datetime
+    ended_at: datetime | None = None
+    failed: bool = False
+
+
+class Write(NamedTuple):
+    """What one run of a job says of the lineage of one of its outputs."""
+
+    run: str
+    parent: str | None
+    time: datetime
+    replaces_at: datetime | None
+    """When it completed, if it then named all that it read."""
+    inputs: list[str]
+    columns: str | None
+    """Its `packed` maps."""
 
 
 class Run(BaseModel):
@@ -23,13 +54,15 @@ class Run(BaseModel):
 
     job: str
     id: str
+    parent: str | None = None
     time: datetime
     """Of its newest event."""
     started_at: datetime | None = None
     """Of its oldest event; None for a job's or a dataset's event, which builds nothing."""
     completed_at: datetime | None = None
+    transitions: frozenset[tuple[datetime, RunState]] = frozenset()
     partial: bool = False
-    """It failed, or may have read more than it names."""
+    """It may have read more than it names."""
     streaming: bool = False
     inputs: frozenset[str] = frozenset()
     outputs: frozenset[str] = frozenset()
@@ -38,7 +71,11 @@ class Run(BaseModel):
     columns: frozenset[tuple[str, str, str, str]] = frozenset()
     """An input, its column, an output, and the column that it feeds there."""
     covered: frozenset[str] = frozenset()
-    """The outputs whose column lineage reports indirect influence, and so can be taken for complete."""
+    uncovered: frozenset[str] = frozenset()
+    """The outputs whose column lineage is complete in some event, and those whose is not."""
+    modes: frozenset[tuple[str, WriteMode]] = frozenset()
+    partitions: frozenset[tuple[str, str]] = frozenset()
+    """By output: how it was written, and which of its partitions."""
     views: frozenset[str] = frozenset()
     altered: frozenset[str] = frozenset()
     """The outputs whose definition it changed, and not their rows."""
@@ -48,10 +85,10 @@ class Run(BaseModel):
     """Plain results that lack a dataset."""
 
     def merged(self, other: Self) -> Self:
-        sets = ("inputs", "outputs", "stated", "columns", "covered", "views", "altered", "drops", "renames")
         return self.model_copy(
             update={
-                **{name: getattr(self, name) | getattr(other, name) for name in sets},
+                **{name: value | getattr(other, name) for name, value in self if isinstance(value, frozenset)},
+                "parent": max(filter(None, [self.parent, other.parent]), default=None),
                 "time": max(self.time, other.time),
                 "started_at": min(filter(None, [self.started_at, other.started_at]), default=None),
                 "completed_at": max(filter(None, [self.completed_at, other.completed_at]), default=None),
@@ -66,50 +103,76 @@ class Run(BaseModel):
         return self.outputs - self.drops
 
     @property
-    def replaces_at(self) -> datetime | None:
-        """When it replaced its job's edges. One that names no output says nothing of what the job builds."""
-        return self.completed_at if self.written and not self.partial else None
+    def has_ended(self) -> bool:
+        return self.partial or any(one.ended_at for one in self.tries())
 
-    def flows(self) -> dict[str, list[str]]:
-        """Each output's inputs. An output is not its own input, under its present name or its former one."""
+    def tries(self) -> list[Try]:
+        """A start after an end begins another. A failure stands though a completion follows it, as in Spark."""
+        tries = [Try(self.started_at or self.time)]
+        for time, state in sorted(
+            self.transitions | ({(self.completed_at, "completed")} if self.completed_at else set())
+        ):
+            if state != "began":
+                tries[-1] = Try(tries[-1].started_at, time, tries[-1].failed or state == "failed")
+            elif tries[-1].ended_at:
+                tries.append(Try(time))
+        return tries
+
+    def writes(self) -> dict[str, Write]:
+        """By output. An output is not its own input, under its present name or its former one."""
         stated: dict[str, set[str]] = defaultdict(set)
         for source, output in self.stated:
             stated[output] |= self.inputs if source == ALL_INPUTS else set(filter(None, [source]))
-        former = {new: old for old, new in self.renames}
-        flows = {name: set(stated.get(name, self.inputs)) - {name, former.get(name)} for name in sorted(self.written)}
-        return {output: sorted(inputs) for output, inputs in flows.items() if inputs}
+        former, maps = {new: old for old, new in self.renames}, self._column_maps()
+        completions = [one.ended_at for one in self.tries() if one.ended_at and not one.failed and not self.partial]
+        said = self.id, self.parent, self.time, max(completions, default=None)
+        return {
+            name: Write(
+                *said, sorted(stated.get(name, self.inputs) - {name, former.get(name)}), packed(maps.get(name, {}))
+            )
+            for name in sorted(self.written)
+        }
 
-    def column_maps(self) -> dict[str, Maps]:
+    def builds(self) -> list[Build]:
+        former, modes = {new: old for old, new in self.renames}, defaultdict(set)
+        partitions = defaultdict(list)
+        for name, mode in self.modes:
+            modes[name].add(mode)
+        for name, partition in sorted(self.partitions):
+            partitions[name].append(partition)
+        builds = []
+        for number, one in enumerate(self.tries()):
+            run = digest([self.job, self.id, *[number] * bool(number)], 16)
+            for name in self.written:
+                kind = self._kind(name, one, next((_KINDS[mode] for mode in _KINDS if mode in modes[name]), None))
+                if kind != "void" or self.completed_at:  # an earlier event may have made it seem a build
+                    finished_at = one.started_at if kind in ("live", "stream") else one.ended_at or one.started_at
+                    renamed_from = None if self.inputs - {name, former.get(name)} else former.get(name)
+                    builds.append(
+                        Build(name, run, one.started_at, finished_at, kind, renamed_from, partitions.get(name))
+                    )
+        return builds
+
+    def _kind(self, output: str, one: Try, stated: BuildKind | None) -> BuildKind:
+        if self.streaming:  # even one that fails has written rows
+            return "increment" if one.ended_at and self.started_at else "stream"
+        if output in self.views:
+            return "live"
+        only_altered = output in self.altered and not self.inputs - {output}
+        if not (self.started_at and one.ended_at) or one.failed or self.partial or only_altered:
+            return "void"
+        return stated or ("copy" if any(new == output for _, new in self.renames) else "unknown")
+
+    def _column_maps(self) -> dict[str, Maps]:
         """By output."""
         pairs: dict[str, dict[str, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
         for source, column, output, target in self.columns:
             pairs[output][source].append((column, target))
+        complete = self.covered - self.uncovered
         return {
-            output: {source: column_map(some, output in self.covered) for source, some in inputs.items()}
+            output: {source: column_map(some, output in complete) for source, some in inputs.items()}
             for output, inputs in pairs.items()
         }
-
-    def builds(self) -> list[Build]:
-        run, live = digest([self.job, self.id], 16), self.written if self.streaming else self.written & self.views
-        began, former = self.started_at or self.time, {new: old for old, new in self.renames}
-        builds = [Build(name, run, began, began, "live") for name in live]
-        if self.started_at and self.completed_at:
-            times = min(self.started_at, self.completed_at), self.completed_at
-            for name in self.written - live:
-                unbuilt = self.partial or (name in self.altered and not self.inputs - {name})
-                renamed_from = None if self.inputs - {name, former.get(name)} else former.get(name)
-                builds.append(Build(name, run, *times, "void" if unbuilt else "copy", renamed_from))
-        return builds
-
-
-class Flows(NamedTuple):
-    """What some runs of a job agree on."""
-
-    inputs: dict[str, list[str]]
-    """By output."""
-    maps: dict[str, Maps]
-    replaces: bool
-    time: datetime
 
 
 class Fact(NamedTuple):
@@ -124,10 +187,16 @@ Facts = dict[str, Fact]
 LINK = "link to "
 """Starts the topic of one symlink, whose value is the link's name without its namespace."""
 
+COLUMNS = "columns"
+"""The topic of a dataset's columns. These add up, since an event may list only those that its job reads."""
+
 
 def newest_facts(sightings: Iterable[Facts]) -> Facts:
     newest: Facts = {}
     for facts in sightings:
         for topic, fact in facts.items():
-            newest[topic] = max(fact, newest.get(topic, fact))
+            known = newest.get(topic, fact)
+            newest[topic] = (
+                Fact(0, tuple(sorted({*known.value, *fact.value}))) if topic == COLUMNS else max(fact, known)
+            )
     return newest

@@ -103,7 +103,7 @@ class IncidentSummary(Document):
     acknowledged_by: str | None
     echo_of: int | None
     echoes: list[str] = Field(description="The datasets whose incidents are grouped under this one.")
-    blocking_echoes: list[str] = Field(description="Those of them on which a gating check fails.")
+    blocking_echoes: list[str] = Field(description="Those of them that have a blocking failure.")
     reach: int = Field(description="The datasets downstream of it, within max_hops.")
 
 
@@ -127,6 +127,7 @@ class Rebuild(Document):
     state: Literal["waiting", "ready", "rebuilt"] = Field(description="`ready` once its inputs are clean.")
     rebuilt_at: datetime | None
     full_refresh: bool = Field(description="It is built by increments, which leave the bad rows in place.")
+    remedy: str | None = Field(default=None, description="What to do, where no build can clean it.")
 
 
 class Recovery(Page[Rebuild]):

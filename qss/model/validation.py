@@ -1,6 +1,7 @@
 """Pydantic's errors as one line: the place, then the cause."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
@@ -25,6 +26,13 @@ _CAUSES = {
 }
 
 
+@dataclass(frozen=True)
+class Repeated:
+    """Stands in for the value of a JSON key that is given twice, with two values. It is a fault where it is read."""
+
+    key: str
+
+
 class Foreign(BaseModel):
     """Part of another tool's document. Keys that we do not read are ignored, and null is a key left out."""
 
@@ -44,6 +52,17 @@ def validated(model: type[Model], data: Any, place: str = "") -> Model:
         raise InvalidInput(": ".join(filter(None, [place_text(location, place), cause]))) from None
 
 
+def each_validated(model: type[Model], items: Iterable[Any], place: str) -> tuple[list[Model], list[str]]:
+    """The items of a list that can be read, and what is wrong with the others."""
+    readable, problems = [], []
+    for index, item in enumerate(items):
+        try:
+            readable.append(validated(model, item, f"{place}[{index}]."))
+        except InvalidInput as error:
+            problems.append(str(error))
+    return readable, problems
+
+
 def checked_name(text: str) -> str:
     try:
         return _NAME.validate_python(text)
@@ -60,6 +79,8 @@ def first_problem(error: ValidationError, known_keys: Iterable[str]) -> tuple[Lo
         if not str(location[-1]).replace("-", "_").isidentifier():  # a slip can turn a secret address into a key
             return location[:-1], "holds an unknown key; if that is an address, put it in quotes"
         return location, "unknown key" + suggestion(str(location[-1]).lower(), known_keys)
+    if isinstance(problem["input"], Repeated):
+        return location, "is given twice"
     cause = _CAUSES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
     if problem["type"] == "string_too_short" and problem["ctx"]["min_length"] == 1:
         cause = "must not be empty"

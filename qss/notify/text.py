@@ -99,7 +99,7 @@ def _failures(incident: IncidentSummary) -> Iterator[str]:
     yield from (f"- failed: {_name(check)}" for check in incident.failing_checks[:_SHOWN])
     yield from _more(incident.failing_checks)
     if incident.blocking:
-        yield "A gating check fails, so everything built from it is held."
+        yield "This blocks it, so everything built from it is held."
     elif incident.own_score is not None:
         yield f"Its own score is {incident.own_score:.2f}."
 

@@ -13,11 +13,12 @@ import numpy as np
 from qss.model.access import Caller
 from qss.model.contracts import Contract, Subject
 from qss.model.errors import Ambiguous, NotFound
+from qss.model.paths import is_path
 from qss.model.policy import Policy
 from qss.model.records import Dataset
 from qss.scoring.graph import Nodes
 from qss.scoring.joining import join
-from qss.scoring.names import Matcher, Respelling, bare, folded, glob, is_literal
+from qss.scoring.names import Matcher, Respelling, bare, folded, glob, is_literal, plainest
 
 NO_DOMAIN = "unassigned"
 
@@ -41,6 +42,8 @@ class Entry:
     tags: tuple[str, ...] = ()
     dropped_at: datetime | None = None
     replaced_at: datetime | None = None
+    columns: str | None = None
+    """All that its sources know it to have, with commas between."""
     adopted: tuple[str, ...] = ()
     """The names in results that fit it only loosely."""
     candidates: list[str] = field(default_factory=list)
@@ -59,12 +62,14 @@ class Entry:
     def labels(self) -> set[str]:
         """What patterns are matched against. Not its guids: `f*` would claim a sixteenth of all datasets."""
         names = (spelling for spelling in self.known_as if spelling == self.id or not _GUID.fullmatch(spelling))
-        return {form(name) for name in names for form in (folded, bare)}
+        labels = {form(name) for name in names for form in (folded, bare)}
+        # So that `s3://lake/sales/*` matches the folder whose partitions it means.
+        return labels | {f"{folded(self.id)}/"} if is_path(self.id) else labels
 
     @property
     def extended_names(self) -> list[str]:
         """Names in results that say more than its own spellings do: leading parts, a namespace, another cluster."""
-        return [name for name in self.adopted if not any(folded(name) in folded(one) for one in self.known_as)]
+        return [name for name in self.adopted if not any(plainest(name) in plainest(one) for one in self.known_as)]
 
     def strands(self) -> list[list[str]]:
         """Its names, grouped by the table that they may mean. `dev.ledger` and `prod.ledger` both fit `ledger`,
@@ -134,9 +139,9 @@ class Catalog:
     def overreach(self, name: str) -> str | None:
         """The id of the dataset that a name fits only once the start of the name is cut off, if there is one."""
         fits, name = self.fits(name), self._respell(name)
-        stem = folded(name).rpartition("@")[0] or folded(name)
+        stem = plainest(name).rpartition("@")[0] or plainest(name)
         lineage = (self.entries[fit] for fit in sorted(fits) if self.entries[fit].in_lineage)
-        return next((entry.id for entry in lineage if not any(stem in folded(one) for one in entry.known_as)), None)
+        return next((entry.id for entry in lineage if not any(stem in plainest(one) for one in entry.known_as)), None)
 
     def nearest(self, name: str, in_lineage: bool = False) -> list[str]:
         wanted = bare(name)[-100:]
@@ -187,8 +192,9 @@ class Catalog:
 
     def _lineage_entry(self, records: list[Dataset]) -> Entry:
         if len(records) == 1 and not (only := records[0]).other_names and not only.dropped_at:  # most datasets
-            id_, described = self._respell(only.name), (only.domain or "", only.owners, only.tags)
-            return Entry(id_, (id_,), [only.name], (only.source,), only.local_names, *described, None, only.replaced_at)
+            id_ = self._respell(only.name)
+            described = only.domain or "", only.owners, only.tags, None, only.replaced_at, only.columns
+            return Entry(id_, (id_,), [only.name], (only.source,), only.local_names, *described)
         records = sorted(records, key=self._precedence)
         lead = records[0]
         spellings = (self._respell(name) for record in records for name in (record.name, *record.other_names))
@@ -206,6 +212,7 @@ class Catalog:
             tags=tuple(tag for record in records for tag in record.tags),
             dropped_at=dropped_at,
             replaced_at=replaced_at,
+            columns=",".join(filter(None, (record.columns for record in records))) or None,
         )
 
     def _precedence(self, record: Dataset) -> tuple[int, bool, bool, bool, str, str]:
@@ -225,10 +232,10 @@ class Catalog:
                 entry.names.append(name)
                 entry.adopted += (name,) * (self._respell(name) == name)  # policy vouches for those that it respells
             else:
-                unmatched[folded(self._respell(name))].append(name)
+                unmatched[plainest(self._respell(name))].append(name)
         strays = []
-        for plainest, names in unmatched.items():
-            spellings = sorted(set(map(self._respell, names)), key=lambda name: (name != plainest, name))
+        for plain, names in unmatched.items():
+            spellings = sorted(set(map(self._respell, names)), key=lambda name: (name != plain, name))
             candidates = sorted(entries[fit].id for fit in _prefer_live(matcher.fits(spellings[0]), entries))
             strays.append(Entry(spellings[0], tuple(spellings), names, candidates=candidates))
         return strays

@@ -1,8 +1,8 @@
 """What bears on an answer besides the mesh: what may be missing from it, its incidents, and stewards' releases."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -11,6 +11,10 @@ import numpy as np
 from qss.model.decisions import Decision, OpenIncident
 from qss.model.entities import Unreadable
 from qss.model.policy import Rules
+from qss.model.records import Assumption
+from qss.scoring.exposure import Assumed, Trace
+from qss.scoring.graph import Nodes
+from qss.scoring.judging import CurrentCheck
 from qss.scoring.mesh import Mesh
 from qss.scoring.spread import Spread
 
@@ -24,6 +28,10 @@ class Circumstances:
     unreadable_results: Sequence[Unreadable]
     releases: Sequence[Decision]
     incident_on: Callable[[str], OpenIncident | None]
+    assumed: Mapping[int, Assumed] = field(default_factory=dict)
+    """By cause."""
+    trace: Callable[[int], Trace] | None = None
+    """Follows a cause's bad data through the builds, if any are known."""
     _spreads: dict[str, tuple[Spread, Spread]] = field(default_factory=dict, init=False)
 
     def pull_is_stale(self, rules: Rules) -> bool:
@@ -41,6 +49,33 @@ class Circumstances:
                 if not standing.retired and (standing.validated_at is None or standing.validated_at <= result.time):
                     nodes.add(node)
         return nodes
+
+    def assumptions(self, node: int, read_by: int | None = None) -> dict[Assumption, int]:
+        """Those on which a dataset counts as clean, each with a cause whose bad rows it would otherwise hold."""
+        if not self.assumed:
+            return {}
+        within = self.mesh.structure.columns.within(node, read_by)
+        every = ((code, cause, places) for cause, some in self.assumed.items() for code, places in some.items())
+        return {code: cause for code, cause, places in every if np.isin(within, places).any()}
+
+    def unexposed_to(self, node: int, read_by: int | None) -> Nodes:
+        """The failing ancestors whose bad data it is known not to hold."""
+        if self.trace is None:
+            return np.array([], dtype=np.intp)
+        ancestry, within = self.mesh.spread.ancestry(node), self.mesh.structure.columns.within(node, read_by)
+        causes = {*ancestry.risky.tolist(), *ancestry.blockers.tolist()} - {node}
+        return np.array([cause for cause in sorted(causes) if self.trace(cause).spares(within)], dtype=np.intp)
+
+    def repairing(self, target: int) -> "Circumstances":
+        """As the job of a dataset sees them: without the failed checks that compare another dataset with this one."""
+        mesh = self.mesh
+
+        def reads_target(current: CurrentCheck) -> bool:
+            return any(mesh.catalog.node_of.get(name) == target for name in current.check.also_reads)
+
+        if not (causes := mesh.compared_with.get(target)):
+            return self
+        return replace(self, mesh=mesh.updated({node: mesh.standings[node].without(reads_target) for node in causes}))
 
     def spreads_for(self, domain: str | None) -> tuple[Spread, Spread]:
         """The real and the suspected spread, as a consumer sees them: without what it has been released from."""
@@ -64,5 +99,5 @@ class Circumstances:
         return [
             node
             for node, known in excused.items()
-            if all((one.identity, one.partition, one.check.gating) in known for one in self.mesh.troubles(node))
+            if all((one.identity, one.partition, one.blocks) in known for one in self.mesh.troubles(node))
         ]

@@ -1,13 +1,16 @@
 """Lineage between places. A place is a whole dataset, which has its node's number, or one column of one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ge_actions.dimensions import dimension_of
 from qss.model.columns import WHOLE, as_stored, column_key
 from qss.model.records import Check, Job
 from qss.scoring.catalog import Catalog
@@ -19,12 +22,23 @@ _UNREAD = ""
 """Stands for the columns that no map names."""
 _ABOUT_ROWS = ("uniqueness", "timeliness")
 """Doubled or late rows spoil whatever is read from them, on whichever column they were noticed."""
+_COUNTS_ROWS = re.compile(r"(^|[_ .])((row)?count|contain_set|equal_set|at_least_one|sequential_values)($|[_ ])", re.I)
+_IDENTIFIER = re.compile(r"[\w$#@]+")
 
 
 def columns_of(check: Check) -> set[str]:
     """Those whose values are in doubt when it fails; WHOLE for all."""
     columns = set(map(column_key, check.columns))
-    return columns if columns and WHOLE not in columns and check.dimension not in _ABOUT_ROWS else {WHOLE}
+    if not columns or WHOLE in columns or check.concerns != "values" or _is_about_rows(check.type, check.dimension):
+        return {WHOLE}
+    return columns
+
+
+@lru_cache(maxsize=1024)
+def _is_about_rows(check_type: str | None, dimension: str) -> bool:
+    """By its type as well, since an author can file a check under any dimension."""
+    kind = check_type or ""
+    return dimension in _ABOUT_ROWS or dimension_of(kind) in _ABOUT_ROWS or bool(_COUNTS_ROWS.search(kind))
 
 
 class _Feeds(NamedTuple):
@@ -43,6 +57,7 @@ class ColumnGraph:
     ) -> None:
         """`also` are columns that need a place though no job reads them."""
         tables = self._tables = lineage.graph
+        self._catalog = catalog
         feeds = _read_feeds(lineage, mapped_jobs, catalog)
         more = np.array([node << 32 | feeds.names[name] for node, name in also], dtype=np.intp)
         self._numbers, self._names = dict(feeds.names), list(feeds.names)
@@ -68,6 +83,11 @@ class ColumnGraph:
         if WHOLE in columns or not self._narrows[node]:
             return (node,)
         places = {self.column(place): place for place in range(*self._firsts[node : node + 2])}
+        # A name that no map has is an unread column only if it is a column at all, and not `price - discount`.
+        known = self._catalog[node].columns
+        is_column = set(known.split(",")).__contains__ if known else _IDENTIFIER.fullmatch
+        if not all(column in places or is_column(column) for column in columns):
+            return (node,)
         return tuple(sorted({places.get(column, places[_UNREAD]) for column in columns}))
 
     def places(self, ends: Iterable[tuple[int, str]]) -> Nodes:

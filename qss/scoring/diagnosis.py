@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from qss.model.policy import CheckRule
 from qss.model.reports import Finding
+from qss.model.words import count
 from qss.scoring.mesh import Mesh
 from qss.scoring.mismatches import look_alikes, loose_matches, some, unjoined, unmatched_contracts, unmatched_results
 
@@ -20,7 +22,7 @@ IsUsed = Callable[[CheckRule, list[int]], bool]
 def diagnose(mesh: Mesh, is_used: IsUsed) -> Iterator[Finding]:
     of_names = unmatched_results, unmatched_contracts, unjoined, look_alikes, loose_matches
     of_policy = double_claims, idle_patterns, partial(idle_check_rules, is_used=is_used)
-    for kind in (*of_names, *of_policy, violations, cycles, kept_edges):
+    for kind in (*of_names, *of_policy, violations, shared_names, cycles, kept_edges):
         yield from kind(mesh)
 
 
@@ -62,6 +64,8 @@ def idle_patterns(mesh: Mesh) -> Iterator[Finding]:
             "checks": [rule.dataset for rule in section.checks],
             "critical": section.critical,
             "freshness": list(section.freshness),
+            "built_within": list(section.built_within),
+            "incremental": section.incremental,
             "ignore_edges": [rule.downstream for rule in section.ignore_edges],
         }
         patterns = [(key, pattern, domain) for key, patterns in own.items() for pattern in patterns]
@@ -89,6 +93,30 @@ def violations(mesh: Mesh) -> Iterator[Finding]:
     for dataset in mesh.catalog.ids(filter(mesh.is_violation, range(len(mesh.catalog)))):
         message = f"{dataset} is marked critical, and has no suite"
         yield Finding(code="violation", level="warning", message=message, datasets=[dataset])
+
+
+def shared_names(mesh: Mesh) -> Iterator[Finding]:
+    for entry, standing in zip(mesh.catalog.entries, mesh.standings, strict=True):
+        if standing.data_sources:
+            message = (
+                f"{entry.id} has results from {some(list(standing.data_sources))}. A pass in one clears no failure in "
+                "another. Give each table its own id, or forget one that is no longer used with `qss retire --suite`"
+            )
+            yield Finding(code="several_data_sources", level="warning", message=message, datasets=[entry.id])
+
+
+def auto_block_is_off(mesh: Mesh, with_it: Mesh) -> Finding:
+    """What would change in a store from 0.1.0, whose policy has not said."""
+    causes = mesh.catalog.ids(np.flatnonzero(with_it.spread.blocking & ~mesh.spread.blocking & mesh.listed))
+    blocked = mesh.catalog.ids(np.flatnonzero(with_it.spread.blocked & ~mesh.spread.blocked & mesh.listed))
+    change = f"{count(len(blocked), 'more dataset')} would be blocked now" if blocked else "nothing would change now"
+    message = (
+        "this store is from 0.1.0, so a failed dbt test or build blocks only if it is gating, and so does a GX "
+        f"expectation. With `auto_block: true` under `defaults`, {change}"
+        + (f", by failures on {some(causes)}" if causes else "")
+    )
+    level: Literal["warning", "note"] = "warning" if blocked or causes else "note"
+    return Finding(code="auto_block_off", level=level, message=message, datasets=blocked[:MAX_OF_A_KIND])
 
 
 def cycles(mesh: Mesh) -> Iterator[Finding]:

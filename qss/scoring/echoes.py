@@ -47,7 +47,8 @@ def _ranked_causes(mesh: Mesh, active: _ByNode, order: list[int], root: _Root) -
         for node, hops in zip(some, distances, strict=True):
             incident = active[node]
             if mesh.spread.faults:  # a failure that does not reach it is not its cause
-                hops = hops * np.isin(nodes, mesh.spread.ancestry(node).risky)
+                ancestry = mesh.spread.ancestry(node)
+                hops = hops * np.isin(nodes, np.append(ancestry.risky, ancestry.blockers))
             recent = np.flatnonzero((hops > 0) & (moved >= (incident.failed_at - defaults.echo_window).timestamp()))
             causes = recent[np.lexsort((failed[recent], -hops[recent]))]
             others = (cause for cause in causes if root(active[nodes[cause]]) is not incident)

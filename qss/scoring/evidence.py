@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
-from qss.model.records import Check, Result, Retirement
+from qss.model.records import FAILING, Check, Result, Retirement
 
 Identity = tuple[object, ...]
 """A check's name and columns; with its arguments too, for a verdict that speaks for just those."""
@@ -27,22 +28,38 @@ def current_evidence(results: Sequence[Result], retirements: Sequence[Retirement
     if len(results) == 1 and not retirements:  # most datasets, so it sets the speed of a scoring run
         return Evidence([(check, results[0]) for check in results[0].checks], list(results))
 
-    suites: dict[str, dict[str | None, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    suites = defaultdict(list)
     for result in results:
         if not any(retirement.covers(result) for retirement in retirements):
-            suites[result.suite][result.partition].append(result)
+            suites[result.suite].append(result)
 
     evidence = Evidence()
-    for partitions in suites.values():
-        # The window ends at a result, not at the present, so a suite that stops running keeps its score.
-        newest = {name: max(result.time for result in results) for name, results in partitions.items()}
-        of_all = max(newest.values())
-        of_partitions = max((time for name, time in newest.items() if name is not None), default=None)
-        for name, results in partitions.items():
-            end = of_partitions if name is None else of_all
-            oldest = end and end - window
-            _read_back((tied for time, tied in _rounds(results) if oldest is None or time >= oldest), evidence)
+    for of_suite in suites.values():
+        for source in sorted({result.data_source or "" for result in of_suite}):
+            evidence.extend(_of_data_source(of_suite, source or None, window))
     return evidence
+
+
+def _of_data_source(results: list[Result], source: str | None, window: timedelta) -> Evidence:
+    """Each data source keeps its own evidence. A result that names none may have been of any."""
+    evidence = Evidence()
+    _read_partitions([one for one in results if source is None or one.data_source in (None, source)], window, evidence)
+    evidence.reports = [(check, result) for check, result in evidence.reports if result.data_source == source]
+    return evidence
+
+
+def _read_partitions(results: list[Result], window: timedelta, evidence: Evidence) -> None:
+    partitions = defaultdict(list)
+    for result in results:
+        partitions[result.partition].append(result)
+    # The window ends at a result, not at the present, so a suite that stops running keeps its score.
+    newest = {name: max(result.time for result in some) for name, some in partitions.items()}
+    of_all = max(newest.values())
+    of_partitions = max((time for name, time in newest.items() if name is not None), default=None)
+    for name, some in partitions.items():
+        end = of_partitions if name is None else of_all
+        oldest = end and end - window
+        _read_back((tied for time, tied in _rounds(some) if oldest is None or time >= oldest), evidence)
 
 
 def _rounds(results: list[Result]) -> list[tuple[datetime, list[Result]]]:
@@ -53,40 +70,46 @@ def _rounds(results: list[Result]) -> list[tuple[datetime, list[Result]]]:
     for result in results:
         if result.run:
             run_ends[result.run] = result.time
-            if result.batch and not result.partial and all(check.status != "skipped" for check in result.checks):
+            if result.batch and not result.partial and all(map(partial(_is_verdict, result), result.checks)):
                 last_tries[result.run, result.batch] = result.time
 
     rounds = defaultdict(list)
     for result in reversed(results):
-        if result.time >= last_tries.get((result.run, result.batch), result.time):
+        if result.partial or result.time >= last_tries.get((result.run, result.batch), result.time):
             rounds[run_ends.get(result.run, result.time)].append(result)
     return sorted(rounds.items(), reverse=True)
+
+
+def _is_verdict(result: Result, check: Check) -> bool:
+    return check.status in FAILING or result.proves(check)
 
 
 def _read_back(rounds: Iterator[list[Result]], evidence: Evidence) -> None:
     """Go back in time until every check that is still listed has its newest verdict."""
     settled: set[Identity] = set()
     listed: set[Identity] | None = None  # by every full result so far; None before the first
-    skipped: dict[Identity, tuple[Check, Result]] = {}
+    unproven: dict[Identity, tuple[Check, Result]] = {}
     for age, tied in enumerate(rounds):
         found: set[Identity] = set()
         mattered = age == 0  # the newest ends the partition window, whatever it says
-        for result in tied:
-            for check in result.checks:
-                identity = check[:2]
-                exact = (*identity, check.arguments)
-                if identity in settled or exact in settled or (listed is not None and identity not in listed):
-                    continue
-                if check.status != "skipped":
-                    evidence.reports.append((check, result))
-                    # In part of a suite, one of two twins goes by the name that the other has in the whole.
-                    found.add(exact if result.partial and check.arguments else identity)
-                elif identity not in skipped:
-                    skipped[identity], mattered = (check, result), True
+        for check, result in _last_tries(tied):
+            identity = check[:2]
+            exact = (*identity, check.arguments)
+            if identity in settled or exact in settled or (listed is not None and identity not in listed):
+                continue
+            newer = unproven.get(identity)
+            if _is_verdict(result, check):
+                # A pass on no rows ends no failure, but it is the newest word on a check that was passing.
+                stands_in = newer and newer[0].status == check.status == "passed"
+                evidence.reports.append(newer if newer and stands_in else (check, result))
+                # In part of a suite, one of two twins goes by the name that the other has in the whole.
+                found.add(exact if result.partial and check.arguments else identity)
+            elif newer is None or (newer[0].status, check.status) == ("skipped", "passed"):
+                unproven[identity], mattered = (check, result), True
         settled |= found
         for result in tied:
             if not result.partial:
-                still_open: set[Identity] = {check[:2] for check in result.checks if check.status == "skipped"}
+                still_open: set[Identity] = {check[:2] for check in result.checks if not _is_verdict(result, check)}
                 still_open -= settled
                 mattered |= listed is None or not listed - settled <= still_open
                 listed = still_open if listed is None else listed & still_open
@@ -94,4 +117,16 @@ def _read_back(rounds: Iterator[list[Result]], evidence: Evidence) -> None:
             evidence.needed += tied
         if listed is not None and listed <= settled:
             break
-    evidence.reports += [report for identity, report in skipped.items() if identity not in settled]
+    evidence.reports += [report for identity, report in unproven.items() if identity not in settled]
+
+
+def _last_tries(tied: list[Result]) -> Iterator[tuple[Check, Result]]:
+    """A round's checks, less those that its run has since tried again on the same batch."""
+    tried_at: dict[object, datetime] = {}
+    for result in tied:
+        for check in result.checks:
+            key = result.run, result.batch, check[:2], check.arguments
+            if tried_at.get(key, result.time) == result.time:
+                yield check, result
+                if result.run and result.batch and _is_verdict(result, check):
+                    tried_at[key] = result.time

@@ -119,7 +119,7 @@ def _losses(mesh: Mesh, node: int, risks: list[UpstreamRisk], trust_score: float
     upstream_points = 0.0
     if risks:
         upstream_points = -risks[0].impact if culprits else 100 - trust_score
-    shares = np.array([1 if standing.blocking else current.weight for current in culprits], dtype=float)
+    shares = np.array([1 if standing.gated else current.weight for current in culprits], dtype=float)
     # Rounding the running total, not each part, keeps the sum exact.
     totals = trust.published(max(100 - trust_score - upstream_points, 0) * shares.cumsum() / (shares.sum() or 1))
     losses = [
@@ -144,6 +144,7 @@ def _warnings(mesh: Mesh, node: int, circumstances: Circumstances) -> list[str]:
         "retired": standing.retired,
         "overridden": bool(standing.overridden),
         "unreadable_result": node in circumstances.unreadable,
+        "several_data_sources": bool(standing.data_sources),
         "stale_pull": circumstances.pull_is_stale(mesh.rules(node)),
     }
-    return [warning for warning, holds in applies.items() if holds]
+    return [*(warning for warning, holds in applies.items() if holds), *circumstances.assumptions(node)]

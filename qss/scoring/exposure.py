@@ -9,14 +9,17 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from qss.model.records import Build, Exposure
+from qss.model.records import Assumption, Build, BuildKind, Exposure
 from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.mesh import Mesh
-from qss.scoring.periods import EVER, INSTANT, NEVER, Period, built_from, is_table, joined
+from qss.scoring.periods import EVER, INSTANT, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
 from qss.scoring.spells import Spell
 
 BuildsOf = Callable[[Collection[int]], Mapping[int, Sequence[Build]]]
 """Each dataset's builds, oldest first."""
+
+Assumed = dict[Assumption, Nodes]
+"""The places that are clean only if an assumption holds."""
 
 _Bad = dict[int, list[Period]]
 """By place."""
@@ -47,20 +50,27 @@ class Trace:
             on_the_way = self._owner[graph.hops_to(self._columns.within(towards), max_hops) != UNREACHED]
             self._hops = np.where(np.isin(self._owner, on_the_way), self._hops, UNREACHED)
 
-        self._lasting = self._follow([one for one in spells if one.outlasts_increments], rows_stay=True)
-        passing = self._follow([one for one in spells if not one.outlasts_increments], rows_stay=False)
-        self._clean_since = {
-            place: max(end for _, end in (*self._lasting.get(place, ()), *passing.get(place, ())))
-            for place in self._lasting.keys() | passing.keys()
-            if place < self._columns.graph.size
-        }
+        alike = defaultdict(list)
+        for spell in spells:
+            alike[spell.outlasts_increments, spell.last.data_source].append(spell)
+        self._clean_since: dict[int, datetime] = {}
+        self._lasting: set[int] = set()
+        """The places whose bad rows no increment removes."""
+        for (rows_stay, data_source), some in alike.items():
+            for place, periods in self._follow(some, rows_stay, data_source).items():
+                if periods and place < self._columns.graph.size:
+                    end = max(one.end for one in periods)
+                    self._clean_since[place] = max(end, self._clean_since.get(place, end))
+                    self._lasting |= {place} if rows_stay and end == NEVER else set()
 
     @cached_property
     def bad_places(self) -> Nodes:
         """Now. Not in a dropped dataset, which nobody can rebuild."""
         places = np.array([place for place, time in self._clean_since.items() if time == NEVER], dtype=np.intp)
         owners = self._owner[places]
-        return places.compress((owners != self._cause) & self._mesh.listed[owners])
+        # A check of what the cause is built from can pass again before the cause is rebuilt.
+        is_mended = all(spell.mended_at for spell in self._spells)
+        return places.compress(((owners != self._cause) | is_mended) & self._mesh.listed[owners])
 
     @property
     def cut_off_places(self) -> Nodes:
@@ -84,31 +94,47 @@ class Trace:
     def reach(self) -> Nodes:
         return np.flatnonzero((self._columns.by_dataset(self._present_hops) > 0) & self._mesh.listed)
 
-    def needs_full_refresh(self, node: int) -> bool:
-        if node not in self.exposed or self._builds[node][-1].kind != "increment":
-            return False
-        return any(end == NEVER for place in self._columns.within(node) for _, end in self._lasting.get(place, ()))
+    @property
+    def has_unknown_builds(self) -> bool:
+        reached = set(self._owner[list(self._clean_since)].tolist())
+        return any(build.kind == "unknown" for node in reached for build in self._builds[node])
+
+    def kept_by(self, node: int) -> BuildKind | None:
+        """The kind of its newest build, if running that again would leave its bad rows in place."""
+        if node not in self.exposed or self._lasting.isdisjoint(self._columns.within(node).tolist()):
+            return None
+        kind = self._builds[node][-1].kind
+        return None if kind in REPLACES_ROWS else kind
 
     def label(self, node: int) -> Exposure:
         """Of a table. Where data is late, not having been built is no comfort."""
-        is_late = any(spell.last.check.dimension == "timeliness" for spell in self._spells)
-        return "exposed" if node in self.exposed else "not_yet" if self._spells and not is_late else "unknown"
+        return "exposed" if node in self.exposed else "not_yet" if self._covers_every_failure else "unknown"
+
+    def spares(self, places: Nodes) -> bool:
+        """Whether these places, downstream of the cause, are known to hold none of its bad data."""
+        return self._covers_every_failure and all(self._clean_since.get(one) != NEVER for one in places.tolist())
+
+    @cached_property
+    def _covers_every_failure(self) -> bool:
+        followed = {spell.last.identity for spell in self._spells if not spell.is_late_data}
+        failures = {one.identity for one in self._mesh.standings[self._cause].failures}
+        return bool(followed) and failures <= followed
 
     def waits_for(self) -> dict[int, set[int]]:
         """For each dataset that has had bad data, those of its present inputs that had it."""
         inputs: dict[int, set[int]] = {}
         for place in self._clean_since:
-            if (node := int(self._owner[place])) != self._cause:
+            if (node := int(self._owner[place])) != self._cause or node in self.exposed:
                 parents = [parent for parent in self._parents(place) if parent in self._clean_since]
                 inputs.setdefault(node, set()).update(self._owner[parents].tolist())
         return inputs
 
-    def _follow(self, spells: Sequence[Spell], rows_stay: bool) -> _Bad:
+    def _follow(self, spells: Sequence[Spell], rows_stay: bool, data_source: str | None) -> _Bad:
         """A place is looked at again whenever a parent's periods grow, which they cannot do for ever."""
         bad: _Bad = defaultdict(list)
         for spell in spells:
             for place in self._columns.places_of(self._cause, spell.last.check):
-                bad[place].append(spell.period(self._builds[self._cause]))
+                bad[place] += spell.periods(_as_seen_from(data_source, self._builds[self._cause]))
         graph, owner = self._former.with_present, self._owner
         waiting: list[tuple[int, int]] = []
         queued: set[int] = set()
@@ -127,7 +153,8 @@ class Trace:
                 self._builds |= self._builds_of(set(owner[list(queued)].tolist()) - self._builds.keys())
             _, place = heapq.heappop(waiting)
             queued.remove(place)
-            periods = built_from(joined(self._bad_inputs(place, bad)), self._builds[int(owner[place])], rows_stay)
+            builds = _as_seen_from(data_source, self._builds[int(owner[place])])
+            periods = built_from(joined(self._bad_inputs(place, bad)), builds, rows_stay)
             if periods != bad.get(place, []):
                 bad[place] = periods
                 offer_children(place)
@@ -139,7 +166,7 @@ class Trace:
             yield from bad.get(parent, ())
         for parent, until in self._former.into.get(place, {}).items():
             if until > self._changes_since:
-                yield from ((start, min(end, until + INSTANT)) for start, end in bad.get(parent, ()) if start <= until)
+                yield from (one.within(EVER, until + INSTANT) for one in bad.get(parent, ()))
 
     def _parents(self, place: int) -> list[int]:
         """In the present lineage. On a cycle only those nearer the cause: each would otherwise wait for the other."""
@@ -155,6 +182,16 @@ class Trace:
         size = self._columns.graph.size
         present, ever = (self._columns.by_dataset(hops[:size]) for hops in (self._present_hops, self._hops))
         return np.where(present == UNREACHED, ever, present)
+
+
+def _as_seen_from(data_source: str | None, builds: Sequence[Build]) -> Sequence[Build]:
+    """A build on another dbt target may have been of another table, so it cleans nothing on this one."""
+    if data_source is None or all(build.data_source != data_source for build in builds):
+        return builds
+    return [
+        one._replace(kind="increment") if one.kind == "copy" and one.data_source not in (None, data_source) else one
+        for one in builds
+    ]
 
 
 def rebuild_order(waits_for: Mapping[int, set[int]], counted: Collection[int]) -> dict[int, int]:

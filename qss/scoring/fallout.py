@@ -54,6 +54,8 @@ class Blame:
     def _blockers_only(self) -> Spread:
         spread = self._spread
         gating = {
-            n: tuple(one for one in some if one.gating) for n, some in spread.faults.items() if spread.blocking[n]
+            node: tuple(one._replace(gating=True) for one in some if one.blocks)
+            for node, some in spread.faults.items()
+            if spread.blocking[node]
         }
         return replace(spread, own=np.where(spread.blocking, 0, np.nan), faults=gating)

@@ -1,9 +1,9 @@
 """The gate: may a pipeline read or publish these datasets?"""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from qss.scoring.trust import Flags
 
 MAX_EXPLAINED = 25
 MAX_WARNINGS = 100
+
+_Spreads = tuple[Spread, Spread]
+"""The real one, and the one in which ambiguous results count too."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,27 @@ def decide(mesh: Mesh, question: GateQuestion, circumstances: Circumstances) -> 
     return _Gate(mesh, question, circumstances).answer()
 
 
+def by_job(mesh: Mesh, questions: list[GateQuestion]) -> Iterator[GateQuestion]:
+    """Several jobs' questions, each without the datasets that another of them is about to replace."""
+    jobs = [mesh.catalog.find(one.inputs_of) if one.inputs_of else None for one in questions]
+    for job, question in zip(jobs, questions, strict=True):
+        others = set(jobs) - {job}
+        asked = [name for name in question.dataset if not others or mesh.find(name) not in others]
+        yield question.model_copy(update={"dataset": asked})
+
+
+def combined(answers: list[GateAnswer]) -> GateAnswer:
+    """It holds if any of them does."""
+    if len(answers) == 1:
+        return answers[0]
+    lists = {
+        name: [*{repr(item): item for one in answers for item in getattr(one, name)}.values()]
+        for name in ("reasons", "warnings", "waived", "datasets")
+    }
+    del lists["warnings"][MAX_WARNINGS:]
+    return answers[0].model_copy(update=lists | {"decision": "hold" if lists["reasons"] else "allow"})
+
+
 def may_be_held(mesh: Mesh, domain: str, circumstances: Circumstances) -> Nodes:
     """The domain's datasets whose jobs the gate could hold. For the others it would certainly allow."""
     rules, members = mesh.policy.rules(domain), mesh.catalog.members[domain]
@@ -73,7 +97,7 @@ def held_by_scores(circumstances: Circumstances, nodes: Nodes) -> Flags:
         rules, edges = mesh.policy.rules(domain), graph.edges_into(np.array(jobs))
         inputs = graph.upstream[edges]
         for spread in circumstances.spreads_for(domain) if rules.enforce else ():
-            seen = spread if cycle < 0 else _repairing(spread, graph.cycle_through(jobs[0]))
+            seen = spread if cycle < 0 else _forgiving_cycle(spread, graph.cycle_through(jobs[0]))
             scores = trust.published(trust.trust_score(seen.own[inputs], seen.upstream[inputs], rules))
             doubtful = edges[seen.blocked[inputs] | (scores < rules.hold_below)]
             if seen.columns is None:
@@ -84,7 +108,7 @@ def held_by_scores(circumstances: Circumstances, nodes: Nodes) -> Flags:
     return held
 
 
-def _repairing(spread: Spread, cycle: Nodes) -> Spread:
+def _forgiving_cycle(spread: Spread, cycle: Nodes) -> Spread:
     """What is wrong on a cycle with a job only warns: otherwise the job that would repair it could never run."""
     return spread.forgiving(cycle).rebuilding(cycle)
 
@@ -170,13 +194,10 @@ class _Gate:
             return _Findings(warnings=[self._say.degraded(subject.node, score)] if degraded else [])
 
         self._explained += 1
-        if subject.read_by is not None:
-            real, suspected = self._cycle_forgiven
-        elif subject.node == self._target:  # its own job asks, with data that is about to replace the exposed
-            real, suspected = (spread.rebuilding(np.array([subject.node])) for spread in (real, suspected))
-        if not subject.fails_in(real) and not subject.fails_in(suspected):
-            brief = self._explained > MAX_EXPLAINED
-            return _Findings(warnings=[] if brief else self._say.cycle(subject.node, self._cycle))
+        for excuse, spreads in self._excuses(subject, (real, suspected)):
+            real, suspected = spreads
+            if not subject.fails_in(real) and not subject.fails_in(suspected):
+                return _Findings(warnings=[] if self._explained > MAX_EXPLAINED else excuse())
         if self._explained > MAX_EXPLAINED:
             return _Findings([self._say.unexplained(subject.node, real.is_blocked(subject.node, subject.read_by))])
         if not subject.fails_in(real):
@@ -186,6 +207,22 @@ class _Gate:
         return _Findings(
             self._say.low_trust(subject.node, real, subject.read_by, subject.trust(real), subject.threshold)
         )
+
+    def _excuses(self, subject: Subject, spreads: _Spreads) -> Iterator[tuple[Callable[[], list[Reason]], _Spreads]]:
+        """What this asker need not wait for, step by step: the warning that says so, and the failures that are left."""
+        node, say = subject.node, self._say
+        if subject.read_by is not None:
+            yield partial(say.cycle, node, self._cycle), (spreads := self._without_cycle(spreads))
+            if (repairing := self._repairing) is not self._circumstances:
+                spreads = self._without_cycle(repairing.spreads_for(self._consumer))
+                yield partial(say.repair, node, subject.read_by), spreads
+        elif node == self._target:  # its own job asks, with data that is about to replace the exposed
+            rebuilt = np.array([node])
+            spreads = spreads[0].rebuilding(rebuilt), spreads[1].rebuilding(rebuilt)
+            yield partial(say.cycle, node, self._cycle), spreads
+        if not subject.rules.hold_unexposed:
+            spared = self._circumstances.unexposed_to(node, subject.read_by)
+            yield partial(say.unexposed, node, spared), (spreads[0].forgiving(spared), spreads[1].forgiving(spared))
 
     def _by_evidence(self, subject: Subject) -> tuple[list[Reason], list[Reason]]:
         """What holds, and what only warns, about how much is known of the dataset."""
@@ -209,6 +246,8 @@ class _Gate:
             holding.append(self._say.not_validated_since(node, since))
         if standing.overridden and scoring:
             warnings.append(self._say.caution("overridden", node))
+        assumed = self._circumstances.assumptions(node, subject.read_by)
+        warnings += [self._say.assumption(code, node, cause) for code, cause in assumed.items()]
         if not entry.in_lineage:
             warnings.append(self._say.caution("no_lineage", node))
         return holding, warnings
@@ -219,7 +258,10 @@ class _Gate:
         return self._mesh.graph.cycle_through(self._target)
 
     @cached_property
-    def _cycle_forgiven(self) -> tuple[Spread, Spread]:
-        real, suspected = self._circumstances.spreads_for(self._consumer)
-        forgiven = _repairing(real, self._cycle)
-        return forgiven, forgiven if suspected is real else _repairing(suspected, self._cycle)
+    def _repairing(self) -> Circumstances:
+        assert self._target is not None
+        return self._circumstances.repairing(self._target)
+
+    def _without_cycle(self, spreads: _Spreads) -> _Spreads:
+        real = _forgiving_cycle(spreads[0], self._cycle)
+        return real, real if spreads[1] is spreads[0] else _forgiving_cycle(spreads[1], self._cycle)

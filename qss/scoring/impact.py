@@ -24,7 +24,7 @@ def with_failure(mesh: Mesh, node: int, query: ImpactQuery | GraphQuery, now: da
     total, lost = real.weight or 1, sum(one.weight for one in real.failing)
     weight = 0 if query.own_score is None else max(total * (1 - query.own_score / 100) - lost, 0)
     check = Check("what if", (query.column,) if query.column else (), "failed", gating=gating)
-    failure = CurrentCheck(check, weight, "", None, now, "")
+    failure = CurrentCheck(check, weight, "", None, now, "", blocks=gating)
     supposed = real._replace(
         own=min(query.own_score or 0, 100 if real.own is None else real.own),
         weight=total,
@@ -68,7 +68,7 @@ def impact(circumstances: Circumstances, query: ImpactQuery) -> Impact:
         query.offset,
         dataset=mesh.catalog[node].id,
         own_score=trust.shown(mesh.spread.own[node]),
-        gating=mesh.standings[node].blocking,
+        gating=mesh.standings[node].gated,
         reach=len(fallout.reach(mesh, node)),
         domains=_by_domain(mesh, nodes[is_news], falls, held & ~held_now),
     )

@@ -46,7 +46,7 @@ def advance(
     mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime, exposed_to: Callable[[int], Collection[int]]
 ) -> list[Change]:
     """Bring the open incidents up to date, in place. Those that are new are in the changes only."""
-    failing = set(np.flatnonzero((mesh.spread.own < 100) & ~mesh.forgotten).tolist())
+    failing = set(np.flatnonzero(mesh.spread.failing & ~mesh.forgotten).tolist())
     changes: list[Change] = []
     active: dict[int, Incident] = {}
     for incident in incidents:
@@ -125,7 +125,7 @@ def timers(mesh: Mesh, incident: Incident) -> Iterator[datetime]:
 def _open(mesh: Mesh, node: int, number: int, now: datetime) -> Incident:
     entry, failing = mesh.catalog[node], mesh.standings[node].failing
     failed_at = _failed_at(list(failing), now)
-    score, checks = float(trust.published(mesh.spread.own[node])), dict.fromkeys(map(identity, failing))
+    score, checks = _own_score(mesh, node), dict.fromkeys(map(identity, failing))
     return Incident(entry.id, entry.domain, now, failed_at, failed_at, score, checks, _pages(list(failing)), id=number)
 
 
@@ -138,13 +138,13 @@ def _improve(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterat
     if len(incident.checks) < len(checks):
         known = [one for one in failing if identity(one) in checks]
         if len(known) == len(failing):
-            incident.worst_score = float(trust.published(mesh.spread.own[node]))
+            incident.worst_score = _own_score(mesh, node)
         paged, incident.pages = incident.pages, incident.pages and (_pages(known) or any(incident.checks.values()))
         yield Change(incident, "improved", _describe(mesh, node), ends_paging=paged and not incident.pages)
 
 
 def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
-    failing, score = list(mesh.standings[node].failing), float(trust.published(mesh.spread.own[node]))
+    failing, score = list(mesh.standings[node].failing), _own_score(mesh, node)
     fresh = [current for current in failing if identity(current) not in incident.checks]
     if fresh or score < incident.worst_score or (_pages(failing) and not incident.pages):
         incident.checks |= dict.fromkeys(map(identity, fresh))
@@ -155,12 +155,17 @@ def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterato
         yield Change(incident, "worsened", _describe(mesh, node))
 
 
+def _own_score(mesh: Mesh, node: int) -> float:
+    """A dataset that has no checks, and whose build failed, has lost no point."""
+    return float(trust.published(np.nan_to_num(mesh.spread.own[node], nan=100)))
+
+
 def identity(current: CurrentCheck) -> str:
     return f"{current.suite}: {check_label(current)}"
 
 
 def _pages(failing: list[CurrentCheck]) -> bool:
-    return any(current.check.gating or current.check.severity == "critical" for current in failing)
+    return any(current.blocks or current.check.severity == "critical" for current in failing)
 
 
 def _failed_at(failing: list[CurrentCheck], now: datetime) -> datetime:
@@ -171,7 +176,8 @@ def _failed_at(failing: list[CurrentCheck], now: datetime) -> datetime:
 def _describe(mesh: Mesh, node: int) -> str:
     failing = mesh.standings[node].failing
     more = f" and {len(failing) - 3} more" if len(failing) > 3 else ""
-    return f"own score {mesh.spread.own[node]:.2f}; failing: {', '.join(map(check_label, failing[:3]))}{more}"
+    score = "" if np.isnan(own := mesh.spread.own[node]) else f"own score {own:.2f}; "
+    return f"{score}failing: {', '.join(map(check_label, failing[:3]))}{more}"
 
 
 def _why_cleared(mesh: Mesh, node: int | None) -> str:

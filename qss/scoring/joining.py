@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from qss.model.paths import plain_path
 from qss.model.records import Dataset
 from qss.scoring.names import Respelling, bare
 
@@ -32,6 +33,8 @@ def join(records: list[Dataset], respell: Respelling) -> tuple[list[list[Dataset
     for record in records:
         for alias in record.other_names:
             groups.merge(respell(alias), respell(record.name))
+        for name in (record.name, *record.other_names) if record.aliases or "/" in record.name else ():
+            groups.merge(plain_path(respell(name)), respell(name))
     torn = _join_sources(records, respell, groups) if len({record.source for record in records}) > 1 else set()
     joined = defaultdict(list)
     for record in records:

@@ -1,15 +1,18 @@
 """A reported check, as the policy has it: switched off, weighted, made gating, or judged again."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from qss.model.decisions import Failing
 from qss.model.policy import CheckRule, Rules
-from qss.model.records import FAILING, Check, CheckStatus, Result
+from qss.model.records import FAILING, Build, Check, CheckStatus, Result
 from qss.scoring.names import folded, glob
+from qss.scoring.passes import FirstPasses, has_passed
 
 POLICY_SUITE = "(policy)"
+BUILD_SUITE = "(builds)"
 
 _TWIN_MARK = re.compile(r"( with [0-9a-f]{8})?( #\d+)?$")
 
@@ -22,6 +25,9 @@ class CurrentCheck(NamedTuple):
     partition: str | None
     time: datetime
     result: str
+    blocks: bool = False
+    """Its failure blocks: it is gating, or `auto_block` applies to it."""
+    data_source: str | None = None
     overridden: bool = False
 
     @property
@@ -33,44 +39,77 @@ class CurrentCheck(NamedTuple):
         return self.check.status in FAILING and not self.overridden
 
     def as_failing(self, dataset: str) -> Failing:
-        return Failing(dataset, *self.identity, self.partition, self.check.gating, self.result)
+        return Failing(dataset, *self.identity, self.partition, self.blocks, self.result)
 
     @property
     def blocking(self) -> bool:
-        return self.check.gating and self.failing
+        return self.blocks and self.failing
+
+    @property
+    def counts(self) -> bool:
+        """Whether its failure has any effect."""
+        return bool(self.weight) or self.blocks
 
 
 class Judge:
     """For one dataset."""
 
-    def __init__(self, rules: Rules, check_rules: list[CheckRule]) -> None:
+    def __init__(self, rules: Rules, check_rules: list[CheckRule], passes: Sequence[FirstPasses] = ()) -> None:
         self._weights, self._severity_weights = rules.weights, rules.severity_weights
-        self._check_rules = check_rules
+        self._auto_block, self._check_rules, self._passes = rules.auto_block, check_rules, passes
         self.used: set[CheckRule] = set()
 
     def all(self, reports: list[tuple[Check, Result]]) -> list[CurrentCheck]:
         if self._check_rules:
             reports = [(ruled, result) for check, result in reports if (ruled := self._apply(check, result.suite))]
-        return [CurrentCheck(check, self._weight(check), r.suite, r.partition, r.time, r.id) for check, r in reports]
+        return [
+            self._current(check, result.suite, result.partition, result.time_of(check), result.id, result.data_source)
+            for check, result in reports
+        ]
 
     def freshness(self, validated_at: datetime, is_late: bool) -> list[CurrentCheck]:
-        check = self._apply(Check("freshness", (), "failed" if is_late else "passed", None, "timeliness"), POLICY_SUITE)
-        return (
-            [CurrentCheck(check, self._weight(check), POLICY_SUITE, None, validated_at, str(validated_at))]
-            if check
-            else []
+        check = Check("freshness", (), "failed" if is_late else "passed", None, "timeliness")
+        return self._implied(check, POLICY_SUITE, validated_at, str(validated_at))
+
+    def built_within(self, built_at: datetime | None, is_late: bool, now: datetime) -> list[CurrentCheck]:
+        """That a job ran says nothing of its rows, so a pass has no weight."""
+        status: CheckStatus = "failed" if is_late else "passed"
+        check = Check("built_within", (), status, None, "timeliness", weight=float(is_late), auto_block="always")
+        return self._implied(check, POLICY_SUITE, built_at or now, str(built_at))
+
+    def failed_build(self, build: Build) -> list[CurrentCheck]:
+        """Late data: it blocks, and changes no score."""
+        check = Check("build", (), "failed", None, "timeliness", auto_block="always")
+        implied = self._implied(check, BUILD_SUITE, build.finished_at, build.run)
+        return [current._replace(weight=0.0, data_source=build.data_source) for current in implied]
+
+    def _implied(self, check: Check, suite: str, time: datetime, evidence: str) -> list[CurrentCheck]:
+        """A check that no tool reported, unless the policy switches it off."""
+        return [self._current(ruled, suite, None, time, evidence)] if (ruled := self._apply(check, suite)) else []
+
+    def _current(
+        self, check: Check, suite: str, partition: str | None, time: datetime, result: str, source: str | None = None
+    ) -> CurrentCheck:
+        blocks = check.gating or (
+            self._auto_block
+            and check.auto_block is not None
+            and check.severity == "critical"
+            and (check.auto_block == "always" or has_passed(self._passes, check, suite, time))
         )
+        return CurrentCheck(check, self._weight(check), suite, partition, time, result, blocks, source)
 
     def _weight(self, check: Check) -> float:
         return check.weight * self._weights.get(check.dimension, 1) * self._severity_weights[check.severity]
 
     def _apply(self, check: Check, suite: str) -> Check | None:
-        enabled = True
+        enabled, reported = True, check.severity
         for rule in self._check_rules:
-            if glob(rule.suite).match(folded(suite)) and is_called(check, rule.check):
+            selected = reported in rule.when_severity or not rule.when_severity
+            if selected and glob(rule.suite).match(folded(suite)) and is_called(check, rule.check):
                 self.used.add(rule)
                 enabled = enabled if rule.enabled is None else rule.enabled
                 changes = rule.model_dump(include={"gating", "weight", "dimension", "severity"}, exclude_none=True)
+                changes |= {} if rule.gating is None else {"auto_block": None}
                 check = check._replace(status=_judged_again(check, rule.pass_percent), **changes)
         return check if enabled else None
 

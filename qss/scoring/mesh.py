@@ -1,5 +1,6 @@
 """Every dataset, its lineage and its standing at one moment. Each view and the gate answer from this."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -183,7 +184,7 @@ class Mesh:
         own = np.where(scoring, self._figures["own"], np.nan)
         defaults = self.policy.defaults
         spread = Spread(self.graph, own, scoring & self._figures["blocking"], defaults.decay, defaults.max_hops)
-        failing = np.flatnonzero(own < 100).tolist() if self.structure.mapped_jobs else []
+        failing = np.flatnonzero(spread.failing).tolist() if self.structure.mapped_jobs else []
         by_column = [n for n in failing if any(WHOLE not in columns_of(one.check) for one in self.standings[n].failing)]
         if not by_column and not self.exposed:
             return spread
@@ -197,7 +198,7 @@ class Mesh:
 
     def suspecting(self, real: Spread) -> Spread:
         """The spread if each failing result whose name fits several datasets belonged to all of them."""
-        suspects = [node for node in self.catalog.ambiguous if real.own[node] < 100]
+        suspects = [node for node in self.catalog.ambiguous if real.failing[node]]
         if not suspects:
             return real
         own, blocking, faults = real.own.copy(), real.blocking.copy(), dict(real.faults)
@@ -260,6 +261,16 @@ class Mesh:
     def troubles(self, node: int) -> tuple[CurrentCheck, ...]:
         """What fails on it, and what still blocks the datasets that were built from it."""
         return (*self.standings[node].failures, *(self.exposed[node].checks if node in self.exposed else ()))
+
+    @cached_property
+    def compared_with(self) -> dict[int, set[int]]:
+        """By dataset: the others that fail a check which reads it too."""
+        found = defaultdict(set)
+        for node in np.flatnonzero(self.spread.failing).tolist():
+            names = {name for current in self.standings[node].failing for name in current.check.also_reads}
+            for name in filter(self.catalog.node_of.__contains__, names):
+                found[self.catalog.node_of[name]].add(node)
+        return found
 
     def blocking_above_rewiring(self) -> list[int]:
         if not self.structure.former_feeds or not self._figures["blocking"].any():

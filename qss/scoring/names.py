@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from qss.model.columns import Maps, merged
+from qss.model.paths import plain_path
 from qss.model.policy import Policy
 
 _QUOTES = re.compile(r"""["'`\[\]]""")
@@ -16,6 +17,11 @@ _NAMESPACE = re.compile(r"^(?:[^/]*://)?[^/]*/+")
 def folded(name: str) -> str:
     """Without letter case and quoting."""
     return _QUOTES.sub("", name).casefold()
+
+
+def plainest(name: str) -> str:
+    """Folded, and in the one spelling that all those of a path share."""
+    return plain_path(folded(name))
 
 
 def bare(name: str) -> str:
@@ -90,18 +96,18 @@ class Matcher:
     def fits(self, name: str) -> set[int]:
         if name in self._exact:
             return {self._exact[name]}
-        if folded(name) in self._by_folded:
-            return self._by_folded[folded(name)]
+        if plainest(name) in self._by_plainest:
+            return self._by_plainest[plainest(name)]
         by_whole, by_ending = self._by_parts
         endings = _endings(name)
         # The name may leave out leading parts that the id has, or, failing that, have parts that the id leaves out.
         return by_ending.get(endings[0]) or {fit for ending in endings[1:] for fit in by_whole.get(ending, ())}
 
     @cached_property
-    def _by_folded(self) -> dict[str, set[int]]:
+    def _by_plainest(self) -> dict[str, set[int]]:
         index = defaultdict(set)
         for spelling, target in self._exact.items():
-            index[folded(spelling)].add(target)
+            index[plainest(spelling)].add(target)
         return index
 
     @cached_property

@@ -40,7 +40,7 @@ class _Choice:
         """Each with its hops: negative upstream."""
         self._found_by: set[Pair] = set()
         self._paths: set[Pair] = set()
-        self._trouble = fallout.levels(mesh) + (mesh.spread.own < 100)
+        self._trouble = fallout.levels(mesh) + mesh.spread.failing
 
     def add_paths_from_causes(self) -> None:
         spread = self._mesh.spread
@@ -97,7 +97,7 @@ class _Choice:
             nodes=[
                 GraphNode(
                     **dict(scores),
-                    fails=mesh.spread.own[node] < 100,
+                    fails=mesh.spread.failing[node],
                     dropped=mesh.structure.dropped[node],
                     hidden_neighbours=hidden[self._neighbours(node)].sum(),
                 )
@@ -122,5 +122,5 @@ class _Choice:
         return list(nodes[np.lexsort((self._mesh.scores.trust[nodes], -self._trouble[nodes]))][:most].tolist())
 
     def _carries_its_failure(self, edge: Pair) -> bool:
-        fails = self._mesh.spread.own[self._focus] < 100 or self._focus in self._mesh.exposed
+        fails = self._mesh.spread.failing[self._focus] or self._focus in self._mesh.exposed
         return bool(fails and self._tainted[list(edge)].all() and self._trouble[edge[1]])

@@ -60,7 +60,7 @@ def _trust(term: Term, mesh: Mesh, node: int) -> Judgement:
     if score < term.limit:
         return "broken", f"it is {score:.2f}"
     if mesh.spread.blocked[node]:
-        return "broken", f"it is {score:.2f}, but a gating check fails upstream"
+        return "broken", f"it is {score:.2f}, but it is blocked"
     if standing.own is None or standing.stale:
         return "not_judged", f"it is {score:.2f}, but {'its evidence is stale' if standing.stale else 'unverified'}"
     return "kept", f"it is {score:.2f}"

@@ -1,18 +1,19 @@
 """The gate's reasons in words: what is wrong, whose it is, and how the hold ends."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 import numpy as np
 
 from qss.model.decisions import Decision, OpenIncident
 from qss.model.documents import Reason
+from qss.model.records import Assumption
 from qss.model.times import time_text
 from qss.model.words import count
 from qss.scoring.explain import MAX_CAUSES, MAX_LISTED, check_label
 from qss.scoring.graph import UNREACHED, Nodes
-from qss.scoring.judging import POLICY_SUITE, CurrentCheck
+from qss.scoring.judging import BUILD_SUITE, POLICY_SUITE, CurrentCheck
 from qss.scoring.mesh import Mesh
 from qss.scoring.spread import Ancestry, Spread
 
@@ -27,6 +28,12 @@ _CAUTIONS = {
     "released": "would be held, but a steward has released this consumer; see `qss decisions`",
     "dropped": "was dropped; its last score stands",
     "no_lineage": "is in no lineage, so nothing upstream of it was considered",
+}
+_ASSUMPTIONS: dict[Assumption, str] = {
+    "assumed_rebuilt": "had bad rows from {cause}, and is taken for clean after a build that did not say whether it "
+    "replaced them all. If that job keeps old rows, list its dataset under `incremental` in the policy",
+    "assumed_sound": "is taken for clean because it was built soon after {cause} last passed, and long before that "
+    "failed. Nobody knows when the bad rows arrived there",
 }
 
 
@@ -64,7 +71,8 @@ class Reasons:
 
         def causes_in(ancestry: Ancestry) -> Nodes:
             return ancestry.found[
-                on_cycle[ancestry.found] & np.isin(ancestry.found, [*ancestry.risky, *[node] * (ancestry.own < 100)])
+                on_cycle[ancestry.found]
+                & np.isin(ancestry.found, [*ancestry.risky, *[node] * (ancestry.own < 100), *ancestry.blockers])
             ]
 
         def suffices(nearest: Ancestry) -> bool:
@@ -76,17 +84,34 @@ class Reasons:
         verdict = "is not held, so that this job can repair the cycle that it is on"
         return [self._failure("cycle", verdict, cause, spread, ancestry) for cause in causes[:MAX_CAUSES]]
 
+    def repair(self, node: int, target: int) -> list[Reason]:
+        verdict = f"is not held, since the job of {self._id(target)} may be what repairs it"
+        ancestry = self._mesh.spread.ancestry(node)
+        causes = sorted(
+            self._mesh.compared_with[target] & {node, *ancestry.risky.tolist(), *ancestry.blockers.tolist()}
+        )
+        return [self._failure("repair", verdict, cause, self._mesh.spread, ancestry) for cause in causes[:MAX_CAUSES]]
+
+    def unexposed(self, node: int, causes: Nodes) -> list[Reason]:
+        verdict, ancestry = "is not held, since it was last built before this", self._mesh.spread.ancestry(node)
+        return [
+            self._failure("unexposed", verdict, cause, self._mesh.spread, ancestry) for cause in causes[:MAX_CAUSES]
+        ]
+
+    def assumption(self, code: Assumption, node: int, cause: int) -> Reason:
+        return self._reason(code, node, _ASSUMPTIONS[code].format(cause=self._id(cause)), cause)
+
     def ambiguous_results(self, node: int) -> list[Reason]:
         mesh = self._mesh
         ancestry = mesh.spread.ancestry(node)
         suspects = [
             suspect
             for suspect, candidates in mesh.catalog.ambiguous.items()
-            if mesh.spread.own[suspect] < 100 and np.any(ancestry.hops[candidates] != UNREACHED)
+            if mesh.spread.failing[suspect] and np.any(ancestry.hops[candidates] != UNREACHED)
         ]
         reasons = []
         for suspect in sorted(suspects, key=lambda suspect: mesh.spread.own[suspect])[:MAX_CAUSES]:
-            entry, failing = mesh.catalog[suspect], self._mesh.standings[suspect].culprits
+            entry, failing = mesh.catalog[suspect], self._mesh.standings[suspect].failing
             text = (
                 f"is held by a result whose name, {entry.id}, fits {' and '.join(entry.candidates[:MAX_CAUSES])}: "
                 f"{_failed(failing)} there. An alias in the policy says which is meant"
@@ -128,8 +153,9 @@ class Reasons:
         failing, hops = spread.checks_reaching(cause, self._mesh.standings[cause].failing, ancestry), len(route) - 1
         failing = [current for current in failing if current.blocking] or failing
         where = f"on {self._id(cause)}, {count(hops, 'hop')} upstream" if hops else "on it"
+        several = bool(self._mesh.standings[cause].data_sources)
         dropped = ", before it was dropped" if self._mesh.catalog[cause].dropped_at else ""
-        reason = self._reason(code, node, f"{verdict}: {_failed(failing)} {where}{dropped}", cause)
+        reason = self._reason(code, node, f"{verdict}: {_failed(failing, several)} {where}{dropped}", cause)
         reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
         return self._with_checks(reason, cause, failing)
 
@@ -144,7 +170,7 @@ class Reasons:
             owners=owners,
         )
 
-    def _with_checks(self, reason: Reason, cause: int, failing: list[CurrentCheck]) -> Reason:
+    def _with_checks(self, reason: Reason, cause: int, failing: Sequence[CurrentCheck]) -> Reason:
         reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
         incident = self._incident_on(self._id(cause))
         reason.incident = incident.root if incident else None
@@ -155,16 +181,18 @@ class Reasons:
         return self._mesh.catalog[node].id
 
 
-def _failed(failing: list[CurrentCheck]) -> str:
+def _failed(failing: Sequence[CurrentCheck], name_source: bool = False) -> str:
     first = failing[0]
-    kind = "gating check" if first.blocking else "check"
+    kind = "gating check" if first.check.gating else "check"
     partition = f" (partition {first.partition})" if first.partition else ""
+    partition += f" in {first.data_source}" if first.data_source and name_source else ""
     more = f" and {len(failing) - 1} more" if len(failing) > 1 else ""
     verb = "could not run" if all(current.check.status == "errored" for current in failing) else "failed"
-    return f"{kind} {check_label(first)}{partition}{more} {verb}"
+    what = "the last build" if first.suite == BUILD_SUITE else f"{kind} {check_label(first)}"
+    return f"{what}{partition}{more} {verb}"
 
 
-def _release_command(dataset: str, failing: list[CurrentCheck]) -> str:
+def _release_command(dataset: str, failing: Sequence[CurrentCheck]) -> str:
     words = ["qss", "override"]
     if len(failing) <= MAX_CAUSES:
         words += dict.fromkeys(f"--check={check_label(current)}" for current in failing)

@@ -1,12 +1,10 @@
-"""What all the OpenLineage events about a name, or about a job, come to."""
+"""What all the OpenLineage events about a name come to."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from qss.model.columns import ColumnMap, merged, packed
 from qss.model.records import Dataset, Job
-from qss.model.runs import LINK, SOURCE, Fact, Facts, Flows, Run
+from qss.model.runs import COLUMNS, LINK, SOURCE, Fact, Facts, Run
 
 _NEVER = Fact(0)
 
@@ -41,6 +39,7 @@ def dataset_of(name: str, facts: Facts) -> Dataset:
         written_at=_time(fact("written")),
         renamed_to=fact("renamed_to").value[0] if moved else None,
         local_names=tuple(local for one in (fact("local_name"), *links.values()) for local in one.value),
+        columns=",".join(fact(COLUMNS).value) or None,
     )
 
 
@@ -50,31 +49,6 @@ def rename_job(record: Dataset, facts: Facts) -> Job:
     if record.renamed_to:
         return Job(SOURCE, key, [], [])
     return Job(SOURCE, key, [record.name], [*rename.value], _time(rename))
-
-
-def jobs_of(job: str, standing: Iterable[Flows]) -> dict[str, Job]:
-    """One for each output, since its inputs need not be the other outputs'."""
-    inputs: dict[str, dict[str, list[ColumnMap | None]]] = defaultdict(lambda: defaultdict(list))
-    times = {}
-    for flows in sorted(standing, key=lambda flows: flows.time):
-        for output, names in flows.inputs.items():
-            times[output] = flows.time
-            for name in names:
-                # A run often says what it did with its columns only at its end. Until then, the last one's word stands.
-                column_map = flows.maps.get(output, {}).get(name)
-                inputs[output][name] += [column_map] if column_map or flows.replaces else []
-    jobs = (
-        Job(
-            SOURCE,
-            f"{job} -> {output}",
-            sorted(its),
-            [output],
-            times[output],
-            packed({n: merged(m) for n, m in its.items()}),
-        )
-        for output, its in inputs.items()
-    )
-    return {one.key: one for one in jobs}
 
 
 def _standing_links(facts: Facts, unlinked_at: float) -> Facts:

@@ -1,66 +1,141 @@
 """From when to when a dataset's data was bad."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from qss.model.records import FAILING, Build, Result
 from qss.scoring.judging import CurrentCheck
-from qss.scoring.periods import EVER, NEVER, Period, is_table
+from qss.scoring.periods import ALWAYS_RUNNING, EVER, NEVER, Period, built_from
 
 _UNPUBLISHED = ("pre_stage", "post_stage")
+_VOUCHED_SHARE = 0.1
+"""Of the time from a pass to the next failure. A pipeline that builds right after its check read what was checked."""
+_CLOCK_NOISE = timedelta(seconds=3)
+"""The clocks of a check and a build can differ by this much, so a shorter share vouches for nothing."""
+
+
+class Pass(NamedTuple):
+    time: datetime
+    run: str | None = None
 
 
 class Spell(NamedTuple):
-    """One check's unbroken run of failures, by the results' own times."""
+    """One check's unbroken run of failures, by the checks' own times."""
 
     last: CurrentCheck
-    passed_at: datetime | None
-    """Since when unchecked data may have been there to read."""
+    passed: Pass | None
+    """When this check last passed. Data written later may be bad."""
     failed_at: datetime
+    only_errored: bool
+    """It never got as far as finding a bad row."""
     mended_at: datetime | None = None
+    vouched_share: float = _VOUCHED_SHARE
+
+    @property
+    def passed_at(self) -> datetime:
+        return self.passed.time if self.passed else EVER
+
+    @property
+    def is_late_data(self) -> bool:
+        return self.last.check.dimension == "timeliness"
 
     @property
     def outlasts_increments(self) -> bool:
-        """An increment brings what was late. And a failure that stops nothing is not worth a full refresh."""
-        return self.last.check.gating and self.last.check.dimension != "timeliness"
+        """Whether only a full rebuild cleans this failure. Any build cures late data, and what blocks nothing."""
+        return self.last.blocks and not self.is_late_data
 
-    def period(self, builds: Sequence[Build]) -> Period:
-        """Data goes bad, and good again, when it is built, and not when it is checked."""
-        times = [build.finished_at for build in builds if build.kind != "live"] if is_table(builds) else []
-        before = [time for time in times if time <= self.failed_at]
-        if self.passed_at:
-            start = min((time for time in before if time > self.passed_at), default=self.failed_at)
-        else:
-            start = max(before, default=EVER)
-        if self.mended_at is None:
-            return start, NEVER
-        return start, max((time for time in times if self.last.time < time <= self.mended_at), default=self.mended_at)
+    def periods(self, builds: Sequence[Build]) -> list[Period]:
+        """When the dataset held the bad data, given its own builds."""
+        if self.mended_at and self.only_errored and not self._built_during(builds):
+            return []  # the pass was on the very data that could not be checked
+        if self.last.check.concerns == "inputs":
+            return built_from([self._window([])], builds, self.outlasts_increments)
+        is_built = bool(builds) and builds[-1].kind not in ALWAYS_RUNNING
+        return [self._window([one.finished_at for one in builds if is_built and one.kind not in ALWAYS_RUNNING])]
+
+    def _window(self, built_at: list[datetime]) -> Period:
+        """A table goes bad, and good again, when it is built, and not when it is checked."""
+        end = NEVER
+        if self.mended_at:
+            end = max((time for time in built_at if self.last.time < time <= self.mended_at), default=self.mended_at)
+        if self.passed is None:
+            return Period(max((time for time in built_at if time <= self.failed_at), default=EVER), end)
+        if unchecked := [time for time in built_at if self.passed.time < time <= self.failed_at]:
+            return Period(min(unchecked), end)
+        vouched = (self.failed_at - self.passed.time) * self.vouched_share
+        vouched_until = self.passed.time + vouched if vouched > _CLOCK_NOISE else EVER
+        return Period(self.passed.time, end, vouched_until, self.passed.run or "")
+
+    def _built_during(self, builds: Sequence[Build]) -> bool:
+        return any(self.failed_at < build.finished_at <= (self.mended_at or NEVER) for build in builds)
 
 
 def spells_in(history: Iterable[tuple[Result, list[CurrentCheck]]], current: Iterable[CurrentCheck]) -> list[Spell]:
     """From a dataset's judged results, oldest first, and what fails now. One that was overridden is none."""
-    running: dict[object, tuple[Spell, Result]] = {}
-    ended: list[Spell] = []
-    last_whole: dict[str, datetime] = {}
-    last_pass: dict[object, datetime] = {}
+    timeline = _Timeline()
     for result, checks in history:
-        listed = {(one.identity, one.partition): one for one in checks}
-        for key, (_, failed) in list(running.items()):
-            status = listed[key].check.status if key in listed else "skipped" if result.partial else "passed"
-            another_batch = result.run and result.run == failed.run and result.batch != failed.batch
-            follows = (result.suite, result.partition) == (failed.suite, failed.partition) and result.time > failed.time
-            if follows and status == "passed" and not another_batch:
-                ended.append(running.pop(key)[0]._replace(mended_at=result.time))
-        for key, one in listed.items():
-            if one.check.status in FAILING and (one.weight or one.check.gating):
-                before = last_pass.get(one.identity) or last_whole.get(result.suite)
-                passed_at = result.time if result.stage in _UNPUBLISHED else before
-                spell = running[key][0] if key in running else Spell(one, passed_at, result.time)
-                running[key] = spell._replace(last=one), result
-        last_pass |= {one.identity: result.time for one in checks if one.check.status == "passed"}
-        if not result.partial:
-            last_whole[result.suite] = result.time
-    standing = {(one.identity, one.partition) for one in current}
-    going_on = [spell for key, (spell, _) in running.items() if key in standing]
-    return [spell for spell in (*ended, *going_on) if not spell.last.overridden]
+        timeline.add(result, checks)
+    standing = set(map(_key, current))
+    going_on = [spell for key, (spell, _) in timeline.running.items() if key in standing]
+    return [spell for spell in (*timeline.ended, *going_on) if not spell.last.overridden]
+
+
+class _Timeline:
+    def __init__(self) -> None:
+        self.running: dict[tuple[object, ...], tuple[Spell, Result]] = {}
+        self.ended: list[Spell] = []
+        self._passes: dict[object, dict[str | None, Pass]] = defaultdict(dict)
+        """By check, or by suite for a whole result; then by data source."""
+
+    def add(self, result: Result, checks: list[CurrentCheck]) -> None:
+        failures = [one for one in checks if one.check.status in FAILING and one.counts]
+        listed = {one.identity: one for one in checks}
+        for key, (spell, failed) in list(self.running.items()):
+            again = listed.get(spell.last.identity)
+            if _is_later_try(result, failed) and (result.proves(again.check) if again else not result.partial):
+                del self.running[key]
+                if again:
+                    self.ended.append(spell._replace(mended_at=again.time))
+                else:
+                    self._drop(spell, result, checks, failures)
+        for one in failures:
+            spell = self.running[_key(one)][0] if _key(one) in self.running else self._begin(one, result)
+            only_errored = spell.only_errored and one.check.status == "errored"
+            self.running[_key(one)] = spell._replace(last=one, only_errored=only_errored), result
+        proven = [one for one in checks if result.proves(one.check)]
+        for one in proven:
+            self._passes[one.identity][result.data_source] = Pass(one.time, result.run)
+        if proven and not result.partial:
+            self._passes[result.suite][result.data_source] = Pass(result.time, result.run)
+
+    def _begin(self, failure: CurrentCheck, result: Result) -> Spell:
+        passed = self._last_pass(failure.identity, result) or self._last_pass(failure.suite, result)
+        return Spell(failure, Pass(failure.time) if result.stage in _UNPUBLISHED else passed, failure.time, True)
+
+    def _drop(self, spell: Spell, result: Result, checks: list[CurrentCheck], failures: list[CurrentCheck]) -> None:
+        """A suite no longer lists a failing check: it has a new name, another has replaced it, or it is retired."""
+        new = (one for one in failures if _key(one) not in self.running and not self._passes[one.identity])
+        if heir := next((one for one in new if one.check.columns == spell.last.check.columns), None):
+            self.running[_key(heir)] = spell, result
+        elif any(one.check.status != "skipped" for one in checks):
+            self.ended.append(spell._replace(mended_at=result.time))
+
+    def _last_pass(self, of: object, failure: Result) -> Pass | None:
+        same = (one for source, one in self._passes[of].items() if _may_be_same(source, failure.data_source))
+        return max(same, key=lambda one: one.time, default=None)
+
+
+def _key(current: CurrentCheck) -> tuple[object, ...]:
+    return current.identity, current.partition, current.data_source
+
+
+def _is_later_try(result: Result, failed: Result) -> bool:
+    another_batch = result.run and result.run == failed.run and result.batch != failed.batch
+    same_data = (result.suite, result.partition) == (failed.suite, failed.partition) and not another_batch
+    return same_data and _may_be_same(result.data_source, failed.data_source) and result.time > failed.time
+
+
+def _may_be_same(one: str | None, other: str | None) -> bool:
+    return one == other or None in (one, other)

@@ -22,7 +22,7 @@ _FORGIVEN_KEPT = 8
 
 
 class Exposed(NamedTuple):
-    """What was built from a gating failure that no longer reaches it: it was mended, or a job has changed."""
+    """What was built from a blocking failure that no longer reaches it: it was mended, or a job has changed."""
 
     places: Nodes
     checks: tuple[CurrentCheck, ...]
@@ -40,7 +40,7 @@ class Ancestry:
     """Those with a risk above 0: worst first, ties by id."""
     risks: Floats
     blockers: Nodes
-    """Those with a failing gating check, the dataset itself included: furthest upstream first."""
+    """Those with a blocking failure, the dataset itself included: furthest upstream first."""
     beyond: float
     """No ancestor that is further away has a larger risk."""
     own: float
@@ -77,6 +77,11 @@ class Spread:
         return trust.upstream_score(np.where(largest == _NOTHING, np.nan, largest))
 
     @cached_property
+    def failing(self) -> Flags:
+        """The datasets that lose points or block. A failed build blocks, and costs no point."""
+        return np.asarray((self.own < 100) | self.blocking)
+
+    @cached_property
     def blocked(self) -> Flags:
         if self.columns is None:
             return self._blocked_places
@@ -85,11 +90,11 @@ class Spread:
         return flags
 
     def is_blocked(self, node: int, read_by: int | None = None) -> bool:
-        return bool(self._blocked_places[self._within(node, read_by)].any())
+        return bool(self._blocked_places[self.within(node, read_by)].any())
 
     def exposed_to(self, node: int, read_by: int | None = None) -> list[int]:
         """The causes that no longer reach it, and whose bad data it still holds."""
-        return [cause for cause, one in self.exposed.items() if np.isin(self._within(node, read_by), one.places).any()]
+        return [cause for cause, one in self.exposed.items() if np.isin(self.within(node, read_by), one.places).any()]
 
     def scores_of(self, node: int, read_by: int | None) -> tuple[float, float]:
         """Its own score and its upstream score, as far as they bear on what another dataset reads of it."""
@@ -118,7 +123,7 @@ class Spread:
         if self.columns is None or ancestry.place_hops is None or cause not in self.faults:
             return [(node, WHOLE) for node in self.graph.path(cause, ancestry.hops)]
         hops = ancestry.place_hops
-        fault = min(self._reaching(cause, hops), key=lambda pair: (not pair[0].gating, pair[1]))[0]
+        fault = min(self._reaching(cause, hops), key=lambda pair: (not pair[0].blocks, pair[1]))[0]
         start = min((place for place in fault.places if hops[place] != UNREACHED), key=hops.__getitem__)
         places = self.columns.graph.path(start, hops)
         names = [self.columns.column(place) for place in places]
@@ -163,14 +168,14 @@ class Spread:
             if suffices and not self.faults and len(rings) > 1 and suffices(nearest := self._ancestry(hops, rings)):
                 return nearest
         whole = self._ancestry(hops, rings)
-        return self._by_column(whole, self._within(node, read_by)) if self.faults else whole
+        return self._by_column(whole, self.within(node, read_by)) if self.faults else whole
 
     def has_every_blocker(self, nearest: Ancestry) -> bool:
         return not self.blocked[nearest.found[0]] or len(nearest.blockers) == int(np.count_nonzero(self.blocking))
 
     def forgiving(self, nodes: Nodes) -> Self:
         """The spread if every check of these datasets passed, and always had."""
-        failing = nodes[(self.own[nodes] < 100) | np.isin(nodes, list(self.exposed))]
+        failing = nodes[self.failing[nodes] | np.isin(nodes, list(self.exposed))]
         if not len(failing):
             return self
         if (forgiven := self._forgiven.get(failing.tobytes())) is None:
@@ -198,7 +203,7 @@ class Spread:
             else replace(self, exposed=left)
         )
 
-    def _within(self, node: int, read_by: int | None) -> Nodes:
+    def within(self, node: int, read_by: int | None) -> Nodes:
         return np.array([node]) if self.columns is None else self.columns.within(node, read_by)
 
     def _reaching(self, cause: int, place_hops: Nodes) -> list[tuple[Fault, int]]:
@@ -209,16 +214,16 @@ class Spread:
         assert self.columns is not None
         place_hops, node = self.columns.graph.hops_to(read, self.max_hops), int(whole.found[0])
         risks, own, passing = dict(zip(whole.risky.tolist(), whole.risks.tolist(), strict=True)), whole.own, set()
-        for cause in self.faults.keys() & {node, *risks}:
+        for cause in self.faults.keys() & {node, *risks, *whole.blockers.tolist()}:
             reaching = self._reaching(cause, place_hops)
             # A cycle does not bring a dataset's own failure back to it.
             counted = [(fault, hops) for fault, hops in reaching if cause != node or not hops]
             risk = float(taint.risk([fault for fault, _ in counted], [self.decay**hops for _, hops in counted]))
             if cause == node:
-                own = 100 * (1 - risk)
+                own = own if np.isnan(own) else 100 * (1 - risk)
             else:
                 risks[cause] = risk
-            if not any(fault.gating for fault, _ in reaching):
+            if not any(fault.blocks for fault, _ in reaching):
                 passing.add(cause)
         risky = sorted((cause for cause in risks if risks[cause]), key=lambda cause: (-round(risks[cause], 12), cause))
         return replace(
@@ -251,7 +256,7 @@ class Spread:
     @cached_property
     def _blocked_places(self) -> Flags:
         starts = [node for node in np.flatnonzero(self.blocking).tolist() if node not in self.faults]
-        starts += [place for some in self.faults.values() for fault in some if fault.gating for place in fault.places]
+        starts += [place for some in self.faults.values() for fault in some if fault.blocks for place in fault.places]
         flags = (self.columns.graph if self.columns else self.graph).hops_from(starts, self.max_hops) != UNREACHED
         for one in self.exposed.values():
             flags[one.places] = True
@@ -287,7 +292,7 @@ class Spread:
         children, fan_in = self.graph.downstream[starts], np.diff(starts, append=len(parents))
 
         first = np.nan_to_num(trust.risk(self.own, 0, self.decay), nan=_NOTHING)
-        first[list(self.faults)] = 0
+        first[list(self.faults)] = np.minimum(first[list(self.faults)], 0)
         origin, second = np.arange(size), np.full(size, _NOTHING)
         own_risk = first[children]
         for _ in range(self.max_hops):

@@ -19,6 +19,8 @@ class Fault(NamedTuple):
 
     places: tuple[int, ...]
     gating: bool
+    """One of them takes the own score to 0."""
+    blocks: bool
     share: float
     """Of the weight of all its checks."""
     checks: tuple[CurrentCheck, ...]
@@ -34,8 +36,8 @@ def faults_of(columns: ColumnGraph, node: int, standing: Standing) -> tuple[Faul
     """None if every one of them taints the whole dataset."""
     alike = defaultdict(list)
     for current in standing.failing:
-        alike[columns.places_of(node, current.check), current.check.gating].append(current)
-    if all(places == (node,) for places, _ in alike):
+        alike[columns.places_of(node, current.check), current.check.gating, current.blocks].append(current)
+    if all(places == (node,) for places, *_ in alike):
         return ()
     total = standing.weight or 1
     return tuple(Fault(*key, sum(one.weight for one in some) / total, tuple(some)) for key, some in alike.items())

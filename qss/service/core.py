@@ -17,6 +17,7 @@ from qss.model.intake import Records
 from qss.model.outbox import Alerting
 from qss.scoring.circumstances import Circumstances
 from qss.service.convoy import Convoy
+from qss.service.exposure import Tracer
 from qss.service.snapshots import Snapshot, take_snapshot
 from qss.service.vicinity import Vicinity
 from qss.store import audit, incidents, policies
@@ -88,6 +89,8 @@ class Service:
             unreadable_results=snapshot.notes.unreadable,
             releases=[release for release in snapshot.notes.releases if release.stands(snapshot.now)],
             incident_on=cache(partial(incidents.open_on, db)),
+            assumed=snapshot.aftermath.assumed,
+            trace=cache(Tracer(db, snapshot.mesh).trace) if snapshot.knows_builds else None,
         )
 
     def audit(self, db: Connection, action: str, subject: str, detail: str = "", reason: str | None = None) -> None:

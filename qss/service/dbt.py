@@ -1,19 +1,20 @@
 """Store a dbt project's manifest, and place its results by it."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
+from functools import partial
 
 from sqlalchemy import Connection
 
-from qss.formats.context import Context
-from qss.formats.plain_results import read_result
-from qss.model.dbt import DataTest, Invocation, Manifest, Outcome, Project
+from qss.formats.dbt_results import as_result, place_invocation
+from qss.model.dbt import Invocation, Manifest, Project
 from qss.model.errors import InvalidInput
 from qss.model.intake import Effects
-from qss.model.records import Build, Check, Job, Result, Retirement
+from qss.model.records import FAILING, Check, Job, Result, Retirement
 from qss.scoring.dbt_targets import require_same_project, require_same_tables_tested, require_same_target
+from qss.scoring.evidence import current_evidence
 from qss.scoring.periods import INSTANT
 from qss.service.lineage import store_lineage
 from qss.store import dbt, lineage, results
@@ -32,7 +33,7 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
     effects = store_lineage(db, project.source, manifest.datasets, jobs, whole=True, changed_at=project.generated_at)
     effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
     if old:
-        project.tested_at = old.tested_at
+        project.tested_at, project.emptied, project.fresh_at = old.tested_at, old.emptied, old.fresh_at
         effects.incidental_results += _retire_tests(db, old, project, now)
     dbt.save(db, project)
     return effects
@@ -45,44 +46,19 @@ def store_invocation(db: Connection, invocation: Invocation) -> Effects:
     except InvalidInput as error:
         if invocation.outcomes:
             raise
+        if any(step.failed for step in invocation.built.values()):
+            return Effects(errors=[f"its failed builds were left out: {error}"])
         return Effects(notices=[f"its build times were left out: {error}"] * bool(invocation.built))
-    tables = {id_: project.tables[id_] for id_ in invocation.built.keys() & project.tables.keys()}
-    run, kinds = invocation.id or str(invocation.time), project.build_kinds(invocation.full_refresh)
-    builds = [Build(name, run, *invocation.built[id_], kinds.get(id_, "copy")) for id_, name in tables.items()]
-    if not invocation.outcomes:
-        return Effects(touched=set(tables.values()), builds=builds)
     require_same_tables_tested(project, invocation.outcomes)
-    checks, unknown, unplaced = defaultdict(list), [], []
-    for outcome in invocation.outcomes:
-        if (test := project.tests.get(outcome.unique_id)) is None:
-            unknown.append(outcome.unique_id)
-        elif not test.datasets:
-            unplaced.append(outcome.unique_id)
-        for dataset in test.datasets if test else ():
-            checks[dataset].append(_judged(project.tests[outcome.unique_id], outcome))
-    if (
-        unknown
-        and invocation.time > project.generated_at
-        and (invocation.id != project.invocation or not invocation.id)
-    ):
-        raise InvalidInput(f"{unknown[0]} is not in the stored manifest of {project.source}; ingest its manifest.json")
+    before = project.tested_at, set(project.emptied), project.fresh_at
+    effects = place_invocation(project, invocation, partial(_inputs_of_models, db, project.source))
+    if (project.tested_at, project.emptied, project.fresh_at) != before:
+        dbt.save(db, project)
+    return effects
 
-    project.tested_at = max(invocation.time, project.tested_at or invocation.time)
-    dbt.save(db, project)
-    # Partial, since nothing shows whether all tests were selected.
-    said = {
-        "suite": project.source,
-        "time": invocation.time,
-        "partial": True,
-        "empty_batch": invocation.on_empty_tables,
-    }
-    left_out = ((unknown, "are not in the project's newest manifest"), (unplaced, "read no table"))
-    return Effects(
-        touched=set(project.tables.values()),
-        builds=builds,
-        incidental_results=[_result(name, some, said, invocation.received_at) for name, some in checks.items()],
-        notices=[f"left out: tests that {why} ({len(ids):,}), such as {ids[0]}" for ids, why in left_out if ids],
-    )
+
+def _inputs_of_models(db: Connection, source: str) -> dict[str, list[str]]:
+    return {output: job.inputs for job in lineage.jobs_of(db, source).values() for output in job.outputs}
 
 
 def _with_earlier_maps(db: Connection, manifest: Manifest, old: Project) -> list[Job]:
@@ -104,7 +80,7 @@ def _project_of(db: Connection, invocation: Invocation) -> Project:
     def fit(project: Project) -> tuple[bool, int]:
         same_invocation = invocation.id is not None and invocation.id == project.invocation
         tests = sum(outcome.unique_id in project.tests for outcome in invocation.outcomes)
-        return same_invocation, tests if invocation.outcomes else len(invocation.built.keys() & project.tables.keys())
+        return same_invocation, tests + len(invocation.built.keys() & project.tables.keys())
 
     fits = [(fit(project), project) for project in dbt.projects(db, invocation.source)]
     best = [project for how, project in fits if any(how) and how == max(how for how, _ in fits)]
@@ -116,7 +92,10 @@ def _project_of(db: Connection, invocation: Invocation) -> Project:
 
 
 def _retire_tests(db: Connection, old: Project, new: Project, now: datetime) -> list[Result]:
-    """A result that lists the remaining tests as skipped drops the others, and leaves these as they stand."""
+    """A result that lists the remaining tests as skipped drops the others, and leaves these as they stand.
+
+    A test that was edited or renamed has a new name, and inherits the failure until it has run.
+    """
     if old.tested_at is None:
         return []
     before, after = _checks_by_dataset(old), _checks_by_dataset(new)
@@ -125,8 +104,30 @@ def _retire_tests(db: Connection, old: Project, new: Project, now: datetime) -> 
     if emptied := [name for name in shrunk if name in tested and not after[name]]:
         results.add_retirements(db, [Retirement(name, now, new.source) for name in emptied])
         next_revision(db, structure=True)
-    said = {"suite": new.source, "time": max(new.generated_at, old.tested_at + INSTANT)}
-    return [_result(name, [*after[name].values()], said, now) for name in shrunk if name in tested and after[name]]
+    listings, evidence = [], results.needed_for(db, shrunk)
+    for name in (name for name in shrunk if name in tested and after[name]):
+        new_tests = [check for key, check in after[name].items() if key not in before[name]]
+        current = current_evidence(evidence.get(name, []), (), timedelta()).reports if new_tests else []
+        for source, heirs in _inherited(current, new.source, after[name], new_tests).items():
+            said = {"suite": new.source, "time": old.tested_at + INSTANT, "data_source": source}
+            listings.append(as_result(name, [*(after[name] | heirs).values()], said, now))
+        said = {"suite": new.source, "time": max(new.generated_at, old.tested_at + 2 * INSTANT)}
+        listings.append(as_result(name, [*after[name].values()], said, now))
+    return listings
+
+
+def _inherited(
+    current: list[tuple[Check, Result]], suite: str, kept: Collection[object], new_tests: list[Check]
+) -> dict[str | None, dict[object, Check]]:
+    """By target: the failures of tests that are gone, under the names of the new tests that are most like them."""
+    heirs: dict[str | None, dict[object, Check]] = defaultdict(dict)
+    for failed, result in current:
+        if result.suite == suite and failed.status in FAILING and failed[:2] not in kept:
+            likeness = [((one.columns == failed.columns) * 2 + (one.type == failed.type), one) for one in new_tests]
+            best = max(score for score, _ in likeness)
+            for one in (one for score, one in likeness if score == best > 0):
+                heirs[result.data_source][one[:2]] = failed._replace(name=one.name, columns=one.columns, type=one.type)
+    return heirs
 
 
 def _checks_by_dataset(project: Project) -> defaultdict[str, dict[object, Check]]:
@@ -135,19 +136,3 @@ def _checks_by_dataset(project: Project) -> defaultdict[str, dict[object, Check]
         for dataset in test.datasets if test.declared else ():
             checks[dataset][test.check[:2]] = test.check
     return checks
-
-
-def _judged(test: DataTest, outcome: Outcome) -> Check:
-    counted = test.counts_rows and outcome.status in ("passed", "failed") and (outcome.failures or 0) >= 0
-    check = test.check._replace(
-        status=outcome.status,
-        rows_failed=outcome.failures if counted else None,
-        loaded_at=outcome.loaded_at.timestamp() if outcome.loaded_at else None,
-    )
-    # Past `warn_if` but short of `error_if`, its author does not want it to stop anything.
-    under_threshold = outcome.only_warns and check.severity == "critical"
-    return check._replace(severity="warning", gating=False) if under_threshold else check
-
-
-def _result(dataset: str, checks: list[Check], said: dict[str, Any], now: datetime) -> Result:
-    return read_result({**said, "dataset": dataset, "checks": [check._asdict() for check in checks]}, "", Context(now))

@@ -8,10 +8,11 @@ from qss.model.reports import Diagnosis, Finding
 from qss.model.requests import Request
 from qss.model.words import count
 from qss.notify.routes import all_routes, routes_of
-from qss.scoring.diagnosis import at_most, diagnose, share_without_lineage
+from qss.scoring.diagnosis import at_most, auto_block_is_off, diagnose, share_without_lineage
 from qss.scoring.mesh import Mesh
 from qss.service.atlas_admin import atlas_findings
 from qss.service.core import Service
+from qss.service.snapshots import build_snapshot
 from qss.store import outbox, unread
 
 UNREAD_WINDOW = timedelta(days=7)
@@ -20,6 +21,8 @@ UNREAD_WINDOW = timedelta(days=7)
 def doctor(service: Service, _: Request) -> Diagnosis:
     with service.reading() as (db, snapshot):
         mesh, of_mesh = snapshot.mesh, list(diagnose(snapshot.mesh, partial(snapshot.is_used, db)))
+        if (with_it := mesh.policy.with_auto_block_default(True)) is not mesh.policy:
+            of_mesh.append(auto_block_is_off(mesh, build_snapshot(db, with_it, snapshot.now).mesh))
     findings = at_most(
         [*atlas_findings(service), *_message_findings(service), *_route_findings(service, mesh), *of_mesh]
     )

@@ -1,6 +1,7 @@
 """OpenLineage's own routes, so that a producer needs only the server's address."""
 
 from functools import partial
+from itertools import islice
 
 from qss.formats import syntax
 from qss.formats.context import Context
@@ -20,6 +21,8 @@ def post_event(service: Service, body: Content) -> EventReport:
     records = read_event(event, "", Context(service.clock()))
     if refusal := service.shared.events.join(service.caller, records, partial(store_each, service)):
         raise refusal
+    if records.errors:
+        raise InvalidInput(f"{records.errors[0]}; the rest of the event was stored")
     return EventReport()
 
 
@@ -40,7 +43,9 @@ def post_batch(service: Service, body: Content) -> BatchReport:
 
 
 def _document(body: Content) -> object:
-    documents = list(syntax.json_documents(syntax.decode(syntax.unpacked(body.content))))
+    documents = list(islice(syntax.parse_json(syntax.decode(syntax.unpacked(body.content))), 2))
+    if documents and documents[0].error:
+        raise documents[0].error
     if len(documents) != 1:
         raise InvalidInput("the body must be one JSON document")
-    return documents[0][1]
+    return documents[0].document

@@ -3,16 +3,16 @@
 A table changes with its next build, and a view at once. So all this runs before the new builds are stored.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
 from qss.model.former import FormerFeed, lost_feeds
 from qss.model.records import Job
-from qss.model.runs import Flows, Run
-from qss.scoring.periods import INSTANT
-from qss.scoring.sightings import jobs_of
+from qss.model.runs import Run, Write
+from qss.scoring.periods import ALWAYS_RUNNING, INSTANT
+from qss.scoring.writes import job_of
 from qss.store import builds, former, results
 from qss.store.database import next_revision
 
@@ -26,29 +26,27 @@ def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now:
     newest = builds.newest(db, [*{name for old, _ in changes for name in old.outputs}])
     for old, new in changes:
         for name in old.outputs:
-            is_table = name in newest and newest[name].kind != "live"
+            is_table = name in newest and newest[name].kind not in ALWAYS_RUNNING
             until = newest[name].finished_at if is_table else (new and new.changed_at) or now
             yield from lost_feeds(old, new, name, until)
 
 
-def lost_by_runs(db: Connection, job: str, stood: list[Flows], arrived: list[Run]) -> Iterator[FormerFeed]:
+def lost_by_runs(
+    db: Connection, job: str, seen: Mapping[str, list[Write]], standing: Mapping[str, list[Write]], arrived: list[Run]
+) -> Iterator[FormerFeed]:
     """Among a job's complete runs, in whatever order they came: a failed run has built nothing from what it read."""
-    complete = [flows for flows in stood if flows.replaces]
-    complete += [Flows(run.flows(), run.column_maps(), True, run.time) for run in arrived if run.replaces_at]
-    if len(complete) < 2:
-        return
-    newest = max(complete, key=lambda flows: flows.time)
-    if not (different := [flows for flows in complete if flows.time < newest.time and flows[:2] != newest[:2]]):
-        return
-    began = min((run.started_at or run.time for run in arrived if run.time == newest.time), default=newest.time)
-    known = [*builds.newest(db, [*{name for flows in different for name in flows.inputs}]).values()]
-    known += [build for run in arrived for build in run.builds()]
-    tables = {one.dataset for one in known} - {one.dataset for one in known if one.kind == "live"}
-    standing = jobs_of(job, [newest])
-    for flows in different:
-        for key, old in jobs_of(job, [flows]).items():
-            (output,) = old.outputs
-            yield from lost_feeds(old, standing.get(key), output, flows.time if output in tables else began - INSTANT)
+    for output, writes in seen.items():
+        complete = [one for one in standing[output] if one.replaces_at]
+        same = [(one.inputs, one.columns) for one in complete]
+        if replaced := [one for one in writes if one.replaces_at and (one.inputs, one.columns) not in same]:
+            known = [*builds.newest(db, [output]).values()]
+            known += [build for run in arrived for build in run.builds() if build.dataset == output]
+            is_table = bool(known) and all(build.kind not in ALWAYS_RUNNING for build in known)
+            newer = [run for run in arrived if not complete or any(one.run == run.id for one in complete)]
+            began = min([run.started_at or run.time for run in newer] or [one.time for one in complete])
+            for one in replaced:
+                until = one.time if is_table else began - INSTANT
+                yield from lost_feeds(job_of(job, output, [one]), job_of(job, output, complete), output, until)
 
 
 def remember(db: Connection, feeds: Iterable[FormerFeed]) -> None:

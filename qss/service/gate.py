@@ -4,8 +4,8 @@ import logging
 
 from qss.model.documents import GateAnswer, Reason
 from qss.model.errors import NotFound, Unavailable
-from qss.model.requests import GateQuestion
-from qss.scoring.gate import decide
+from qss.model.requests import GateQuestion, GateRequest
+from qss.scoring.gate import by_job, combined, decide
 from qss.service.core import Service
 from qss.service.holds import hold_from, is_same, key_of, record
 from qss.store import holds
@@ -14,29 +14,30 @@ from qss.store.database import revisions
 log = logging.getLogger(__name__)
 
 
-def gate(service: Service, question: GateQuestion) -> GateAnswer:
-    outage = _pull(service, question) if question.pull else None
+def gate(service: Service, request: GateRequest) -> GateAnswer:
+    questions = request.questions()
+    outage = _pull(service, questions) if request.pull else None
     with service.reading() as (db, snapshot):
-        mesh = snapshot.mesh
+        mesh, circumstances = snapshot.mesh, service.circumstances(db, snapshot)
         try:
-            answer = decide(mesh, question, service.circumstances(db, snapshot))
+            answers = [(question, decide(mesh, question, circumstances)) for question in by_job(mesh, questions)]
         except NotFound as error:
             raise outage or error from None  # Atlas may well know the name
-        key = key_of(mesh, question)
-        recorded = holds.open_hold(db, key)
+        outcomes = {key_of(mesh, asked): hold_from(mesh, asked, said, snapshot.now) for asked, said in answers}
+        changes = {key: hold for key, hold in outcomes.items() if not is_same(holds.open_hold(db, key), hold)}
+    answer = combined([said for _, said in answers])
     if outage:
         # What the store already knows can hold, whatever the caller does on errors. It cannot allow.
         if answer.decision == "allow":
             raise outage
         answer.warnings.insert(0, Reason(code="unreachable", message=f"Atlas was not read: {outage}."))
 
-    hold = hold_from(mesh, question, answer, snapshot.now)
-    if not is_same(recorded, hold):  # the usual answer writes nothing, and so waits for nobody
+    if changes:  # the usual answer writes nothing, and so waits for nobody
         try:
             with service.store.write(patience=3) as db:
                 # A result that has come meanwhile may uphold it. The next scoring run will know.
-                if hold or revisions(db).revision == snapshot.revisions.revision:
-                    record(db, mesh, {key: hold}, snapshot.now)
+                is_current = revisions(db).revision == snapshot.revisions.revision
+                record(db, mesh, {key: hold for key, hold in changes.items() if hold or is_current}, snapshot.now)
             service.on_change()
         except Unavailable as error:
             # A full disk or a long ingest must not turn a known hold into an outage, which a caller may allow.
@@ -44,11 +45,12 @@ def gate(service: Service, question: GateQuestion) -> GateAnswer:
     return answer
 
 
-def _pull(service: Service, question: GateQuestion) -> Unavailable | None:
+def _pull(service: Service, questions: list[GateQuestion]) -> Unavailable | None:
     from qss.service.pull_for_gate import pull_for_gate
 
     try:
-        pull_for_gate(service, question)
+        for question in questions:
+            pull_for_gate(service, question)
     except Unavailable as error:
         return error
     return None

@@ -86,9 +86,9 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
     rows = []
     for incident, node in zip(wanted, nodes, strict=True):
         standing = None if node is None or incident.cleared_at else mesh.standings[node]
-        clearing = incident.clearing_since and not (node is not None and mesh.spread.own[node] < 100)
+        clearing = incident.clearing_since and not (node is not None and mesh.spread.failing[node])
         state = "acknowledged" if incident.acknowledged_by else "open"
-        if node in mesh.exposed and not mesh.spread.own[node] < 100:
+        if node in mesh.exposed and not mesh.spread.failing[node]:
             state = "recovering"
         elif clearing:
             state = "recovering" if incident.recovering else "clearing"

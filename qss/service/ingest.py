@@ -35,7 +35,9 @@ Key = TypeVar("Key")
 def ingest(service: Service, upload: Upload) -> IngestReport:
     records = read_upload(service, upload)
     with naming(upload):
-        return store(service, records, upload.score)
+        report = store(service, records, upload.score)
+    report.errors = [f"{upload.filename}: {error}" for error in report.errors]
+    return report
 
 
 def post_results(service: Service, upload: Upload) -> IngestReport:
@@ -43,7 +45,10 @@ def post_results(service: Service, upload: Upload) -> IngestReport:
     with naming(upload):
         if not records.holds_only("results"):
             raise InvalidInput("this holds more than results, so it goes to /ingest")
-        return store(service, records, upload.score)
+        report = store(service, records, upload.score)
+        if records.errors:  # the sender may look at nothing but the status
+            raise InvalidInput(f"{records.errors[0]}; what could be read was stored")
+    return report
 
 
 def store(service: Service, records: Records, then_score: bool = True) -> IngestReport:
@@ -59,7 +64,7 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         changed = revisions(db) != before
     if changed and then_score:
         service.on_change()
-    report.edges, report.errors = effects.new_edges, records.errors + report.errors
+    report.edges, report.errors = effects.new_edges, records.errors + effects.errors + report.errors
     report.notices = list(dict.fromkeys(report.notices + effects.notices))[:MAX_NOTICES]
     return report
 

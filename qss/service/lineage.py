@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from qss.model.intake import Effects
 from qss.model.records import Build, Dataset, Edge, Job
 from qss.service.former import lost_by_jobs, remember
-from qss.store import builds, lineage, results
+from qss.store import builds, lineage, policies, results
 from qss.store.database import next_revision
 
 PLAIN = "plain"
@@ -77,9 +77,14 @@ def store_edges(db: Connection, edges: list[Edge], name: str | None) -> Effects:
 
 
 def store_builds(db: Connection, arrivals: list[Build]) -> None:
-    """They bear on answers only while some failure is unsettled. Otherwise no process need hear of them."""
+    """Most builds bear on no answer, and then no process need hear of them."""
     if arrivals:
-        matters = results.any_unsettled(db)
+        matters = (
+            any(build.kind == "failed" for build in arrivals)
+            or results.any_unsettled(db)
+            or policies.current(db).expects_builds
+            or builds.any_still_failed(db)
+        )
         builds.save(db, arrivals, next_revision(db, structure=False) if matters else 0)
 
 

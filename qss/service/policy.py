@@ -33,7 +33,7 @@ HIDDEN = "(hidden)"
 def check_policy(service: Service, request: PolicyFiles) -> PolicyReport:
     update = read_policy(request.files)
     with service.reading() as (db, snapshot):
-        return _try(db, snapshot, _merged(service, update, snapshot.mesh.policy), request)
+        return _try(db, snapshot, _merged(service, db, update, snapshot.mesh.policy), request)
 
 
 def apply_policy(service: Service, request: PolicyFiles) -> PolicyReport:
@@ -41,7 +41,7 @@ def apply_policy(service: Service, request: PolicyFiles) -> PolicyReport:
     with service.store.write() as db:
         # Merged again under the lock: another team may have applied its own section meanwhile.
         before = policies.current(db)
-        after = _merged(service, read_policy(request.files), before)
+        after = _merged(service, db, read_policy(request.files), before)
         _refuse(conflicts(after), request)
         if changes := _changes(before, after):
             policies.add(db, after, changes, service.clock())
@@ -74,9 +74,9 @@ def policy_history(service: Service, query: Paged) -> PolicyPage:
     return PolicyPage.of(versions, total, query.offset)
 
 
-def _merged(service: Service, update: PolicyUpdate, stored: Policy) -> Policy:
+def _merged(service: Service, db: Connection, update: PolicyUpdate, stored: Policy) -> Policy:
     check_policy_update(service.caller, update, stored)
-    policy = update.applied_to(stored)
+    policy = policies.in_this_store(db, update.applied_to(stored))
     for route in _new_routes(stored, policy):
         from qss.notify.vetting import vet
 

@@ -8,6 +8,7 @@ from graphlib import CycleError
 from sqlalchemy import Connection
 
 from qss.model.decisions import Incident
+from qss.model.records import BuildKind
 from qss.model.stewardship import Rebuild, Recovery, RecoveryQuery
 from qss.scoring.exposure import Trace, rebuild_order
 from qss.scoring.incidents import node_of
@@ -21,6 +22,10 @@ from qss.store import incidents, results
 
 LATE_BUILDS = timedelta(days=1)
 """How long after a failure has cleared the news of a build can still show that something was exposed to it."""
+_REMEDIES: dict[BuildKind | None, str] = {
+    "snapshot": "it cannot be refreshed: correct its rows, then `qss close {incident}`",
+    "stream": "a stream keeps its rows: correct or replay them, then `qss close {incident}`",
+}
 
 
 def recovery(service: Service, query: RecoveryQuery) -> Recovery:
@@ -73,8 +78,9 @@ def _rebuilds(mesh: Mesh, traces: dict[int, Trace], incident: Incident) -> list[
         steps = rebuild_order(waits_for, exposed | rebuilt.keys())
     except CycleError:  # two causes on one cycle each see it from their own side; the root's side decides
         return _rebuilds(mesh, dict([next(iter(traces.items()))]), incident)
-    unmended = {cause for cause in traces if mesh.spread.own[cause] < 100} - exposed
+    unmended = {cause for cause in traces if mesh.spread.failing[cause]} - exposed
     still_to_do = rebuild_order(waits_for, exposed | (unmended & {n for some in waits_for.values() for n in some}))
+    kept_by = {node: kind for trace in traces.values() for node in trace.exposed if (kind := trace.kept_by(node))}
     return [
         Rebuild(
             step=steps[node],
@@ -83,7 +89,8 @@ def _rebuilds(mesh: Mesh, traces: dict[int, Trace], incident: Incident) -> list[
             owners=mesh.owners(node),
             state="rebuilt" if node in rebuilt else "ready" if still_to_do[node] == 1 else "waiting",
             rebuilt_at=rebuilt.get(node),
-            full_refresh=any(trace.needs_full_refresh(node) for trace in traces.values()),
+            full_refresh=kept_by.get(node) == "increment",
+            remedy=_REMEDIES.get(kept_by.get(node), "").format(incident=incident.id) or None,
         )
         for node in sorted(steps, key=lambda node: (steps[node], node))
     ]

@@ -1,24 +1,27 @@
 """Merge OpenLineage events with those that came before, and store the lineage that follows."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import reduce
 
 from sqlalchemy import Connection
 
 from qss.formats.context import Context
-from qss.formats.openlineage_checks import tested_by
-from qss.formats.plain_results import read_result
+from qss.formats.openlineage_checks import as_result, tested_by
 from qss.model.errors import TooLarge
 from qss.model.intake import Effects
 from qss.model.limits import MAX_EDGES_OF_A_RUN
 from qss.model.records import Job
-from qss.model.runs import SOURCE, Facts, Run, newest_facts
-from qss.scoring.sightings import dataset_of, jobs_of, life_facts, rename_job
+from qss.model.runs import SOURCE, Facts, Run, Write, newest_facts
+from qss.scoring.sightings import dataset_of, life_facts, rename_job
+from qss.scoring.writes import job_of, standing, worth_keeping
 from qss.service.former import lost_by_runs, remember
 from qss.service.lineage import store_lineage
 from qss.store import runs
+
+_EVERY_OUTPUT = ""
+"""Under this, a job's own events are kept. Unlike a run, such an event speaks for all of the job's outputs."""
 
 
 def store_events(db: Connection, parts: list[Run], sightings: list[tuple[str, Facts]], now: datetime) -> Effects:
@@ -41,7 +44,7 @@ def store_events(db: Connection, parts: list[Run], sightings: list[tuple[str, Fa
         effects.builds += run.builds()
         tests = (test | {"dataset": name} for test in run.tests for name in tested_by(run))
         effects.renames += [(old, new, run.completed_at) for old, new in run.renames if run.completed_at]
-        effects.incidental_results += [read_result(test, "", Context(now)) for test in tests]
+        effects.incidental_results += [as_result(test, "", Context(now)) for test in tests]
     return effects
 
 
@@ -59,15 +62,31 @@ def _merged_with_stored(db: Connection, job: str, parts: list[Run]) -> list[Run]
 
 def _save_runs(db: Connection, job: str, changed: list[Run]) -> list[Job]:
     """Returns the job's edges as far as they differ from before."""
-    if not any(run.outputs for run in changed):
-        runs.save(db, changed)
-        return []
-    stood = runs.standing_flows(db, job)
-    remember(db, lost_by_runs(db, job, stood, changed))
     runs.save(db, changed)
-    before, after = jobs_of(job, stood), jobs_of(job, runs.standing_flows(db, job))
-    ended = [Job(SOURCE, key, [], []) for key in before.keys() - after.keys()]
-    return ended + [one for key, one in after.items() if one != before.get(key)]
+    arrived = defaultdict(list)
+    for run in changed:
+        for output, write in run.writes().items():
+            arrived[output].append(write)
+            if run.started_at is None and write.replaces_at:
+                arrived[_EVERY_OUTPUT].append(write._replace(inputs=[], columns=None))
+    if not arrived:
+        return []
+    stored = runs.writes_of(db, job, None if _EVERY_OUTPUT in arrived else [*arrived, _EVERY_OUTPUT])
+    ids, every = {run.id for run in changed}, {}
+    for output in stored.keys() | arrived.keys():
+        every[output] = [*(one for one in stored.get(output, ()) if one.run not in ids), *arrived.get(output, ())]
+    runs.save_writes(db, job, {output: worth_keeping(every[output]) for output in arrived})
+
+    before, after = _standing_by_output(stored), _standing_by_output(every)
+    seen = {output: [*before.get(output, ()), *arrived.get(output, ())] for output in after}
+    remember(db, lost_by_runs(db, job, seen, after, changed))
+    jobs = ((job_of(job, output, before.get(output, ())), job_of(job, output, now)) for output, now in after.items())
+    return [new for old, new in jobs if new != old]
+
+
+def _standing_by_output(writes: Mapping[str, list[Write]]) -> dict[str, list[Write]]:
+    declared_at = max((one.time for one in writes.get(_EVERY_OUTPUT, ())), default=None)
+    return {output: standing(some, declared_at) for output, some in writes.items() if output != _EVERY_OUTPUT}
 
 
 def _save_facts(db: Connection, sightings: Iterable[tuple[str, Facts]]) -> dict[str, Facts]:

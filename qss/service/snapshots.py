@@ -1,7 +1,7 @@
 """Build the mesh from the store, or bring an earlier one up to date by reading only what has changed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -11,13 +11,13 @@ from sqlalchemy import Connection
 from qss.model.decisions import Decision
 from qss.model.entities import Unreadable
 from qss.model.policy import CheckRule, Policy
-from qss.model.records import Retirement
+from qss.model.records import LastBuilds, Result, Retirement
 from qss.scoring.catalog import Catalog
 from qss.scoring.lineage import build_lineage
 from qss.scoring.mesh import Mesh, Structure
-from qss.scoring.quality import Assessment, Standing, assess, can_fault_a_pass, spotless_standing
+from qss.scoring.quality import Assessment, Record, Standing, assess, can_fault_a_pass, expects_build, spotless_standing
 from qss.service.exposure import Aftermath
-from qss.store import atlas, contracts, decisions, former, lineage, policies, results, unread
+from qss.store import atlas, builds, contracts, decisions, first_passes, former, lineage, policies, results, unread
 from qss.store.bulk import chunks
 from qss.store.database import Revisions, revisions
 from qss.store.lineage_cache import LineageCache
@@ -72,6 +72,7 @@ def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None, cache
         before, after = history.overrides, _overrides(db, mesh.catalog, now)
         outdated |= {node for node in before.keys() | after.keys() if before.get(node) != after.get(node)}
         history = history._replace(overrides=after)
+        outdated |= _judged_by_new_builds(db, mesh, earlier.revisions.revision)
     if nodes := sorted(outdated):
         assessments = _assess(db, mesh.structure, history, nodes, now)
         changes = {node: found.standing for node, found in zip(nodes, assessments, strict=True)}
@@ -104,6 +105,18 @@ def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: Lineage
     return Snapshot(mesh.with_exposed(aftermath.exposed), history, _notes(db, now), now, current, aftermath)
 
 
+def _judged_by_new_builds(db: Connection, mesh: Mesh, since: int) -> set[int]:
+    """The datasets whose standing a build since that revision may have changed."""
+    names, catalog = builds.names_built_since(db, since), mesh.catalog
+    failed = {build.dataset for build in builds.still_failed(db, names)}
+    return {
+        node
+        for name in names
+        if (node := catalog.node_of.get(name)) is not None
+        and (name in failed or mesh.standings[node].has_failed_build or expects_build(catalog[node], mesh.rules(node)))
+    }
+
+
 def _can_build_on(earlier: Snapshot, current: Revisions, now: datetime) -> bool:
     same_structure = current.structure_key == earlier.revisions.structure_key
     return same_structure and current.revision >= earlier.revisions.revision and now >= earlier.now
@@ -124,7 +137,8 @@ def _overrides(db: Connection, catalog: Catalog, now: datetime) -> dict[int, lis
 
 def _all_standings(db: Connection, structure: Structure, history: History, now: datetime) -> list[Standing]:
     catalog, spotless_at = structure.catalog, results.spotless_at(db)
-    decided_on = history.retirements.keys() | history.overrides.keys()
+    failed = (catalog.node_of.get(build.dataset) for build in builds.still_failed(db))
+    special = {*history.retirements, *history.overrides, *failed}
     standings, doubtful = [Standing()] * len(catalog), []
     for domain, nodes in catalog.members.items():
         rules = structure.policy.rules(domain)
@@ -132,10 +146,11 @@ def _all_standings(db: Connection, structure: Structure, history: History, now: 
         for node in nodes.tolist():
             entry = catalog.entries[node]
             times = [spotless_at[name] for name in entry.names if name in spotless_at]
-            simple = passes_stand and len(times) == 1 and node not in decided_on
+            is_special = node in special or expects_build(entry, rules)
+            simple = passes_stand and len(times) == 1 and not is_special
             if simple and times[0] and (standing := spotless_standing(entry, rules, times[0], now)):
                 standings[node] = standing
-            elif times or node in decided_on:
+            elif times or is_special:
                 doubtful.append(node)
     for node, found in zip(doubtful, _assess(db, structure, history, doubtful, now), strict=True):
         standings[node] = found.standing
@@ -145,10 +160,36 @@ def _all_standings(db: Connection, structure: Structure, history: History, now: 
 def _assess(
     db: Connection, structure: Structure, history: History, nodes: Sequence[int], now: datetime
 ) -> Iterator[Assessment]:
-    catalog = structure.catalog
+    catalog, policy = structure.catalog, structure.policy
     for some in chunks(nodes):  # so that only a few datasets' checks are in memory at a time
-        needed = results.needed_for(db, [name for node in some for name in catalog[node].names])
+        names = [name for node in some for name in catalog[node].names]
+        needed, last_builds = results.needed_for(db, names), _last_builds(db, structure, some)
+        passes = first_passes.of(db, [name for name in names if _asks_for_first_passes(name, catalog, needed)])
         for node in some:
-            evidence = [result for name in catalog[node].names for result in needed.get(name, ())]
-            retirements, overrides = history.retirements.get(node, ()), history.overrides.get(node, ())
-            yield assess(catalog, node, evidence, retirements, overrides, structure.policy, now)
+            record = Record(
+                [result for name in catalog[node].names for result in needed.get(name, ())],
+                history.retirements.get(node, ()),
+                history.overrides.get(node, ()),
+                [passes[name] for name in catalog[node].names if name in passes],
+                last_builds.get(node, LastBuilds()),
+                has_inputs=policy.expects_builds and len(structure.lineage.graph.parents(node)) > 0,
+            )
+            yield assess(catalog, node, record, policy, now)
+
+
+def _asks_for_first_passes(name: str, catalog: Catalog, needed: Mapping[str, list[Result]]) -> bool:
+    evidence = (result for one in catalog[catalog.node_of[name]].names for result in needed.get(one, ()))
+    return any(check.auto_block == "once_passed" for result in evidence for check in result.checks)
+
+
+def _last_builds(db: Connection, structure: Structure, nodes: Sequence[int]) -> dict[int, LastBuilds]:
+    """Of those datasets whose standing depends on them."""
+    catalog, failed = structure.catalog, defaultdict(list)
+    for build in builds.still_failed(db, [name for node in nodes for name in catalog[node].names]):
+        failed[catalog.node_of[build.dataset]].append(build)
+    wanted = [n for n in nodes if n in failed or expects_build(catalog[n], structure.policy.rules(catalog[n].domain))]
+    newest = builds.newest(db, [name for node in wanted for name in catalog[node].names])
+    return {
+        node: LastBuilds.of([newest[name] for name in catalog[node].names if name in newest], failed[node])
+        for node in wanted
+    }

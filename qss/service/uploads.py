@@ -28,7 +28,6 @@ def read_upload(service: Service, upload: Upload) -> Records:
     )
     with naming(upload):
         records = recognise.read(upload.content, context)
-    records.errors = [f"{upload.filename}: {error}" for error in records.errors]
     named = sorted({result.dataset for result in records.results})
     if upload.dataset and named and upload.dataset not in named:
         records.notices.append(f"its results name their own dataset, {named[0]}; to change that, use --map NAME=ID")

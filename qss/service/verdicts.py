@@ -5,7 +5,7 @@ from qss.model.pipelines import ResultVerdict, VerdictQuery
 from qss.scoring.quality import judged
 from qss.scoring.reasons import Reasons
 from qss.service.core import Service
-from qss.store import decisions, results
+from qss.store import decisions, first_passes, results
 
 
 def verdict(service: Service, query: VerdictQuery) -> ResultVerdict:
@@ -14,7 +14,8 @@ def verdict(service: Service, query: VerdictQuery) -> ResultVerdict:
         result = results.by_id(db, query.result, mesh.catalog[node].names)
         if result is None:
             raise NotFound(f"{mesh.catalog[node].id} has no result with the id {query.result!r}")
-        checks = judged(mesh.catalog, node, result, snapshot.history.overrides.get(node, ()), mesh.policy, snapshot.now)
+        overrides, passes = snapshot.history.overrides.get(node, ()), first_passes.of(db, mesh.catalog[node].names)
+        checks = judged(mesh.catalog, node, result, overrides, [*passes.values()], mesh.policy, snapshot.now)
         blocking = [one for one in checks if one.blocking] if mesh.rules(node).enforce else []
         rejections = decisions.standing(db, "reject", snapshot.now)
         rejection = next((one for one in rejections if any(f.result == result.id for f in one.covers)), None)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
+from qss.model.paths import plain_path
 from qss.model.policy import Policy
 from qss.scoring.catalog import Catalog
 from qss.scoring.names import Respelling, stem
@@ -62,4 +63,5 @@ class Vicinity:
             self._joined[other].add(first)
 
     def _stems(self, names: Iterable[str]) -> set[str]:
-        return {stem(spelling) for name in names for spelling in {name, self._respell(name)}}
+        spellings = {spelling for name in names for spelling in (name, self._respell(name))}
+        return set(map(stem, spellings.union(map(plain_path, spellings))))

@@ -3,19 +3,35 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, func, select, tuple_
+from sqlalchemy import Connection, bindparam, exists, func, select, tuple_
 
 from qss.model.records import Build
 from qss.store.bulk import chunks, upsert
 from qss.store.tables import builds
 
+NO_BUILD = ("void", "failed")
+
 _NEWEST_REVISION = select(func.max(builds.c.revision))
-_NAMED = builds.c.dataset.in_(bindparam("names", expanding=True)) & (builds.c.kind != "void")
-_OF = select(*(builds.c[name] for name in Build._fields)).where(_NAMED)
+_NAMED = builds.c.dataset.in_(bindparam("names", expanding=True)) & builds.c.kind.not_in(NO_BUILD)
+_ALL = select(*(builds.c[name] for name in Build._fields))
+_OF = _ALL.where(_NAMED)
 _LAST_FINISHED = (
     select(builds.c.dataset, func.max(builds.c.finished_at)).where(_NAMED).group_by(builds.c.dataset).correlate(None)
 )
 _NEWEST = _OF.where(tuple_(builds.c.dataset, builds.c.finished_at).in_(_LAST_FINISHED))
+_NAMES_SINCE = select(builds.c.dataset).where(builds.c.revision > bindparam("since")).distinct()
+
+_later = builds.alias()
+HAS_ENDED = exists().where(
+    _later.c.dataset == builds.c.dataset,
+    _later.c.finished_at > builds.c.finished_at,
+    _later.c.kind != "void",
+    _later.c.data_source.is_not_distinct_from(builds.c.data_source),
+)
+"""Of a failed build: the same job has run since."""
+_STILL_FAILED = _ALL.where(builds.c.kind == "failed", ~HAS_ENDED)
+_ANY_STILL_FAILED = _STILL_FAILED.limit(1)
+_STILL_FAILED_OF = _STILL_FAILED.where(builds.c.dataset.in_(bindparam("names", expanding=True)))
 
 
 def save(db: Connection, some: Sequence[Build], revision: int) -> None:
@@ -39,3 +55,18 @@ def of(db: Connection, names: Sequence[str]) -> dict[str, list[Build]]:
         for row in db.execute(_OF, {"names": some}):
             by_name[row.dataset].append(Build(*row))
     return by_name
+
+
+def still_failed(db: Connection, names: Sequence[str] | None = None) -> list[Build]:
+    """The failed builds that no other has followed under the same name, on the same data source."""
+    if names is None:
+        return [Build(*row) for row in db.execute(_STILL_FAILED)]
+    return [Build(*row) for some in chunks(names) for row in db.execute(_STILL_FAILED_OF, {"names": some})]
+
+
+def names_built_since(db: Connection, revision: int) -> list[str]:
+    return list(db.scalars(_NAMES_SINCE, {"since": revision}))
+
+
+def any_still_failed(db: Connection) -> bool:
+    return db.execute(_ANY_STILL_FAILED).first() is not None

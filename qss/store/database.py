@@ -27,7 +27,7 @@ from sqlalchemy import (
 from qss.model.errors import InvalidInput, Unavailable
 from qss.store.tables import state
 
-SCHEMA_VERSION = "0007"
+SCHEMA_VERSION = "0008"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60
@@ -120,7 +120,10 @@ class Store:
                 with self._transaction(writing=True) as db:
                     if not self._sqlite:
                         db.execute(_MIGRATION_LOCK)
+                    is_new = _schema_version(db) is None
                     upgrade(db)
+                    if is_new:  # an upgrade must not begin to hold pipelines by itself
+                        db.execute(update(state).values(auto_block=True))
             self._migrated = True
 
     def close(self) -> None:

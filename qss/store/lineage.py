@@ -90,7 +90,7 @@ def remove_jobs(db: Connection, source: str, keys: Sequence[str]) -> None:
 
 
 def _dataset(row: Sequence[Any]) -> Dataset:
-    source, name, domain, owners, aliases, tags, *life, local_names = row
+    source, name, domain, owners, aliases, tags, *life, local_names, columns = row
     record = Dataset(source, name, domain, tuple(owners or ()), tuple(aliases or ()), tuple(tags or ()), *life)
-    record.local_names = tuple(local_names or ())
+    record.local_names, record.columns = tuple(local_names or ()), columns
     return record

@@ -8,19 +8,26 @@ from sqlalchemy import Connection, Text, cast, func, insert, select
 
 from qss.model.policy import Policy
 from qss.model.reports import PolicyVersion
-from qss.store.tables import policies
+from qss.store.tables import policies, state
 
 _NEWEST = select(cast(policies.c.policy, Text)).order_by(policies.c.version.desc()).limit(1)
+_CURRENT = select(_NEWEST.scalar_subquery(), state.c.auto_block)
 
 
 def current(db: Connection) -> Policy:
     """The same object for as long as it is unchanged."""
-    return _parsed(db.scalar(_NEWEST) or "{}")
+    text, auto_block = db.execute(_CURRENT).one()
+    return _parsed(text or "{}", auto_block)
+
+
+def in_this_store(db: Connection, policy: Policy) -> Policy:
+    """With `auto_block` off, if the policy does not set it and 0.1.0 made the store."""
+    return policy.with_auto_block_default(bool(db.scalar(select(state.c.auto_block))))
 
 
 @lru_cache(maxsize=1)
-def _parsed(text: str) -> Policy:
-    return Policy.model_validate(json.loads(text))
+def _parsed(text: str, auto_block: bool) -> Policy:
+    return Policy.model_validate(json.loads(text)).with_auto_block_default(auto_block)
 
 
 def add(db: Connection, policy: Policy, changes: list[str], now: datetime) -> None:

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, insert, select, update
 
 from qss.model.limits import MAX_PAGE
-from qss.model.records import Check, Result, Retirement
+from qss.model.records import FAILING, Check, Result, Retirement
 from qss.store.bulk import append, as_stored, chunks
 from qss.store.tables import result_names, results, retirements
 
@@ -20,6 +20,7 @@ Identity = tuple[str, str]
 
 _FIELDS = [field.name for field in fields(Result) if field.compare]  # the others tell only how it came
 _CHECKS = _FIELDS.index("checks")
+_ALSO_READS = Check._fields.index("also_reads")
 _SELECT = select(*(results.c[name] for name in _FIELDS))
 _PLAIN = [name for name in _FIELDS if name not in ("time", "received_at", "checks")]
 _as_they_are = attrgetter(*_PLAIN)
@@ -169,14 +170,17 @@ def since_unsettled_failure(db: Connection, names: Sequence[str], most: int = 20
     first = db.scalar(select(func.min(time)).where(results.c.dataset.in_(names), _IS_UNSETTLED))
     if first is None:
         return []
-    parts = (
-        own.where(time < first, ~results.c.unsettled).order_by(time.desc()).limit(10),
-        own.where(time >= first).order_by(time).limit(most),
-        own.where(time >= first).order_by(time.desc()).limit(most),
-    )
-    before, *since = ([_result(row) for row in db.execute(part)] for part in parts)
-    passes = (replace(one, checks=[check for check in one.checks if check.status == "passed"]) for one in before)
-    found = {one.id: one for one in (*passes, *since[0], *since[1])}
+    parts = (own.where(time >= first).order_by(order).limit(most) for order in (time, time.desc()))
+    since = [_result(row) for part in parts for row in db.execute(part)]
+    failed = {(one.suite, *check[:2]) for one in since for check in one.checks if check.status in FAILING}
+    passes = []
+    # Other checks of the dataset may have run many times since the failed ones last did.
+    for one in map(_result, db.execute(own.where(time < first).order_by(time.desc()).limit(most)).all()):
+        passes.append(replace(one, checks=[check for check in one.checks if check.status == "passed"]))
+        failed -= {(one.suite, *check[:2]) for check in one.checks if one.proves(check)}
+        if not failed and len(passes) >= 10:
+            break
+    found = {one.id: one for one in (*passes, *since)}
     return sorted(found.values(), key=lambda one: (one.time, one.id))
 
 
@@ -234,4 +238,6 @@ def _result(row: Sequence[Any]) -> Result:
 
 def _check(stored: list[Any]) -> Check:
     stored[1] = tuple(stored[1])
+    if len(stored) > _ALSO_READS:
+        stored[_ALSO_READS] = tuple(stored[_ALSO_READS])
     return Check(*stored)

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exis
 
 from qss.store import decisions as decision_store
 from qss.store import tables as t
+from qss.store.builds import HAS_ENDED, NO_BUILD
 from qss.store.results import first_unsettled
 
 BATCH = 10_000
@@ -63,21 +64,18 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
     yield t.incident_events, [~exists().where(t.incidents.c.id == t.incident_events.c.incident)]
 
     later = t.runs.alias()
-    replaced = exists().where(later.c.job == t.runs.c.job, later.c.replaces_at > t.runs.c.time)
     # A job's newest run may still be going, and its end need not repeat its inputs.
-    followed = exists().where(later.c.job == t.runs.c.job, later.c.time > t.runs.c.time)
-    says_nothing = t.runs.c.flows.is_(None) & t.runs.c.replaces_at.is_(None) & followed
-    yield t.runs, [t.runs.c.time < before, replaced | says_nothing]
+    yield t.runs, [t.runs.c.time < before, exists().where(later.c.job == t.runs.c.job, later.c.time > t.runs.c.time)]
 
     newer = t.builds.alias()
     first_failure = first_unsettled(db) or before
     rebuilt = exists().where(
         newer.c.dataset == t.builds.c.dataset,
-        newer.c.kind != "void",
+        newer.c.kind.not_in(NO_BUILD),
         newer.c.finished_at > t.builds.c.finished_at,
         newer.c.finished_at < min(before, first_failure),
     )
-    yield t.builds, [rebuilt]
+    yield t.builds, [rebuilt, (t.builds.c.kind != "failed") | HAS_ENDED]
 
     yield t.holds, [t.holds.c.released_at < before]
     yield t.scoring_jobs, [t.scoring_jobs.c.finished_at < before]

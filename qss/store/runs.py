@@ -1,26 +1,21 @@
 """OpenLineage runs, and what their events said of each name."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, bindparam, func, select
+from pydantic import ConfigDict, TypeAdapter
+from sqlalchemy import Connection, bindparam, select
 
-from qss.model.columns import packed, unpacked
-from qss.model.runs import LONG_AGO, Fact, Facts, Flows, Run
+from qss.model.runs import Fact, Facts, Run, Write
 from qss.store.bulk import chunks, upsert
-from qss.store.tables import runs, sightings
+from qss.store.tables import job_outputs, runs, sightings
+
+_WRITES = TypeAdapter(list[Write], config=ConfigDict(defer_build=True))
 
 # Built once: these run for every event.
 _OF_JOB = runs.c.job == bindparam("job")
 _RUNS = select(runs.c.run).where(_OF_JOB, runs.c.id.in_(bindparam("ids", expanding=True)))
-_REPLACED_AT = select(func.max(runs.c.replaces_at)).where(_OF_JOB).correlate(None).scalar_subquery()
-_STANDING = (
-    select(runs.c.flows, runs.c["columns"], func.max(runs.c.replaces_at), func.max(runs.c.time))
-    .where(_OF_JOB, runs.c.flows.is_not(None))
-    .where(runs.c.time >= func.coalesce(_REPLACED_AT, bindparam("since", LONG_AGO, type_=runs.c.time.type)))
-    .where(runs.c.replaces_at.is_(None) | (runs.c.replaces_at == _REPLACED_AT))
-    .group_by(runs.c.flows, runs.c["columns"])
-)
+_OUTPUTS = select(job_outputs.c.output, job_outputs.c.writes).where(job_outputs.c.job == bindparam("job"))
+_OUTPUTS_NAMED = _OUTPUTS.where(job_outputs.c.output.in_(bindparam("names", expanding=True)))
 _FACTS = select(sightings).where(sightings.c.name.in_(bindparam("names", expanding=True)))
 
 
@@ -29,32 +24,23 @@ def of_job(db: Connection, job: str, ids: Sequence[str]) -> dict[str, Run]:
     return {run.id: run for run in map(Run.model_validate, stored)}
 
 
-def standing_flows(db: Connection, job: str) -> list[Flows]:
-    """Of the job's newest complete run, and of the failed and unfinished ones since."""
-    return [
-        Flows(
-            json.loads(flows),
-            {name: unpacked(text) for name, text in json.loads(maps or "{}").items()},
-            bool(replaces),
-            time,
-        )
-        for flows, maps, replaces, time in db.execute(_STANDING, {"job": job})
-    ]
-
-
 def save(db: Connection, changed: Iterable[Run]) -> None:
     rows = [
-        {"job": run.job, "id": run.id, "time": run.time, "replaces_at": run.replaces_at}
-        | {"flows": json.dumps(flows) if (flows := run.flows()) else None}
-        | {
-            "columns": json.dumps({name: packed(maps) for name, maps in sorted(run.column_maps().items())})
-            if run.columns
-            else None
-        }
-        | {"run": run.model_dump(mode="json", exclude_defaults=True)}
+        {"job": run.job, "id": run.id, "time": run.time, "run": run.model_dump(mode="json", exclude_defaults=True)}
         for run in changed
     ]
     upsert(db, runs, rows)
+
+
+def writes_of(db: Connection, job: str, outputs: Sequence[str] | None) -> dict[str, list[Write]]:
+    """By output: of these, or of all that the job has."""
+    queries = [(_OUTPUTS, [])] if outputs is None else [(_OUTPUTS_NAMED, some) for some in chunks(outputs)]
+    rows = (row for query, names in queries for row in db.execute(query, {"job": job, "names": names}))
+    return {output: _WRITES.validate_python(writes) for output, writes in rows}
+
+
+def save_writes(db: Connection, job: str, by_output: Mapping[str, list[Write]]) -> None:
+    upsert(db, job_outputs, [{"job": job, "output": output, "writes": some} for output, some in by_output.items()])
 
 
 def facts_of(db: Connection, names: Sequence[str]) -> dict[str, Facts]:

@@ -47,6 +47,7 @@ state = Table(
     Column("structure_revision", BigInteger, nullable=False),
     Column("structure_key", Text, nullable=False, server_default=""),
     Column("writes", BigInteger, nullable=False, server_default="0"),
+    Column("auto_block", Boolean, nullable=False, server_default=false()),
 )
 
 # One row: the lease on scoring, and what the last run left.
@@ -110,6 +111,7 @@ datasets = Table(
     Column("written_at", UtcTime),
     Column("renamed_to", Text),
     Column("local_names", JSON(none_as_null=True)),
+    Column("columns", Text),
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Index("datasets_by_revision", "revision"),
     Index("datasets_by_drop", "dropped_at"),
@@ -136,8 +138,12 @@ builds = Table(
     Column("finished_at", UtcTime, nullable=False),
     Column("kind", Text, nullable=False),
     Column("renamed_from", Text),
+    Column("partitions", JSON(none_as_null=True)),
+    Column("data_source", Text),
     Column("revision", BigInteger, nullable=False),
     Index("builds_by_revision", "revision"),
+    Index("builds_by_kind", "kind", "dataset"),
+    Index("builds_by_time", "dataset", "finished_at"),
 )
 
 former_feeds = Table(
@@ -157,12 +163,17 @@ runs = Table(
     Column("job", Text, primary_key=True),
     Column("id", Text, primary_key=True),
     Column("time", UtcTime, nullable=False),
-    Column("replaces_at", UtcTime),
-    Column("flows", Text),  # JSON, as text so that the database can group equal ones
-    Column("columns", Text),
     Column("run", JSON, nullable=False),
     Index("runs_by_time", "job", "time"),
-    Index("runs_by_replacement", "job", "replaces_at"),
+)
+
+# The few runs whose word on the output's lineage may still count.
+job_outputs = Table(
+    "job_outputs",
+    metadata,
+    Column("job", Text, primary_key=True),
+    Column("output", Text, primary_key=True),
+    Column("writes", JSON, nullable=False),
 )
 
 sightings = Table("sightings", metadata, Column("name", Text, primary_key=True), Column("facts", JSON, nullable=False))
@@ -195,6 +206,8 @@ results = Table(
     Column("empty_batch", Boolean, nullable=False),
     Column("stage", Text),
     Column("run_by", Text),
+    Column("data_source", Text),
+    Column("sampled", Boolean, nullable=False, server_default=false()),
     # False once it can never be evidence again. Only a shortcut: scores are the same with every row read.
     Column("needed", Boolean, nullable=False),
     # True until Atlas is known to have it, or it has been put in the outbox.
@@ -218,6 +231,11 @@ result_names = Table(
     Column("name", Text, primary_key=True),
     Column("revision", BigInteger, nullable=False),
     Index("result_names_by_revision", "revision"),
+)
+
+# When each of a dataset's checks first passed. It outlives the results, which are pruned.
+first_passes = Table(
+    "first_passes", metadata, Column("name", Text, primary_key=True), Column("checks", JSON, nullable=False)
 )
 
 retirements = Table(
