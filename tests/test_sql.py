@@ -129,6 +129,8 @@ def test_with_no_schema_a_name_reads_all_that_it_could_mean(dialect, sql, expect
         ("duckdb", "select a, b as a from t", "share a name"),
         ("duckdb", "select * from (select a from t) join (select a from u) using (a)", "USING"),
         ("spark", "select s.* from (select a, b from t) s join u using (b)", "USING"),
+        ("trino", "select d, day from t full join u using (a) limit 5", "no ORDER BY"),
+        ("trino", "select a from t union select a from u limit 5", "no ORDER BY"),
         ("duckdb", "select a from t natural join u", "Join.method"),
         ("duckdb", "select a from t semi join u on a = b", "SEMI"),
         ("duckdb", "select a from t pivot (sum(b) for c in (1, 2))", "Pivot"),

@@ -29,6 +29,8 @@ class Dialect:
     """A subquery in FROM sees the tables before it."""
     star_ignores_using: bool = False
     """After a join with USING, `t.*` is still all of t's columns, in their order."""
+    unordered_limit: bool = False
+    """LIMIT may stand with no ORDER BY. On Trino, a change to another column changed the rows that it kept."""
     array_paths: bool = False
     """`a.b` in FROM may be an array in the column `a`."""
     unnests_structs: bool = False
@@ -53,6 +55,7 @@ DIALECTS = {
         listed.DUCKDB_TABLE_FUNCTIONS,
         json_arrows=True,
         star_ignores_using=True,
+        unordered_limit=True,
         implicit_lateral=True,
         unnests_structs=True,
     ),
@@ -65,6 +68,7 @@ DIALECTS = {
         dotted_fields=False,
         json_arrows=True,
         star_ignores_using=True,
+        unordered_limit=True,
     ),
     "spark": _SPARK,
     "glue": _SPARK,

@@ -62,7 +62,7 @@ class Reader:
             chain.append(chain[-1].this)
         result = self.query(chain[-1].this, scope)
         for operation in reversed(chain):
-            result = _combined(operation, result, self.query(operation.expression, scope))
+            result = _combined(operation, result, self.query(operation.expression, scope), scope)
             scope.budget.spend(len(result.columns))
         return result
 
@@ -96,7 +96,7 @@ class Reader:
         elif distinct:
             result.rows.inputs += result.values()
         self._sort(keys, result, scope.with_tables((("", Relation(result.columns)),)), expressions.named_windows)
-        if select.args.get("limit") or select.args.get("offset") or (distinct and distinct.args.get("on")):
+        if _is_cut(select, outer) or (distinct and distinct.args.get("on")):
             result.rows.inputs.append(result.order)
         return result
 
@@ -154,7 +154,7 @@ class Reader:
         return result
 
 
-def _combined(operation: exp.SetOperation, left: Relation, right: Relation) -> Relation:
+def _combined(operation: exp.SetOperation, left: Relation, right: Relation, scope: Scope) -> Relation:
     if len(left.by_position()) != len(right.by_position()):
         raise Unproven("the branches differ in width")
     columns = [(name, Value([one, other])) for (name, one), other in zip(left.columns, right.values(), strict=True)]
@@ -164,9 +164,17 @@ def _combined(operation: exp.SetOperation, left: Relation, right: Relation) -> R
         names = {".".join(part.name for part in one.parts).lower() for one in clause.find_all(exp.Column)}
         if clause.find(exp.Query) or names - dict(columns).keys():
             raise Unproven("a set operation is sorted or cut by something that it does not return")
-    if not isinstance(operation, exp.Union) or operation.args.get("distinct") or order or limit or offset:
+    if _is_cut(operation, scope) or order or operation.args.get("distinct") or not isinstance(operation, exp.Union):
         result.rows.inputs += [*result.values(), result.order]
     return result
+
+
+def _is_cut(query: exp.Query, scope: Scope) -> bool:
+    """Whether it has a LIMIT or an OFFSET."""
+    cut = bool(query.args.get("limit") or query.args.get("offset"))
+    if cut and not (query.args.get("order") or scope.dialect.unordered_limit):
+        raise Unproven("with no ORDER BY, the engine may keep any rows")
+    return cut
 
 
 def _at_position(result: Relation, position: int) -> Value:
