@@ -78,7 +78,7 @@ def test_an_echos_owner_gets_one_message_that_names_the_root(mesh, hooks):
 
 
 def test_warnings_alone_page_no_owner_but_a_fall_is_still_reported(mesh, hooks):
-    mesh.policy("defaults: {warn_below: 90}")
+    mesh.policy("domains: {far: {warn_below: 90}}")
     warning = {"name": "w", "status": "failed", "severity": "warning"}
     assert after(mesh, hooks, "aml.cases", [warning]) == ["far affected"]
     assert after(mesh, hooks, "aml.cases", [warning | {"severity": "critical"}]) == ["aml worsened", "far affected"]

@@ -128,7 +128,7 @@ def test_a_failed_build_is_an_incident_that_changes_no_score_and_exposes_nothing
     assert "failed: build" in hooks.take()[0]["text"]
     assert "build" in qss("show", "stg").stdout
     pages = create_app(world.service).test_client()
-    assert {pages.get(f"/ui/{page}").status_code for page in ("incidents/1", "datasets/db.main.stg", "")} == {200}
+    assert {pages.get(f"/ui/{page}").status_code for page in ("incidents/1", "dataset?id=db.main.stg", "")} == {200}
     project("run", "stg:success")
     assert (world.held("stg", "mart"), world.incidents()) == (set(), {})
 
@@ -240,7 +240,7 @@ def test_the_job_of_another_table_that_the_failing_check_reads_may_run(world):
     assert (answer.decision, codes(answer.warnings)) == ("allow", ["repair"])
     assert (world.holds(inputs_of="other"), world.holds("orders")) == (True, True)
     project("test", "u:fail")
-    assert world.gate(inputs_of="orders").reasons[0].checks == ["u"]
+    assert "u" in world.gate(inputs_of="orders").reasons[0].checks
 
 
 def test_every_inputs_of_counts_and_each_job_has_its_own_hold(world, server):

@@ -221,6 +221,7 @@ def test_random_timelines_against_tables_that_carry_their_taint(world, seed, job
 
     def reload(bad):
         tainted[source] = set(bad)
+        happen(world, event([], [source], job="load", run=str(world.now)))
         world.result(source, column_checks(" ".join(f"{one}:{'F' if one in bad else 'P'}" for one in "xy")))
 
     reload("")
