@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from qss.formats.sql import read_sql
 from qss.model import operations as op
-from tests.artifacts import manifest, node
+from tests.artifacts import manifest, model, node
 from tests.events import DB, column_checks, dataset, event, job, mapped, schema
 from tests.samples import SAMPLES
 from tests.test_properties import close, new_world, seeded  # noqa: F401
@@ -157,6 +157,35 @@ def test_dbts_compiled_code(world):
     assert project(star, -6, **{"post-hook": [{"sql": "delete from x"}]}) == ({}, False)
 
 
+@pytest.mark.parametrize(
+    ("raw", "compiled", "config", "is_complete"),
+    [
+        ("{% if is_incremental() %}", "where b > (select max(a) from db.main.m)", {}, True),
+        ("{% if is_incremental() %}", "", {}, False),
+        ("", "", {"partition_by": {"field": "a"}}, False),
+        ("", "", {"event_time": "b"}, False),
+    ],
+)
+def test_an_incremental_model_has_a_map_only_if_its_code_shows_how_it_adds_rows(
+    world, raw, compiled, config, is_complete
+):
+    code = {"raw_code": raw, "compiled_code": f"select a from db.main.raw {compiled}"}
+    world.ingest(manifest(node("source.p.raw"), model("m", "incremental", "raw", **config) | code))
+    assert [complete for _, complete in maps(world).values()] == [is_complete]
+
+
+def test_a_model_that_was_not_compiled_loses_its_map_when_its_parent_changes(world):
+    def later_is_complete(columns, at, star=None):
+        first = {"compiled_code": f"select {columns} from db.main.raw", "checksum": {"checksum": columns}}
+        later = {"compiled_code": star, "checksum": {"checksum": "same"}}
+        models = model("first", "table", "raw") | first, model("later", "table", "first") | later
+        world.ingest(manifest(node("source.p.raw"), *models, at=at))
+        return maps(world)["first", "later"][1]
+
+    assert later_is_complete("a", -9, "select * from db.main.first")
+    assert (later_is_complete("a", -8), later_is_complete("a, b", -7)) == (True, False)
+
+
 def test_a_dbt_query_is_parsed_again_only_if_it_or_its_inputs_columns_change(world):
     def parsed_for(columns, at):
         queries = {"first": f"select {columns} from db.main.raw", "later": "select * from db.main.first"}
@@ -175,8 +204,8 @@ def test_a_dbt_query_is_parsed_again_only_if_it_or_its_inputs_columns_change(wor
 
 def test_a_map_that_two_manifests_at_once_have_lost_comes_back_with_the_next(world):
     def selecting(column, at):
-        model = node("model.p.m", "source.p.raw", compiled_code=f"select {column} from db.main.raw")
-        return manifest(node("source.p.raw"), model | {"config": {"materialized": "table"}}, at=at)
+        code = {"compiled_code": f"select {column} from db.main.raw"}
+        return manifest(node("source.p.raw"), model("m", "table", "raw") | code, at=at)
 
     world.ingest(selecting("a", -9))
     world.ingest([selecting("b", -8), selecting("a", -7)])

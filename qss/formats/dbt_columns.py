@@ -1,5 +1,6 @@
 """Column maps from the compiled code of a dbt project's models."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
@@ -70,8 +71,18 @@ def _is_just_its_query(node: Node) -> bool:
         (node.resource_type, node.language) == ("model", "sql")
         and node.config.materialized in ("table", "view", "incremental", "materialized_view")
         and bool(node.compiled_code)
+        and not (node.config.materialized == "incremental" and _hides_its_increments(node))
         and all(hook.strip().lower().startswith("grant ") and ";" not in hook.rstrip("; \n") for hook in hooks)
     )
+
+
+def _hides_its_increments(node: Node) -> bool:
+    """Which rows its next run adds or replaces can depend on columns that its compiled code does not show."""
+    config, table = node.config, re.escape(node.table or node.name)
+    # A first build or a full refresh is compiled without the branch that reads the model's own table.
+    reads_itself = re.search(rf'\.["`]?{table}(?!\w)', node.compiled_code, re.IGNORECASE)
+    lacks_branch = "is_incremental" in node.raw_code and not reads_itself
+    return lacks_branch or bool(config.partition_by or config.event_time or config.incremental_predicates)
 
 
 def _with_key(maps: Maps, key: set[str]) -> Maps:

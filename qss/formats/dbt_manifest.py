@@ -66,6 +66,7 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
         custom=[id_ for id_, config in configs.items() if config.materialized not in _MATERIALIZATIONS],
         checksums={id_: node.checksum for id_ in graph.names if (node := graph.nodes[id_]).checksum},
         queries=models.queries,
+        parser=models.parser,
     )
     jobs = graph.jobs(models.maps)
     uncompiled = {id_ for id_ in graph.names if not graph.nodes[id_].compiled_code}

@@ -63,6 +63,9 @@ class Config(Foreign):
     warn_if: str = "!= 0"
     error_if: str = "!= 0"
     unique_key: Annotated[list[str], OneOrMany] = []
+    partition_by: Any = None
+    event_time: Any = None
+    incremental_predicates: Any = None
     pre_hooks: Annotated[list[Any], OneOrMany] = Field(default=[], alias="pre-hook")
     post_hooks: Annotated[list[Any], OneOrMany] = Field(default=[], alias="post-hook")
 
@@ -107,6 +110,7 @@ class Node(Foreign):
     attached_node: str | None = None
     path: str | None = None
     language: str = "sql"
+    raw_code: str = Field(default="", validation_alias=AliasChoices("raw_code", "raw_sql"))
     compiled_code: str = Field(default="", validation_alias=AliasChoices("compiled_code", "compiled_sql"))
     checksum: str = Field(default="", validation_alias=AliasPath("checksum", "checksum"))
 

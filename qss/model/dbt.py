@@ -52,6 +52,8 @@ class Project(BaseModel):
     checksums: dict[str, str] = {}
     """Of each model's source."""
     queries: dict[str, Query] = {}
+    parser: str = ""
+    """A digest of the rules by which its column maps were made."""
     tested_at: datetime | None = None
     """The time of its newest results."""
     emptied: set[str] = set()

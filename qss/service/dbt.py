@@ -63,8 +63,13 @@ def _inputs_of_models(db: Connection, source: str) -> dict[str, list[str]]:
 
 def _with_earlier_maps(db: Connection, manifest: Manifest, old: Project) -> list[Job]:
     """A model that has not changed keeps its maps, though it was not compiled or parsed this time."""
-    sums, queries = manifest.project.checksums, manifest.project.queries
-    unchanged = [id_ for id_ in manifest.uncompiled if id_ in sums and sums[id_] == old.checksums.get(id_)]
+    new, queries = manifest.project, manifest.project.queries
+    same = {id_ for id_, checksum in new.checksums.items() if checksum == old.checksums.get(id_)}
+    same -= {id_ for id_, query in queries.items() if query.columns != old.queries.get(id_, query).columns}
+    # A parent that has changed may have a new column, which `select *` would read.
+    changed = {new.tables[id_] for id_ in new.checksums.keys() - same if id_ in new.tables}
+    kept = manifest.uncompiled & same if new.parser == old.parser else set()
+    unchanged = [job.key for job in manifest.jobs if job.key in kept and changed.isdisjoint(job.inputs)]
     for id_ in manifest.unparsed:
         if queries[id_] == old.queries.get(id_):
             unchanged.append(id_)

@@ -52,7 +52,7 @@ def upgrade() -> None:
     _give_dbts_tests_one_suite(db)
     _mark_serious_failures(db)
     _name_partition_folders(db)
-    _update_dbt_projects(db)
+    _mark_snapshots(db)
     op.bulk_insert(first_passes, _first_passes(db))
     op.bulk_insert(outputs, _job_outputs(db))
     # Paths that were spelt apart are now one dataset, so no cached lineage may be used, and all is scored again.
@@ -112,15 +112,11 @@ def _name_partition_folders(db: sa.Connection) -> None:
             db.execute(_builds.update().where(_builds.c.dataset == name).values(partitions=[partition]))
 
 
-def _update_dbt_projects(db: sa.Connection) -> None:
-    for source, text in db.execute(sa.select(_projects)).all():
-        project = json.loads(text)
-        for id_, name in project["tables"].items():
+def _mark_snapshots(db: sa.Connection) -> None:
+    for text in db.scalars(sa.select(_projects.c.project)).all():
+        for id_, name in json.loads(text)["tables"].items():
             if id_.startswith("snapshot."):
                 db.execute(_builds.update().where(_builds.c.dataset == name).values(kind="snapshot"))
-        # Without these, a model that the next manifest has not compiled loses the map that older rules gave it.
-        project["checksums"] = {}
-        db.execute(_projects.update().where(_projects.c.source == source).values(project=json.dumps(project)))
 
 
 def _job_outputs(db: sa.Connection) -> list[dict[str, Any]]:
