@@ -217,3 +217,50 @@ def test_a_stream_keeps_the_rows_that_it_took_in(world, dimension, is_held):
         assert "a stream keeps its rows" in world.call(op.RECOVERY, id="1").items[0].remedy
         world.ingest(written(OVERWRITE, -5, name="replay"))
         assert not world.holds("b.out")
+
+
+def selecting(columns, kind="incremental", checksum="1"):
+    code = columns and f"select {columns} from db.main.raw"
+    return model("m", kind, "raw") | {"compiled_code": code, "checksum": {"checksum": checksum}}
+
+
+@pytest.mark.parametrize(("column", "is_held"), [("a", True), ("b", False)])
+def test_a_table_is_judged_by_the_map_that_it_was_built_with(world, column, is_held):
+    project = Project(world, selecting("a"), data_test("t", "raw", column=column))
+    project("build", "t:fail m:success")
+    project("test", "t:pass")
+    for edited in (selecting(None, checksum="2"), selecting("a, b", checksum="2"), selecting("a")):
+        project.nodes[1] = edited
+        project("parse")
+        assert world.holds("m") == is_held
+    project("run", "m:success")
+    assert world.holds("m") == is_held
+
+
+def test_a_build_under_the_wider_map_is_exposed(world):
+    project = Project(world, selecting("a"), data_test("t", "raw", column="b"))
+    project("build", "t:fail m:success")
+    for columns in ("a, b", "a"):
+        project.nodes[1] = selecting(columns, checksum=columns)
+        project("run", "m:success")
+    project("test", "t:pass")
+    assert world.holds("m")
+
+
+@pytest.mark.parametrize(("column", "reaches"), [("a", {"*"}), ("b", set())])
+def test_a_snapshot_takes_in_only_what_it_selects(world, column, reaches):
+    Project(world, selecting("a, c", "snapshot"), data_test("t", "raw", column=column))("build", "t:fail m:success")
+    (edge,) = world.call(op.LINEAGE, columns=True).items
+    assert (set(edge.columns.feeds.get(column, ())), world.holds("m")) == (reaches, bool(reaches))
+
+
+def test_a_view_that_was_edited_and_not_built_shows_what_it_did(world):
+    project = Project(world, selecting("a", "view"), model("end", "table", "m"), data_test("t", "raw", column="b"))
+    project("build", "t:fail m:success")
+    project.nodes[1] = selecting(None, "view", checksum="2")
+    project("run", "end:success")
+    project("test", "t:pass")
+    assert world.holds("end")
+    project.nodes[1] = selecting("a", "view")
+    project("parse")
+    assert not world.holds("end")

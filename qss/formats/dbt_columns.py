@@ -53,6 +53,9 @@ class ModelMaps:
             return []
         # What one run reads back from the model's own table, such as a high-water mark, steers the next.
         read_back = {column for own in maps_of_inputs(reading.maps, [table]).values() for column in own.feeds}
+        if node.resource_type == "snapshot":  # a change in any column that it selects may add a row
+            self.maps[id_] = _with_key(reading.maps, set(reading.columns) | {WHOLE})
+            return []
         self.maps[id_] = _with_key(reading.maps, {*map(column_key, node.config.unique_key), *read_back})
         return [] if WHOLE in reading.columns else reading.columns
 
@@ -68,8 +71,8 @@ def _rules() -> list[str]:
 def _is_just_its_query(node: Node) -> bool:
     hooks = (str(hook.get("sql", "") if isinstance(hook, dict) else hook) for hook in node.config.hooks)
     return (
-        (node.resource_type, node.language) == ("model", "sql")
-        and node.config.materialized in ("table", "view", "incremental", "materialized_view")
+        (node.resource_type, node.language) in (("model", "sql"), ("snapshot", "sql"))
+        and node.config.materialized in ("table", "view", "incremental", "materialized_view", "snapshot")
         and bool(node.compiled_code)
         and not (node.config.materialized == "incremental" and _hides_its_increments(node))
         and all(hook.strip().lower().startswith("grant ") and ";" not in hook.rstrip("; \n") for hook in hooks)

@@ -18,6 +18,8 @@ class FormerFeed(NamedTuple):
     """As JSON: each column, with one that it fed. None if it could have been any."""
     until: datetime
     """A build that began later did without it."""
+    was_all: bool = False
+    """The job has since come to read more of that dataset, and builds until then read only this."""
 
 
 def lost_feeds(old: Job, new: Job | None, output: str, until: datetime) -> Iterator[FormerFeed]:
@@ -27,6 +29,15 @@ def lost_feeds(old: Job, new: Job | None, output: str, until: datetime) -> Itera
         read, kept = _pairs(before.get(name)), _pairs(after.get(name)) if name in still_read else set()
         if kept is not None and (read is None or name not in still_read or read - kept):
             yield FormerFeed(name, output, None if read is None else json.dumps(sorted(read - kept)), until)
+
+
+def outgrown_feeds(old: Job, new: Job, output: str, until: datetime) -> Iterator[FormerFeed]:
+    """The complete maps that a job had, of the inputs of which it may now read more."""
+    before, after = unpacked(old.columns), unpacked(new.columns)
+    for name in set(old.inputs) & set(new.inputs):
+        read, now_read = _pairs(before.get(name)), _pairs(after.get(name))
+        if read is not None and (now_read is None or now_read - read):
+            yield FormerFeed(name, output, json.dumps(sorted(read)), until, was_all=True)
 
 
 def _pairs(column_map: ColumnMap | None) -> set[tuple[str, str]] | None:

@@ -40,6 +40,7 @@ class Trace:
         self._mesh, self._cause, self._spells = mesh, cause, spells
         self._columns, self._former = mesh.structure.columns, mesh.structure.former_links
         self._owner, self._changes_since = self._former.owner, changes_since
+        self._widened_at = {edge: at for edge, at in mesh.structure.former.widened_at.items() if at > changes_since}
         self._builds_of, self._builds = builds_of, dict(builds_of([cause]))
 
         starts = sorted({place for spell in spells for place in self._columns.places_of(cause, spell.last.check)})
@@ -163,7 +164,8 @@ class Trace:
     def _bad_inputs(self, place: int, bad: _Bad) -> Iterator[Period]:
         """When a build of it would have read bad data."""
         for parent in self._parents(place):
-            yield from bad.get(parent, ())
+            widened_at = self._widened_at.get((int(self._owner[parent]), int(self._owner[place])))
+            yield from (one.within(widened_at + INSTANT, NEVER) if widened_at else one for one in bad.get(parent, ()))
         for parent, until in self._former.into.get(place, {}).items():
             if until > self._changes_since:
                 yield from (one.within(EVER, until + INSTANT) for one in bad.get(parent, ()))

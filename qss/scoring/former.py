@@ -38,13 +38,16 @@ class FormerLineage:
         nodes |= {name: node for node, name in enumerate(self._vanished, len(catalog))}
         edges = [
             _Edge(nodes[up], nodes[down], columns if policy.defaults.column_aware else None, until)
-            for up, down, columns, until in feeds
+            for up, down, columns, until, _ in feeds
             if nodes[up] != nodes[down]
         ]
         graph = Graph(len(catalog) + len(self._vanished), [one[0] for one in edges], [one[1] for one in edges])
         graph = without_ignored(graph, catalog, policy)
         counted = set(zip(graph.upstream.tolist(), graph.downstream.tolist(), strict=True))
         self.edges = sorted((edge for edge in edges if edge[:2] in counted), key=lambda edge: edge.until)
+        outgrown = sorted((feed for feed in feeds if feed.was_all), key=lambda feed: feed.until)
+        self.widened_at = {(nodes[feed.upstream], nodes[feed.downstream]): feed.until for feed in outgrown}
+        """By edge: the builds until then read only what the former lineage says."""
 
     def names(self, node: int) -> Sequence[str]:
         """The datasets that no source names any longer have the nodes that follow the catalog's."""

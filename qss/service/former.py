@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
-from qss.model.former import FormerFeed, lost_feeds
+from qss.model.dbt import SOURCE as DBT
+from qss.model.former import FormerFeed, lost_feeds, outgrown_feeds
 from qss.model.records import Job
 from qss.model.runs import Run, Write
-from qss.scoring.periods import ALWAYS_RUNNING, INSTANT
+from qss.scoring.periods import ALWAYS_RUNNING, EVER, INSTANT
 from qss.scoring.writes import job_of
 from qss.store import builds, former, results
 from qss.store.database import next_revision
@@ -24,11 +25,21 @@ def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now:
     if not changes or builds.newest_revision(db) is None:
         return
     newest = builds.newest(db, [*{name for old, _ in changes for name in old.outputs}])
+    outgrown = {feed[:2]: feed for feed in sorted(former.feeds(db), key=lambda feed: feed.until) if feed.was_all}
     for old, new in changes:
         for name in old.outputs:
-            is_table = name in newest and newest[name].kind not in ALWAYS_RUNNING
-            until = newest[name].finished_at if is_table else (new and new.changed_at) or now
-            yield from lost_feeds(old, new, name, until)
+            built = newest.get(name)
+            until = built.finished_at if built and built.kind not in ALWAYS_RUNNING else (new and new.changed_at) or now
+            feeds = list(lost_feeds(old, new, name, until))
+            # A dbt model is often edited, and so loses its map, long before it is built.
+            if new and built and built.finished_at <= now and new.source.startswith(f"{DBT}:"):
+                feeds += outgrown_feeds(old, new, name, until)
+            for feed in feeds:
+                earlier = outgrown.get(feed[:2])
+                # With no build since an earlier change, it still reads what it did before that.
+                yield (
+                    earlier._replace(until=until) if earlier and built and built.finished_at <= earlier.until else feed
+                )
 
 
 def lost_by_runs(
@@ -50,7 +61,7 @@ def lost_by_runs(
 
 
 def remember(db: Connection, feeds: Iterable[FormerFeed]) -> None:
-    if latest := {feed[:-1]: feed for feed in sorted(feeds, key=lambda feed: feed.until)}:
+    if latest := {feed._replace(until=EVER): feed for feed in sorted(feeds, key=lambda feed: feed.until)}:
         former.add(db, [*latest.values()])
         next_revision(db, structure=True)
 

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, delete, func, insert, select
 from qss.model.former import FormerFeed
 from qss.store.tables import former_feeds
 
-_ENDS = [former_feeds.c[name] for name in FormerFeed._fields[:-1]]
+_ENDS = [former_feeds.c[name] for name in ("upstream", "downstream", "columns")]
+_FEEDS = select(*_ENDS, func.max(former_feeds.c.until), former_feeds.c.was_all).group_by(*_ENDS, former_feeds.c.was_all)
 
 
 def add(db: Connection, new: Sequence[FormerFeed]) -> None:
@@ -17,7 +18,7 @@ def add(db: Connection, new: Sequence[FormerFeed]) -> None:
 
 
 def feeds(db: Connection) -> list[FormerFeed]:
-    return list(starmap(FormerFeed, db.execute(select(*_ENDS, func.max(former_feeds.c.until)).group_by(*_ENDS))))
+    return list(starmap(FormerFeed, db.execute(_FEEDS)))
 
 
 def forget(db: Connection, before: datetime) -> None:

@@ -154,6 +154,7 @@ former_feeds = Table(
     Column("downstream", Text, nullable=False),
     Column("columns", Text),
     Column("until", UtcTime, nullable=False),
+    Column("was_all", Boolean, nullable=False, server_default=false()),
     Index("former_feeds_by_time", "until"),
 )
 
