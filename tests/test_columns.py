@@ -12,7 +12,7 @@ from tests.artifacts import manifest, model, node
 from tests.events import DB, column_checks, dataset, event, job, mapped, schema
 from tests.samples import SAMPLES
 from tests.test_properties import close, new_world, seeded  # noqa: F401
-from tests.world import qss
+from tests.world import codes, qss
 
 SOURCE = dataset("a.src", schema=schema("x", "unread"))
 
@@ -109,10 +109,19 @@ def edited(subtype=None, **facets):
     return output | {"facets": output["facets"] | facets}
 
 
-def test_without_any_of_those_doubts_nothing_crosses(mesh):
+def with_sql(query):
+    said = event([SOURCE], [edited()], job="b.mid", at=-1)
+    return said | {"job": said["job"] | {"facets": {"sql": {"query": query}}}}
+
+
+def test_without_any_of_those_doubts_nothing_crosses_and_the_gate_says_what_it_assumed(mesh):
+    def warned():
+        return {name for name in ("b.mid", "c.of_x") if "assumed_unread" in codes(mesh.gate(inputs_of=name).warnings)}
+
+    mesh.ingest(with_sql("with t as (select x from a.src) select x from (select x from t)"))
+    assert warned() == set()
     mesh.result("a.src", column_checks("unread:F"))
-    mesh.ingest(event([SOURCE], [edited()], job="b.mid", at=-1))
-    assert held(mesh) == set()
+    assert (held(mesh), warned()) == (set(), {"b.mid", "c.of_x"})
 
 
 @pytest.mark.parametrize(
@@ -128,6 +137,7 @@ def test_without_any_of_those_doubts_nothing_crosses(mesh):
         event([SOURCE], [edited(schema=None)], job="b.mid", at=-1),
         event([SOURCE], [edited(schema=schema("x2", "from_a_udf"))], job="b.mid", at=-1),
         event([SOURCE], [edited(subtype="AGGREGATION")], job="b.mid", at=-1),
+        with_sql("select x from a.src where x > ( SELECT min(unread) from a.src)"),
         event(["a.src"], ["b.mid"], job="b.mid", at=-1),
     ],
 )

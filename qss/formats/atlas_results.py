@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from ge_actions.gx_checks import section
@@ -54,7 +56,10 @@ def read_atlas_result(raw: Mapping[str, Any], context: Context) -> Result:
         "time": time,
         "checks": _json(attributes, "checks"),
     }
-    result = read_result(details | plain, "", context)
+    # A time in the future counts as its arrival in Atlas, or it would outrank what came before this pull.
+    created = raw.get("createTime") or attributes.get("__timestamp")
+    arrived = datetime.fromtimestamp(created / 1000, UTC) if type(created) is int and 0 < created < 2**47 else None
+    result = read_result(details | plain, "", replace(context, sent_at=arrived))
     if identity := claimed_identity(raw):
         result.id = identity[0]  # one that was sent with no time has it only here
     return result

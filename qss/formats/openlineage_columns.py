@@ -1,9 +1,13 @@
 """The `columnLineage` facet, and whether it provably lists all that a job reads."""
 
+import re
 from collections.abc import Iterator
 
 from qss.formats.openlineage_events import ColumnLineage, Event, EventDataset
 from qss.model.columns import WHOLE, column_key
+
+_SUBQUERY = re.compile(r"(\b\w++|[^\w\s])\s*+\(\s*+select\b", re.IGNORECASE)
+_BEFORE_A_TABLE = ("from", "join", "as", "in", "exists", "union", "all")
 
 
 def column_pairs(output: str, facet: ColumnLineage) -> Iterator[tuple[str, str, str, str]]:
@@ -18,8 +22,11 @@ def column_pairs(output: str, facet: ColumnLineage) -> Iterator[tuple[str, str, 
 def is_complete(facet: ColumnLineage, output: EventDataset, event: Event) -> bool:
     """Spark leaves out what a UDF, a scalar subquery, `FILTER`, a rollup or several distincts read.
 
-    That shows as a column with no inputs, or hides behind an aggregate.
+    That shows as a column with no inputs, or hides behind an aggregate. Beside another column, or in a filter,
+    only the SQL can show it; so the gate warns when one of these maps is why it allows.
     """
+    if any(found[1].lower() not in _BEFORE_A_TABLE for found in _SUBQUERY.finditer(event.sql)):
+        return False
     sources = [*facet.dataset, *(source for field in facet.fields.values() for source in field.input_fields)]
     ways = [one for source in sources for one in source.transformations]
     # One that reports no indirect influence may come from a producer that never looks at filters.

@@ -18,7 +18,7 @@ from pydantic.alias_generators import to_camel
 
 from qss.model.columns import column_key
 from qss.model.fields import AnyCase, Name, Time
-from qss.model.limits import MAX_CHECKS
+from qss.model.limits import MAX_CHECKS, MAX_SQL
 from qss.model.paths import split_partition
 from qss.model.validation import Foreign
 
@@ -305,6 +305,10 @@ class Event(_Part):
     inputs: list[EventDataset] = []
     outputs: list[EventDataset] = []
     dataset: EventDataset | None = None
+
+    @property
+    def sql(self) -> str:
+        return self.job.facets.sql.query[:MAX_SQL] if self.job and self.job.facets.sql else ""
 
     def comes_from(self, tool: str) -> bool:
         return f"integration/{tool}" in self.producer or bool(self.job and self.job.facets.job_type.integration == tool)

@@ -9,8 +9,9 @@ from qss.model.runs import WriteMode
 _REPLACING = ("overwrite", "create", "truncate")
 _LEADING_COMMENTS = r"(?:\s|--[^\n]*+|/\*.*?\*/)*+"
 _ADDS_ROWS = re.compile(_LEADING_COMMENTS + r"(?:insert\s+into|merge|update)\b[^;]*+;?\s*\Z", re.IGNORECASE | re.DOTALL)
-_INTO_PARTITION = re.compile(r"\binsert\s+overwrite\s+(?:table\s+)?[^\s(]++\s+partition\s*\(([^)]*+)\)", re.IGNORECASE)
-_SQL_READ = 20_000
+_INTO_PARTITION = re.compile(
+    r"\binsert\s+overwrite\s+(?:table\s+)?[^\s(]++\s+partition\s*\(([^)]{0,2000}+)\)", re.IGNORECASE
+)
 
 # Spark's listener names a job after the top of its plan. These report CREATE for an append too.
 _SPARK_CREATES_OR_APPENDS = re.compile(r"_table_as_select_command|save_into_data_source_command")
@@ -27,7 +28,7 @@ def write_mode(event: Event, output: EventDataset) -> WriteMode | None:
         return _spark_mode(event, output, change)
     if change in _REPLACING:
         return "overwrite"
-    return "append" if not change and _ADDS_ROWS.match(_query(event)) else None
+    return "append" if not change and _ADDS_ROWS.match(event.sql) else None
 
 
 def partitions_written(event: Event, output: EventDataset) -> set[str]:
@@ -63,9 +64,5 @@ def _may_be_dynamic(event: Event, output: EventDataset) -> bool:
 
 def _partition_clause(event: Event) -> list[str]:
     """Of `INSERT OVERWRITE t PARTITION (day='1', region)`: `day=1` and `region`."""
-    found = _INTO_PARTITION.search(_query(event))
+    found = _INTO_PARTITION.search(event.sql)
     return [re.sub(r"""[\s'"`]""", "", part) for part in found[1].split(",")] if found else []
-
-
-def _query(event: Event) -> str:
-    return event.job.facets.sql.query[:_SQL_READ] if event.job and event.job.facets.sql else ""

@@ -12,7 +12,7 @@ Status = Literal["unavailable", "critical", "degraded", "unverified", "healthy"]
 AutoBlock = Literal["always", "once_passed"]
 Concern = Literal["values", "rows", "inputs"]
 BuildKind = Literal["copy", "unknown", "increment", "snapshot", "stream", "live", "failed", "void"]
-Assumption = Literal["assumed_rebuilt", "assumed_sound"]
+Assumption = Literal["assumed_rebuilt", "assumed_sound", "assumed_unread"]
 Exposure = Literal["exposed", "not_yet", "unknown"]
 
 FAILING = ("failed", "errored")

@@ -12,8 +12,9 @@ from qss.model.decisions import Decision, OpenIncident
 from qss.model.entities import Unreadable
 from qss.model.policy import Rules
 from qss.model.records import Assumption
+from qss.model.runs import SOURCE as OPENLINEAGE
 from qss.scoring.exposure import Assumed, Trace
-from qss.scoring.graph import Nodes
+from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.judging import CurrentCheck
 from qss.scoring.mesh import Mesh
 from qss.scoring.spread import Spread
@@ -52,11 +53,26 @@ class Circumstances:
 
     def assumptions(self, node: int, read_by: int | None = None) -> dict[Assumption, int]:
         """Those on which a dataset counts as clean, each with a cause whose bad rows it would otherwise hold."""
-        if not self.assumed:
-            return {}
-        within = self.mesh.structure.columns.within(node, read_by)
-        every = ((code, cause, places) for cause, some in self.assumed.items() for code, places in some.items())
-        return {code: cause for code, cause, places in every if np.isin(within, places).any()}
+        found: dict[Assumption, int] = {}
+        if self.assumed:
+            within = self.mesh.structure.columns.within(node, read_by)
+            every = ((code, cause, places) for cause, some in self.assumed.items() for code, places in some.items())
+            found = {code: cause for code, cause, places in every if np.isin(within, places).any()}
+        if (cause := self._stopped_by_a_facet(node, read_by)) is not None:
+            found["assumed_unread"] = cause
+        return found
+
+    def _stopped_by_a_facet(self, node: int, read_by: int | None) -> int | None:
+        """A blocking failure that only column maps keep from it, some of which may be OpenLineage's."""
+        mesh, spread = self.mesh, self.mesh.spread
+        if not spread.faults or not spread.below_a_narrowed_block[node] or spread.is_blocked(node, read_by):
+            return None
+        hops = mesh.graph.hops_to([node], spread.max_hops)
+        for cause in (cause for cause in spread.faults if spread.blocking[cause] and hops[cause] != UNREACHED):
+            built = [*mesh.graph.path(cause, hops)[1:], *([] if read_by is None else [read_by])]
+            if any(OPENLINEAGE in mesh.catalog[one].sources for one in built):
+                return cause
+        return None
 
     def unexposed_to(self, node: int, read_by: int | None) -> Nodes:
         """The failing ancestors whose bad data it is known not to hold."""

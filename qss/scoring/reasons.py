@@ -34,6 +34,8 @@ _ASSUMPTIONS: dict[Assumption, str] = {
     "replaced them all. If that job keeps old rows, list its dataset under `incremental` in the policy",
     "assumed_sound": "is taken for clean because it was built soon after {cause} last passed, and long before that "
     "failed. Nobody knows when the bad rows arrived there",
+    "assumed_unread": "is let through because, by OpenLineage's column lineage, what fails on {cause} is not "
+    "read on the way. Spark leaves out what a UDF reads: if a job there has one, take this for a hold",
 }
 
 

@@ -89,6 +89,12 @@ class Spread:
         flags[self.columns.owner[self._blocked_places]] = True
         return flags
 
+    @cached_property
+    def below_a_narrowed_block(self) -> Flags:
+        """Where a blocking failure that column maps may stop would reach without them."""
+        causes = [node for node in self.faults if self.blocking[node]]
+        return np.asarray(self.graph.hops_from(causes, self.max_hops) != UNREACHED)
+
     def is_blocked(self, node: int, read_by: int | None = None) -> bool:
         return bool(self._blocked_places[self.within(node, read_by)].any())
 
