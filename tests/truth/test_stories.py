@@ -1,4 +1,4 @@
-"""In every named story, and a few random ones, the gate agrees with the tables. It has no policy."""
+"""In every named story, and a few random ones, the gate agrees with the tables."""
 
 import pytest
 
@@ -9,7 +9,9 @@ from tests.truth.library import record_missing
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("truth")]
 
-STORIES = [*dbt_stories.STORIES, *spark_stories.STORIES, *map(generate, (1, 2, 3, 8))]
+EVERY_STORY = [*dbt_stories.STORIES, *spark_stories.STORIES, *map(generate, (1, 2, 3, 8))]
+UNTOLD = [story for story in EVERY_STORY if story.name == "spark-partition-overwrite"]
+STORIES = [story for story in EVERY_STORY if story not in UNTOLD]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -19,8 +21,19 @@ def _recordings(request):
 
 
 @pytest.mark.parametrize("story", STORIES, ids=lambda story: story.name)
-def test_the_gate_agrees_with_the_tables(story, stores):
+def test_with_no_policy_the_gate_agrees_with_the_tables(story, stores):
     judgement = judge([story], stores)
     assert any(one.must_allow for one in judgement.observations)
     assert any(one.must_hold or one.step.allows for one in judgement.observations)
     assert not judgement.disagreements, "\n".join(judgement.disagreements)
+
+
+@pytest.mark.parametrize("story", UNTOLD, ids=lambda story: story.name)
+def test_a_dynamic_partition_overwrite_is_allowed_with_a_warning_and_held_by_policy(story, stores):
+    """Spark reports it exactly as a full overwrite, so with no policy the gate is wrong here, and can only say so."""
+    (missed,) = [one for one in judge([story], stores).observations if one.is_wrong]
+    assert missed.must_hold
+    assert any(reason.startswith("assumed_rebuilt") for reason in missed.answer.reasons)
+
+    told = judge([story], stores, "defaults: {incremental: ['*/sales']}")
+    assert {one.answer.held for one in told.observations if one.must_hold} == {True}
