@@ -85,3 +85,20 @@ def test_a_key_that_is_repeated_where_it_matters_is_never_guessed(world):
         world.ingest(with_key_twice(event(["a"], ["b"]), "inputs", []))
     (error,) = world.ingest(with_key_twice(event([asserted("a", True)]), "success", False)).errors
     assert (error.endswith("success: is given twice"), world.statuses("a")) == (True, {})
+
+
+def in_atlas(checks, created=-1, time=-1):
+    attributes = {"qualifiedName": f"a:{created}", "dataset_id": "a", "checks": checks}
+    times = {"validation_time": int(hours(time).timestamp() * 1000)}
+    created = int(hours(created).timestamp() * 1000)
+    return {"typeName": "ge_validation_result", "createTime": created, "attributes": attributes | times}
+
+
+def test_a_result_in_atlas_that_cannot_be_read(world):
+    entities = [in_atlas("not JSON", -2), in_atlas(json.dumps([{"name": "odd"}, *checks("F")]))]
+    assert (len(world.ingest({"entities": entities}).errors), world.holds("a")) == (2, True)
+
+
+def test_a_future_time_in_atlas_counts_as_its_arrival_there(world):
+    world.ingest({"entities": [in_atlas(json.dumps(checks("P")), -2, time=8), in_atlas(json.dumps(checks("F")))]})
+    assert world.holds("a")

@@ -61,7 +61,7 @@ def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Con
             for raw in found:
                 kind = types.kind_of(raw)
                 if kind == "result" and raw.get("status") != "DELETED":
-                    records.results.append(read_atlas_result(raw, context))
+                    _read_result(raw, place, context, records)
                 elif kind in ("dataset", "process"):
                     records.entities.append(entity := read_entity(raw, kind, types, local))
                     if kind == "process":
@@ -71,6 +71,15 @@ def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Con
     # Last, since an export can hold a table after the process that writes it.
     for entity, raw, its_parts, here in processes:
         entity.workings = read_workings(raw, its_parts, ChainMap(here, partitioned))
+
+
+def _read_result(raw: Json, place: str, context: Context, records: Records) -> None:
+    faults: list[str] = []
+    try:
+        records.results.append(read_atlas_result(raw, context, faults))
+    except InvalidInput as error:
+        faults.append(str(error))
+    records.errors += [f"{place.rstrip('.: ') or 'top level'}: {fault}" for fault in faults]
 
 
 def read_entity(raw: Json, kind: Kind, types: Types, local: Mapping[str, str | None] = {}) -> Entity:

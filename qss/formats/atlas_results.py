@@ -35,7 +35,8 @@ def vouched_dataset(raw: Mapping[str, Any]) -> str | None:
     return dataset if isinstance(dataset, str) and name.startswith(f"{dataset}:") else None
 
 
-def read_atlas_result(raw: Mapping[str, Any], context: Context) -> Result:
+def read_atlas_result(raw: Mapping[str, Any], context: Context, faults: list[str]) -> Result:
+    """A check that cannot be read is named in `faults`, and the others count."""
     attributes = section(raw, "attributes")
     dataset = vouched_dataset(raw)
     if dataset is None:
@@ -59,7 +60,7 @@ def read_atlas_result(raw: Mapping[str, Any], context: Context) -> Result:
     # A time in the future counts as its arrival in Atlas, or it would outrank what came before this pull.
     created = raw.get("createTime") or attributes.get("__timestamp")
     arrived = datetime.fromtimestamp(created / 1000, UTC) if type(created) is int and 0 < created < 2**47 else None
-    result = read_result(details | plain, "", replace(context, sent_at=arrived))
+    result = read_result(details | plain, "", replace(context, sent_at=arrived), faults)
     if identity := claimed_identity(raw):
         result.id = identity[0]  # one that was sent with no time has it only here
     return result

@@ -11,7 +11,7 @@ from qss.formats.atlas import Json, updated_at
 from qss.formats.atlas_results import claimed_identity, read_atlas_result, vouched_dataset
 from qss.formats.context import Context
 from qss.model.entities import Entity, Unreadable
-from qss.model.errors import InvalidInput, QssError
+from qss.model.errors import InvalidInput
 from qss.model.outbox import ATLAS
 from qss.model.records import Result
 from qss.model.reports import PullReport
@@ -158,10 +158,13 @@ class Puller:
     def _store_results(self, entities: list[Json], settled: Iterable[str] = ()) -> None:
         readable, unreadable = [], {}
         for raw in (raw for raw in entities if raw.get("status") != "DELETED"):
+            faults: list[str] = []
             try:
-                readable.append(self._read_result(raw))
+                readable.append(self._read_result(raw, faults))
             except InvalidInput as error:
-                unreadable[raw["guid"]] = _unreadable(raw, error)
+                unreadable[raw["guid"]] = _unreadable(raw, str(error))
+            else:
+                unreadable |= {raw["guid"]: _unreadable(raw, f"{one}; its other checks do") for one in faults[:1]}
         settled = self._unreadable & {*settled, *(raw["guid"] for raw in entities)}
         if readable or unreadable or settled:
             with self._service.store.write() as db:
@@ -172,8 +175,8 @@ class Puller:
         self.report.problems += [f"the result {one.name} does not count: {one.problem}" for one in fresh]
         self._unreadable |= unreadable.keys()
 
-    def _read_result(self, raw: Json) -> Result:
-        result = read_atlas_result(raw, Context(self._began))
+    def _read_result(self, raw: Json, faults: list[str]) -> Result:
+        result = read_atlas_result(raw, Context(self._began), faults)
         self._catalog = self._catalog or self._service.snapshot().mesh.catalog
         if overreach := self._catalog.overreach(result.dataset):
             # Atlas lets a team write under `sales.*`. That must not reach finance.ledger as `sales.finance.ledger`.
@@ -181,7 +184,7 @@ class Puller:
         return result
 
 
-def _unreadable(raw: Json, error: QssError) -> Unreadable:
+def _unreadable(raw: Json, problem: str) -> Unreadable:
     name = ascii(section(raw, "attributes").get("qualifiedName"))[1:-1][:300]
     dataset = vouched_dataset(raw)
-    return Unreadable(raw["guid"], name, dataset, datetime.fromtimestamp(updated_at(raw) / 1000, UTC), str(error))
+    return Unreadable(raw["guid"], name, dataset, datetime.fromtimestamp(updated_at(raw) / 1000, UTC), problem)
