@@ -45,9 +45,9 @@ def read_checks(entries: list[Any], place: str, notice: Notice, fault: Notice | 
             raise problem
         fault(str(problem))
     _tell_twins_apart(checks, [_config(entry) for entry in readable])
-    if any(check.get("rows_checked") for check in checks):
+    if any(_count(section(entry, "result").get("element_count")) for entry in readable):
         for check, entry in zip(checks, readable):
-            if _matched_no_rows(entry):  # in a batch that has rows, this is a real pass: none is of that kind
+            if _found_nothing_to_judge(entry):  # in a batch that has rows, this is a real pass
                 check["rows_checked"] = check["rows_failed"] = None
     # Left out, not `skipped`: a late delivery must stop counting once somebody has run the pipeline by hand.
     return [check for check, entry in zip(checks, readable) if section(entry, "result").get("skipped") is not True]
@@ -82,9 +82,10 @@ def number_repeats(checks: list[dict[str, Any]]) -> None:
             check["name"] += f" #{seen[identity]}"
 
 
-def _matched_no_rows(entry: Json) -> bool:
-    has_condition = section(_config(entry), "kwargs").get("row_condition")
-    return bool(has_condition) and _count(section(entry, "result").get("element_count")) == 0
+def _found_nothing_to_judge(entry: Json) -> bool:
+    """No row met its condition, or its column is null in all of them."""
+    rows, _, missing = (_count(section(entry, "result").get(key)) for key in _COUNT_KEYS)
+    return rows == missing if rows else rows == 0 and bool(section(_config(entry), "kwargs").get("row_condition"))
 
 
 def _config(entry: Json) -> Json:

@@ -116,8 +116,8 @@ def _read(wrapper: object, place: str, notice: Notice, fault: Notice | None) -> 
             "batch": _batch(meta, source, path) if time else digest(body, 16),
             "empty_batch": is_empty_batch(entries),
             "checks": checks,
-            # Only a table's: the labels of files and frames are often made up for the run.
-            "data_source": _table(source) and _text(definition.get("datasource_name")),
+            # Only a database's: the labels of files and frames are often made up for the run.
+            "data_source": _text(_table(source), source.get("query")) and _text(definition.get("datasource_name")),
             "sampled": bool(source.get("sampling_method")),
             "partial": bool(faults),
             "drops_checks": bool(entries) and not checks,

@@ -59,4 +59,5 @@ class Project:
         self.world.ingest(project)
         kind = "sources" if command == "freshness" else "run-results"
         results = {"metadata": metadata(kind, 0) | said | {"generated_at": self.world.now}, "results": rows}
-        return self.world.ingest(results | ({} if kind == "sources" else {"args": {"which": command, **arguments}}))
+        self.results = results | ({} if kind == "sources" else {"args": {"which": command, **arguments}})
+        return self.world.ingest(self.results)

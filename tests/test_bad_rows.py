@@ -4,8 +4,8 @@ import pytest
 
 from qss.model import operations as op
 from tests.artifacts import Project, data_test, model
-from tests.events import changed, dataset, event, job, schema
-from tests.world import codes, hours, qss
+from tests.events import asserted, changed, dataset, event, job, schema
+from tests.world import checks, codes, hours, qss
 
 MART = model("mart", "incremental", "stg")
 
@@ -138,8 +138,8 @@ def test_a_materialization_of_ones_own_is_assumed_to_rebuild(world):
     assert (world.holds("own"), "assumed_rebuilt" in world.show("own").warnings) == (False, True)
 
 
-def written(output, at, spark=False, name="load", sql=None, **options):
-    said = event([dataset("a.src", schema=schema("x"))], [output], at=at, job=name, **options)
+def written(output, at, spark=False, name="load", sql=None, inputs=(), **options):
+    said = event([dataset("a.src", schema=schema("x")), *inputs], [output], at=at, job=name, **options)
     said["job"]["facets"] = {"jobType": {"integration": "SPARK" if spark else "OTHER"}, "sql": sql and {"query": sql}}
     return said
 
@@ -166,10 +166,16 @@ STATIC = {"spark_properties": {"properties": {"spark.sql.sources.partitionOverwr
         ("b.out", {"output": CREATE}, "clean"),
         ("b.out", {"output": "b.out"}, "assumed"),
         ("b.out", {"output": "b.out", "spark": True}, "held"),
-        ("b.out", {"output": OVERWRITE, "spark": True}, "clean"),
+        ("b.out", {"output": OVERWRITE, "spark": True}, "clean unless incremental"),
+        ("b.out", {"output": OVERWRITE, "inputs": ["b.out"]}, "held"),
+        ("b.out", {"output": OVERWRITE, "inputs": [asserted("b.out", True)]}, "clean"),
+        ("b.out", {"output": CREATE, "sql": "create table if not exists b.out as select 1"}, "held"),
+        ("b.out", {"output": OVERWRITE, "extractionError": {"failedTasks": 1}}, "assumed"),
+        ("b.out", {"output": OVERWRITE, "sql": "insert overwrite t partition (day) select"}, "assumed"),
+        ("b.out", {"output": OVERWRITE, "sql": "insert overwrite t partition (day=2, region) select"}, "held"),
         ("b.out", {"output": CREATE, "spark": True, "name": "app.execute_save_into_data_source_command"}, "held"),
         ("b.out", {"output": filtered(), "spark": True}, "assumed"),
-        ("b.out", {"output": filtered(), "spark": True, **STATIC}, "clean"),
+        ("b.out", {"output": filtered(), "spark": True, **STATIC}, "clean unless incremental"),
         ("b.out", {"output": OVERWRITE, "spark": True, "sql": "insert overwrite t partition (day='2') select"}, "held"),
         ("b.out", {"output": OVERWRITE, "spark": True, "sql": "insert overwrite t partition (day) select"}, "assumed"),
         ("b.out", {"output": "b.out", "sql": "-- load\nMERGE INTO b.out USING a.src"}, "held"),
@@ -187,9 +193,89 @@ def test_what_a_write_in_openlineage_cleans(world, first, then, outcome):
     world.ingest(written(at=-6, **then))
     answer = world.gate("b.out")
     assumed = "assumed_rebuilt" in codes(answer.warnings)
-    assert ("held" if answer.reasons else "assumed" if assumed else "clean") == outcome
+    assert ("held" if answer.reasons else "assumed" if assumed else "clean") == outcome.split()[0]
     world.policy("domains: {b: {incremental: ['*.out']}}")
     assert world.holds("b.out") == (outcome != "clean")
+
+
+@pytest.fixture
+def appended(world):
+    """b.out took in bad rows, and its source has been mended."""
+    world.result("a.src", "F", time=hours(-9))
+    world.ingest(written("b.out", -8, spark=True))
+    world.result("a.src", "P", time=hours(-7))
+    return world
+
+
+def test_sparks_create_table_cleans_only_after_a_drop(appended):
+    """It reports CREATE, and no SQL, for `CREATE TABLE IF NOT EXISTS` of a table that is there."""
+    appended.ingest(written(CREATE, -6, spark=True, name="create") | {"inputs": []})
+    assert appended.holds("b.out")
+    appended.ingest(written(changed("b.out", "DROP"), -5, spark=True, name="drop") | {"inputs": []})
+    appended.ingest(written(CREATE, -4, spark=True, name="create") | {"inputs": []})
+    appended.ingest(written("b.out", -3, spark=True))
+    assert not appended.holds("b.out")
+
+
+def test_a_run_whose_lineage_could_not_all_be_told_has_still_read_its_inputs(world):
+    world.ingest(written(OVERWRITE, -10))
+    world.result("a.src", "F", time=hours(-9), stage="pre_stage")
+    world.ingest(written(OVERWRITE, -8, extractionError={"failedTasks": 1}))
+    world.result("a.src", "P", time=hours(-7))
+    assert world.holds("b.out")
+
+
+def test_completions_under_one_id_are_tries_of_their_own(appended):
+    appended.ingest([written(OVERWRITE, at, run="always") for at in (-7.5, -6)])
+    assert not appended.holds("b.out")
+
+
+def test_an_event_from_the_future_that_comes_again_is_no_new_build(world):
+    world.result("a.src", "F")
+    world.wait("1m")
+    world.ingest(ahead := written(OVERWRITE, 8))
+    world.result("a.src", "P")
+    for wait in ("1h", "12h"):
+        world.wait(wait)
+        world.ingest(ahead)
+        assert world.holds("b.out")
+
+
+def test_a_stream_that_has_ended_showed_its_rows_while_it_ran(world):
+    streaming = {"job": {"namespace": "etl", "name": "s", "facets": {"jobType": {"processingType": "STREAMING"}}}}
+    world.ingest(event(["a.src"], ["b.out"], "START", at=-9, run="r") | streaming)
+    world.result("a.src", "F", time=hours(-8))
+    world.ingest(event(["b.out"], ["c.end"], at=-7, job="copy"))
+    world.result("a.src", "P", time=hours(-6))
+    world.ingest(event(["a.src"], ["b.out"], at=-5, run="r") | streaming)
+    assert world.held("b.out", "c.end") == {"b.out", "c.end"}
+
+
+def test_a_failure_that_becomes_a_warning_leaves_what_it_exposed(world):
+    project = project_on(world, "table")
+    project("build", "stg:success t:pass mart:success")
+    project("build", "stg:success mart:success t:fail")
+    for status in ("warn", "pass"):
+        project("build", f"stg:success t:{status} mart:success")
+        assert world.held("stg", "mart") == {"mart"}
+    project("run", "mart:success", full_refresh=True)
+    assert not world.holds("mart")
+
+
+def test_a_check_that_has_never_passed_vouches_for_no_earlier_build(world):
+    project = project_on(world, "table", data_test("other", "stg", column="x"))
+    project("build", "stg:success other:pass mart:success")
+    project("build", "stg:success other:pass t:fail mart:skipped")
+    project("build", "stg:success other:pass t:pass mart:success")
+    assert world.holds("mart")
+
+
+def test_a_failure_in_the_middle_of_a_long_history_counts(world):
+    noisy = {"name": "noisy", "status": "failed", "severity": "warning"}
+    world.ingest(written("b.out", -5, spark=True))
+    history = [(at / 100 - 8, "F" if at == 300 else "P") for at in range(600)]
+    world.ingest([{"dataset": "a.src", "time": hours(at), "checks": [noisy, *checks(one)]} for at, one in history])
+    assert world.holds("b.out")
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -165,6 +165,24 @@ def test_a_failed_build_ends_only_on_its_own_target_or_by_a_decision(world):
     assert world.holds("stg")
 
 
+def test_a_failed_build_on_a_target_that_is_no_longer_used_is_named_and_can_be_retired(world):
+    project = Project(world, STAGE)
+    project("run", "stg:error")
+    project("run", "stg:success", target="prod")
+    assert "the last build in the default target failed" in world.gate("stg").reasons[0].message
+    assert world.findings("several_data_sources")[0].datasets == ["db.main.stg"]
+    world.retire("stg", suite="(builds)")
+    assert not world.holds("stg")
+
+
+@pytest.mark.parametrize(("status", "wait"), [("error", "1h"), ("success", "2d")])
+def test_a_job_that_asks_about_its_own_output_is_not_held_by_having_failed_or_being_late(world, status, wait):
+    world.policy("defaults: {built_within: {'*.stg': 1d}}")
+    Project(world, STAGE)("run", f"stg:{status}")
+    world.wait(wait)
+    assert (world.holds("stg"), world.holds("stg", inputs_of="stg")) == (True, False)
+
+
 def test_built_within_fails_a_dataset_whose_job_has_not_run(world):
     world.policy("defaults: {built_within: {'*': 26h, '*.view': 1h, '*.never': null}}")
     project = Project(world, STAGE, MART, model("view", "view", "raw"), model("never", "table", "raw"))

@@ -6,7 +6,7 @@ import pytest
 
 from qss.model import operations as op
 from qss.model.errors import InvalidInput
-from tests.artifacts import Project, data_test, manifest, model, node
+from tests.artifacts import Project, data_test, manifest, model, node, run_results
 from tests.events import asserted, dataset, event
 from tests.gx_documents import expectation, validation
 from tests.world import checks, codes, hours
@@ -235,3 +235,69 @@ def test_a_retired_suite_forgets_a_data_source_that_is_gone(world):
     world.call(op.RETIRE, id="a", suite="default")
     world.result("a", "P", data_source="new")
     assert (world.holds("a"), world.findings("several_data_sources")) == (False, [])
+
+
+def test_a_test_that_is_edited_twice_still_fails(world, project):
+    for name in ("edited", "again"):
+        project.nodes[-1] = data_test(name, "stg")
+        project("parse")
+        assert world.gate("stg").reasons[0].checks == [name]
+
+
+def test_deleting_a_tables_only_test_leaves_what_it_exposed_before(world, project):
+    project("run", "mart:success")
+    project("build", "stg:success t:pass")
+    project.nodes.pop()
+    project("parse")
+    assert (world.held("stg", "mart"), world.statuses("stg")) == ({"mart"}, {})
+
+
+def test_a_test_of_an_emptied_table_clears_nothing_when_its_file_is_read_again(world, project):
+    project("run", "stg:success", empty=True)
+    project("test", "t:pass")
+    old = project.results
+    project("run", "stg:success")
+    assert (world.ingest(old).duplicates, world.holds("stg")) == (1, True)
+
+
+def test_a_missing_source_is_noticed_in_a_file_that_is_older_than_the_build_beside_it(world):
+    limits = {"freshness": {"error_after": {"count": 1, "period": "day"}}}
+    project = Project(world, STAGE, TEST, *(node(f"source.p.{name}", **limits) for name in "ab"))
+    project("freshness", "a:pass b:pass")
+    late = run_results({"source.p.a": "pass"}, at=1.5, kind="sources")
+    project("build", "stg:success t:pass")
+    world.ingest(late)
+    assert world.statuses("b") == {"source freshness": "errored"}
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_run_id_that_is_used_again_does_not_make_its_old_pass_new(world, order):
+    story = [("a", "Pp", False), ("b", "Fp", False), ("a", ".p", True)]
+    for at in order:
+        run, outcomes, partial = story[at]
+        world.result("t", outcomes, time=hours(at - 9), run=run, batch=run, partial=partial)
+    assert world.holds("t")
+
+
+def test_a_gx_query_on_another_data_source_clears_nothing(world):
+    for at, source in ((-9, "prod"), (-8, "dev")):
+        where = {"batch_spec": {"query": "select 1"}, "active_batch_definition": {"datasource_name": source}}
+        one = expectation(success=source == "dev", config={"meta": {"gating": True}})
+        world.ingest(validation([one], at=at, **where), dataset="a")
+    assert world.holds("a")
+
+
+def test_a_gx_check_of_a_column_that_is_now_null_throughout_can_pass(world):
+    for at, missing in ((-9, 8), (-8, 9)):
+        counts = {"element_count": 9, "missing_count": missing, "unexpected_count": 9 - missing}
+        one = expectation(missing == 9, "expect_column_values_to_be_between", counts, {"meta": {"gating": True}})
+        world.ingest(validation([one], at=at), map=["customers=a"])
+        assert world.holds("a") == (missing == 8)
+
+
+def test_retiring_a_partitions_folder_leaves_the_other_partitions(world):
+    for day in (1, 2):
+        world.result(f"s3://lake/t/dt={day}", "F")
+    assert (world.retire("s3://lake/t/dt=1").partition, world.holds("s3://lake/t")) == ("dt=1", True)
+    world.retire("s3://lake/t/dt=2")
+    assert not world.holds("s3://lake/t")

@@ -15,6 +15,7 @@ FAILURE = {"dataset": "a", "time": hours(-1).isoformat(), "checks": checks("F")}
 LINE = json.dumps(FAILURE)
 GX_FAILURE = expectation(success=False, config={"meta": {"gating": True}})
 ASSERTIONS = [{"success": True}, {"assertion": "c", "success": False, "severity": "error"}]
+FAILED_ASSERTION = dataset("a", dataQualityAssertions={"assertions": ASSERTIONS[1:]})
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,9 @@ ASSERTIONS = [{"success": True}, {"assertion": "c", "success": False, "severity"
         (f'{{"dataset": "b", "checks": [{{"name\n{LINE}', "line 1, column "),
         (f'{{"dataset": "b",\r\n\r\n{LINE}\r\n', "line 1: not valid JSON"),
         (f'{LINE}\n{{"dataset": "b", "che', "line 2, column "),
+        (f'{{"dataset": "b", "checks": []}}\n[INFO] sending\nretrying\n{LINE}', "line 2, column "),
+        (event([{"name": "nowhere"}, FAILED_ASSERTION]), "inputs[0].namespace: is missing"),
+        (event([FAILED_ASSERTION | {"inputFacets": {"subset": 7}}]), "inputs[0].inputFacets.subset: must be"),
         (f'{{"dataset": "b", "dataset": "c", "checks": []}}\n{LINE}', "line 1: the key 'dataset' is given twice"),
         (FAILURE | {"checks": [{"name": "odd", "status": "maybe"}, *checks("F")]}, "checks[0].status: must be"),
         (validation([{"success": True}, GX_FAILURE]), "results[0]: the expectation's type is missing"),
@@ -61,6 +65,22 @@ def test_a_dbt_node_that_cannot_be_read_keeps_its_place_in_the_lineage(world):
     (error,) = world.ingest(manifest(model("a"), odd, model("c", "table", "b"), data_test("t", "a"))).errors
     world.ingest(run_results({"test.p.t": "fail"}, at=-9))
     assert (error.startswith("file: nodes.model.p.b.tags"), world.holds("c")) == (True, True)
+
+
+def test_a_faulty_exposure_or_test_costs_a_manifest_nothing_else(world):
+    test = data_test("t", "a", severity="warn", meta={"gating": True}) | {"tags": {"not": "a list"}}
+    board = node("exposure.p.board", "model.p.a", owner=7)
+    assert len(world.ingest(manifest(model("a"), test, exposures={"exposure.p.board": board})).errors) == 2
+    world.ingest(run_results({"test.p.t": "warn"}, at=-9))
+    assert world.holds("exposure.p.board")
+
+
+def test_a_faulty_event_clears_nothing(world):
+    world.ingest(event([FAILED_ASSERTION], at=-9))
+    passed = dataset("a", dataQualityAssertions={"assertions": [{"assertion": "c", "success": True}]})
+    with pytest.raises(InvalidInput, match="namespace: is missing"):
+        world.ingest(event([passed, {"name": "nowhere"}], at=-8))
+    assert world.holds("a")
 
 
 def test_a_sender_that_looks_only_at_the_status_hears_of_it(world, server):

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests import release
+from tests.artifacts import run_results
 from tests.events import asserted, edges, event
 from tests.gx_documents import expectation, validation
 from tests.world import World, hours
@@ -26,9 +27,9 @@ def gx(status, column="email"):
 def upgraded(tmp_path):
     """The released store, with these results added as 0.1.0 wrote them. Each has nine passing checks besides."""
 
-    def open_with(*results):
+    def open_with(*results, sql=""):
         with closing(sqlite3.connect(tmp_path / "released.db")) as db, db:
-            db.executescript((release.RELEASED / "0.1.0" / "store.sql").read_text())
+            db.executescript((release.RELEASED / "0.1.0" / "store.sql").read_text() + sql)
             for number, (dataset, suite, at, needed, check) in enumerate(results):
                 time, others = f"{hours(at):%Y-%m-%d %H:%M:%S.%f}", [stored_check(f"ok{n}", "passed") for n in range(9)]
                 row = {"id": f"id {number}", "dataset": dataset, "suite": suite, "time": time, "received_at": time}
@@ -94,3 +95,49 @@ def test_a_jobs_edges_stand_until_its_next_complete_run(upgraded):
     assert {"fx.rates > risk.exposure", "a.new > risk.exposure"} <= edges(world)
     world.ingest(event(["a.new"], ["risk.exposure"], at=1, job="risk.exposure"))
     assert "fx.rates > risk.exposure" not in edges(world)
+
+
+def retirement(dataset, suite="NULL"):
+    time = f"{hours(0):%Y-%m-%d %H:%M:%S.%f}"
+    return f"INSERT INTO retirements (dataset, time, suite) VALUES ('{dataset}', '{time}', {suite});"
+
+
+def test_retirements_cover_what_they_did(upgraded):
+    world = upgraded(
+        *((f"s3://lake/t/dt={day}", "daily", -1, True, stored_check(f"c{day}", "failed")) for day in (1, 2)),
+        ("a", "etl/m.build.test", -1, True, stored_check("t", "failed")),
+        ("a", "other", -1, True, stored_check("t", "passed")),
+        sql=retirement("s3://lake/t/dt=1") + retirement("a", "'etl/m.build.test'"),
+    )
+    assert [one.partition for one in world.show("s3://lake/t").checks if one.status == "failed"] == ["dt=2"]
+    assert world.show("a").cqs == 100
+
+
+@pytest.mark.parametrize(
+    ("rule", "matches"),
+    [
+        ("dataset: 's3://lake/t/dt=*'", True),
+        ("dataset: '*/t/dt=*/*'", True),
+        ("dataset: 's3a://lake/t'", True),
+        ("dataset: 's3://lake/t/dt=2*'", False),
+        ("suite: '*.build.test'", True),
+    ],
+)
+def test_a_rule_matches_what_it_did(upgraded, rule, matches):
+    world = upgraded(("s3://lake/t/dt=1", "etl/m.build.test", -1, True, stored_check("t", "failed")))
+    world.ingest(event(["s3://lake/t"], ["b"], at=1))
+    world.policy(f"defaults: {{checks: [{{{rule}, gating: true}}]}}")
+    assert world.holds("s3://lake/t") == matches
+
+
+def test_a_source_that_was_fresh_is_missed_in_the_next_freshness_run(upgraded):
+    def freshness(status):
+        return stored_check("source freshness", status, "freshness")
+
+    tests = {f"source.shop.{name}": [freshness("skipped"), [name], False, True] for name in "ab"}
+    world = upgraded(
+        *((name, "dbt:shop", -1, True, freshness("passed")) for name in "ab"),
+        sql=f"UPDATE dbt_projects SET project = json_set(project, '$.tests', json('{json.dumps(tests)}'));",
+    )
+    world.ingest(run_results({"source.shop.a": "pass"}, at=1, kind="sources"))
+    assert world.statuses("b")["source freshness"] == "errored"

@@ -140,11 +140,7 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
         outcomes=outcomes,
         tables={row.unique_id: _QUOTES.sub("", row.relation_name) for row in built if row.relation_name},
         built=steps,
-        target=f"the target {args.target}"
-        if args.target
-        else _DEFAULT_TARGET
-        if args.which and not is_fusion
-        else None,
+        target=_target(args, is_fusion),
         on_empty_tables=args.empty or (is_fusion and any(reads_no_rows(row.compiled_code) for row in rows)),
         on_a_sample=bool(args.sample),
         hides_flags=is_fusion,
@@ -152,6 +148,12 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
         source=context.source and source_name(context.source),
         clock_lead=lead,
     )
+
+
+def _target(args: _Arguments, is_fusion: bool) -> str | None:
+    if args.target:
+        return f"the target {args.target}"
+    return _DEFAULT_TARGET if args.which and not is_fusion else None
 
 
 def _step(row: _Row, written_at: datetime, lead: timedelta) -> Step | None:

@@ -15,6 +15,7 @@ _ESSENTIAL = (
     *("resource_type", "name", "package_name", "path", "database", "schema", "alias", "identifier", "source_name"),
     *("depends_on", "attached_node", "column_name"),
 )
+_SECTIONS = ("nodes", "sources", "exposures", "metrics", "semantic_models", "saved_queries", "functions")
 _EMPTIED_INPUT = re.compile(r"\(select \* from \S+ (?:where false )?limit 0\)")
 
 
@@ -141,7 +142,7 @@ def read_nodes(document: Mapping[str, Any], place: str, faults: list[str]) -> Ma
     try:
         return validated(ManifestFile, document, place)
     except InvalidInput:
-        sections = {key: document[key] for key in ("nodes", "sources") if isinstance(document.get(key), dict)}
+        sections = {key: document[key] for key in _SECTIONS if isinstance(document.get(key), dict)}
     mended = {
         key: {id_: _readable(raw, f"{place}{key}.{id_[:200]}.", faults) for id_, raw in nodes.items()}
         for key, nodes in sections.items()
@@ -156,6 +157,7 @@ def _readable(raw: Any, place: str, faults: list[str]) -> Node:
         if not isinstance(raw, dict):
             raise
         config = {key: value for key, value in section(raw, "config").items() if key in ("materialized", "severity")}
-        node = validated(Node, {key: raw.get(key) for key in _ESSENTIAL} | {"config": config}, place)
+        meta = {**section(raw, "meta"), **section(section(raw, "config"), "meta")}
+        node = validated(Node, {key: raw.get(key) for key in _ESSENTIAL} | {"config": config, "meta": meta}, place)
         faults.append(f"{error}; only its name and its inputs were read")
         return node

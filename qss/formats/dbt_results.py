@@ -1,5 +1,6 @@
 """One dbt invocation, placed by its project's manifest, becomes builds and results."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -25,15 +26,14 @@ def place_invocation(project: Project, invocation: Invocation, inputs: Inputs) -
     effects = Effects(builds=[] if in_part else list(_builds(project, invocation)))
     effects.touched = {project.tables[id_] for id_ in invocation.built.keys() & project.tables.keys()}
 
-    is_newest = project.tested_at is None or project.tested_at <= invocation.time
-    emptied = _Emptied(project, inputs() if is_newest and (in_part or project.emptied) else {})
-    if is_newest:
+    emptied = _Emptied(project, inputs() if in_part or project.emptied else {}, invocation.time)
+    if project.tested_at is None or project.tested_at <= invocation.time:
         emptied.follow(invocation, in_part)
-    outcomes = [*invocation.outcomes, *(_unmeasured(project, invocation, effects) if is_newest else ())]
+    outcomes = [*invocation.outcomes, *_unmeasured(project, invocation, effects)]
     checks = defaultdict(list)
     for test, outcome in _placed(project, invocation, outcomes, effects):
         for dataset in test.datasets:
-            on_no_rows = invocation.on_empty_tables or (is_newest and emptied.is_read_by(test.check, dataset))
+            on_no_rows = invocation.on_empty_tables or emptied.is_read_by(test.check, dataset)
             checks[dataset].append(_judged(test, outcome, on_no_rows, invocation))
     if outcomes or in_part or project.emptied:
         project.tested_at = max(invocation.time, project.tested_at or invocation.time)
@@ -63,22 +63,26 @@ def _builds(project: Project, invocation: Invocation) -> Iterator[Build]:
 class _Emptied:
     """What --empty and --sample leave behind. A later `dbt test` passes on those tables, and shows nothing by it."""
 
-    def __init__(self, project: Project, inputs: Mapping[str, Sequence[str]]) -> None:
-        self._project, self._inputs = project, inputs
+    def __init__(self, project: Project, inputs: Mapping[str, Sequence[str]], time: datetime) -> None:
+        self._project, self._inputs, self._time = project, inputs, time
         self._views = {project.tables[id_] for id_ in project.views if inputs and id_ in project.tables}
 
     def follow(self, invocation: Invocation, in_part: bool) -> None:
         project, kinds = self._project, self._project.build_kinds(invocation.full_refresh)
         for id_, step in sorted(invocation.built.items(), key=lambda item: item[1]) if self._inputs else ():
             if step.wrote and (name := project.tables.get(id_, "")) in self._inputs:
-                if not (in_part or (name not in self._views and self._has_empty_input(name))):
-                    project.emptied.discard(name)
-                elif kinds.get(id_) not in ("increment", "snapshot"):
-                    project.emptied.add(name)
+                read_nothing = in_part or (name not in self._views and self._has_empty_input(name))
+                keeps_its_rows = read_nothing and kinds.get(id_) in ("increment", "snapshot")
+                if read_nothing != self._is_empty(name) and not keeps_its_rows:
+                    project.emptied = project.emptied | {name: [*project.emptied.get(name, ()), self._time]}
 
     def is_read_by(self, check: Check, dataset: str) -> bool:
         reads_inputs = check.concerns == "inputs" or dataset in self._views
-        return dataset in self._project.emptied or (reads_inputs and self._has_empty_input(dataset))
+        return self._is_empty(dataset) or (reads_inputs and self._has_empty_input(dataset))
+
+    def _is_empty(self, name: str) -> bool:
+        """At the invocation's time, so that a file which is read again says what it did at first."""
+        return bisect_right(self._project.emptied.get(name, ()), self._time) % 2 == 1
 
     def _has_empty_input(self, name: str) -> bool:
         """Directly, or through views."""
@@ -87,7 +91,7 @@ class _Emptied:
             parents = set(self._inputs.get(waiting.pop(), ())) - seen
             seen |= parents
             waiting += parents & self._views
-        return not seen.isdisjoint(self._project.emptied)
+        return any(map(self._is_empty, seen))
 
 
 def _unmeasured(project: Project, invocation: Invocation, effects: Effects) -> list[Outcome]:
@@ -97,12 +101,14 @@ def _unmeasured(project: Project, invocation: Invocation, effects: Effects) -> l
     """
     if not invocation.measures_freshness:
         return []
-    listed, before = {one.unique_id: one.status for one in invocation.outcomes}, project.fresh_at
+    listed = {one.unique_id for one in invocation.outcomes}
+    before = {id_: time for id_, time in project.fresh_at.items() if time < invocation.time}
+    since = {id_: time for id_, time in project.fresh_at.items() if id_ not in before}
     along_with = {time for id_, time in before.items() if id_ in listed or not listed}
     still_declared = (id_ for id_ in before if id_ in project.tests and project.tests[id_].declared)
     missing = [id_ for id_ in still_declared if id_ not in listed and before[id_] in along_with]
     project.fresh_at = {id_: time for id_, time in before.items() if id_ not in listed and id_ not in missing}
-    project.fresh_at |= {one.unique_id: invocation.time for one in invocation.outcomes if _is_in_time(one)}
+    project.fresh_at |= {one.unique_id: invocation.time for one in invocation.outcomes if _is_in_time(one)} | since
     if missing:
         effects.notices.append(
             f"no row for sources that were fresh before ({len(missing):,}), such as {missing[0]}: "

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ge_actions.identity import iso_time
+from ge_actions.identity import digest, iso_time
 from qss.formats.context import Context
-from qss.formats.openlineage_checks import read_checks
+from qss.formats.openlineage_checks import assertions_alone, read_checks
 from qss.formats.openlineage_columns import column_pairs, is_complete
 from qss.formats.openlineage_events import Event, EventDataset, Identifier, Lineage, Source
-from qss.formats.openlineage_writes import partitions_written, write_mode
+from qss.formats.openlineage_writes import only_defines, partitions_written, write_mode
 from qss.model.errors import InvalidInput
 from qss.model.intake import Records
+from qss.model.records import FAILING, Result
 from qss.model.runs import ALL_INPUTS, COLUMNS, LINK, Fact, Facts, Run, RunState
 from qss.model.validation import place_text, validated
 
@@ -26,7 +29,26 @@ def is_event(document: Any) -> bool:
 
 
 def read_event(document: Any, place: str, context: Context) -> Records:
-    event = validated(Event, document, place)
+    """Of an event that cannot be read, only the failed assertions count."""
+    try:
+        event = validated(Event, document, place)
+    except InvalidInput as error:
+        if not (failures := list(_failures_in(document, context))):
+            raise
+        return Records(results=failures, errors=[str(error)])
+    return _read(event, place, context)
+
+
+def _failures_in(document: Any, context: Context) -> Iterator[Result]:
+    for part in assertions_alone(document):
+        with suppress(InvalidInput):
+            for result in _read(validated(Event, part), "", context).results:
+                if failed := [check for check in result.checks if check.status in FAILING]:
+                    # Under an id of its own, so that the event still counts if it is sent again, mended.
+                    yield replace(result, id=digest([result.id, "failures"], 32), checks=failed, partial=True)
+
+
+def _read(event: Event, place: str, context: Context) -> Records:
     time = context.check_time(event.event_time, place_text(("eventTime",), place))
     if event.job is None:
         if event.dataset is None or event.run is not None:
@@ -62,6 +84,7 @@ def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[S
     extraction = event.run and event.run.facets.extraction_error
     # A dataset's event that only describes it has not written it.
     completes = event.event_type == "complete" if event.run else bool(event.job or changes or statements)
+    stamp = f"{event.event_type} {iso_time(event.event_time)}"
     return Run(
         job=event.job.id if event.job else f"(dataset) {event.outputs[0].id}",
         id=event.run.run_id if event.run else iso_time(event.event_time),
@@ -70,6 +93,8 @@ def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[S
         started_at=time if event.run else None,
         completed_at=time if completes else None,
         transitions=frozenset([(time, _STATES[event.event_type])] if event.run and event.event_type in _STATES else []),
+        stamp=stamp,
+        redated=frozenset([stamp] * (time != event.event_time)),
         partial=bool(extraction and extraction.failed_tasks) or not (event.job or statements),
         streaming=bool(event.job and event.job.facets.job_type.processing_type in ("streaming", "service")),
         inputs=frozenset({one.id for one in event.inputs} | _inputs_of_jobs(event)),
@@ -81,8 +106,8 @@ def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[S
         modes=frozenset((one.id, mode) for one in event.outputs if (mode := write_mode(event, one))),
         partitions=frozenset((one.id, name) for one in event.outputs for name in partitions_written(event, one)),
         views=frozenset(one.id for one in event.outputs if one.facets.is_view),
-        altered=frozenset(name for name, facet in changes if facet.lifecycle_state_change == "alter"),
-        drops=frozenset(name for name, facet in changes if facet.lifecycle_state_change == "drop"),
+        altered=frozenset(one.id for one in event.outputs if only_defines(event, one)),
+        drops=frozenset(one.id for one in event.outputs if one.lifecycle == "drop"),
         renames=frozenset((old, new) for old, new in renames if old != new),
     )
 

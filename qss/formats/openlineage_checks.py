@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
+from ge_actions.gx_checks import section
 from qss.formats.context import Context
 from qss.formats.openlineage_events import Assertion, Event, EventDataset, RunTest
 from qss.formats.plain_results import read_result
@@ -17,6 +19,8 @@ from qss.model.runs import Run
 from qss.model.validation import each_validated, place_text
 
 _SEVERITIES = {"warn": "warning", "warning": "warning", "info": "info"}
+_SECTIONS = ("facets", "inputFacets", "outputFacets")
+_FACETS = ("dataQualityAssertions", "greatExpectations_assertions")
 _DBT_BUILD = re.compile(r"\.build\.test$")
 
 
@@ -59,6 +63,20 @@ def read_checks(event: Event, run: Run, place: str, context: Context, records: R
     return [{**said, "time": run.time.isoformat(), "checks": _plain(tests)}] if tests else []
 
 
+def assertions_alone(document: Any) -> Iterator[dict[str, Any]]:
+    """For each facet of assertions in a faulty event: an event with nothing else in it."""
+    if not isinstance(document, Mapping):
+        return
+    header = {key: document.get(key) for key in ("eventTime", "eventType", "producer")}
+    header |= {key: {**document[key], "facets": None} for key in ("run", "job") if section(document, key)}
+    sides = [document.get("inputs"), document.get("outputs"), [document.get("dataset")]]
+    for dataset in (one for side in sides if isinstance(side, list) for one in side if isinstance(one, Mapping)):
+        for where, key in product(_SECTIONS, _FACETS):
+            if facet := section(section(dataset, where), key):
+                alone = {"namespace": dataset.get("namespace"), "name": dataset.get("name"), "facets": {key: facet}}
+                yield header | {"inputs": [alone], "dataset": alone}
+
+
 def as_result(said: dict[str, Any], place: str, context: Context) -> Result:
     """A run is one batch, so that a run id which is used again is a later try."""
     return replace(read_result(said, place, context), batch=said["run"])
@@ -75,16 +93,13 @@ def _suite(event: Event, run: Run) -> str:
 
 
 def _assertions(dataset: EventDataset, place: str, faults: list[str]) -> Iterator[Counter[_Reported]]:
-    sections = {"facets": dataset.facets, "inputFacets": dataset.input_facets, "outputFacets": dataset.output_facets}
-    for section, facets in sections.items():
-        keys = ("dataQualityAssertions", "greatExpectations_assertions")
-        for key, facet in (
-            zip(keys, (facets.data_quality_assertions, facets.gx_assertions), strict=True) if facets else ()
-        ):
+    for where, facets in zip(_SECTIONS, (dataset.facets, dataset.input_facets, dataset.output_facets), strict=True):
+        found = (facets.data_quality_assertions, facets.gx_assertions) if facets else (None, None)
+        for key, facet in zip(_FACETS, found, strict=True):
             if facet and facet.deleted:
                 yield Counter()
             elif facet:
-                assertions, problems = each_validated(Assertion, facet.assertions, f"{place}{section}.{key}.assertions")
+                assertions, problems = each_validated(Assertion, facet.assertions, f"{place}{where}.{key}.assertions")
                 faults += problems
                 if assertions:  # some producers send an empty list with every event
                     yield Counter(map(_from_assertion, assertions))

@@ -232,6 +232,17 @@ class EventDataset(Identifier):
         return list(filter(None, [self.facets, self.input_facets, self.output_facets]))
 
     @property
+    def lifecycle(self) -> str:
+        facet = self.facets.lifecycle_state_change
+        return facet.lifecycle_state_change if facet and not facet.deleted else ""
+
+    @property
+    def is_checked(self) -> bool:
+        return any(
+            one.data_quality_assertions or one.gx_assertions or one.data_quality_metrics for one in self.all_facets
+        )
+
+    @property
     def partitions(self) -> set[str]:
         conditions = (facets.subset.condition for facets in self.all_facets if facets.subset)
         return {name for one in conditions if one for name in one.names} or {*filter(None, self.id_and_partition[1:])}

@@ -4,11 +4,13 @@ import re
 
 from qss.formats.openlineage_events import Event, EventDataset
 from qss.model.columns import column_key
+from qss.model.paths import plain_path
 from qss.model.runs import WriteMode
 
 _REPLACING = ("overwrite", "create", "truncate")
 _LEADING_COMMENTS = r"(?:\s|--[^\n]*+|/\*.*?\*/)*+"
 _ADDS_ROWS = re.compile(_LEADING_COMMENTS + r"(?:insert\s+into|merge|update)\b[^;]*+;?\s*\Z", re.IGNORECASE | re.DOTALL)
+_CREATES_IF_MISSING = re.compile(r"\bcreate\s+(?:\w+\s+)?table\s+if\s+not\s+exists\b", re.IGNORECASE)
 _INTO_PARTITION = re.compile(
     r"\binsert\s+overwrite\s+(?:table\s+)?[^\s(]++\s+partition\s*\(([^)]{0,2000}+)\)", re.IGNORECASE
 )
@@ -20,40 +22,62 @@ _SPARK_OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
 def write_mode(event: Event, output: EventDataset) -> WriteMode | None:
     """None if this event does not say."""
-    facet = output.facets.lifecycle_state_change
-    change = facet.lifecycle_state_change if facet and not facet.deleted else ""
+    change, is_spark = output.lifecycle, event.comes_from("spark")
     if event.job and event.job.facets.job_type.job_type == "snapshot":
         return "snapshot"
-    if event.comes_from("spark"):
-        return _spark_mode(event, output, change)
-    if change in _REPLACING:
-        return "overwrite"
-    return "append" if not change and _ADDS_ROWS.match(event.sql) else None
+    if change == "drop":  # Spark's CREATE proves nothing, so its DROP is what shows that the rows are gone
+        return "drop" if is_spark else None
+    if _reads_itself(event, output):
+        return "merge"
+    if any("=" not in part for part in _partition_clause(event)):
+        return "overwrite of some partitions"
+    if change not in _REPLACING:
+        # Spark reports every overwrite, so a write with no such word is an append.
+        return "append" if not change and (is_spark or _ADDS_ROWS.match(event.sql)) else None
+    if change == "create" and _may_keep_rows(event):
+        return "append"
+    if is_spark and change == "overwrite" and not partitions_written(event, output):
+        return _spark_overwrite(event, output)
+    return "overwrite"
+
+
+def only_defines(event: Event, output: EventDataset) -> bool:
+    """Whether the event is about the table's definition, so that with no inputs it has written no row."""
+    return output.lifecycle == "alter" or (output.lifecycle == "create" and _may_keep_rows(event))
 
 
 def partitions_written(event: Event, output: EventDataset) -> set[str]:
-    """None if it wrote the whole dataset, or did not say."""
-    values = _partition_clause(event)
-    return output.partitions or ({"/".join(values)} if values and all("=" in one for one in values) else set())
+    """Empty if it wrote the whole dataset, or did not say."""
+    named = "/".join(part for part in _partition_clause(event) if "=" in part)
+    return output.partitions or ({named} if named else set())
 
 
-def _spark_mode(event: Event, output: EventDataset, change: str) -> WriteMode | None:
-    """Spark reports every overwrite, so a write with no such word is an append."""
-    if not change or (change == "create" and event.job and _SPARK_CREATES_OR_APPENDS.search(event.job.name)):
-        return "append"
-    if change == "overwrite" and not partitions_written(event, output) and _may_be_dynamic(event, output):
-        return "overwrite of what it had rows for"
-    return "overwrite" if change in _REPLACING else None
+def _reads_itself(event: Event, output: EventDataset) -> bool:
+    """Not where it is among the inputs only to carry its checks, whose facets belong there."""
+    return any(plain_path(one.id) == plain_path(output.id) and not one.is_checked for one in event.inputs)
 
 
-def _may_be_dynamic(event: Event, output: EventDataset) -> bool:
+def _may_keep_rows(event: Event) -> bool:
+    """Whether a CREATE could have met a table that was there already."""
+    if event.comes_from("spark"):
+        return not event.inputs or bool(event.job and _SPARK_CREATES_OR_APPENDS.search(event.job.name))
+    return _CREATES_IF_MISSING.search(event.sql) is not None
+
+
+def _spark_overwrite(event: Event, output: EventDataset) -> WriteMode:
     """A dynamic overwrite keeps the partitions that it has no rows for, and is reported like a whole one."""
-    if _partition_clause(event) or (event.job and "overwrite_partitions_dynamic" in event.job.name):
-        return True
     spark = event.run and event.run.facets.spark_properties
-    if spark and _SPARK_OVERWRITE_MODE in spark.properties:
-        return str(spark.properties[_SPARK_OVERWRITE_MODE]).lower() == "dynamic"
-    # The only sign left: it picks its rows by a column that it also writes, as a job for one day or region does.
+    if event.job and "overwrite_partitions_dynamic" in event.job.name:
+        is_dynamic = True
+    elif spark and _SPARK_OVERWRITE_MODE in spark.properties:
+        is_dynamic = str(spark.properties[_SPARK_OVERWRITE_MODE]).lower() == "dynamic"
+    else:
+        is_dynamic = _filters_on_a_written_column(output)
+    return "overwrite of some partitions" if is_dynamic else "overwrite, perhaps dynamic"
+
+
+def _filters_on_a_written_column(output: EventDataset) -> bool:
+    """As a job for one day or region does."""
     lineage = output.facets.column_lineage
     sources = (
         [*lineage.dataset, *(one for field in lineage.fields.values() for one in field.input_fields)] if lineage else []

@@ -24,8 +24,8 @@ from qss.model.validation import Repeated
 
 _GZIP_START = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"\S")
-_NEXT_LINE = re.compile(r"\{[^\n]++\n[\r\n]*+(?=\{)")
-"""From the start of one object of JSON Lines to that of the next."""
+_NEXT_LINE = re.compile(r"(?!\[\s*+\{|\{\s*\n)[^\n]++\n(?:(?!\{)[^\n]*+\n)*+(?=\{)")
+"""From a broken line of JSON Lines to the next object. Not from an array, or an object of many lines."""
 
 
 def unpacked(content: bytes) -> bytes:

@@ -56,8 +56,8 @@ class Project(BaseModel):
     """A digest of the rules by which its column maps were made."""
     tested_at: datetime | None = None
     """The time of its newest results."""
-    emptied: set[str] = set()
-    """The tables and views that were last built on no rows, or on a sample."""
+    emptied: dict[str, list[datetime]] = {}
+    """By table or view: when it was built on no rows or on a sample, when in full again, and so on by turns."""
     fresh_at: dict[str, datetime] = {}
     """By source: when its freshness was last measured, unless it was too old then."""
 

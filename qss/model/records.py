@@ -11,7 +11,9 @@ Severity = Literal["critical", "warning", "info"]
 Status = Literal["unavailable", "critical", "degraded", "unverified", "healthy"]
 AutoBlock = Literal["always", "once_passed"]
 Concern = Literal["values", "rows", "inputs"]
-BuildKind = Literal["copy", "unknown", "increment", "snapshot", "stream", "live", "failed", "void"]
+BuildKind = Literal[
+    "copy", "overwrite", "unknown", "increment", "snapshot", "stream", "streamed", "live", "failed", "void"
+]
 Assumption = Literal["assumed_rebuilt", "assumed_sound", "assumed_unread"]
 Exposure = Literal["exposed", "not_yet", "unknown"]
 
@@ -154,10 +156,12 @@ class Build(NamedTuple):
     """
     | kind        | the run                                                          |
     | `copy`      | replaced the rows that were there                                |
+    | `overwrite` | is taken for a copy, unless the policy says that it keeps rows   |
     | `unknown`   | is taken for a copy, since its source did not say                |
     | `increment` | added to them, until a copy replaces them all                    |
     | `snapshot`  | added to a history that no copy will replace                     |
     | `stream`    | began adding to them, and goes on                                |
+    | `streamed`  | added to them all along, and has ended                           |
     | `live`      | made a view, which shows what its inputs hold now                |
     | `failed`    | left the dataset as it was, and late                             |
     | `void`      | had seemed a build, and was none                                 |

@@ -5,21 +5,27 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ge_actions.identity import digest
 from qss.model.columns import Maps, column_map, packed
+from qss.model.limits import CLOCK_TOLERANCE
 from qss.model.records import Build, BuildKind
 
 SOURCE = "openlineage"
 ALL_INPUTS = "*"
 
 RunState = Literal["began", "completed", "failed"]
-WriteMode = Literal["snapshot", "overwrite of what it had rows for", "overwrite", "append"]
+WriteMode = Literal[
+    "snapshot", "merge", "drop", "overwrite of some partitions", "overwrite, perhaps dynamic", "overwrite", "append"
+]
 
 _KINDS: dict[WriteMode, BuildKind] = {
     "snapshot": "snapshot",
-    "overwrite of what it had rows for": "unknown",
+    "merge": "increment",
+    "drop": "unknown",  # an external table's files outlive it
+    "overwrite of some partitions": "unknown",
+    "overwrite, perhaps dynamic": "overwrite",
     "overwrite": "copy",
     "append": "increment",
 }
@@ -61,6 +67,10 @@ class Run(BaseModel):
     """Of its oldest event; None for a job's or a dataset's event, which builds nothing."""
     completed_at: datetime | None = None
     transitions: frozenset[tuple[datetime, RunState]] = frozenset()
+    stamp: str = Field(default="", exclude=True)
+    """Of one event: its type, and the time that it states."""
+    redated: frozenset[str] = frozenset()
+    """The stamps of the events that lay in the future, and so were dated by their arrival."""
     partial: bool = False
     """It may have read more than it names."""
     streaming: bool = False
@@ -85,6 +95,8 @@ class Run(BaseModel):
     """Plain results that lack a dataset."""
 
     def merged(self, other: Self) -> Self:
+        if other.stamp in self.redated:  # it has come again, and keeps the time of its first arrival
+            other = other.model_copy(update={"time": self.time, "completed_at": None, "transitions": frozenset()})
         return self.model_copy(
             update={
                 **{name: value | getattr(other, name) for name, value in self if isinstance(value, frozenset)},
@@ -107,15 +119,18 @@ class Run(BaseModel):
         return self.partial or any(one.ended_at for one in self.tries())
 
     def tries(self) -> list[Try]:
-        """A start after an end begins another. A failure stands though a completion follows it, as in Spark."""
+        """A start after an end begins another, and so does a completion long after one.
+
+        A failure stands though a completion follows it at once, as in Spark.
+        """
         tries = [Try(self.started_at or self.time)]
-        for time, state in sorted(
-            self.transitions | ({(self.completed_at, "completed")} if self.completed_at else set())
-        ):
+        completion = {(self.completed_at, "completed")} if self.completed_at else set()
+        for time, state in sorted(self.transitions | completion):
+            ended_at = tries[-1].ended_at
+            if ended_at and (state == "began" or (state == "completed" and time > ended_at + CLOCK_TOLERANCE)):
+                tries.append(Try(time))
             if state != "began":
                 tries[-1] = Try(tries[-1].started_at, time, tries[-1].failed or state == "failed")
-            elif tries[-1].ended_at:
-                tries.append(Try(time))
         return tries
 
     def writes(self) -> dict[str, Write]:
@@ -143,8 +158,10 @@ class Run(BaseModel):
         builds = []
         for number, one in enumerate(self.tries()):
             run = digest([self.job, self.id, *[number] * bool(number)], 16)
-            for name in self.written:
-                kind = self._kind(name, one, next((_KINDS[mode] for mode in _KINDS if mode in modes[name]), None))
+            for name in self.written | modes.keys():
+                kind = self._kind(
+                    name, one, next((_KINDS[mode] for mode in _KINDS if mode in modes.get(name, ())), None)
+                )
                 if kind != "void" or self.completed_at:  # an earlier event may have made it seem a build
                     finished_at = one.started_at if kind in ("live", "stream") else one.ended_at or one.started_at
                     renamed_from = None if self.inputs - {name, former.get(name)} else former.get(name)
@@ -155,12 +172,14 @@ class Run(BaseModel):
 
     def _kind(self, output: str, one: Try, stated: BuildKind | None) -> BuildKind:
         if self.streaming:  # even one that fails has written rows
-            return "increment" if one.ended_at and self.started_at else "stream"
+            return "streamed" if one.ended_at and self.started_at else "stream"
         if output in self.views:
             return "live"
         only_altered = output in self.altered and not self.inputs - {output}
-        if not (self.started_at and one.ended_at) or one.failed or self.partial or only_altered:
+        if not (self.started_at and one.ended_at) or one.failed or only_altered:
             return "void"
+        if self.partial and stated in ("copy", "overwrite"):  # the part that its producer missed may have kept rows
+            return "unknown"
         return stated or ("copy" if any(new == output for _, new in self.renames) else "unknown")
 
     def _column_maps(self) -> dict[str, Maps]:

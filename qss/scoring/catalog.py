@@ -18,7 +18,7 @@ from qss.model.policy import Policy
 from qss.model.records import Dataset
 from qss.scoring.graph import Nodes
 from qss.scoring.joining import join
-from qss.scoring.names import Matcher, Respelling, bare, folded, glob, is_literal, plainest
+from qss.scoring.names import Matcher, Respelling, bare, dataset_glob, folded, is_literal, plainest
 
 NO_DOMAIN = "unassigned"
 
@@ -64,7 +64,9 @@ class Entry:
         names = (spelling for spelling in self.known_as if spelling == self.id or not _GUID.fullmatch(spelling))
         labels = {form(name) for name in names for form in (folded, bare)}
         # So that `s3://lake/sales/*` matches the folder whose partitions it means.
-        return labels | {f"{folded(self.id)}/"} if is_path(self.id) else labels
+        return (
+            labels | {f"{folded(self.id)}/", plainest(self.id), f"{plainest(self.id)}/"} if is_path(self.id) else labels
+        )
 
     @property
     def extended_names(self) -> list[str]:
@@ -85,7 +87,7 @@ class Entry:
         return list(apart.values())
 
     def matches(self, pattern: str) -> bool:
-        return pattern == "*" or any(map(glob(pattern).match, self.labels))
+        return pattern == "*" or any(map(dataset_glob(pattern).match, self.labels))
 
 
 class Catalog:
@@ -156,9 +158,9 @@ class Catalog:
         return [node for node, entry in enumerate(self.entries) if wanted in entry.id.casefold()]
 
     def matching(self, pattern: str) -> list[int]:
-        if is_literal(pattern):
+        if is_literal(pattern) and not is_path(pattern):
             return self._by_label.get(folded(pattern), [])
-        fits = glob(pattern).match
+        fits = dataset_glob(pattern).match
         return sorted({node for label, nodes in self._by_label.items() if fits(label) for node in nodes})
 
     @cached_property

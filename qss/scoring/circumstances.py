@@ -93,6 +93,13 @@ class Circumstances:
             return self
         return replace(self, mesh=mesh.updated({node: mesh.standings[node].without(reads_target) for node in causes}))
 
+    def building(self, target: int) -> "Circumstances":
+        """As if a dataset's job had just run, and so had not failed and was not overdue."""
+        standing = self.mesh.standings[target]
+        if not any(current.awaits_a_build for current in standing.failing):
+            return self
+        return replace(self, mesh=self.mesh.updated({target: standing.without(lambda current: current.awaits_a_build)}))
+
     def spreads_for(self, domain: str | None) -> tuple[Spread, Spread]:
         """The real and the suspected spread, as a consumer sees them: without what it has been released from."""
         if domain is None:  # whoever asks may not be the one who was released

@@ -5,8 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from qss.model.records import FAILING, Check, Result, Retirement
+from qss.scoring.periods import EVER
+
+_time_of = attrgetter("time")
 
 Identity = tuple[object, ...]
 """A check's name and columns; with its arguments too, for a verdict that speaks for just those."""
@@ -58,8 +63,21 @@ def _read_partitions(results: list[Result], window: timedelta, evidence: Evidenc
     of_partitions = max((time for name, time in newest.items() if name is not None), default=None)
     for name, some in partitions.items():
         end = of_partitions if name is None else of_all
-        oldest = end and end - window
-        _read_back((tied for time, tied in _rounds(some) if oldest is None or time >= oldest), evidence)
+        evidence.extend(_of_partition(some, end - window if end else EVER))
+
+
+def _of_partition(results: list[Result], oldest: datetime) -> Evidence:
+    """A run's results all count as new as its last. But if its id is used again, that hides no failure in between."""
+    by_run = _rounds(results)
+    evidence = _read_back(tied for time, tied in by_run if time >= oldest)
+    if any(result.time < time for time, tied in by_run for result in tied):
+        by_time = groupby(sorted(results, key=_time_of, reverse=True), _time_of)
+        strictly = _read_back([*tied] for time, tied in by_time if time >= oldest)
+        evidence.reports += [
+            one for one in strictly.reports if one[0].status in FAILING and one not in evidence.reports
+        ]
+        evidence.needed += [result for result in strictly.needed if result not in evidence.needed]
+    return evidence
 
 
 def _rounds(results: list[Result]) -> list[tuple[datetime, list[Result]]]:
@@ -84,8 +102,9 @@ def _is_verdict(result: Result, check: Check) -> bool:
     return check.status in FAILING or result.proves(check)
 
 
-def _read_back(rounds: Iterator[list[Result]], evidence: Evidence) -> None:
+def _read_back(rounds: Iterator[list[Result]]) -> Evidence:
     """Go back in time until every check that is still listed has its newest verdict."""
+    evidence = Evidence()
     settled: set[Identity] = set()
     listed: set[Identity] | None = None  # by every full result so far; None before the first
     unproven: dict[Identity, tuple[Check, Result]] = {}
@@ -118,6 +137,7 @@ def _read_back(rounds: Iterator[list[Result]], evidence: Evidence) -> None:
         if listed is not None and listed <= settled:
             break
     evidence.reports += [report for identity, report in unproven.items() if identity not in settled]
+    return evidence
 
 
 def _last_tries(tied: list[Result]) -> Iterator[tuple[Check, Result]]:

@@ -217,7 +217,7 @@ class _Gate:
                 spreads = self._without_cycle(repairing.spreads_for(self._consumer))
                 yield partial(say.repair, node, subject.read_by), spreads
         elif node == self._target:  # its own job asks, with data that is about to replace the exposed
-            rebuilt = np.array([node])
+            rebuilt, spreads = np.array([node]), self._circumstances.building(node).spreads_for(self._consumer)
             spreads = spreads[0].rebuilding(rebuilt), spreads[1].rebuilding(rebuilt)
             yield partial(say.cycle, node, self._cycle), spreads
         if not subject.rules.hold_unexposed:

@@ -46,6 +46,11 @@ class CurrentCheck(NamedTuple):
         return self.blocks and self.failing
 
     @property
+    def awaits_a_build(self) -> bool:
+        """The dataset's job has failed or is overdue, and its next good run ends this."""
+        return self.suite == BUILD_SUITE or (self.suite, self.check.name) == (POLICY_SUITE, "built_within")
+
+    @property
     def counts(self) -> bool:
         """Whether its failure has any effect."""
         return bool(self.weight) or self.blocks
@@ -105,7 +110,7 @@ class Judge:
         enabled, reported = True, check.severity
         for rule in self._check_rules:
             selected = reported in rule.when_severity or not rule.when_severity
-            if selected and glob(rule.suite).match(folded(suite)) and is_called(check, rule.check):
+            if selected and _is_suite(suite, rule.suite) and is_called(check, rule.check):
                 self.used.add(rule)
                 enabled = enabled if rule.enabled is None else rule.enabled
                 changes = rule.model_dump(include={"gating", "weight", "dimension", "severity"}, exclude_none=True)
@@ -122,6 +127,12 @@ def label(check: Check) -> str:
 def is_called(check: Check, pattern: str) -> bool:
     """By its name or its type. A rule goes on matching when a twin joins the suite, and the name gains a mark."""
     names = {check.name, label(check), _TWIN_MARK.sub("", check.name), check.type or check.name}
+    return any(glob(pattern).match(folded(name)) for name in names)
+
+
+def _is_suite(suite: str, pattern: str) -> bool:
+    """Under `dbt build`, OpenLineage's integration calls the job `m.test` `m.build.test`. A rule may use either."""
+    names = {suite, re.sub(r"\.test$", ".build.test", suite)}
     return any(glob(pattern).match(folded(name)) for name in names)
 
 

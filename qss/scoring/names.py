@@ -11,6 +11,7 @@ from qss.model.paths import plain_path
 from qss.model.policy import Policy
 
 _QUOTES = re.compile(r"""["'`\[\]]""")
+_EVERY_PARTITION = re.compile(r"(?:/[^/=]++=\*)++/?\*?$")
 _NAMESPACE = re.compile(r"^(?:[^/]*://)?[^/]*/+")
 
 
@@ -57,6 +58,15 @@ def is_literal(pattern: str) -> bool:
 def glob(pattern: str) -> re.Pattern[str]:
     """A policy's pattern, for folded text: `*` and `?` are wild, and nothing else is."""
     return re.compile(fnmatch.translate(folded(pattern)))
+
+
+@lru_cache(maxsize=65_536)
+def dataset_glob(pattern: str) -> re.Pattern[str]:
+    """A pattern of datasets. It takes a path in any spelling, and `sales/dt=*` for the folder `sales`."""
+    folder = _EVERY_PARTITION.sub("", pattern)
+    # A pattern of only some partitions must not reach the others.
+    spellings = dict.fromkeys([pattern, folder, folder if "=" in folder else plainest(folder)])
+    return re.compile("|".join(glob(one).pattern for one in spellings))
 
 
 class Respelling:

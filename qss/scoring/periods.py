@@ -10,7 +10,7 @@ EVER, NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 INSTANT = timedelta(microseconds=1)
 
 ALWAYS_RUNNING = ("live", "stream")
-REPLACES_ROWS = ("copy", "unknown", "live")
+REPLACES_ROWS = ("copy", "overwrite", "unknown", "live")
 
 
 class Period(NamedTuple):
@@ -50,9 +50,10 @@ def _each_built_from(read: list[Period], builds: Sequence[Build], rows_stay: boo
         elif build.kind == "stream":
             for one in (one.within(build.started_at, NEVER) for one in read if build.started_at < one.end):
                 yield one._replace(end=_replaced_after(one.end, builds[at + 1 :]))
-        elif any(one.is_read_by(build) for one in read):
+        elif starts := [one.start for one in read if one.is_read_by(build)]:
+            shown_at = max(build.started_at, min(starts)) if build.kind == "streamed" else build.finished_at
             ends = (replaced_at.get(partition, replaced_at[None]) for partition in build.partitions or ())
-            yield Period(build.finished_at, max(ends, default=replaced_at[None]))
+            yield Period(shown_at, max(ends, default=replaced_at[None]))
         followed_at = build.finished_at
         if not rows_stay or (build.kind in REPLACES_ROWS and not build.partitions):
             replaced_at = {None: followed_at}

@@ -150,7 +150,7 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
         retired=not evidence.needed and not failing and any(one.whole or not entry.in_lineage for one in retirements),
         review_at=min((time for time in deadlines if time >= now), default=None),
         weight=weight,
-        data_sources=_rival_data_sources(evidence.needed),
+        data_sources=_rival_data_sources(evidence.needed, record.builds, failing),
     )
     return Assessment(standing, checks, judge.used)
 
@@ -198,7 +198,7 @@ def _judge_builds(
     judge: Judge, entry: Entry, rules: Rules, record: Record, now: datetime
 ) -> tuple[list[CurrentCheck], datetime | None]:
     """The checks that follow from a dataset's builds, and the time by which the next build is due."""
-    retired_at = max((one.time for one in record.retirements if one.whole), default=EVER)
+    retired_at = max((one.time for one in record.retirements if one.whole or one.suite == BUILD_SUITE), default=EVER)
     good, failed = record.builds
     checks = [current for build in failed if build.finished_at > retired_at for current in judge.failed_build(build)]
     limit = _limit(rules.built_within, entry)
@@ -226,8 +226,10 @@ def _own_score(
     return 0.0 if failing[0].check.gating else measured, failing
 
 
-def _rival_data_sources(results: list[Result]) -> tuple[str, ...]:
+def _rival_data_sources(results: list[Result], builds: LastBuilds, failing: Sequence[CurrentCheck]) -> tuple[str, ...]:
     named = {(result.suite, result.data_source) for result in results if result.data_source}
+    if builds.good and any(one.suite == BUILD_SUITE for one in failing):
+        named |= {(BUILD_SUITE, one.data_source) for one in (builds.good, *builds.failed) if one.data_source}
     if len(named) < 2:
         return ()
     counts = Counter(suite for suite, _ in named)

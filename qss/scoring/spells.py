@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import NamedTuple
 
 from qss.model.records import FAILING, Build, Result
@@ -61,7 +62,7 @@ class Spell(NamedTuple):
         if self.mended_at:
             end = max((time for time in built_at if self.last.time < time <= self.mended_at), default=self.mended_at)
         if self.passed is None:
-            return Period(max((time for time in built_at if time <= self.failed_at), default=EVER), end)
+            return Period(EVER, end)
         if unchecked := [time for time in built_at if self.passed.time < time <= self.failed_at]:
             return Period(min(unchecked), end)
         vouched = (self.failed_at - self.passed.time) * self.vouched_share
@@ -87,14 +88,18 @@ class _Timeline:
         self.running: dict[tuple[object, ...], tuple[Spell, Result]] = {}
         self.ended: list[Spell] = []
         self._passes: dict[object, dict[str | None, Pass]] = defaultdict(dict)
-        """By check, or by suite for a whole result; then by data source."""
+        """By check, and then by data source."""
 
     def add(self, result: Result, checks: list[CurrentCheck]) -> None:
         failures = [one for one in checks if one.check.status in FAILING and one.counts]
         listed = {one.identity: one for one in checks}
         for key, (spell, failed) in list(self.running.items()):
             again = listed.get(spell.last.identity)
-            if _is_later_try(result, failed) and (result.proves(again.check) if again else not result.partial):
+            # A failure that has become a warning leaves behind what it exposed, as one that passes does.
+            is_over = again and (
+                result.proves(again.check) or (spell.last.blocks and again.failing and not again.blocks)
+            )
+            if _is_later_try(result, failed) and (is_over if again else not result.partial):
                 del self.running[key]
                 if again:
                     self.ended.append(spell._replace(mended_at=again.time))
@@ -107,17 +112,18 @@ class _Timeline:
         proven = [one for one in checks if result.proves(one.check)]
         for one in proven:
             self._passes[one.identity][result.data_source] = Pass(one.time, result.run)
-        if proven and not result.partial:
-            self._passes[result.suite][result.data_source] = Pass(result.time, result.run)
 
     def _begin(self, failure: CurrentCheck, result: Result) -> Spell:
-        passed = self._last_pass(failure.identity, result) or self._last_pass(failure.suite, result)
+        passed = self._last_pass(failure.identity, result)
         return Spell(failure, Pass(failure.time) if result.stage in _UNPUBLISHED else passed, failure.time, True)
 
     def _drop(self, spell: Spell, result: Result, checks: list[CurrentCheck], failures: list[CurrentCheck]) -> None:
         """A suite no longer lists a failing check: it has a new name, another has replaced it, or it is retired."""
-        new = (one for one in failures if _key(one) not in self.running and not self._passes[one.identity])
-        if heir := next((one for one in new if one.check.columns == spell.last.check.columns), None):
+        old = spell.last.check
+        new = [one for one in failures if _key(one) not in self.running and not self._passes[one.identity]]
+        on_its_columns = (one for one in new if one.check.columns == old.columns)
+        of_its_type = (one for one in new if old.type and one.check.type == old.type)
+        if heir := next(chain(on_its_columns, of_its_type), None):
             self.running[_key(heir)] = spell, result
         elif any(one.check.status != "skipped" for one in checks):
             self.ended.append(spell._replace(mended_at=result.time))

@@ -34,7 +34,7 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
     effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
     if old:
         project.tested_at, project.emptied, project.fresh_at = old.tested_at, old.emptied, old.fresh_at
-        effects.incidental_results += _retire_tests(db, old, project, now)
+        effects.incidental_results += _retire_tests(db, old, manifest, now)
     dbt.save(db, project)
     return effects
 
@@ -50,7 +50,7 @@ def store_invocation(db: Connection, invocation: Invocation) -> Effects:
             return Effects(errors=[f"its failed builds were left out: {error}"])
         return Effects(notices=[f"its build times were left out: {error}"] * bool(invocation.built))
     require_same_tables_tested(project, invocation.outcomes)
-    before = project.tested_at, set(project.emptied), project.fresh_at
+    before = project.tested_at, project.emptied, project.fresh_at
     effects = place_invocation(project, invocation, partial(_inputs_of_models, db, project.source))
     if (project.tested_at, project.emptied, project.fresh_at) != before:
         dbt.save(db, project)
@@ -96,38 +96,40 @@ def _project_of(db: Connection, invocation: Invocation) -> Project:
     return best[0]
 
 
-def _retire_tests(db: Connection, old: Project, new: Project, now: datetime) -> list[Result]:
+def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetime) -> list[Result]:
     """A result that lists the remaining tests as skipped drops the others, and leaves these as they stand.
 
     A test that was edited or renamed has a new name, and inherits the failure until it has run.
     """
     if old.tested_at is None:
         return []
+    new, remaining = manifest.project, {dataset.name for dataset in manifest.datasets}
     before, after = _checks_by_dataset(old), _checks_by_dataset(new)
-    shrunk = [name for name, checks in before.items() if checks.keys() - after[name].keys()]
-    tested = results.known_names(db, shrunk)
-    if emptied := [name for name in shrunk if name in tested and not after[name]]:
-        results.add_retirements(db, [Retirement(name, now, new.source) for name in emptied])
+    shrunk = results.known_names(db, [name for name, checks in before.items() if checks.keys() - after[name].keys()])
+    if gone := sorted(shrunk - remaining):
+        results.add_retirements(db, [Retirement(name, now, new.source) for name in gone])
         next_revision(db, structure=True)
-    listings, evidence = [], results.needed_for(db, shrunk)
-    for name in (name for name in shrunk if name in tested and after[name]):
+    listings, evidence = [], results.needed_for(db, list(shrunk))
+    for name in sorted(shrunk & remaining):
+        own = [result for result in evidence.get(name, ()) if result.suite == new.source]
+        latest = max([old.tested_at, *(result.time for result in own)])
         new_tests = [check for key, check in after[name].items() if key not in before[name]]
-        current = current_evidence(evidence.get(name, []), (), timedelta()).reports if new_tests else []
-        for source, heirs in _inherited(current, new.source, after[name], new_tests).items():
-            said = {"suite": new.source, "time": old.tested_at + INSTANT, "data_source": source}
+        current = current_evidence(own, (), timedelta()).reports if new_tests else []
+        for source, heirs in _inherited(current, after[name], new_tests).items():
+            said = {"suite": new.source, "time": latest + INSTANT, "data_source": source}
             listings.append(as_result(name, [*(after[name] | heirs).values()], said, now))
-        said = {"suite": new.source, "time": max(new.generated_at, old.tested_at + 2 * INSTANT)}
+        said = {"suite": new.source, "time": max(new.generated_at, latest + 2 * INSTANT), "drops_checks": True}
         listings.append(as_result(name, [*after[name].values()], said, now))
     return listings
 
 
 def _inherited(
-    current: list[tuple[Check, Result]], suite: str, kept: Collection[object], new_tests: list[Check]
+    current: list[tuple[Check, Result]], kept: Collection[object], new_tests: list[Check]
 ) -> dict[str | None, dict[object, Check]]:
     """By target: the failures of tests that are gone, under the names of the new tests that are most like them."""
     heirs: dict[str | None, dict[object, Check]] = defaultdict(dict)
     for failed, result in current:
-        if result.suite == suite and failed.status in FAILING and failed[:2] not in kept:
+        if failed.status in FAILING and failed[:2] not in kept:
             likeness = [((one.columns == failed.columns) * 2 + (one.type == failed.type), one) for one in new_tests]
             best = max(score for score, _ in likeness)
             for one in (one for score, one in likeness if score == best > 0):

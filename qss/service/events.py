@@ -22,7 +22,7 @@ def post_event(service: Service, body: Content) -> EventReport:
     if refusal := service.shared.events.join(service.caller, records, partial(store_each, service)):
         raise refusal
     if records.errors:
-        raise InvalidInput(f"{records.errors[0]}; the rest of the event was stored")
+        raise InvalidInput(f"{records.errors[0]}; what could be read was stored")
     return EventReport()
 
 

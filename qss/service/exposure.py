@@ -120,8 +120,10 @@ class Tracer:
             yield "assumed_sound", self.trace(cause, unvouched).bad_places
 
     def _in_order(self, node: int, some: list[Build]) -> list[Build]:
-        if any(build.kind == "unknown" for build in some) and (self.doubting or self._is_incremental(node)):
-            some = [build._replace(kind="increment") if build.kind == "unknown" else build for build in some]
+        unproven = {build.kind for build in some} & {"unknown", "overwrite"}
+        if unproven and not self._is_incremental(node):
+            unproven &= {"unknown"} if self.doubting else set()
+        some = [build._replace(kind="increment") if build.kind in unproven else build for build in some]
         return sorted(some, key=lambda build: (build.finished_at, build.kind))
 
     def _is_incremental(self, node: int) -> bool:

@@ -163,8 +163,9 @@ class Puller:
                 readable.append(self._read_result(raw, faults))
             except InvalidInput as error:
                 unreadable[raw["guid"]] = _unreadable(raw, str(error))
-            else:
-                unreadable |= {raw["guid"]: _unreadable(raw, f"{one}; its other checks do") for one in faults[:1]}
+                continue
+            if faults:
+                unreadable[raw["guid"]] = _unreadable(raw, f"{faults[0]}; its other checks do")
         settled = self._unreadable & {*settled, *(raw["guid"] for raw in entities)}
         if readable or unreadable or settled:
             with self._service.store.write() as db:

@@ -24,7 +24,9 @@ LATE_BUILDS = timedelta(days=1)
 """How long after a failure has cleared the news of a build can still show that something was exposed to it."""
 _REMEDIES: dict[BuildKind | None, str] = {
     "snapshot": "it cannot be refreshed: correct its rows, then `qss close {incident}`",
-    "stream": "a stream keeps its rows: correct or replay them, then `qss close {incident}`",
+    **dict.fromkeys(
+        ("stream", "streamed"), "a stream keeps its rows: correct or replay them, then `qss close {incident}`"
+    ),
 }
 
 

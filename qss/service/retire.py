@@ -4,21 +4,24 @@ from sqlalchemy import Connection
 
 from qss.model.documents import RetirementView
 from qss.model.errors import NotFound
+from qss.model.paths import split_partition
 from qss.model.records import Retirement
 from qss.model.requests import RetireRequest
 from qss.scoring.catalog import Entry
+from qss.scoring.judging import BUILD_SUITE
 from qss.service.core import Service
 from qss.store import results
 from qss.store.database import next_revision
 
 
 def retire(service: Service, request: RetireRequest) -> RetirementView:
-    catalog = service.snapshot().mesh.catalog
-    node = catalog.find(request.id)
+    mesh = service.snapshot().mesh
+    catalog, node = mesh.catalog, mesh.catalog.find(request.id)
+    request = request.model_copy(update={"partition": request.partition or split_partition(request.id)[1]})
     entry = catalog[node]
     catalog.require_owner(service.caller, node)
     with service.store.write() as db:
-        _require_known(db, entry, request)
+        _require_known(db, entry, mesh.standings[node].has_failed_build, request)
         now = service.clock()
         # Under each name, so that it still holds if the names are later matched differently.
         results.add_retirements(db, [Retirement(name, now, request.suite, request.partition) for name in entry.names])
@@ -33,8 +36,8 @@ def retire(service: Service, request: RetireRequest) -> RetirementView:
     return RetirementView(time=now, dataset=entry.id, suite=request.suite, partition=request.partition)
 
 
-def _require_known(db: Connection, entry: Entry, request: RetireRequest) -> None:
-    known = results.suites_and_partitions(db, entry.names)
+def _require_known(db: Connection, entry: Entry, has_failed_build: bool, request: RetireRequest) -> None:
+    known = results.suites_and_partitions(db, entry.names) + [(BUILD_SUITE, None)] * has_failed_build
     suites = {suite for suite, _ in known}
     partitions = {partition for suite, partition in known if partition and request.suite in (None, suite)}
     for kind, name, names in (("suite", request.suite, suites), ("partition", request.partition, partitions)):

@@ -164,24 +164,22 @@ def settle(db: Connection, names: Sequence[str], received_before: datetime) -> N
         db.execute(past.where(results.c.dataset.in_(some)).values(unsettled=False))
 
 
-def since_unsettled_failure(db: Connection, names: Sequence[str], most: int = 200) -> list[Result]:
-    """Oldest first, from a little before that failure. Of a very long time, only its start and its end."""
+def since_unsettled_failure(db: Connection, names: Sequence[str]) -> list[Result]:
+    """Oldest first: the last pass of each check that has an unsettled failure, and all results since the first."""
     own, time = _SELECT.where(results.c.dataset.in_(names)), results.c.time
     first = db.scalar(select(func.min(time)).where(results.c.dataset.in_(names), _IS_UNSETTLED))
     if first is None:
         return []
-    parts = (own.where(time >= first).order_by(order).limit(most) for order in (time, time.desc()))
-    since = [_result(row) for part in parts for row in db.execute(part)]
-    failed = {(one.suite, *check[:2]) for one in since for check in one.checks if check.status in FAILING}
-    passes = []
-    # Other checks of the dataset may have run many times since the failed ones last did.
-    for one in map(_result, db.execute(own.where(time < first).order_by(time.desc()).limit(most)).all()):
-        passes.append(replace(one, checks=[check for check in one.checks if check.status == "passed"]))
-        failed -= {(one.suite, *check[:2]) for check in one.checks if one.proves(check)}
-        if not failed and len(passes) >= 10:
-            break
-    found = {one.id: one for one in (*passes, *since)}
-    return sorted(found.values(), key=lambda one: (one.time, one.id))
+    found = list(map(_result, db.execute(own.where(time >= first))))
+    # By its count too, since the policy's `pass_percent` can fail a check that its tool passed.
+    failed = {(one.suite, *c[:2]) for one in found for c in one.checks if c.status in FAILING or c.rows_failed}
+    earlier = own.where(time < first, results.c.suite.in_({suite for suite, *_ in failed})).order_by(time.desc())
+    with db.execute(earlier.execution_options(yield_per=20)) as rows:
+        while failed and (row := rows.fetchone()):
+            one = _result(row)
+            found.append(replace(one, checks=[check for check in one.checks if check.status == "passed"]))
+            failed -= {(one.suite, *check[:2]) for check in one.checks if one.proves(check)}
+    return sorted({one.id: one for one in found}.values(), key=lambda one: (one.time, one.id))
 
 
 def suites_and_partitions(db: Connection, names: Sequence[str]) -> list[tuple[str, str | None]]:

@@ -36,9 +36,8 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
             *old,
             ~t.results.c.needed,
             ~retired,
-            ~exists().where(
-                failed.c.dataset == t.results.c.dataset, failed.c.unsettled, failed.c.time <= t.results.c.time
-            ),
+            # The passes before such a failure say since when the data was bad.
+            ~exists().where(failed.c.dataset == t.results.c.dataset, failed.c.unsettled),
             t.results.c.id.not_in(bindparam("cited", [*cited], literal_execute=True)),
         ],
     )

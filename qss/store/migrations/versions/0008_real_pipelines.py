@@ -30,6 +30,7 @@ _results = _table("results", "serial", "dataset", "suite", "partition", time=Tim
 _builds = _table("builds", "dataset", "kind", partitions=sa.JSON)
 _jobs = _table("jobs", "source", "key", "columns", inputs=sa.JSON, outputs=sa.JSON, changed_at=Time)
 _projects = _table("dbt_projects", "source", "project")
+_retirements = _table("retirements", "dataset", "suite", "partition")
 _decisions = _table("decisions", "id", covers=sa.JSON)
 
 
@@ -54,6 +55,7 @@ def upgrade() -> None:
     _mark_serious_failures(db)
     _name_partition_folders(db)
     _mark_snapshots(db)
+    _note_fresh_sources(db)
     op.bulk_insert(first_passes, _first_passes(db))
     op.bulk_insert(outputs, _job_outputs(db))
     # Paths that were spelt apart are now one dataset, so no cached lineage may be used, and all is scored again.
@@ -66,6 +68,8 @@ def _give_dbts_tests_one_suite(db: sa.Connection) -> None:
     renamed = {old: _DBT_BUILD.sub(".test", old) for old in db.scalars(sa.select(_results.c.suite).where(under_build))}
     for old, new in renamed.items():
         db.execute(_results.update().where(_results.c.suite == old).values(suite=new))
+    for old in db.scalars(sa.select(_retirements.c.suite).where(_retirements.c.suite.in_(renamed))).all():
+        db.execute(_retirements.update().where(_retirements.c.suite == old).values(suite=renamed[old]))
     for id_, covers in db.execute(sa.select(_decisions)).all() if renamed else ():
         moved = [[dataset, renamed.get(suite, suite), *rest] for dataset, suite, *rest in covers]
         db.execute(_decisions.update().where(_decisions.c.id == id_).values(covers=moved))
@@ -105,9 +109,10 @@ def _first_passes(db: sa.Connection) -> list[dict[str, Any]]:
 
 def _name_partition_folders(db: sa.Connection) -> None:
     """A partition's folder is now part of its table, and must keep its own evidence there."""
-    for name in db.scalars(sa.select(_results.c.dataset).where(_results.c.dataset.like("%=%")).distinct()).all():
-        unnamed = _results.update().where(_results.c.dataset == name, _results.c.partition.is_(None))
-        db.execute(unnamed.values(partition=split_partition(name)[1]))
+    for table in (_results, _retirements):
+        for name in db.scalars(sa.select(table.c.dataset).where(table.c.dataset.like("%=%")).distinct()).all():
+            unnamed = table.update().where(table.c.dataset == name, table.c.partition.is_(None))
+            db.execute(unnamed.values(partition=split_partition(name)[1]))
     for name in db.scalars(sa.select(_builds.c.dataset).where(_builds.c.dataset.like("%=%")).distinct()).all():
         if partition := split_partition(name)[1]:
             db.execute(_builds.update().where(_builds.c.dataset == name).values(partitions=[partition]))
@@ -118,6 +123,19 @@ def _mark_snapshots(db: sa.Connection) -> None:
         for id_, name in json.loads(text)["tables"].items():
             if id_.startswith("snapshot."):
                 db.execute(_builds.update().where(_builds.c.dataset == name).values(kind="snapshot"))
+
+
+def _note_fresh_sources(db: sa.Connection) -> None:
+    """So that one which is missing from the next freshness run is noticed."""
+    for source, text in db.execute(sa.select(_projects)).all():
+        project, measured = json.loads(text), {}
+        current = sa.select(_results.c.dataset, _results.c.time, _results.c.checks).where(_results.c.needed)
+        for name, time, checks in db.execute(current.where(_results.c.suite == source).order_by(_results.c.time)):
+            if any(check[_TYPE] == "freshness" and check[_STATUS] == "passed" for check in checks):
+                measured[name] = _in_utc(time).isoformat()
+        sources = {id_: test[1][0] for id_, test in project["tests"].items() if id_.startswith("source.")}
+        project["fresh_at"] = {id_: measured[name] for id_, name in sources.items() if name in measured}
+        db.execute(_projects.update().where(_projects.c.source == source).values(project=json.dumps(project)))
 
 
 def _job_outputs(db: sa.Connection) -> list[dict[str, Any]]:
