@@ -19,14 +19,15 @@ from ge_actions.atlas import AtlasClient
 from ge_actions.atlas_results import post_result
 from qss.atlas.publish import AtlasChannel
 from qss.atlas.server import DATASET_HEADER, Atlas
-from qss.formats.context import Context
-from qss.formats.plain_results import as_plain, read_result
+from qss.documents.requests import ScoreRequest, SetupRequest
 from qss.model.outbox import ATLAS, Message
-from qss.model.requests import ScoreRequest, SetupRequest
-from qss.service import atlas_admin, deliver, pull, score
 from qss.service.core import Service
-from qss.store import outbox
+from qss.service.operators import atlas_admin
+from qss.service.scheduler import deliver, pull, score
+from qss.sources.context import Context
+from qss.sources.plain.results import as_plain, read_result
 from qss.store.database import Store
+from qss.store.outcomes import outbox
 
 ADMIN = ("admin", "admin")
 WRITES = 2_000

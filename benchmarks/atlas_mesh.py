@@ -8,8 +8,8 @@ from typing import Any
 
 from ge_actions.atlas import Absent, AtlasClient
 from ge_actions.atlas_results import post_results
-from qss.formats.plain_results import as_plain
 from qss.simulator.meshes import random_mesh
+from qss.sources.plain.results import as_plain
 from qss.store.bulk import chunks
 
 _MARKER = {"qualifiedName": "benchmark-is-loaded", "name": "benchmark-is-loaded"}

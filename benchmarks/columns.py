@@ -14,12 +14,12 @@ from benchmarks.scoring import score_process
 from benchmarks.timing import REPEATS, machine, seconds
 from qss.cli.main import tune_process
 from qss.model.columns import WHOLE, column_map, packed
-from qss.model.intake import Records
 from qss.model.records import Edge, Job
+from qss.model.sources.intake import Records
 from qss.service.core import Service
-from qss.service.ingest import store
-from qss.service.lineage import store_lineage
-from qss.service.score import score
+from qss.service.intake.lineage import store_lineage
+from qss.service.producers.ingest import store
+from qss.service.scheduler.score import score
 from qss.simulator.meshes import CHECKS, random_mesh
 from qss.store.database import Store
 

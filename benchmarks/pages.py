@@ -8,8 +8,8 @@ from functools import partial
 
 from benchmarks.timing import REPEATS, Client, machine, seconds, served
 from qss.service.core import Service
-from qss.service.ingest import store
-from qss.service.score import score
+from qss.service.producers.ingest import store
+from qss.service.scheduler.score import score
 from qss.simulator.meshes import mesh_parts, name_of
 from qss.store.database import Store
 from tests.browser import chromium

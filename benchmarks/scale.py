@@ -17,12 +17,12 @@ import psycopg
 
 from benchmarks.timing import Client, machine, qss, running, seconds, served
 from qss.cli.main import tune_process
-from qss.formats.plain_results import as_plain
-from qss.model.requests import ScoreRequest
-from qss.service import score
+from qss.documents.requests import ScoreRequest
 from qss.service.core import Service
-from qss.service.ingest import store
+from qss.service.producers.ingest import store
+from qss.service.scheduler import score
 from qss.simulator.meshes import mesh_parts, name_of
+from qss.sources.plain.results import as_plain
 from qss.store.database import Store
 from tests.servers import Postgres, Redis
 

@@ -14,11 +14,11 @@ import networkx as nx
 import numpy as np
 
 from benchmarks.timing import REPEATS, machine, qss, seconds
-from qss.model.intake import Records
-from qss.scoring.graph import Graph
+from qss.lineage.graph import Graph
+from qss.model.sources.intake import Records
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
-from qss.service.ingest import store
+from qss.service.producers.ingest import store
 from qss.simulator.meshes import random_mesh
 from qss.store.database import Store
 

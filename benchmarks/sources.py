@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchmarks.source_documents import large_manifest, nightly_events
 from benchmarks.timing import REPEATS, Client, machine, qss, seconds, served
-from qss.model.requests import Upload
+from qss.documents.requests import Upload
 from qss.service.core import Service
-from qss.service.ingest import ingest
+from qss.service.producers.ingest import ingest
 from qss.store.database import Store
 
 JOBS = 1_000

@@ -16,7 +16,7 @@ from qss.api.access import is_loopback
 from qss.api.app import THREADS
 from qss.model.errors import InvalidInput, Unavailable
 from qss.service.core import Service
-from qss.service.tokens import is_open
+from qss.service.operators.tokens import is_open
 from qss.settings import Settings
 from qss.web.app import create_app
 from qss.wiring import build_service

@@ -10,7 +10,7 @@ from qss.model.outbox import Alerting
 from qss.service.core import Service
 from qss.settings import Settings
 from qss.store.database import Store
-from qss.store.lineage_cache import LineageCache
+from qss.store.mesh.lineage_cache import LineageCache
 
 if TYPE_CHECKING:
     from redis import Redis

@@ -9,10 +9,10 @@ from pathlib import Path
 import typer
 
 from qss.cli.main import app
-from qss.model import policy
-from qss.model.operations import EVERYONE
-from qss.model.requests import Content
+from qss.documents.operations import EVERYONE
+from qss.documents.requests import Content
 from qss.model.times import duration_text
+from qss.policy import rules
 from qss.service.dispatch import USE_CASES
 from qss.settings import Settings
 
@@ -75,11 +75,11 @@ def _default(field):
 
 def _policy():
     sections = {
-        "Keys for `defaults` and for a domain": policy.Rules,
-        "Only in `defaults`": policy.Defaults,
-        "Only in a domain": policy.Domain,
-        "A rule under `checks`": policy.CheckRule,
-        "A webhook under `notify`": policy.Webhook,
+        "Keys for `defaults` and for a domain": rules.Rules,
+        "Only in `defaults`": rules.Defaults,
+        "Only in a domain": rules.Domain,
+        "A rule under `checks`": rules.CheckRule,
+        "A webhook under `notify`": rules.Webhook,
     }
     for title, model in sections.items():
         yield f"\n## {title}"

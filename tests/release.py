@@ -10,8 +10,8 @@ from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
-from qss.model import operations as op
-from qss.model.policy import Policy
+from qss.documents import operations as op
+from qss.policy.rules import Policy
 from qss.service.dispatch import USE_CASES
 from qss.settings import Settings
 from qss.web.app import create_app

@@ -1,6 +1,6 @@
 """Statements that between them use every construct on the allow-list. Each is executed on the engines of its group."""
 
-from qss.formats.sql.constructs import TIME_UNITS
+from qss.sources.sql.constructs import TIME_UNITS
 
 
 def lines(text):

@@ -8,10 +8,10 @@ import tempfile
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 
-from qss.formats.sql import read_sql
-from qss.formats.sql.dialects import DIALECTS
-from qss.formats.sql.parsing import parse
 from qss.model.columns import WHOLE
+from qss.sources.sql import read_sql
+from qss.sources.sql.dialects import DIALECTS
+from qss.sources.sql.parsing import parse
 from tests.servers import Postgres
 from tests.sql_engines import COLUMNS, TABLES, DuckDB, PostgreSQL, Refused, Spark, Trino
 from tests.sql_examples import CORE, MODERN, OWN

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.outbox import Alerting
 from qss.service.dispatch import USE_CASES
 from qss.web.app import create_app

@@ -14,7 +14,7 @@ from great_expectations.core.expectation_validation_result import expectationSui
 
 from ge_actions import AtlasValidationAction, DeliveryError, Hold, QualityWarning
 from ge_actions.publish import Options, publish
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.samples import SAMPLES
 from tests.world import closed_port
 

@@ -8,10 +8,10 @@ import threading
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput
 from qss.model.outbox import Alerting
-from qss.service.background import BackgroundScorer
+from qss.service.scheduler.background import BackgroundScorer
 from tests.receivers import Receiver
 from tests.world import closed_port, qss
 

@@ -7,9 +7,9 @@ import requests
 from openapi_spec_validator import validate
 
 from qss.cli.backend import Remote, call
-from qss.model import operations as op
-from qss.service.background import BackgroundScorer
+from qss.documents import operations as op
 from qss.service.dispatch import USE_CASES
+from qss.service.scheduler.background import BackgroundScorer
 from qss.web.app import create_app
 from tests.gx_documents import expectation, suite_result
 from tests.world import checks
@@ -119,7 +119,7 @@ def test_a_body_past_the_limit_is_refused_unread(api):
 
 
 def test_an_unexpected_error_shows_no_detail(api, monkeypatch):
-    monkeypatch.setattr("qss.service.views.domains", lambda *_: {}["secret"])
+    monkeypatch.setattr("qss.service.consumers.views.domains", lambda *_: {}["secret"])
     reply = api.get("/domains")
     assert (reply.status_code, reply.json["code"], "secret" in reply.text) == (500, "internal_error", False)
 

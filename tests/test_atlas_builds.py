@@ -3,10 +3,10 @@
 import pytest
 from sqlalchemy import update
 
-from qss.formats.atlas_processes import workings_key
-from qss.service.entities import derive_lineage
-from qss.store import atlas as atlas_store
-from qss.store import builds
+from qss.service.intake.entities import derive_lineage
+from qss.sources.atlas.processes import workings_key
+from qss.store.mesh import builds
+from qss.store.sources import atlas as atlas_store
 from qss.store.tables import atlas_entities
 from tests.samples import SAMPLES
 from tests.test_atlas_files import table, zipped

@@ -2,7 +2,7 @@
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.artifacts import Project, data_test, model
 from tests.events import asserted, changed, dataset, event, job, schema
 from tests.world import checks, codes, hours, qss

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 import requests
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.web.app import create_app
 from tests.artifacts import Project, data_test, model
 from tests.events import column_checks, dataset, event, job

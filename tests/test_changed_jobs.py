@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.artifacts import node
 from tests.events import changed, column_checks, dataset, event, job
 from tests.test_atlas_files import process, table, zipped

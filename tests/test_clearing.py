@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput
 from tests.artifacts import Project, data_test, manifest, model, node, run_results
 from tests.events import asserted, dataset, event

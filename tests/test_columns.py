@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qss.formats.sql import read_sql
-from qss.model import operations as op
+from qss.documents import operations as op
+from qss.sources.sql import read_sql
 from tests.artifacts import manifest, model, node
 from tests.events import DB, column_checks, dataset, event, job, mapped, schema
 from tests.samples import SAMPLES
@@ -203,7 +203,7 @@ def test_a_dbt_query_is_parsed_again_only_if_it_or_its_inputs_columns_change(wor
             node(f"model.p.{name}", parent, compiled_code=queries[name], config={"materialized": "table"})
             for name, parent in (("first", "source.p.raw"), ("later", "model.p.first"))
         ]
-        with patch("qss.formats.sql.read_sql", wraps=read_sql) as parse:
+        with patch("qss.sources.sql.read_sql", wraps=read_sql) as parse:
             world.ingest(manifest(node("source.p.raw"), *models, at=at))
         return parse.call_count, list(maps(world)["first", "later"][0])
 

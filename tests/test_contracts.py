@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput
 from tests.artifacts import manifest, node, run_results
 from tests.world import hours, qss, qss_json

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput
 from qss.web.app import create_app
 from tests.artifacts import manifest, node, run_results

@@ -3,7 +3,7 @@ from itertools import permutations
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput, NotFound
 from tests.world import World, checks, hours, qss
 

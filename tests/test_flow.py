@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from ge_actions import QualityWarning, gates
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.test_docs import blocks
 from tests.world import closed_port, qss
 

@@ -1,6 +1,6 @@
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import Ambiguous, NotFound
 from tests.world import checks, codes, hours
 

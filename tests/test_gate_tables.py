@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy
 
 from ge_actions import gates
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.web.app import create_app
 from tests.gate_cases import BY_MONTH, CASES, ledger, problems
 from tests.world import qss

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from ge_actions.dimensions import dimension_of
-from qss.formats.context import Context
-from qss.formats.recognise import read
 from qss.model.errors import InvalidInput
+from qss.sources.context import Context
+from qss.sources.recognise import read
 from tests.gx_documents import RUN, expectation, suite_result
 from tests.samples import COUNTS, SAMPLES
 from tests.world import START

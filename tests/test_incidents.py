@@ -1,4 +1,4 @@
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.world import hours
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.artifacts import manifest, node
 from tests.events import event
 from tests.test_atlas_files import process, table

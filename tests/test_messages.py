@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from qss.service.messages import Arrival, store_messages
+from qss.service.producers.messages import Arrival, store_messages
 from tests.world import checks, codes, hours
 
 

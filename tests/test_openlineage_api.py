@@ -11,7 +11,7 @@ import requests
 from openlineage.client import OpenLineageClient, event_v2
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as quality
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.limits import MAX_BATCH, MAX_BYTES
 from tests.events import DB, asserted, changed, dataset, edges, event, linked
 

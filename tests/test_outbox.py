@@ -2,11 +2,11 @@
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import Unavailable
 from qss.model.outbox import Failure, Message
-from qss.service.deliver import MAX_ATTEMPTS, backoff, drain
-from qss.store import outbox
+from qss.service.scheduler.deliver import MAX_ATTEMPTS, backoff, drain
+from qss.store.outcomes import outbox
 
 
 class Channel:

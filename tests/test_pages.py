@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.web.app import create_app
 from tests.world import hours, qss
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qss.formats.context import Context
-from qss.formats.recognise import read
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_BYTES, MAX_CHECKS
+from qss.sources.context import Context
+from qss.sources.recognise import read
 from tests.gx_documents import expectation, suite_result
 from tests.world import START, checks
 

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import update
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.store import tables
 from qss.store.database import Store, next_revision, revisions
 from tests.events import event, linked

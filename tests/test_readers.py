@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from ge_actions import gates
 from ge_actions.gates.files import control_count
 from ge_actions.gates.quarantine import screen_chunk
-from qss.formats.checkpoints import read_checkpoints
-from qss.formats.sql import read_sql
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput
+from qss.sources.checkpoints import read_checkpoints
+from qss.sources.sql import read_sql
 from tests.artifacts import manifest, node, run_results
 from tests.events import asserted, changed, column_checks, event, linked, mapped
 from tests.test_docs import blocks

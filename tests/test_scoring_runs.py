@@ -5,12 +5,14 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, select
 
-from qss.model import operations as op
+from qss.documents import operations as op
+from qss.incidents import echoes
 from qss.model.errors import Unavailable
-from qss.scoring import echoes
-from qss.service import gate, holds, snapshots
-from qss.service.lease import Lease
-from qss.store import scoring, tables
+from qss.service.consumers import gate, holds
+from qss.service.mesh import snapshots
+from qss.service.scheduler.lease import Lease
+from qss.store import tables
+from qss.store.outcomes import scoring
 from tests.events import edges, event
 from tests.world import World, hours
 

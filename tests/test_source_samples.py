@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from qss.formats.context import Context
-from qss.formats.recognise import read
 from qss.model.errors import InvalidInput
+from qss.sources.context import Context
+from qss.sources.recognise import read
 from tests.samples import COUNTS, INDEX, SAMPLES, counted
 from tests.world import qss, qss_json
 

@@ -5,11 +5,11 @@ from unittest.mock import patch
 
 import pytest
 
-from qss.formats import dbt_columns
-from qss.formats.dbt_nodes import Node
-from qss.formats.sql import read_sql
-from qss.formats.sql.budget import Unproven
-from qss.formats.sql.reading import prove
+from qss.sources.dbt import columns
+from qss.sources.dbt.nodes import Node
+from qss.sources.sql import read_sql
+from qss.sources.sql.budget import Unproven
+from qss.sources.sql.reading import prove
 from tests.artifacts import node
 
 KNOWN = {"t": ["a", "b", "c", "day"], "u": ["a", "b", "d"]}.get
@@ -213,7 +213,7 @@ def test_a_column_that_chooses_the_partition_to_replace_bears_on_all_rows():
 
 def model_maps(sql, stored):
     model = Node.model_validate(node("model.p.m", compiled_code=sql, config={"materialized": "incremental"}))
-    models = dbt_columns.ModelMaps("postgres", stored)
+    models = columns.ModelMaps("postgres", stored)
     models.read({"m": model}, {"m": "db.main.m"}, {"m": ["t"]})
     return models
 
@@ -226,9 +226,9 @@ def test_what_feeds_a_high_water_mark_bears_on_all_rows():
 def test_a_stored_query_is_parsed_again_when_the_rules_change():
     first = model_maps("select a from t", {})
     assert model_maps("select a from t", first.queries).unparsed == {"m"}
-    rules = dbt_columns._rules()
+    rules = columns._rules()
     assert "def prove(" in "".join(rules)
-    with patch.object(dbt_columns, "_rules", lambda: [*rules, "one more"]):
+    with patch.object(columns, "_rules", lambda: [*rules, "one more"]):
         later = model_maps("select a from t", first.queries)
     assert (later.unparsed, list(later.maps)) == (set(), ["m"])
     assert later.parser != first.parser

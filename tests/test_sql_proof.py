@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from qss.formats.sql import constructs, read_sql
-from qss.formats.sql.dialects import DIALECTS
-from qss.formats.sql.parsing import parse
 from qss.model.columns import ColumnMap
+from qss.sources.sql import constructs, read_sql
+from qss.sources.sql.dialects import DIALECTS
+from qss.sources.sql.parsing import parse
 from tests import sql_examples as examples
 from tests.sql_engines import DuckDB
 from tests.sql_proof import faults, generated, proven_by, readings, schema, trial

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy.exc import IntegrityError
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput, NotFound
 from tests.world import codes, qss, qss_json
 

@@ -8,11 +8,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, func, select
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput, Unavailable
-from qss.store import scores, tables
+from qss.store import tables
 from qss.store.database import SCHEMA_VERSION, Store
 from qss.store.migrations import upgrade
+from qss.store.outcomes import scores
 from tests.world import World, hours
 
 

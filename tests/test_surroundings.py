@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from qss.model import operations as op
-from qss.scoring.picture import EXPANDS_BY, MAX_EDGES
+from qss.documents import operations as op
+from qss.views.picture import EXPANDS_BY, MAX_EDGES
 from tests.world import qss, qss_json
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.world import checks
 
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import NotFound
-from qss.service import validations
+from qss.service.producers import validations
 from qss.web.app import create_app
 from tests.checkpoints import register
 from tests.servers import eventually

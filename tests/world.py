@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.times import parse_duration
 from qss.service.core import Service
 from qss.service.dispatch import perform
-from qss.service.lineage import store_lineage
-from qss.service.results import store_results
+from qss.service.intake.lineage import store_lineage
+from qss.service.intake.results import store_results
 from qss.store.database import Store
 from tests.servers import free_port
 

@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 from flask import request
 
+from qss.documents.operations import Operation
 from qss.model.access import ANONYMOUS, Caller
 from qss.model.errors import Forbidden
-from qss.model.operations import Operation
-from qss.service import tokens
 from qss.service.core import Service
+from qss.service.operators import tokens
 
 
 def is_loopback(host: str | None) -> bool:

@@ -17,9 +17,9 @@ from qss.api.access import bearer_token, identify, require_role
 from qss.api.errors import register_error_handlers
 from qss.api.requests import read_request
 from qss.api.swagger import describe, register_schemas
+from qss.documents.operations import Operation
 from qss.model.errors import Unavailable
 from qss.model.limits import MAX_BYTES
-from qss.model.operations import Operation
 from qss.service.core import Service
 from qss.service.dispatch import USE_CASES, perform
 
@@ -54,7 +54,7 @@ def create_api(service: Service) -> Flask:
 
     @app.get("/metrics")
     def metrics() -> Response:
-        from qss.service.metrics import exposition
+        from qss.service.operators.metrics import exposition
 
         identify(service, bearer_token())
         return Response(exposition(service), content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -4,11 +4,11 @@ from typing import Any, get_args, get_origin
 
 from flask import request
 
-from qss.formats.syntax import decode, json_documents
+from qss.documents.operations import Asked
+from qss.documents.requests import Content
 from qss.model.errors import InvalidInput
-from qss.model.operations import Asked
-from qss.model.requests import Content
 from qss.model.validation import validated
+from qss.sources.syntax import decode, json_documents
 
 
 def read_request(model: type[Asked], path: dict[str, str]) -> Asked:

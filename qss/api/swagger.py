@@ -6,9 +6,9 @@ from typing import Any
 from flask_restx import Api
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
-from qss.model.documents import Document, ResultView, ScoreChange
-from qss.model.operations import Operation
-from qss.model.requests import Content
+from qss.documents.answers import Document, ResultView, ScoreChange
+from qss.documents.operations import Operation
+from qss.documents.requests import Content
 
 _REFERENCE = "#/definitions/{model}"
 _PARAMETER_KEYS = ("type", "format", "enum", "default", "minimum", "maximum", "items", "description")

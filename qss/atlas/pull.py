@@ -9,10 +9,12 @@ from typing import Any
 from ge_actions.atlas import NotAllowed
 from ge_actions.gx_checks import section
 from ge_actions.identity import RESULT_TYPE, SUITE_TYPE
-from qss.atlas.lineage import History, after_purge
 from qss.atlas.server import ASSET_HEADER, DATASET_HEADER, HEADER, SUITE_HEADER, Atlas, Batch, lacks_type_read
-from qss.formats.atlas import HIDDEN_GUID, Json, read_entity, updated_at
-from qss.formats.atlas_processes import (
+from qss.model.errors import InvalidInput
+from qss.model.sources.entities import Entity, Kind
+from qss.sources.atlas.entities import HIDDEN_GUID, Json, read_entity, updated_at
+from qss.sources.atlas.lineage import History, after_purge
+from qss.sources.atlas.processes import (
     output_guids,
     overwrites_a_table,
     part_guids,
@@ -21,10 +23,8 @@ from qss.formats.atlas_processes import (
     without_old_executions,
     workings_key,
 )
-from qss.formats.atlas_results import RESULT_ATTRIBUTES, claimed_identity
-from qss.formats.atlas_types import Types
-from qss.model.entities import Entity, Kind
-from qss.model.errors import InvalidInput
+from qss.sources.atlas.results import RESULT_ATTRIBUTES, claimed_identity
+from qss.sources.atlas.types import Types
 
 Lookup = Callable[[Collection[str]], dict[str, Entity]]
 

@@ -12,9 +12,9 @@ from apache_atlas.client.typedef import TypeDefClient
 
 from ge_actions.atlas import Absent, AtlasClient, Invalid, NotAllowed, UnknownType
 from ge_actions.errors import DeliveryError
-from qss.formats.atlas import HIDDEN_GUID, SCORE_KEYS, Json
+from qss.catalog.names import folded, glob
 from qss.model.errors import Unavailable
-from qss.scoring.names import folded, glob
+from qss.sources.atlas.entities import HIDDEN_GUID, SCORE_KEYS, Json
 from qss.store.bulk import chunks
 
 Item = TypeVar("Item")

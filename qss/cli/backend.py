@@ -10,11 +10,11 @@ from pydantic import ValidationError
 from ge_actions import Refused, ServiceClient, Unreachable
 from ge_actions.urls import without_credentials
 from qss.cli.output import working
-from qss.model.documents import Page
+from qss.documents.answers import Page
+from qss.documents.operations import GATE, Answer, Asked, Operation
+from qss.documents.requests import Content
 from qss.model.errors import Forbidden, InvalidInput, QssError, Unavailable
 from qss.model.limits import MAX_PAGE
-from qss.model.operations import GATE, Answer, Asked, Operation
-from qss.model.requests import Content
 from qss.model.validation import validated
 from qss.settings import Settings, read_settings
 

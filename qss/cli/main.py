@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from qss.cli import access, atlas, contract, gate, outbox, policy, reading, running, stewards, writing
+from qss.cli.commands import access, atlas, contract, gate, outbox, policy, reading, running, stewards, writing
 from qss.cli.output import fail
 from qss.model.errors import QssError
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from qss.cli.output import Cell, cell_text, coloured, heading, say, table
-from qss.model import documents as doc
-from qss.model import reports
-from qss.model.pipelines import ReconciliationView, ValidationJob
+from qss.documents import answers as doc
+from qss.documents import reports
+from qss.documents.pipelines import ReconciliationView, ValidationJob
+from qss.documents.surroundings import Affected, Impact
 from qss.model.records import FAILING
-from qss.model.surroundings import Affected, Impact
 from qss.model.times import time_text
 from qss.model.words import count
 

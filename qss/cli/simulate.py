@@ -8,7 +8,7 @@ from random import Random
 from qss.cli.output import Cell, coloured, heading, note, say, table, working
 from qss.cli.story import fresh_store
 from qss.service.core import Service
-from qss.service.score import score
+from qss.service.scheduler.score import score
 from qss.simulator.evaluation import BY_TIME, GX_ALONE, Trial, evaluate
 from qss.simulator.faults import KINDS, FaultKind, make_fault
 from qss.simulator.nights import Simulation

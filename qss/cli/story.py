@@ -8,16 +8,20 @@ from pathlib import Path
 
 from qss.atlas.server import as_unavailable
 from qss.cli import render
+from qss.cli.commands.stewards import draw_incidents
 from qss.cli.output import heading, note, say, working
-from qss.cli.stewards import draw_incidents
-from qss.model import requests as ask
+from qss.documents import requests as ask
+from qss.documents.stewardship import IncidentQuery
 from qss.model.errors import QssError, Unavailable
 from qss.model.records import Edge
-from qss.model.stewardship import IncidentQuery
 from qss.model.words import count
 from qss.server import serving_in_thread
-from qss.service import atlas_admin, gate, incidents, ingest, policy, pull, score, views
+from qss.service.consumers import gate, views
 from qss.service.core import Service
+from qss.service.operators import atlas_admin
+from qss.service.producers import ingest
+from qss.service.scheduler import pull, score
+from qss.service.stewards import incidents, policy
 from qss.settings import Settings, read_settings
 from qss.simulator import bank
 from qss.simulator.catalog import register

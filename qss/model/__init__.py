@@ -1,1 +1,1 @@
-"""The records, the policy and the documents: plain typed data."""
+"""The records that every layer shares: plain typed data."""

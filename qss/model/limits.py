@@ -20,3 +20,7 @@ MAX_YAML_VALUES = 1_000_000
 MAX_CLOCK_LEAD = timedelta(days=1)
 CLOCK_TOLERANCE = timedelta(minutes=5)
 """A time further ahead counts as its arrival, or it would outrank all that follows."""
+
+MAX_LISTED = 100
+MAX_CAUSES = 5
+"""How many items, and how many causes, an answer names. Neither bears on what it decides."""

@@ -1,1 +1,1 @@
-"""The rules: pure functions of the records, the policy and the time. The formula is in trust.py."""
+"""The trust formula, and what failures reach: one at a time, and across the whole mesh."""

@@ -9,11 +9,12 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
+from qss.checks.windows import Spell
+from qss.lineage.builds import EVER, INSTANT, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
+from qss.lineage.graph import UNREACHED
+from qss.model.arrays import Nodes
 from qss.model.records import Assumption, Build, BuildKind, Exposure
-from qss.scoring.graph import UNREACHED, Nodes
 from qss.scoring.mesh import Mesh
-from qss.scoring.periods import EVER, INSTANT, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
-from qss.scoring.spells import Spell
 
 BuildsOf = Callable[[Collection[int]], Mapping[int, Sequence[Build]]]
 """Each dataset's builds, oldest first."""

@@ -10,22 +10,22 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from qss.catalog.datasets import Catalog
+from qss.checks.judging import CurrentCheck
+from qss.checks.quality import Standing
+from qss.lineage.columns import ColumnGraph, columns_of
+from qss.lineage.edges import Lineage
+from qss.lineage.graph import UNREACHED, Graph
+from qss.lineage.history import FormerLineage, FormerLinks
+from qss.model.arrays import Flags, Floats, Nodes
 from qss.model.columns import WHOLE
+from qss.model.edges import FormerFeed
 from qss.model.errors import NotFound, suggestion
-from qss.model.former import FormerFeed
-from qss.model.policy import Policy, Rules
 from qss.model.records import Job, Score
+from qss.policy.rules import Policy, Rules
 from qss.scoring import trust
-from qss.scoring.catalog import Catalog
-from qss.scoring.columns import ColumnGraph, columns_of
-from qss.scoring.former import FormerLineage, FormerLinks
-from qss.scoring.graph import UNREACHED, Graph, Nodes
-from qss.scoring.judging import CurrentCheck
-from qss.scoring.lineage import Lineage
-from qss.scoring.quality import Standing
-from qss.scoring.spread import Exposed, Spread
-from qss.scoring.taint import faults_of
-from qss.scoring.trust import Flags, Floats
+from qss.scoring.failures import faults_of
+from qss.scoring.propagation import Exposed, Spread
 
 _FLAGS = ("blocking", "has_checks", "retired", "stale")
 _FIGURES = np.dtype([*((name, float) for name in ("cqs", "own", "review_at")), *((name, bool) for name in _FLAGS)])

@@ -3,11 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qss.model.policy import Rules
+from qss.model.arrays import Flags, Floats
 from qss.model.records import Status
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from qss.policy.rules import Rules
 
 STATUSES: tuple[Status, ...] = ("unavailable", "critical", "degraded", "unverified", "healthy")
 

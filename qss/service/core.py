@@ -11,18 +11,20 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
+from qss.gate.context import Circumstances
 from qss.model.access import Caller
 from qss.model.errors import QssError
-from qss.model.intake import Records
 from qss.model.outbox import Alerting
-from qss.scoring.circumstances import Circumstances
-from qss.service.convoy import Convoy
-from qss.service.exposure import Tracer
-from qss.service.snapshots import Snapshot, take_snapshot
-from qss.service.vicinity import Vicinity
-from qss.store import audit, incidents, policies
+from qss.model.sources.intake import Records
+from qss.service.mesh.exposure import Tracer
+from qss.service.mesh.name_index import Vicinity
+from qss.service.mesh.snapshots import Snapshot, take_snapshot
+from qss.service.producers.group_commit import Convoy
+from qss.store import audit
 from qss.store.database import Store
-from qss.store.lineage_cache import LineageCache
+from qss.store.mesh import policies
+from qss.store.mesh.lineage_cache import LineageCache
+from qss.store.outcomes import incidents
 
 if TYPE_CHECKING:
     from qss.atlas.server import Atlas

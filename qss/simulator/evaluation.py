@@ -11,12 +11,14 @@ from typing import Any
 
 import pandas as pd
 
+from qss.documents.requests import DatasetQuery, PolicyFile, PolicyFiles, QualityQuery, Upload
+from qss.incidents.lifecycle import advance
 from qss.model.records import Edge
-from qss.model.requests import DatasetQuery, PolicyFile, PolicyFiles, QualityQuery, Upload
-from qss.scoring.incidents import advance
-from qss.service import ingest, policy, views
+from qss.service.consumers import views
 from qss.service.core import Service
-from qss.service.incidents import by_urgency, summaries
+from qss.service.producers import ingest
+from qss.service.stewards import policy
+from qss.service.stewards.incidents import by_urgency, summaries
 from qss.simulator.faults import KINDS, Fault, make_fault
 from qss.simulator.nights import Night, Simulation
 from qss.simulator.synthetic import Company

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import reduce
 
-from qss.model.intake import Records
 from qss.model.records import Check, Edge, Result
+from qss.model.sources.intake import Records
 
 DOMAINS = 20
 PARENTS = 12

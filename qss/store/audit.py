@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, insert, select
 
-from qss.model.stewardship import AuditEntry
+from qss.documents.stewardship import AuditEntry
 from qss.store.tables import audit
 
 

@@ -5,10 +5,10 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, func, select, tuple_
 
-from qss.store import decisions as decision_store
 from qss.store import tables as t
-from qss.store.builds import HAS_ENDED, NO_BUILD
-from qss.store.results import first_unsettled
+from qss.store.mesh import decisions as decision_store
+from qss.store.mesh.builds import HAS_ENDED, NO_BUILD
+from qss.store.mesh.results import first_unsettled
 
 BATCH = 10_000
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from qss.model.stewardship import TokenView
+from qss.documents.stewardship import TokenView
 from qss.store.tables import tokens
 
 _ANY = select(tokens.c.hash).limit(1)

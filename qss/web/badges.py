@@ -4,9 +4,9 @@ from hmac import compare_digest
 
 from flask import Blueprint, Response, g, render_template, request, url_for
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.access import Caller
-from qss.service.tokens import badge_keys
+from qss.service.operators.tokens import badge_keys
 from qss.web.session import ask, current_caller
 
 routes = Blueprint("badges", __name__)

@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from qss.model.documents import Quality, ScoreChange
+from qss.documents.answers import Quality, ScoreChange
 
 
 class Line(NamedTuple):

@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 from flask import g, request
 from markupsafe import Markup
 
-from qss.model.documents import WARNINGS, DomainScores, steps
+from qss.checks.judging import label
+from qss.documents.answers import WARNINGS, DomainScores, steps
 from qss.model.words import count
-from qss.scoring.judging import label
 
 PAGE = 50
 MARKS = {"critical": "✕", "degraded": "▲", "unverified": "?", "healthy": "✓", "unavailable": "∅"}

@@ -4,11 +4,11 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from qss.api.errors import status_of
-from qss.model import operations as op
+from qss.documents import operations as op
+from qss.documents.stewardship import DecisionView, IncidentView
+from qss.documents.surroundings import GraphView
 from qss.model.errors import Ambiguous, InvalidInput, NotFound, QssError, Unauthenticated
 from qss.model.limits import MAX_PAGE
-from qss.model.stewardship import DecisionView, IncidentView
-from qss.model.surroundings import GraphView
 from qss.web.helpers import PAGE
 from qss.web.pages import given, graph_of
 from qss.web.session import ask, current_caller

@@ -5,11 +5,11 @@ from typing import Any
 
 from flask import Blueprint, Response, g, render_template, request
 
-from qss.formats.spreadsheet import scores_as_csv
-from qss.model import operations as op
-from qss.model.documents import DomainScores, ScoreChange
+from qss.documents import operations as op
+from qss.documents.answers import DomainScores, ScoreChange
+from qss.documents.surroundings import GraphView
 from qss.model.limits import MAX_PAGE
-from qss.model.surroundings import GraphView
+from qss.views.spreadsheet import scores_as_csv
 from qss.web.badges import badge_markdown
 from qss.web.chart import chart
 from qss.web.helpers import PAGE, heat

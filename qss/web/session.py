@@ -8,9 +8,9 @@ from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from qss.api.access import bearer_token, identify, require_role
+from qss.documents.operations import Answer, Operation
 from qss.model.access import Caller
 from qss.model.errors import Forbidden, Unauthenticated
-from qss.model.operations import Answer, Operation
 from qss.model.validation import validated
 from qss.service.dispatch import perform
 

@@ -10,7 +10,7 @@ from ge_actions.errors import DeliveryError, Unreachable
 from ge_actions.kafka import KafkaSender, client_options
 from qss.model.errors import InvalidInput, Unavailable
 from qss.service.core import Service
-from qss.service.messages import Arrival, note_expired, store_messages
+from qss.service.producers.messages import Arrival, note_expired, store_messages
 from qss.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from qss.model.errors import InvalidInput
-from qss.service.background import BackgroundScorer
 from qss.service.core import Service
+from qss.service.scheduler.background import BackgroundScorer
 from qss.settings import Settings
 from qss.wiring import build_redis
 

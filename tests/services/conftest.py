@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.settings import read_settings
 from qss.wiring import build_atlas
 from tests.browser import chromium

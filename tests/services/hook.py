@@ -7,8 +7,8 @@ import requests
 
 from ge_actions.atlas import AtlasClient
 from ge_actions.atlas_results import post_result
-from qss.formats.context import Context
-from qss.formats.plain_results import as_plain, read_result
+from qss.sources.context import Context
+from qss.sources.plain.results import as_plain, read_result
 from tests.world import checks
 
 

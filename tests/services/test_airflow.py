@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.servers import eventually
 from tests.test_docs import ROOT
 

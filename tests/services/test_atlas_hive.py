@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.test_atlas_builds import kinds
 from tests.world import codes
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ge_actions.atlas import NotAllowed
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.services.hook import watch, writes
 from tests.world import World, codes
 

@@ -6,7 +6,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from qss.cli.main import app
-from qss.model import operations as op
+from qss.documents import operations as op
 
 pytestmark = pytest.mark.services
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ge_actions import QualityWarning
-from qss.model import operations as op
-from qss.model.documents import GateAnswer
+from qss.documents import operations as op
+from qss.documents.answers import GateAnswer
 from qss.model.errors import InvalidInput
 from tests.services.hook import watch, writes
 from tests.test_action import BAD, GOOD, checkpoint, run, spooled

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.services.conftest import GIVEN_URL, atlas_server
 
 pytestmark = pytest.mark.services

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.outbox import Alerting
 from tests.servers import eventually
 

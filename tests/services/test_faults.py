@@ -10,8 +10,8 @@ import pytest
 import requests
 
 from ge_actions.kafka import KafkaSender
-from qss.model import operations as op
-from qss.service.ingest import store
+from qss.documents import operations as op
+from qss.service.producers.ingest import store
 from qss.simulator.meshes import random_mesh
 from qss.store import tables
 from tests.servers import Postgres, eventually

@@ -12,7 +12,7 @@ import pytest
 import requests
 
 from ge_actions.kafka import KafkaSender
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.servers import TOOLS, Server, eventually, free_port
 from tests.services.company import stop
 from tests.services.test_workers import stored

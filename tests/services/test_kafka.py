@@ -6,7 +6,7 @@ from confluent_kafka.admin import AdminClient
 
 from ge_actions import QualityWarning
 from ge_actions.kafka import KafkaSender
-from qss.model import operations as op
+from qss.documents import operations as op
 from tests.events import edges, event
 from tests.servers import eventually, free_port
 from tests.services.company import Company, logged, stop

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from qss.model import operations as op
+from qss.documents import operations as op
 
 pytestmark = pytest.mark.services
 

@@ -4,7 +4,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from qss.formats.sql import constructs
+from qss.sources.sql import constructs
 from tests import sql_examples as examples
 from tests.sql_engines import PostgreSQL, Refused, Spark
 from tests.sql_proof import generated, proven_by, trial

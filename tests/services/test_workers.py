@@ -12,12 +12,13 @@ import pytest
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from qss.model import operations as op
+from qss.documents import operations as op
 from qss.model.errors import InvalidInput
-from qss.service.lease import Lease
+from qss.service.scheduler.lease import Lease
 from qss.settings import Settings
-from qss.store import lineage, scores
-from qss.store.lineage_cache import LineageCache
+from qss.store.mesh import lineage
+from qss.store.mesh.lineage_cache import LineageCache
+from qss.store.outcomes import scores
 from qss.worker.queue import RunQueue
 from tests.checkpoints import register
 from tests.servers import eventually

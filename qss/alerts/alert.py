@@ -1,0 +1,35 @@
+"""What one domain is told about one root cause at one time: all of it in a single message."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from qss.documents.answers import DatasetScores
+from qss.documents.stewardship import IncidentSummary
+
+News = Literal["opened", "worsened", "improved", "cleared", "reminded", "rejected", "recovering"]
+
+
+@dataclass
+class Alert:
+    domain: str
+    root: IncidentSummary
+    own: list[tuple[News, IncidentSummary]] = field(default_factory=list)
+    """Of the incidents on datasets that it owns or subscribes to."""
+    fallen: list[tuple[DatasetScores, str]] = field(default_factory=list)
+    """Its datasets that crossed a threshold, each with the dataset that is to blame."""
+    other_causes: list[IncidentSummary] = field(default_factory=list)
+    """The incidents besides the root that its low datasets are down to."""
+    recovered: int = 0
+    still_low: int = 0
+    """Of the datasets that it was told of earlier."""
+    reach: dict[str, int] = field(default_factory=dict)
+    note: str = ""
+
+    @property
+    def event(self) -> str:
+        kinds = {kind for kind, _ in self.own}
+        first = next(
+            (kind for kind in ("rejected", "opened", "worsened", "reminded", "recovering") if kind in kinds), None
+        )
+        good_news = "cleared" if self.root.state == "cleared" or "cleared" in kinds else "improved"
+        return f"incident.{first or ('affected' if self.fallen else good_news)}"

@@ -1,0 +1,125 @@
+"""An alert in words, for a phone: the point in the title, short lines, and the link last."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from qss.alerts.alert import Alert, News
+from qss.documents.stewardship import IncidentSummary
+from qss.model.words import count
+
+_SHOWN = 5
+_LONGEST_NAME = 200
+_GOOD_NEWS = ("incident.cleared", "incident.improved", "incident.recovering")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_MENTION = re.compile("@(?=everyone|here|channel|all\\b)")
+_FIT_FOR_A_TITLE = re.compile(r"(?!.*=\?)[\w .:/@=+-]{1,100}")
+_VERBS: dict[News, str] = {
+    "opened": "is failing",
+    "worsened": "got worse",
+    "improved": "fails only warnings now",
+    "cleared": "has cleared",
+    "reminded": "is still open, and nobody has acknowledged it",
+    "recovering": "is fixed, and what was built from it must be rebuilt",
+    "rejected": "was rejected: send a new batch",
+}
+
+
+def title(alert: Alert) -> str:
+    """Chat services read markup in titles and do not escape it, so an odd name stays in the body."""
+    root = _for_title(alert.root.dataset, f"incident {alert.root.id}")
+    if alert.own:
+        news, incident = min(alert.own, key=lambda pair: (f"incident.{pair[0]}" != alert.event, pair[1].id))
+        if f"incident.{news}" == alert.event:
+            echo = f", after {root}" if incident.id != alert.root.id and news == "opened" else ""
+            return f"[QSS] {_for_title(incident.dataset, 'A dataset')} {_VERBS[news]}{echo}"
+    if alert.fallen:
+        return f"[QSS] {_count(len(alert.fallen))} of {_for_title(alert.domain, 'yours')} fell because of {root}"
+    if alert.still_low:
+        return f"[QSS] {_count(alert.recovered)} recovered, {alert.still_low:,} still below a threshold"
+    return (
+        f"[QSS] {root} has cleared" if alert.root.state == "cleared" else f"[QSS] {_count(alert.recovered)} recovered"
+    )
+
+
+def body(alert: Alert, link: str) -> str:
+    paragraphs = [list(lines) for lines in (_own(alert), _fallen(alert), _cause(alert), _advice(alert))]
+    return "\n\n".join("\n".join(map(_inert, lines)) for lines in [*paragraphs, [link]] if lines)
+
+
+def _own(alert: Alert) -> Iterator[str]:
+    for news, incident in alert.own[:_SHOWN]:
+        yield f"{_name(incident.dataset)} {_VERBS[news]}."
+        if incident.state == "recovering":
+            yield f"What to rebuild, in order: qss recovery {incident.id}"
+        elif news not in ("cleared", "improved"):
+            yield from _failures(incident)
+    yield from _more(alert.own)
+    if alert.reach:
+        domains = ", ".join(f"{domain} {number:,}" for domain, number in list(alert.reach.items())[:8])
+        yield f"It reaches {_count(sum(alert.reach.values()))}: {domains}{', ...' * (len(alert.reach) > 8)}."
+
+
+def _fallen(alert: Alert) -> Iterator[str]:
+    if alert.fallen:
+        yield f"{_count(len(alert.fallen))} fell below a threshold:"
+    for scores, cause in alert.fallen[:_SHOWN]:
+        via = "" if cause in (alert.root.dataset, scores.dataset) else f", through {_name(cause)}"
+        yield f"- {_name(scores.dataset)}: {scores.status}, trust {scores.trust_score or 0:.2f}{via}"
+    yield from _more(alert.fallen)
+
+
+def _cause(alert: Alert) -> Iterator[str]:
+    root, its_own = alert.root, {incident.id for _, incident in alert.own}
+    if root.state == "cleared" and root.id not in its_own:
+        yield f"The cause, {_name(root.dataset)}, has cleared."
+    if alert.note:
+        yield alert.note
+    if alert.recovered or alert.still_low:
+        yield f"Well again: {_count(alert.recovered)}." + f" Still low: {alert.still_low:,}." * bool(alert.still_low)
+    causes = [root] * (alert.event not in _GOOD_NEWS and root.state != "cleared") + alert.other_causes[:2]
+    for cause in (cause for cause in causes if cause.id not in its_own):
+        yield f"Cause: {_name(cause.dataset)}, in {cause.domain}."
+        yield from _failures(cause)
+        yield f"Ask: {', '.join(cause.owners) or f'the {cause.domain} domain'}"
+
+
+def _advice(alert: Alert) -> Iterator[str]:
+    to_answer = [
+        one for news, one in alert.own if news in ("opened", "worsened", "reminded") and one.domain == alert.domain
+    ]
+    if to_answer:
+        yield f"On it? qss ack {min(to_answer, key=lambda one: one.id != alert.root.id).id}"
+    if any(scores.status == "critical" for scores, _ in alert.fallen):
+        consumer = shlex.quote(alert.domain)
+        yield f"To go on anyway: qss release {alert.root.id} --consumer {consumer} --for 4h --reason WHY"
+
+
+def _failures(incident: IncidentSummary) -> Iterator[str]:
+    yield from (f"- failed: {_name(check)}" for check in incident.failing_checks[:_SHOWN])
+    yield from _more(incident.failing_checks)
+    if incident.blocking:
+        yield "This blocks it, so everything built from it is held."
+    elif incident.own_score is not None:
+        yield f"Its own score is {incident.own_score:.2f}."
+
+
+def _more(items: Sequence[object]) -> list[str]:
+    return [f"- and {len(items) - _SHOWN:,} more"] if len(items) > _SHOWN else []
+
+
+def _count(datasets: int) -> str:
+    return count(datasets, "dataset")
+
+
+def _name(text: str) -> str:
+    return text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + "..."
+
+
+def _for_title(name: str, otherwise: str) -> str:
+    return _inert(name) if _FIT_FOR_A_TITLE.fullmatch(name) else otherwise
+
+
+def _inert(line: str) -> str:
+    """A name can neither start a line of its own nor summon a whole channel."""
+    return _MENTION.sub("@\u200b", _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line))

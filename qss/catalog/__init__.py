@@ -1,0 +1,1 @@
+"""Which names are one dataset, its domain, and the number that every rule knows it by."""

@@ -1,0 +1,35 @@
+"""Contradictions between the sections of a policy, which show before any dataset exists."""
+
+from collections.abc import Iterator
+
+from qss.catalog.names import folded, glob, is_literal
+from qss.policy.rules import Policy
+
+
+def conflicts(policy: Policy) -> Iterator[str]:
+    yield from _overlapping_claims(policy)
+    yield from _contradicting_aliases(policy)
+
+
+def _overlapping_claims(policy: Policy) -> Iterator[str]:
+    claims = [(name, pattern) for name, domain in policy.domains.items() for pattern in domain.datasets]
+    first_claims = {folded(pattern): (name, pattern) for name, pattern in reversed(claims)}
+    wildcards = [(name, pattern) for name, pattern in claims if not is_literal(pattern)]
+    for domain, pattern in claims:
+        covering = [(name, wild) for name, wild in wildcards if glob(wild).match(folded(pattern))]
+        for other, other_pattern in (first_claims[folded(pattern)], *covering):
+            if other != domain:
+                yield (
+                    f"domains.{domain}.datasets: {pattern!r} is also claimed by the domain {other}, "
+                    f"with {other_pattern!r}; two domains cannot claim one dataset"
+                )
+
+
+def _contradicting_aliases(policy: Policy) -> Iterator[str]:
+    sections = [policy.defaults, *policy.domains.values()]
+    pairs = [(alias, id_) for section in sections for id_, aliases in section.aliases.items() for alias in aliases]
+    meanings = {folded(dataset): dataset for _, dataset in pairs}
+    for alias, dataset in pairs:
+        meaning = meanings.setdefault(folded(alias), dataset)
+        if meaning != dataset:
+            yield f"aliases: {alias!r} would mean both {meaning!r} and {dataset!r}"

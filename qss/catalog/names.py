@@ -1,0 +1,131 @@
+"""When two spellings mean one dataset."""
+
+import fnmatch
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from qss.model.columns import Maps, merged
+from qss.model.paths import plain_path
+from qss.policy.rules import Policy
+
+_QUOTES = re.compile(r"""["'`\[\]]""")
+_EVERY_PARTITION = re.compile(r"(?:/[^/=]++=\*)++/?\*?$")
+_NAMESPACE = re.compile(r"^(?:[^/]*://)?[^/]*/+")
+
+
+def folded(name: str) -> str:
+    """Without letter case and quoting."""
+    return _QUOTES.sub("", name).casefold()
+
+
+def plainest(name: str) -> str:
+    """Folded, and in the one spelling that all those of a path share."""
+    return plain_path(folded(name))
+
+
+def bare(name: str) -> str:
+    """Folded, and without namespace and `@cluster`."""
+    whole = folded(name)
+    local = _NAMESPACE.sub("", whole) if "/" in whole else whole
+    return local.rpartition("@")[0] or local or whole
+
+
+def stem(name: str) -> str:
+    """Its last dotted part. Names that differ in this never match."""
+    return bare(name).rpartition(".")[2]
+
+
+def _endings(name: str) -> list[str]:
+    parts = bare(name).split(".")
+    return [".".join(parts[start:]) for start in range(len(parts))]
+
+
+def maps_of_inputs(by_table: Maps, inputs: Iterable[str]) -> Maps:
+    """A query may leave out the leading parts of a name. An input that it does not name gets no map."""
+    fitting = {
+        name: [by_table[ending] for ending in _endings(name) if ending in by_table] for name in inputs if by_table
+    }
+    return {name: some[0] if len(some) == 1 else merged(some) for name, some in fitting.items() if some}
+
+
+def is_literal(pattern: str) -> bool:
+    return "*" not in pattern and "?" not in pattern
+
+
+@lru_cache(maxsize=65_536)
+def glob(pattern: str) -> re.Pattern[str]:
+    """A policy's pattern, for folded text: `*` and `?` are wild, and nothing else is."""
+    return re.compile(fnmatch.translate(folded(pattern)))
+
+
+@lru_cache(maxsize=65_536)
+def dataset_glob(pattern: str) -> re.Pattern[str]:
+    """A pattern of datasets. It takes a path in any spelling, and `sales/dt=*` for the folder `sales`."""
+    folder = _EVERY_PARTITION.sub("", pattern)
+    # A pattern of only some partitions must not reach the others.
+    spellings = dict.fromkeys([pattern, folder, folder if "=" in folder else plainest(folder)])
+    return re.compile("|".join(glob(one).pattern for one in spellings))
+
+
+class Respelling:
+    """The policy's aliases and rewrite rules. Every name passes through them before it is matched."""
+
+    def __init__(self, policy: Policy) -> None:
+        sections = [policy.defaults, *policy.domains.values()]
+        self.ids = {dataset for section in sections for dataset in section.aliases}
+        self._aliases = {
+            folded(alias): dataset
+            for section in sections
+            for dataset, aliases in section.aliases.items()
+            for alias in aliases
+        }
+        self._rewrites = [
+            (re.compile("(.*)".join(map(re.escape, rule.match.split("*"))), re.IGNORECASE | re.DOTALL), rule.to)
+            for rule in policy.defaults.rewrite
+        ]
+
+    def __call__(self, name: str) -> str:
+        if self._aliases and folded(name) in self._aliases:
+            return self._aliases[folded(name)]
+        for pattern, template in self._rewrites:
+            if match := pattern.fullmatch(name):
+                rewritten = template.replace("*", match[1])
+                return self._aliases.get(folded(rewritten), rewritten)
+        return name
+
+
+class Matcher:
+    """Finds what a name fits: exactly, else without case and quoting, else by trailing dotted parts."""
+
+    def __init__(self, spellings: Iterable[tuple[str, int]], local_names: Iterable[tuple[str, int]]) -> None:
+        self._exact = dict(spellings)
+        self._local_names = list(local_names)
+
+    def fits(self, name: str) -> set[int]:
+        if name in self._exact:
+            return {self._exact[name]}
+        if plainest(name) in self._by_plainest:
+            return self._by_plainest[plainest(name)]
+        by_whole, by_ending = self._by_parts
+        endings = _endings(name)
+        # The name may leave out leading parts that the id has, or, failing that, have parts that the id leaves out.
+        return by_ending.get(endings[0]) or {fit for ending in endings[1:] for fit in by_whole.get(ending, ())}
+
+    @cached_property
+    def _by_plainest(self) -> dict[str, set[int]]:
+        index = defaultdict(set)
+        for spelling, target in self._exact.items():
+            index[plainest(spelling)].add(target)
+        return index
+
+    @cached_property
+    def _by_parts(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
+        by_whole, by_ending = defaultdict(set), defaultdict(set)
+        for spelling, target in (*self._exact.items(), *self._local_names):
+            endings = _endings(spelling)
+            by_whole[endings[0]].add(target)
+            for ending in endings:
+                by_ending[ending].add(target)
+        return by_whole, by_ending

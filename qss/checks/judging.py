@@ -1,0 +1,149 @@
+"""A reported check, as the policy has it: switched off, weighted, made gating, or judged again."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from qss.catalog.names import folded, glob
+from qss.checks.first_passes import FirstPasses, has_passed
+from qss.model.decisions import Failing
+from qss.model.records import FAILING, Build, Check, CheckStatus, Result
+from qss.policy.rules import CheckRule, Rules
+
+POLICY_SUITE = "(policy)"
+BUILD_SUITE = "(builds)"
+
+_TWIN_MARK = re.compile(r"( with [0-9a-f]{8})?( #\d+)?$")
+
+
+class CurrentCheck(NamedTuple):
+    check: Check
+    weight: float
+    """The check's weight, times its dimension's and its severity's."""
+    suite: str
+    partition: str | None
+    time: datetime
+    result: str
+    blocks: bool = False
+    """Its failure blocks: it is gating, or `auto_block` applies to it."""
+    data_source: str | None = None
+    overridden: bool = False
+
+    @property
+    def identity(self) -> tuple[str, str, tuple[str, ...]]:
+        return self.suite, self.check.name, self.check.columns
+
+    @property
+    def label(self) -> str:
+        return label(self.check)
+
+    @property
+    def failing(self) -> bool:
+        return self.check.status in FAILING and not self.overridden
+
+    def as_failing(self, dataset: str) -> Failing:
+        return Failing(dataset, *self.identity, self.partition, self.blocks, self.result)
+
+    @property
+    def blocking(self) -> bool:
+        return self.blocks and self.failing
+
+    @property
+    def awaits_a_build(self) -> bool:
+        """The dataset's job has failed or is overdue, and its next good run ends this."""
+        return self.suite == BUILD_SUITE or (self.suite, self.check.name) == (POLICY_SUITE, "built_within")
+
+    @property
+    def counts(self) -> bool:
+        """Whether its failure has any effect."""
+        return bool(self.weight) or self.blocks
+
+
+class Judge:
+    """For one dataset."""
+
+    def __init__(self, rules: Rules, check_rules: list[CheckRule], passes: Sequence[FirstPasses] = ()) -> None:
+        self._weights, self._severity_weights = rules.weights, rules.severity_weights
+        self._auto_block, self._check_rules, self._passes = rules.auto_block, check_rules, passes
+        self.used: set[CheckRule] = set()
+
+    def all(self, reports: list[tuple[Check, Result]]) -> list[CurrentCheck]:
+        if self._check_rules:
+            reports = [(ruled, result) for check, result in reports if (ruled := self._apply(check, result.suite))]
+        return [
+            self._current(check, result.suite, result.partition, result.time_of(check), result.id, result.data_source)
+            for check, result in reports
+        ]
+
+    def freshness(self, validated_at: datetime, is_late: bool) -> list[CurrentCheck]:
+        check = Check("freshness", (), "failed" if is_late else "passed", None, "timeliness")
+        return self._implied(check, POLICY_SUITE, validated_at, str(validated_at))
+
+    def built_within(self, built_at: datetime | None, is_late: bool, now: datetime) -> list[CurrentCheck]:
+        """That a job ran says nothing of its rows, so a pass has no weight."""
+        status: CheckStatus = "failed" if is_late else "passed"
+        check = Check("built_within", (), status, None, "timeliness", weight=float(is_late), auto_block="always")
+        return self._implied(check, POLICY_SUITE, built_at or now, str(built_at))
+
+    def failed_build(self, build: Build) -> list[CurrentCheck]:
+        """Late data: it blocks, and changes no score."""
+        check = Check("build", (), "failed", None, "timeliness", auto_block="always")
+        implied = self._implied(check, BUILD_SUITE, build.finished_at, build.run)
+        return [current._replace(weight=0.0, data_source=build.data_source) for current in implied]
+
+    def _implied(self, check: Check, suite: str, time: datetime, evidence: str) -> list[CurrentCheck]:
+        """A check that no tool reported, unless the policy switches it off."""
+        return [self._current(ruled, suite, None, time, evidence)] if (ruled := self._apply(check, suite)) else []
+
+    def _current(
+        self, check: Check, suite: str, partition: str | None, time: datetime, result: str, source: str | None = None
+    ) -> CurrentCheck:
+        blocks = check.gating or (
+            self._auto_block
+            and check.auto_block is not None
+            and check.severity == "critical"
+            and (check.auto_block == "always" or has_passed(self._passes, check, suite, time))
+        )
+        return CurrentCheck(check, self._weight(check), suite, partition, time, result, blocks, source)
+
+    def _weight(self, check: Check) -> float:
+        return check.weight * self._weights.get(check.dimension, 1) * self._severity_weights[check.severity]
+
+    def _apply(self, check: Check, suite: str) -> Check | None:
+        enabled, reported = True, check.severity
+        for rule in self._check_rules:
+            selected = reported in rule.when_severity or not rule.when_severity
+            if selected and _is_suite(suite, rule.suite) and is_called(check, rule.check):
+                self.used.add(rule)
+                enabled = enabled if rule.enabled is None else rule.enabled
+                changes = rule.model_dump(include={"gating", "weight", "dimension", "severity"}, exclude_none=True)
+                changes |= {} if rule.gating is None else {"auto_block": None}
+                check = check._replace(status=_judged_again(check, rule.pass_percent), **changes)
+        return check if enabled else None
+
+
+def label(check: Check) -> str:
+    unnamed = [column for column in check.columns if column not in check.name]
+    return f"{check.name} ({', '.join(unnamed)})" if unnamed else check.name
+
+
+def is_called(check: Check, pattern: str) -> bool:
+    """By its name or its type. A rule goes on matching when a twin joins the suite, and the name gains a mark."""
+    names = {check.name, label(check), _TWIN_MARK.sub("", check.name), check.type or check.name}
+    return any(glob(pattern).match(folded(name)) for name in names)
+
+
+def _is_suite(suite: str, pattern: str) -> bool:
+    """Under `dbt build`, OpenLineage's integration calls the job `m.test` `m.build.test`. A rule may use either."""
+    names = {suite, re.sub(r"\.test$", ".build.test", suite)}
+    return any(glob(pattern).match(folded(name)) for name in names)
+
+
+def _judged_again(check: Check, pass_percent: float | None) -> CheckStatus:
+    has_verdict = check.status in ("passed", "failed")
+    if pass_percent is None or not has_verdict or not check.rows_checked or check.rows_failed is None:
+        return check.status
+    # Not at two decimals: one bad row in a million must fail a pass_percent of 100.
+    passing = 100 * (check.rows_checked - check.rows_failed) / check.rows_checked
+    return "passed" if passing >= pass_percent else "failed"

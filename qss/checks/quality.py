@@ -1,0 +1,284 @@
+"""A dataset's current checks, as its domain's policy sees them, and the scores that follow from them alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
+from math import fsum
+from typing import NamedTuple, Self
+
+from qss.catalog.datasets import Catalog, Entry
+from qss.catalog.names import is_literal
+from qss.checks.evidence import Evidence, current_evidence
+from qss.checks.first_passes import FirstPasses
+from qss.checks.judging import BUILD_SUITE, CurrentCheck, Judge
+from qss.lineage.builds import ALWAYS_RUNNING, EVER
+from qss.model.decisions import Decision
+from qss.model.records import FAILING, LastBuilds, Result, Retirement
+from qss.policy.rules import CheckRule, Policy, Rules
+
+MOST_LOST_TO_WARNINGS = 25
+"""Points of the own score. With the default thresholds, warnings alone then hold nobody."""
+
+_BADNESS = {"skipped": 0, "passed": 1, "errored": 2, "failed": 2}
+
+
+class Standing(NamedTuple):
+    """What the mesh keeps of a dataset's checks."""
+
+    cqs: float | None = None
+    own: float | None = None
+    blocking: bool = False
+    failing: tuple[CurrentCheck, ...] = ()
+    """The checks that block it or cost it points, each with the weight that it loses: blocking ones first."""
+    failures: tuple[CurrentCheck, ...] = ()
+    """The same, once for each partition and batch that they fail in."""
+    overridden: tuple[CurrentCheck, ...] = ()
+    validated_at: datetime | None = None
+    stale: bool = False
+    empty_batch: bool = False
+    has_checks: bool = False
+    retired: bool = False
+    review_at: datetime | None = None
+    """After this, the passing of time alone changes it."""
+    weight: float = 0
+    """Of all its judged checks, if any fails."""
+
+    data_sources: tuple[str, ...] = ()
+    """Those of its current checks, if one suite has run on several."""
+
+    @property
+    def gated(self) -> bool:
+        return any(current.check.gating for current in self.failing)
+
+    @property
+    def has_failed_build(self) -> bool:
+        return any(current.suite == BUILD_SUITE for current in (*self.failures, *self.overridden))
+
+    @property
+    def culprits(self) -> list[CurrentCheck]:
+        """The checks that its own score is down to: while a gating one fails, the others make no difference."""
+        gating = [current for current in self.failing if current.check.gating]
+        return gating or [current for current in self.failing if current.weight]
+
+    def without(self, forgiven: Callable[[CurrentCheck], bool]) -> Self:
+        """The standing if some of its failing checks had passed."""
+        left = self._replace(
+            failing=tuple(current for current in self.failing if not forgiven(current)),
+            failures=tuple(current for current in self.failures if not forgiven(current)),
+        )
+        lost = fsum(current.weight for current in left.failing)
+        own = 0.0 if left.gated else 100 * (1 - lost / self.weight) if self.weight else None
+        return left._replace(own=own, blocking=any(current.blocks for current in left.failing))
+
+
+class Record(NamedTuple):
+    """What the store has on one dataset."""
+
+    results: Sequence[Result]
+    retirements: Sequence[Retirement] = ()
+    overrides: Sequence[Decision] = ()
+    first_passes: Sequence[FirstPasses] = ()
+    builds: LastBuilds = LastBuilds()
+    has_inputs: bool = False
+
+
+class Assessment(NamedTuple):
+    standing: Standing
+    checks: list[CurrentCheck]
+    rules_used: set[CheckRule]
+
+
+def cqs(checks: Iterable[CurrentCheck], heeding_overrides: bool = False) -> float | None:
+    judged = [current for current in checks if current.check.status != "skipped"]
+    total = fsum([current.weight for current in judged])  # fsum: the same in any order
+    passed = fsum([c.weight for c in judged if c.check.status == "passed" or (heeding_overrides and c.overridden)])
+    return 100 * (passed / total) if total else None
+
+
+def dimension_scores(checks: Iterable[CurrentCheck]) -> dict[str, float]:
+    by_dimension = defaultdict(list)
+    for current in checks:
+        by_dimension[current.check.dimension].append(current)
+    return {name: score for name in sorted(by_dimension) if (score := cqs(by_dimension[name])) is not None}
+
+
+def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: datetime) -> Assessment:
+    entry, retirements, overrides = catalog[node], record.retirements, record.overrides
+    rules = policy.rules(entry.domain)
+    judge = Judge(rules, _check_rules(catalog, node, policy), record.first_passes)
+    evidence = Evidence()
+    for names in entry.strands():
+        of_strand = [result for result in record.results if result.dataset in names]
+        evidence.extend(current_evidence(of_strand, retirements, rules.partition_window))
+    reports = judge.all(evidence.reports)
+
+    aged_to = min(now, entry.dropped_at or now)  # a dropped dataset hands on its last score, and does not age
+    validated_at = max([current.time for current in reports if current.check.status != "skipped"], default=None)
+    has_checks = bool(reports)
+    freshness = _limit(rules.freshness, entry)
+    if freshness is not None and validated_at is not None:
+        reports += judge.freshness(validated_at, is_late=aged_to > validated_at + freshness)
+    deadlines = [validated_at + age for age in (freshness, rules.stale_after) if validated_at and age is not None]
+    if not entry.dropped_at:
+        of_builds, build_is_due = _judge_builds(judge, entry, rules, record, now)
+        reports += of_builds
+        deadlines += filter(None, [build_is_due])
+    else:
+        deadlines.clear()
+    if overrides:
+        reports = [_with_overrides(current, overrides, now) for current in reports]
+        deadlines += [override.expires_at for override in overrides if override.expires_at]
+
+    checks = _worst_of_each(reports)
+    failing = _costly_failures(checks)
+    score = cqs(checks)
+    own = cqs(checks, heeding_overrides=True) if overrides else score
+    weight = fsum(one.weight for one in checks if one.check.status != "skipped") if failing else 0
+    if failing:
+        own, failing = _own_score(own, failing, weight)
+    standing = Standing(
+        cqs=score,
+        own=own,
+        blocking=bool(failing) and failing[0].blocks,
+        failing=failing,
+        failures=failing and _costly_failures(reports),
+        overridden=tuple(current for current in reports if current.overridden) if overrides else (),
+        validated_at=validated_at,
+        stale=validated_at is not None and aged_to > validated_at + rules.stale_after,
+        empty_batch=_newest_batch_is_empty(evidence.needed),
+        has_checks=has_checks,
+        retired=not evidence.needed and not failing and any(one.whole or not entry.in_lineage for one in retirements),
+        review_at=min((time for time in deadlines if time >= now), default=None),
+        weight=weight,
+        data_sources=_rival_data_sources(evidence.needed, record.builds, failing),
+    )
+    return Assessment(standing, checks, judge.used)
+
+
+def judged(
+    catalog: Catalog,
+    node: int,
+    result: Result,
+    overrides: Sequence[Decision],
+    first_passes: Sequence[FirstPasses],
+    policy: Policy,
+    now: datetime,
+) -> list[CurrentCheck]:
+    """One result's checks, whether or not they are still evidence."""
+    judge = Judge(policy.rules(catalog[node].domain), _check_rules(catalog, node, policy), first_passes)
+    return [_with_overrides(one, overrides, now) for one in judge.all([(check, result) for check in result.checks])]
+
+
+def expects_build(entry: Entry, rules: Rules) -> bool:
+    return bool(rules.built_within) and _limit(rules.built_within, entry) is not None
+
+
+def can_fault_a_pass(rules: Rules) -> bool:
+    """Whether, under these rules, a dataset whose results are all spotless could score anything but 100."""
+    weights = [*rules.weights.values(), rules.severity_weights["critical"]]
+    return 0 in weights or any(
+        rule.enabled is False or rule.weight == 0 or rule.severity or rule.pass_percent for rule in rules.checks
+    )
+
+
+def spotless_standing(entry: Entry, rules: Rules, validated_at: datetime, now: datetime) -> Standing | None:
+    """What `assess` would find, without reading a check; None if it is late or stale. Most datasets go this way."""
+    freshness = _limit(rules.freshness, entry) if rules.freshness else None
+    review_at = validated_at + (rules.stale_after if freshness is None else min(freshness, rules.stale_after))
+    if review_at < now or entry.dropped_at or entry.candidates:
+        return None
+    return Standing(100.0, 100.0, validated_at=validated_at, has_checks=True, review_at=review_at)
+
+
+def _limit(by_pattern: dict[str, timedelta | None], entry: Entry) -> timedelta | None:
+    return next((age for pattern, age in reversed(by_pattern.items()) if entry.matches(pattern)), None)
+
+
+def _judge_builds(
+    judge: Judge, entry: Entry, rules: Rules, record: Record, now: datetime
+) -> tuple[list[CurrentCheck], datetime | None]:
+    """The checks that follow from a dataset's builds, and the time by which the next build is due."""
+    retired_at = max((one.time for one in record.retirements if one.whole or one.suite == BUILD_SUITE), default=EVER)
+    good, failed = record.builds
+    checks = [current for build in failed if build.finished_at > retired_at for current in judge.failed_build(build)]
+    limit = _limit(rules.built_within, entry)
+    if limit is None or (good and good.kind in ALWAYS_RUNNING) or retired_at > (good.finished_at if good else EVER):
+        return checks, None
+    if good:
+        due = good.finished_at + limit
+        return checks + judge.built_within(good.finished_at, now > due, now), due
+    # A wildcard also catches sources, which no job builds.
+    has_job = record.has_inputs or any(is_literal(name) and entry.matches(name) for name in rules.built_within)
+    return checks + (judge.built_within(None, True, now) if has_job else []), None
+
+
+def _own_score(
+    measured: float | None, failing: tuple[CurrentCheck, ...], total: float
+) -> tuple[float | None, tuple[CurrentCheck, ...]]:
+    """The own score, and the failing checks with the weights that it lost to them."""
+    lost = fsum(current.weight for current in failing if current.check.severity != "critical")
+    if measured is not None and lost > (most := total * MOST_LOST_TO_WARNINGS / 100):
+        measured += 100 * (lost - most) / total
+        failing = tuple(
+            one if one.check.severity == "critical" else one._replace(weight=one.weight * most / lost)
+            for one in failing
+        )
+    return 0.0 if failing[0].check.gating else measured, failing
+
+
+def _rival_data_sources(results: list[Result], builds: LastBuilds, failing: Sequence[CurrentCheck]) -> tuple[str, ...]:
+    named = {(result.suite, result.data_source) for result in results if result.data_source}
+    if builds.good and any(one.suite == BUILD_SUITE for one in failing):
+        named |= {(BUILD_SUITE, one.data_source) for one in (builds.good, *builds.failed) if one.data_source}
+    if len(named) < 2:
+        return ()
+    counts = Counter(suite for suite, _ in named)
+    return tuple(sorted({source for suite, source in named if counts[suite] > 1}))
+
+
+def _check_rules(catalog: Catalog, node: int, policy: Policy) -> list[CheckRule]:
+    entry = catalog[node]
+    rules = [rule for rule in policy.rules(entry.domain).checks if entry.matches(rule.dataset)]
+    # A result that could belong to several datasets is gating if it would be for any of them.
+    for candidate in catalog.ambiguous[node] if entry.candidates else ():
+        rules += [rule for rule in _check_rules(catalog, candidate, policy) if rule.gating]
+    return rules
+
+
+def _with_overrides(current: CurrentCheck, overrides: Sequence[Decision], now: datetime) -> CurrentCheck:
+    excused = current.failing and any(o.stands(now) and o.excuses(current.identity, current.result) for o in overrides)
+    return current._replace(overridden=True) if excused else current
+
+
+def _costly_failures(checks: list[CurrentCheck]) -> tuple[CurrentCheck, ...]:
+    def gravity(one: CurrentCheck) -> tuple[object, ...]:
+        return not one.check.gating, not one.blocks, -one.weight, one.check[:2], one.suite, one.result
+
+    return tuple(sorted((c for c in checks if c.check.status in FAILING and c.failing and c.counts), key=gravity))
+
+
+def _worst_of_each(reports: list[CurrentCheck]) -> list[CurrentCheck]:
+    worst: dict[tuple[str, str, tuple[str, ...]], CurrentCheck] = {}
+    for current in reports:
+        identity = current.suite, current.check.name, current.check.columns
+        rival = worst.setdefault(identity, current)
+        if rival is not current and _badness(current) > _badness(rival):
+            worst[identity] = current
+    return list(worst.values())
+
+
+def _badness(current: CurrentCheck) -> tuple[object, ...]:
+    # Of two failures the one that costs more, of two passes the newer. The text only makes the choice repeatable.
+    cost = current.weight if current.failing else 0
+    stops = current.blocking, current.blocking and current.check.gating
+    return _BADNESS[current.check.status], current.failing, stops, cost, current.time, repr(current)
+
+
+def _newest_batch_is_empty(results: list[Result]) -> bool:
+    """In any suite. An empty partition of last weekend says nothing about today."""
+    newest = {result.suite: result for result in sorted(results, key=lambda result: result.time)}
+    return any(
+        result.time == newest[result.suite].time or (result.run is not None and result.run == newest[result.suite].run)
+        for result in results
+        if result.empty_batch
+    )

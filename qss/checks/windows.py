@@ -1,0 +1,147 @@
+"""From when to when a dataset's data was bad."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import NamedTuple
+
+from qss.checks.judging import CurrentCheck
+from qss.lineage.builds import ALWAYS_RUNNING, EVER, NEVER, Period, built_from
+from qss.model.records import FAILING, Build, Result
+
+_UNPUBLISHED = ("pre_stage", "post_stage")
+_VOUCHED_SHARE = 0.1
+"""Of the time from a pass to the next failure. A pipeline that builds right after its check read what was checked."""
+_CLOCK_NOISE = timedelta(seconds=3)
+"""The clocks of a check and a build can differ by this much, so a shorter share vouches for nothing."""
+
+
+class Pass(NamedTuple):
+    time: datetime
+    run: str | None = None
+
+
+class Spell(NamedTuple):
+    """One check's unbroken run of failures, by the checks' own times."""
+
+    last: CurrentCheck
+    passed: Pass | None
+    """When this check last passed. Data written later may be bad."""
+    failed_at: datetime
+    only_errored: bool
+    """It never got as far as finding a bad row."""
+    mended_at: datetime | None = None
+    vouched_share: float = _VOUCHED_SHARE
+
+    @property
+    def passed_at(self) -> datetime:
+        return self.passed.time if self.passed else EVER
+
+    @property
+    def is_late_data(self) -> bool:
+        return self.last.check.dimension == "timeliness"
+
+    @property
+    def outlasts_increments(self) -> bool:
+        """Whether only a full rebuild cleans this failure. Any build cures late data, and what blocks nothing."""
+        return self.last.blocks and not self.is_late_data
+
+    def periods(self, builds: Sequence[Build]) -> list[Period]:
+        """When the dataset held the bad data, given its own builds."""
+        if self.mended_at and self.only_errored and not self._built_during(builds):
+            return []  # the pass was on the very data that could not be checked
+        if self.last.check.concerns == "inputs":
+            return built_from([self._window([])], builds, self.outlasts_increments)
+        is_built = bool(builds) and builds[-1].kind not in ALWAYS_RUNNING
+        return [self._window([one.finished_at for one in builds if is_built and one.kind not in ALWAYS_RUNNING])]
+
+    def _window(self, built_at: list[datetime]) -> Period:
+        """A table goes bad, and good again, when it is built, and not when it is checked."""
+        end = NEVER
+        if self.mended_at:
+            end = max((time for time in built_at if self.last.time < time <= self.mended_at), default=self.mended_at)
+        if self.passed is None:
+            return Period(EVER, end)
+        if unchecked := [time for time in built_at if self.passed.time < time <= self.failed_at]:
+            return Period(min(unchecked), end)
+        vouched = (self.failed_at - self.passed.time) * self.vouched_share
+        vouched_until = self.passed.time + vouched if vouched > _CLOCK_NOISE else EVER
+        return Period(self.passed.time, end, vouched_until, self.passed.run or "")
+
+    def _built_during(self, builds: Sequence[Build]) -> bool:
+        return any(self.failed_at < build.finished_at <= (self.mended_at or NEVER) for build in builds)
+
+
+def spells_in(history: Iterable[tuple[Result, list[CurrentCheck]]], current: Iterable[CurrentCheck]) -> list[Spell]:
+    """From a dataset's judged results, oldest first, and what fails now. One that was overridden is none."""
+    timeline = _Timeline()
+    for result, checks in history:
+        timeline.add(result, checks)
+    standing = set(map(_key, current))
+    going_on = [spell for key, (spell, _) in timeline.running.items() if key in standing]
+    return [spell for spell in (*timeline.ended, *going_on) if not spell.last.overridden]
+
+
+class _Timeline:
+    def __init__(self) -> None:
+        self.running: dict[tuple[object, ...], tuple[Spell, Result]] = {}
+        self.ended: list[Spell] = []
+        self._passes: dict[object, dict[str | None, Pass]] = defaultdict(dict)
+        """By check, and then by data source."""
+
+    def add(self, result: Result, checks: list[CurrentCheck]) -> None:
+        failures = [one for one in checks if one.check.status in FAILING and one.counts]
+        listed = {one.identity: one for one in checks}
+        for key, (spell, failed) in list(self.running.items()):
+            again = listed.get(spell.last.identity)
+            # A failure that has become a warning leaves behind what it exposed, as one that passes does.
+            is_over = again and (
+                result.proves(again.check) or (spell.last.blocks and again.failing and not again.blocks)
+            )
+            if _is_later_try(result, failed) and (is_over if again else not result.partial):
+                del self.running[key]
+                if again:
+                    self.ended.append(spell._replace(mended_at=again.time))
+                else:
+                    self._drop(spell, result, checks, failures)
+        for one in failures:
+            spell = self.running[_key(one)][0] if _key(one) in self.running else self._begin(one, result)
+            only_errored = spell.only_errored and one.check.status == "errored"
+            self.running[_key(one)] = spell._replace(last=one, only_errored=only_errored), result
+        proven = [one for one in checks if result.proves(one.check)]
+        for one in proven:
+            self._passes[one.identity][result.data_source] = Pass(one.time, result.run)
+
+    def _begin(self, failure: CurrentCheck, result: Result) -> Spell:
+        passed = self._last_pass(failure.identity, result)
+        return Spell(failure, Pass(failure.time) if result.stage in _UNPUBLISHED else passed, failure.time, True)
+
+    def _drop(self, spell: Spell, result: Result, checks: list[CurrentCheck], failures: list[CurrentCheck]) -> None:
+        """A suite no longer lists a failing check: it has a new name, another has replaced it, or it is retired."""
+        old = spell.last.check
+        new = [one for one in failures if _key(one) not in self.running and not self._passes[one.identity]]
+        on_its_columns = (one for one in new if one.check.columns == old.columns)
+        of_its_type = (one for one in new if old.type and one.check.type == old.type)
+        if heir := next(chain(on_its_columns, of_its_type), None):
+            self.running[_key(heir)] = spell, result
+        elif any(one.check.status != "skipped" for one in checks):
+            self.ended.append(spell._replace(mended_at=result.time))
+
+    def _last_pass(self, of: object, failure: Result) -> Pass | None:
+        same = (one for source, one in self._passes[of].items() if _may_be_same(source, failure.data_source))
+        return max(same, key=lambda one: one.time, default=None)
+
+
+def _key(current: CurrentCheck) -> tuple[object, ...]:
+    return current.identity, current.partition, current.data_source
+
+
+def _is_later_try(result: Result, failed: Result) -> bool:
+    another_batch = result.run and result.run == failed.run and result.batch != failed.batch
+    same_data = (result.suite, result.partition) == (failed.suite, failed.partition) and not another_batch
+    return same_data and _may_be_same(result.data_source, failed.data_source) and result.time > failed.time
+
+
+def _may_be_same(one: str | None, other: str | None) -> bool:
+    return one == other or None in (one, other)

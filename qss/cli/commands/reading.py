@@ -1,0 +1,173 @@
+"""The commands that only read."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from qss.cli import render
+from qss.cli.backend import call, collect, connect
+from qss.cli.output import AsJson, Limit, note, print_json, say
+from qss.documents import operations as op
+from qss.model.limits import MAX_PAGE
+from qss.views.spreadsheet import scores_as_csv
+
+commands = typer.Typer()
+
+DatasetId = Annotated[str, typer.Argument(metavar="ID", help="An id, an alias, or the trailing parts of one.")]
+
+
+def present(document: Any, as_json: bool, draw: Callable[[Any], None], if_empty: str = "") -> None:
+    if as_json:
+        print_json(document)
+    elif document == []:
+        note(if_empty)
+    else:
+        draw(document)
+
+
+@commands.command("list")
+def list_datasets(
+    domain: Annotated[str | None, typer.Option(help="Only this domain.")] = None,
+    status: Annotated[list[str] | None, typer.Option(help="Only this status. Repeatable.")] = None,
+    search: Annotated[str | None, typer.Option(help="Only ids that contain this.")] = None,
+    sort: Annotated[
+        str, typer.Option(help="`trust`, `cqs`, `upstream`, `status`, `validated`, `domain` or `dataset`.")
+    ] = "trust",
+    descending: Annotated[bool, typer.Option("--descending", help="The highest first, not the lowest.")] = False,
+    limit: Limit = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV whose names stay text in a spreadsheet.")] = False,
+) -> None:
+    """List datasets and their scores.
+
+    Example: qss list --domain risk --status critical
+    """
+    if as_json and as_csv:
+        raise typer.BadParameter("give --json or --csv, not both")
+    rows = collect(op.DATASETS, limit, domain=domain, status=status, search=search, sort=sort, descending=descending)
+    if as_csv:
+        typer.echo(scores_as_csv(rows).encode(), nl=False)
+        return
+    filtered = domain or status or search
+    present(rows, as_json, render.datasets, "No dataset fits." if filtered else "No datasets yet; see `qss ingest`.")
+
+
+@commands.command()
+def show(
+    dataset: DatasetId,
+    risks: Annotated[int, typer.Option(help="How many upstream risks to list.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Show a dataset's scores, and what each point was lost to.
+
+    Example: qss show aml.screening
+    """
+    present(call(connect(), op.QUALITY, id=dataset, risks=risks), as_json, render.quality)
+
+
+@commands.command()
+def impact(
+    dataset: DatasetId,
+    own_score: Annotated[
+        float | None, typer.Option(metavar="N", help="Suppose that its own score falls to this, and nothing gates.")
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="Suppose that the check is on this column.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=MAX_PAGE, help="List at most this many datasets.")] = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Show who would be degraded or held if a gating check failed on a dataset. Nothing is changed.
+
+    Example: qss impact sales.orders --own-score 50
+    """
+    present(
+        call(connect(), op.IMPACT, id=dataset, own_score=own_score, column=column, limit=limit), as_json, render.impact
+    )
+
+
+@commands.command()
+def history(
+    dataset: DatasetId,
+    kind: Annotated[str | None, typer.Option(help="Only `score`, `result` or `retirement`.")] = None,
+    check: Annotated[str | None, typer.Option(metavar="NAME", help="Show this check, batch by batch.")] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a dataset's results and score changes, newest first.
+
+    Example: qss history risk.exposure --kind result --limit 10
+    """
+    entries = collect(op.HISTORY, limit, id=dataset, kind=kind, check=check)
+    present(entries, as_json, render.check_history if check else render.history, "Nothing has happened to it.")
+
+
+@commands.command()
+def reconciliations(dataset: DatasetId, limit: Limit = None, as_json: AsJson = False) -> None:
+    """Show the counts of a dataset's reconciliations with its producer, newest first.
+
+    Example: qss reconciliations risk.trades --limit 30
+    """
+    present(collect(op.RECONCILIATIONS, limit, id=dataset), as_json, render.reconciliations, "It has had none.")
+
+
+@commands.command()
+def lineage(
+    dataset: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only the edges to and from this.")] = None,
+    direction: Annotated[str, typer.Option(help="`upstream`, `downstream` or `both`.")] = "both",
+    depth: Annotated[int | None, typer.Option(help="How many hops to follow; all by default.")] = None,
+    sources: Annotated[bool, typer.Option("--sources", help="Say which sources report each edge.")] = False,
+    columns: Annotated[bool, typer.Option("--columns", help="Show each edge's column map.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the edges between datasets.
+
+    Example: qss lineage risk.exposure --direction downstream --depth 2
+    """
+
+    def draw(edges: list[Any]) -> None:
+        for edge in edges:
+            say(f"{edge.upstream} -> {edge.downstream}", f"  ({', '.join(edge.sources)})" if sources else "")
+            for column, targets in edge.columns.feeds.items() if columns else ():
+                say(f"    {column} -> {', '.join(targets)}")
+            if columns and not edge.columns.complete:
+                say("    no complete map, so every failure crosses")
+
+    edges = collect(op.LINEAGE, dataset=dataset, direction=direction, depth=depth, sources=sources, columns=columns)
+    present(edges, as_json, draw, "No edges.")
+
+
+@commands.command()
+def domains(as_json: AsJson = False) -> None:
+    """List each domain's trust index and coverage.
+
+    Example: qss domains --json
+    """
+    present(collect(op.DOMAINS), as_json, render.domains, "No domains yet; see `qss ingest`.")
+
+
+@commands.command()
+def holds(
+    released: Annotated[bool, typer.Option("--all", help="Include the holds that have ended.")] = False,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List who is held, since when and why.
+
+    Example: qss holds --all
+    """
+    present(collect(op.HOLDS, limit, released=released), as_json, render.holds, "Nothing is held.")
+
+
+@commands.command()
+def doctor(
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Look for what could hide a failure: unmatched names, idle rules, cycles, violations.
+
+    Example: qss doctor --strict
+    """
+    report = call(connect(), op.DOCTOR)
+    present(report, as_json, render.diagnosis)
+    if not report.ok or (strict and any(finding.level == "warning" for finding in report.findings)):
+        raise typer.Exit(1)

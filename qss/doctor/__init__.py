@@ -1,0 +1,1 @@
+"""What could hide a failure, or hold a pipeline for a wrong reason."""

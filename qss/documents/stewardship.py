@@ -1,0 +1,186 @@
+"""The requests and documents about incidents, decisions, tokens and the audit log."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from qss.documents.answers import CheckView, DatasetScores, Document, Page
+from qss.documents.requests import Paged, Request
+from qss.model.access import Role
+from qss.model.decisions import DecisionKind, EventKind
+from qss.model.fields import AnyCase, Duration, Name, Names
+
+IncidentState = Literal["open", "acknowledged", "clearing", "recovering", "cleared"]
+
+LONGEST_DECISION = timedelta(days=366)
+
+
+class IncidentQuery(Paged):
+    cleared: bool = Field(default=False, description="Include those that have cleared.")
+    domain: Name | None = None
+
+
+class IncidentRequest(Request):
+    id: Name = Field(description="An incident's number, or a dataset that has an open one.")
+
+
+class RecoveryQuery(IncidentRequest, Paged): ...
+
+
+class Decide(Request):
+    id: Name
+    reason: Name
+    seen: Name | None = Field(
+        default=None, description="The incident's `evidence`, or for a release its `group_evidence`: refuse if changed."
+    )
+
+
+class _Timed(Decide):
+    duration: Duration | None = None
+
+    @model_validator(mode="after")
+    def _ends(self) -> Self:
+        if self.duration is not None and not timedelta() < self.duration <= LONGEST_DECISION:
+            raise ValueError("a decision lasts from a moment to 366 days; for longer, change the policy")
+        return self
+
+
+class OverrideRequest(_Timed):
+    checks: Names = Field(default=[], description="Names or patterns; all that fail by default.")
+
+
+class ReleaseRequest(_Timed):
+    consumer: Name
+    duration: Duration
+
+
+class NoteRequest(Request):
+    id: Name
+    reason: Name = "none given"
+
+
+class DecisionQuery(Paged):
+    ended: bool = Field(default=False, description="Include those that no longer apply.")
+
+
+class TokenRequest(Request):
+    name: Name
+    role: Annotated[Role, AnyCase]
+    domains: Names = []
+
+    @model_validator(mode="after")
+    def _domains_fit_the_role(self) -> Self:
+        if (self.role in ("producer", "steward")) != bool(self.domains):
+            raise ValueError("a producer or steward needs a domain; a reader or admin covers all, and takes none")
+        return self
+
+
+class Named(Request):
+    id: Name
+
+
+class IncidentEvent(Document):
+    time: datetime
+    kind: EventKind
+    actor: str | None
+    detail: str
+
+
+class IncidentSummary(Document):
+    id: int
+    dataset: str
+    domain: str
+    owners: list[str]
+    state: IncidentState
+    own_score: float | None = Field(description="Now.")
+    worst_score: float
+    blocking: bool
+    failing_checks: list[str]
+    opened_at: datetime
+    failed_at: datetime
+    cleared_at: datetime | None
+    acknowledged_by: str | None
+    echo_of: int | None
+    echoes: list[str] = Field(description="The datasets whose incidents are grouped under this one.")
+    blocking_echoes: list[str] = Field(description="Those of them that have a blocking failure.")
+    reach: int = Field(description="The datasets downstream of it, within max_hops.")
+
+
+class IncidentView(IncidentSummary):
+    causes: list[IncidentSummary] = Field(description="The incidents of its group, the likeliest root cause first.")
+    failures: list[CheckView] = Field(description="Once for each partition and batch; overridden ones too.")
+    evidence: str = Field(description="A digest of those.")
+    group_evidence: str = Field(description="The same with its echoes'.")
+    reach_by_domain: dict[str, int]
+    affected: list[DatasetScores] = Field(
+        description="The degraded and critical datasets that it reaches; at most 100."
+    )
+    timeline: list[IncidentEvent]
+
+
+class Rebuild(Document):
+    step: int = Field(description="From 1. Those of one step can be built at the same time.")
+    dataset: str
+    domain: str
+    owners: list[str]
+    state: Literal["waiting", "ready", "rebuilt"] = Field(description="`ready` once its inputs are clean.")
+    rebuilt_at: datetime | None
+    full_refresh: bool = Field(description="It is built by increments, which leave the bad rows in place.")
+    remedy: str | None = Field(default=None, description="What to do, where no build can clean it.")
+
+
+class Recovery(Page[Rebuild]):
+    """Its items are the datasets that were built from the bad data, in the order to rebuild them."""
+
+    incident: int
+    dataset: str
+    state: IncidentState
+    remaining: int
+    unknown: int = Field(description="The datasets within reach whose builds nobody reports.")
+
+
+class DecisionView(Document):
+    id: int
+    kind: DecisionKind
+    actor: str
+    reason: str
+    time: datetime
+    domain: str
+    dataset: str
+    incident: int | None
+    checks: list[str]
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    in_force: bool
+
+
+class TokenView(Document):
+    name: str
+    role: Role
+    domains: list[str]
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewToken(TokenView):
+    token: str = Field(description="Shown this once; only its hash is stored.")
+
+
+class AuditEntry(Document):
+    id: int
+    time: datetime
+    actor: str
+    action: str
+    subject: str
+    reason: str | None
+    detail: str
+
+
+class RouteOutcome(Document):
+    route: str
+    error: str | None
+
+
+class RouteTrial(Document):
+    routes: list[RouteOutcome]

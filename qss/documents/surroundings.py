@@ -1,0 +1,82 @@
+"""A dataset's surroundings, asked for and answered: the picture of its lineage, and what its failure would do."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from qss.documents.answers import DatasetScores, Document, Page
+from qss.documents.requests import Paged, Request
+from qss.model.fields import Name
+from qss.model.records import Status
+
+FailingScore = Annotated[float, Field(ge=0, lt=100, allow_inf_nan=False)]
+
+
+class ImpactQuery(Paged):
+    id: Name
+    own_score: FailingScore | None = Field(
+        default=None, description="Suppose that its own score falls to this. By default, a gating check fails."
+    )
+    column: Name | None = Field(default=None, description="Suppose that the check is on this column, not on the table.")
+
+
+class Affected(Document):
+    dataset: str
+    domain: str
+    hops: int
+    trust_score: float | None
+    status: Status
+    held: bool = Field(description="The gate would hold the job that builds it.")
+    trust_score_now: float | None
+    status_now: Status
+    held_now: bool
+
+
+class DomainImpact(Document):
+    domain: str
+    owners: list[str]
+    degraded: int
+    critical: int
+    held: int
+
+
+class Impact(Page[Affected]):
+    """Its items are the datasets downstream that would be degraded, critical or held, those that are not yet first."""
+
+    dataset: str
+    own_score: float | None = Field(description="Null if its domain has opted out, so that it hands nothing on.")
+    gating: bool
+    reach: int = Field(description="The datasets downstream of it, within max_hops.")
+    domains: list[DomainImpact] = Field(description="What would change; not what is so already.")
+
+
+class GraphQuery(Request):
+    id: Name
+    direction: Literal["both", "upstream", "downstream"] = "both"
+    limit: Annotated[int, Field(ge=1, le=500)] = Field(default=200, description="How many datasets to choose.")
+    expand: Annotated[list[Name], Field(max_length=20)] = Field(
+        default=[], description="Add 25 more of this dataset's neighbours. Repeat it for more."
+    )
+    what_if: bool = Field(default=False, description="Show the scores that its failure would lead to.")
+    own_score: FailingScore | None = Field(default=None, description="With `what_if`, as for its impact.")
+    column: Name | None = Field(default=None, description="Likewise.")
+
+
+class GraphNode(DatasetScores):
+    fails: bool = Field(description="Checks of its own fail.")
+    dropped: bool
+    hidden_neighbours: int
+
+
+class GraphEdge(Document):
+    upstream: str
+    downstream: str
+    on_path: bool = Field(description="Damage comes to the dataset this way, or goes from it.")
+
+
+class GraphView(Document):
+    dataset: str
+    nodes: list[GraphNode] = Field(description="Those that matter most come first.")
+    edges: list[GraphEdge]
+    hidden_nodes: int = Field(description="Datasets within max_hops that were not chosen.")
+    hidden_edges: int = Field(description="Edges between these nodes that were left out, to keep it legible.")

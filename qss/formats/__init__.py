@@ -1,1 +1,0 @@
-"""One module per input format: a parsed document in, records out."""

@@ -1,0 +1,1 @@
+"""Whether a pipeline is held, which `decide.py` settles, and the words that say why."""

@@ -1,0 +1,185 @@
+"""How incidents open, worsen and clear, and which are echoes of which."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from ge_actions.identity import digest
+from qss.checks.judging import POLICY_SUITE, CurrentCheck
+from qss.incidents.echoes import group_echoes
+from qss.model.decisions import EventKind, Incident
+from qss.scoring import trust
+from qss.scoring.mesh import Mesh
+
+
+class Change(NamedTuple):
+    incident: Incident
+    kind: EventKind
+    detail: str
+    ends_paging: bool = False
+    """Only warnings are left: for its owner, that is the end of it."""
+    exposed: Collection[int] = ()
+
+
+def node_of(mesh: Mesh, incident: Incident) -> int | None:
+    """None once its dataset's name means nothing, or several things."""
+    fits = mesh.catalog.fits(incident.dataset)
+    return min(fits) if len(fits) == 1 else None
+
+
+def nodes_of(mesh: Mesh, incidents: Iterable[Incident]) -> list[int]:
+    """Of those that are open."""
+    return [node for one in incidents if not one.cleared_at and (node := node_of(mesh, one)) is not None]
+
+
+def evidence_digest(mesh: Mesh, nodes: Iterable[int]) -> str:
+    """Changes whenever what fails on these datasets does."""
+    standings = {mesh.catalog[node].id: mesh.standings[node] for node in nodes}
+    failures = (one.as_failing(name) for name, its in standings.items() for one in (*its.failures, *its.overridden))
+    return digest(sorted(map(repr, failures)), 16)
+
+
+def advance(
+    mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime, exposed_to: Callable[[int], Collection[int]]
+) -> list[Change]:
+    """Bring the open incidents up to date, in place. Those that are new are in the changes only."""
+    failing = set(np.flatnonzero(mesh.spread.failing & ~mesh.forgotten).tolist())
+    changes: list[Change] = []
+    active: dict[int, Incident] = {}
+    for incident in incidents:
+        node = node_of(mesh, incident)
+        if node is not None:
+            incident.dataset, incident.domain = mesh.catalog[node].id, mesh.catalog[node].domain
+        if node is not None and node in failing and node not in active:
+            active[node], incident.clearing_since, incident.recovering = incident, None, False
+            changes += [*_improve(mesh, node, incident, now), *_worsen(mesh, node, incident, now)]
+        else:
+            changes += _wind_down(mesh, node, incident, () if node is None or node in active else exposed_to(node), now)
+
+    ended = {incident.id for incident in incidents if incident.cleared_at}
+    orphans = {node: incident for node, incident in active.items() if incident.echo_of in ended}
+    for incident in incidents:
+        if incident.echo_of in ended and not incident.cleared_at:
+            changes += [Change(incident, "ungrouped", f"incident {incident.echo_of} cleared")] * (
+                not incident.clearing_since
+            )
+            incident.echo_of = None
+
+    new = {node: _open(mesh, node, number, now) for number, node in enumerate(sorted(failing - active.keys()), next_id)}
+    ungrouped, active = new | orphans, active | new
+    if ungrouped and len(active) > 1:
+        group_echoes(mesh, active, ungrouped)
+    changes += [Change(incident, "opened", _describe(mesh, node)) for node, incident in new.items()]
+
+    # Mended before any run saw it fail, or the news of a build came late. What it blocks still needs an incident.
+    unseen = sorted(mesh.exposed.keys() - failing - set(nodes_of(mesh, incidents)))
+    for number, node in enumerate(unseen, next_id + len(new)):
+        entry, failed_at = mesh.catalog[node], min(one.time for one in mesh.exposed[node].checks)
+        incident = Incident(
+            entry.id,
+            entry.domain,
+            now,
+            failed_at,
+            failed_at,
+            0,
+            {},
+            True,
+            clearing_since=now,
+            recovering=True,
+            id=number,
+        )
+        changes.append(_recovering(incident, exposed_to(node)))
+    return changes
+
+
+def _wind_down(
+    mesh: Mesh, node: int | None, incident: Incident, exposed: Collection[int], now: datetime
+) -> Iterator[Change]:
+    """Nobody is told before `clear_after`, which stops flapping. After it, a relapse is news."""
+    incident.clearing_since, incident.recovering = incident.clearing_since or now, bool(exposed)
+    if now - incident.clearing_since < mesh.policy.rules(incident.domain).clear_after:
+        return
+    if not exposed:
+        incident.cleared_at = now
+        yield Change(incident, "cleared", _why_cleared(mesh, node))
+    elif incident.checks:
+        incident.checks = {}
+        yield _recovering(incident, exposed)
+
+
+def _recovering(incident: Incident, exposed: Collection[int]) -> Change:
+    return Change(incident, "recovering", f"its checks pass; datasets to rebuild: {len(exposed):,}", exposed=exposed)
+
+
+def timers(mesh: Mesh, incident: Incident) -> Iterator[datetime]:
+    """When it could clear, improve, or be due for a reminder."""
+    rules = mesh.policy.rules(incident.domain)
+    good_since = (datetime.fromtimestamp(time, UTC) for time in incident.checks.values() if time)
+    yield from (since + rules.clear_after for since in (incident.clearing_since, *good_since) if since)
+    yield (incident.paged_at or incident.opened_at) + rules.remind_after
+
+
+def _open(mesh: Mesh, node: int, number: int, now: datetime) -> Incident:
+    entry, failing = mesh.catalog[node], mesh.standings[node].failing
+    failed_at = _failed_at(list(failing), now)
+    score, checks = _own_score(mesh, node), dict.fromkeys(map(identity, failing))
+    return Incident(entry.id, entry.domain, now, failed_at, failed_at, score, checks, _pages(list(failing)), id=number)
+
+
+def _improve(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
+    """Forget the checks that have been good for a while, so that a lasting warning cannot hide their next failure."""
+    failing = list(mesh.standings[node].failing)
+    current, patience = set(map(identity, failing)), mesh.rules(node).clear_after.total_seconds()
+    checks = {name: None if name in current else since or now.timestamp() for name, since in incident.checks.items()}
+    incident.checks = {name: t for name, t in checks.items() if t is None or now.timestamp() - t < patience}
+    if len(incident.checks) < len(checks):
+        known = [one for one in failing if identity(one) in checks]
+        if len(known) == len(failing):
+            incident.worst_score = _own_score(mesh, node)
+        paged, incident.pages = incident.pages, incident.pages and (_pages(known) or any(incident.checks.values()))
+        yield Change(incident, "improved", _describe(mesh, node), ends_paging=paged and not incident.pages)
+
+
+def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
+    failing, score = list(mesh.standings[node].failing), _own_score(mesh, node)
+    fresh = [current for current in failing if identity(current) not in incident.checks]
+    if fresh or score < incident.worst_score or (_pages(failing) and not incident.pages):
+        incident.checks |= dict.fromkeys(map(identity, fresh))
+        incident.worst_score = min(score, incident.worst_score)
+        incident.moved_at = max(incident.moved_at, _failed_at(fresh or failing, now))
+        incident.pages |= _pages(failing)
+        incident.acknowledged_by = None  # what was acknowledged was less than this
+        yield Change(incident, "worsened", _describe(mesh, node))
+
+
+def _own_score(mesh: Mesh, node: int) -> float:
+    """A dataset that has no checks, and whose build failed, has lost no point."""
+    return float(trust.published(np.nan_to_num(mesh.spread.own[node], nan=100)))
+
+
+def identity(current: CurrentCheck) -> str:
+    return f"{current.suite}: {current.label}"
+
+
+def _pages(failing: list[CurrentCheck]) -> bool:
+    return any(current.blocks or current.check.severity == "critical" for current in failing)
+
+
+def _failed_at(failing: list[CurrentCheck], now: datetime) -> datetime:
+    """By the evidence, not by when we heard: an old failure that is read today explains nothing that breaks today."""
+    return max(now if current.suite == POLICY_SUITE else current.time for current in failing)
+
+
+def _describe(mesh: Mesh, node: int) -> str:
+    failing = mesh.standings[node].failing
+    more = f" and {len(failing) - 3} more" if len(failing) > 3 else ""
+    score = "" if np.isnan(own := mesh.spread.own[node]) else f"own score {own:.2f}; "
+    return f"{score}failing: {', '.join(one.label for one in failing[:3])}{more}"
+
+
+def _why_cleared(mesh: Mesh, node: int | None) -> str:
+    if node is not None and mesh.standings[node].overridden:
+        return "its failures are overridden"
+    return "its checks pass" if node is not None and mesh.spread.own[node] == 100 else "its failures no longer count"

@@ -1,0 +1,1 @@
+"""Edges through time, column maps, builds, and the graph that they make."""

@@ -1,0 +1,160 @@
+"""Lineage between places. A place is a whole dataset, which has its node's number, or one column of one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ge_actions.dimensions import dimension_of
+from qss.catalog.datasets import Catalog
+from qss.lineage.edges import Lineage
+from qss.lineage.graph import UNREACHED, Graph, distinct, ranges
+from qss.model.arrays import Nodes
+from qss.model.columns import WHOLE, as_stored, column_key
+from qss.model.records import Check, Job
+
+_NAME = 2**32 - 1
+_UNREAD = ""
+"""Stands for the columns that no map names."""
+_ABOUT_ROWS = ("uniqueness", "timeliness")
+"""Doubled or late rows spoil whatever is read from them, on whichever column they were noticed."""
+_COUNTS_ROWS = re.compile(r"(^|[_ .])((row)?count|contain_set|equal_set|at_least_one|sequential_values)($|[_ ])", re.I)
+_IDENTIFIER = re.compile(r"[\w$#@]+")
+
+
+def columns_of(check: Check) -> set[str]:
+    """Those whose values are in doubt when it fails; WHOLE for all."""
+    columns = set(map(column_key, check.columns))
+    if not columns or WHOLE in columns or check.concerns != "values" or _is_about_rows(check.type, check.dimension):
+        return {WHOLE}
+    return columns
+
+
+@lru_cache(maxsize=1024)
+def _is_about_rows(check_type: str | None, dimension: str) -> bool:
+    """By its type as well, since an author can file a check under any dimension."""
+    kind = check_type or ""
+    return dimension in _ABOUT_ROWS or dimension_of(kind) in _ABOUT_ROWS or bool(_COUNTS_ROWS.search(kind))
+
+
+class _Feeds(NamedTuple):
+    """What the complete maps say. Each end is a dataset's node times 2**32, plus the number of a column's name."""
+
+    sources: Nodes
+    targets: Nodes
+    narrow: NDArray[np.bool_]
+    """By edge between datasets: every job on it has a complete map."""
+    names: defaultdict[str, int]
+
+
+class ColumnGraph:
+    def __init__(
+        self, lineage: Lineage, mapped_jobs: Sequence[Job], catalog: Catalog, also: Iterable[tuple[int, str]] = ()
+    ) -> None:
+        """`also` are columns that need a place though no job reads them."""
+        tables = self._tables = lineage.graph
+        self._catalog = catalog
+        feeds = _read_feeds(lineage, mapped_jobs, catalog)
+        more = np.array([node << 32 | feeds.names[name] for node, name in also], dtype=np.intp)
+        self._numbers, self._names = dict(feeds.names), list(feeds.names)
+        self._narrows = np.bincount(np.append(tables.upstream[feeds.narrow], more >> 32), minlength=tables.size) > 0
+        unread = np.flatnonzero(self._narrows) << 32 | feeds.names[_UNREAD]
+        keys = distinct(np.concatenate([distinct(feeds.sources), distinct(feeds.targets), unread, more]))
+        self._keys = keys[keys & _NAME != feeds.names[WHOLE]]
+        """Of the columns' places, in their order."""
+        self._firsts = tables.size + np.searchsorted(self._keys >> 32, np.arange(tables.size + 1))
+        self.owner = np.concatenate([np.arange(tables.size), self._keys >> 32])
+        """By place: its dataset."""
+
+        # Where there is no complete map, every column feeds all.
+        up, down = tables.upstream[~feeds.narrow], tables.downstream[~feeds.narrow]
+        widths = np.diff(self._firsts)[up]
+        columns = ranges(self._firsts[up], widths)
+        sources = np.concatenate([tables.upstream, self._places(feeds.sources), columns])
+        targets = np.concatenate([tables.downstream, self._places(feeds.targets), down.repeat(widths)])
+        self.graph = Graph(len(self.owner), sources, targets) if len(self._keys) else tables
+
+    def places_of(self, node: int, check: Check) -> tuple[int, ...]:
+        columns = columns_of(check)
+        if WHOLE in columns or not self._narrows[node]:
+            return (node,)
+        places = {self.column(place): place for place in range(*self._firsts[node : node + 2])}
+        # A name that no map has is an unread column only if it is a column at all, and not `price - discount`.
+        known = self._catalog[node].columns
+        is_column = set(known.split(",")).__contains__ if known else _IDENTIFIER.fullmatch
+        if not all(column in places or is_column(column) for column in columns):
+            return (node,)
+        return tuple(sorted({places.get(column, places[_UNREAD]) for column in columns}))
+
+    def places(self, ends: Iterable[tuple[int, str]]) -> Nodes:
+        return self._places(np.array([node << 32 | self._numbers[column] for node, column in ends], dtype=np.intp))
+
+    def within(self, node: int, read_by: int | None = None) -> Nodes:
+        """A dataset's places, or those of them that another is built from."""
+        places = np.append(node, np.arange(self._firsts[node], self._firsts[node + 1]))
+        if read_by is None:
+            return places
+        return np.intersect1d(places, self.graph.upstream[self.graph.edges_into(self.within(read_by))])
+
+    def column(self, place: int) -> str:
+        return WHOLE if place < self._tables.size else str(self._names[self._keys[place - self._tables.size] & _NAME])
+
+    def by_dataset(self, place_hops: Nodes) -> Nodes:
+        """The hops to each dataset's nearest place."""
+        reached = np.flatnonzero(place_hops != UNREACHED)
+        furthest_first = reached[np.argsort(-place_hops[reached], kind="stable")]
+        hops = np.full(self._tables.size, UNREACHED)
+        hops[self.owner[furthest_first]] = place_hops[furthest_first]
+        return hops
+
+    def hops_from_each(self, starts: Sequence[tuple[int, ...]], max_hops: int) -> Iterator[NDArray[np.uint8]]:
+        """For each group of places, its hops to every dataset; past max_hops if out of reach. 64 searches at once."""
+        size = self._tables.size
+        for first in range(0, len(starts), 64):
+            some, fresh = starts[first : first + 64], np.zeros(self.graph.size, dtype="<u8")
+            for bit, places in enumerate(some):
+                fresh[list(places)] |= np.uint64(1 << bit)
+            marks, reached = fresh.copy(), np.zeros(size, dtype="<u8")
+            hops = np.full((size, len(some)), max_hops + 1, dtype=np.uint8)
+            for distance in range(max_hops + 1):
+                frontier = np.flatnonzero(fresh)
+                np.bitwise_or.at(reached, self.owner[frontier], fresh[frontier])
+                hops -= np.unpackbits(reached.view(np.uint8).reshape(-1, 8), axis=1, count=len(some), bitorder="little")
+                if distance < max_hops:
+                    fresh = self.graph.pushed(fresh, frontier) & ~marks
+                    marks |= fresh
+                    fresh[size:] &= ~marks[self.owner[size:]]  # where all is tainted, a column adds nothing
+            yield from np.ascontiguousarray(hops.T)
+
+    def _places(self, ends: Nodes) -> Nodes:
+        is_whole = ends & _NAME == self._numbers[WHOLE]
+        return np.where(is_whole, ends >> 32, self._tables.size + np.searchsorted(self._keys, ends))
+
+
+def _read_feeds(lineage: Lineage, jobs: Iterable[Job], catalog: Catalog) -> _Feeds:
+    """No step here is taken in Python for each column: a large mesh has millions."""
+    tables, numbers = lineage.graph, defaultdict(count(2).__next__, {WHOLE: 0, _UNREAD: 1})
+    complete, incomplete, read, fed = list[int](), list[int](), [], []
+    for job in jobs:
+        maps, down = as_stored(job.columns), catalog.node_of[job.outputs[0]] * tables.size
+        for name in job.inputs:
+            is_complete, columns, targets = maps.get(name) or (False, "", "")
+            (complete if is_complete else incomplete).append(down + catalog.node_of[name])
+            if is_complete:
+                read.append(columns)
+                fed.append(targets)
+
+    def numbered(lists: list[str]) -> Nodes:
+        return np.fromiter(map(numbers.__getitem__, "".join(lists).split(",")), dtype=np.intp)[:-1]
+
+    edges, widths = tables.downstream * tables.size + tables.upstream, [names.count(",") for names in read]
+    downs, ups = np.divmod(np.array(complete, dtype=np.intp), max(tables.size, 1))
+    starts, ends = ups.repeat(widths) << 32 | numbered(read), downs.repeat(widths) << 32 | numbered(fed)
+    stands = np.isin(complete, edges).repeat(widths)  # or the policy has cut it
+    narrow = np.isin(edges, complete) & ~np.isin(edges, incomplete) & lineage.all_jobs_mapped
+    return _Feeds(starts[stands], ends[stands], narrow, numbers)

@@ -1,0 +1,1 @@
+"""The policy: thresholds, weights and rules, by domain."""

@@ -1,0 +1,1 @@
+"""What a consumer asks: the gate, and every view of the mesh."""

@@ -1,0 +1,148 @@
+"""The record of holds. A question to the gate changes it, and so does each scoring run; webhooks hear of both."""
+
+from collections import defaultdict
+from contextlib import suppress
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from ge_actions.identity import digest
+from qss.alerts.routes import routes_of
+from qss.documents.answers import GateAnswer, HoldView, Reason
+from qss.documents.operations import HoldPage
+from qss.documents.requests import GateQuestion, HoldQuery
+from qss.gate.context import Circumstances
+from qss.gate.decide import consumer_of, decide, may_be_held
+from qss.model.errors import Ambiguous, NotFound
+from qss.scoring.mesh import Mesh
+from qss.service.core import Service
+from qss.service.mesh.snapshots import Snapshot
+from qss.service.scheduler.alerts import queue
+from qss.store.outcomes import holds
+
+Outcomes = dict[str, HoldView | None]
+"""By question's key: the hold that stands now, if any."""
+
+_PER_MESSAGE = 1_000
+
+
+def list_holds(service: Service, query: HoldQuery) -> HoldPage:
+    with service.store.read() as db:
+        return HoldPage.of(*holds.page(db, query.released, query.offset, query.limit), query.offset)
+
+
+def key_of(mesh: Mesh, question: GateQuestion) -> str:
+    """The same for each run of one pipeline, however it spells names, and although `validated_since` moves."""
+    datasets = sorted(mesh.catalog.ids(set(map(mesh.catalog.find, question.dataset))))
+    target = question.inputs_of and mesh.catalog[mesh.catalog.find(question.inputs_of)].id
+    return digest(
+        [consumer_of(mesh, question), datasets, target, question.min_trust, bool(question.validated_since)], 32
+    )
+
+
+def hold_from(mesh: Mesh, question: GateQuestion, answer: GateAnswer, now: datetime) -> HoldView | None:
+    if not answer.reasons and not answer.waived:
+        return None
+    # By id, so that it can be asked again when a name has come to fit several datasets.
+    datasets = mesh.catalog.ids(map(mesh.catalog.find, question.dataset))
+    target = question.inputs_of and mesh.catalog[mesh.catalog.find(question.inputs_of)].id
+    by_id = question.model_copy(update={"dataset": datasets, "inputs_of": target})
+    consumer = consumer_of(mesh, question)
+    return HoldView(
+        id=0,
+        consumer=consumer,
+        datasets=[target] if target else datasets,
+        question=by_id.model_dump(mode="json", exclude_defaults=True, exclude={"pull"}),
+        reasons=answer.reasons or answer.waived,
+        enforced=answer.decision == "hold",
+        placed_at=now,
+        released_at=None,
+    )
+
+
+def is_same(recorded: HoldView | None, hold: HoldView | None) -> bool:
+    if recorded is None or hold is None:
+        return recorded is hold
+    return recorded.enforced == hold.enforced and _causes(recorded.reasons) == _causes(hold.reasons)
+
+
+class Review:
+    """Asks again for everyone who is held, and unasked for each job of a domain whose webhook wants to know."""
+
+    def __init__(self, service: Service, db: Connection, snapshot: Snapshot) -> None:
+        self._service, self._snapshot = service, snapshot
+        mesh, circumstances, recorded = snapshot.mesh, service.circumstances(db, snapshot), holds.all_open(db)
+        questions = {key: GateQuestion.model_validate(hold.question) for key, hold in recorded.items()}
+        for domain in mesh.catalog.members:
+            if any(route.takes("hold.placed") for route in routes_of(mesh.policy, domain)):
+                for dataset in mesh.catalog.ids(may_be_held(mesh, domain, circumstances)):
+                    questions[key_of(mesh, GateQuestion(inputs_of=dataset))] = GateQuestion(inputs_of=dataset)
+        outcomes = _ask(questions, circumstances)
+        self.changes = {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
+        self._questions = {key: question for key, question in questions.items() if key in self.changes}
+
+    def record(self, db: Connection) -> None:
+        """Under the store's lock. Results may have come since the review, and it must not release what they hold."""
+        if self.changes:
+            latest, changes = self._service.snapshot(), self.changes
+            if latest.revisions != self._snapshot.revisions:
+                changes = _ask(self._questions, self._service.circumstances(db, latest))
+            record(db, latest.mesh, changes, latest.now)
+
+
+def _ask(questions: dict[str, GateQuestion], circumstances: Circumstances) -> Outcomes:
+    mesh, outcomes = circumstances.mesh, dict.fromkeys(questions)
+    for question in questions.values():
+        with suppress(NotFound, Ambiguous):
+            hold = hold_from(mesh, question, decide(mesh, question, circumstances), circumstances.now)
+            outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has since changed its id or its domain
+    return outcomes
+
+
+def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime) -> None:
+    events: dict[tuple[str, str], list[HoldView]] = defaultdict(list)
+    for key, hold in outcomes.items():
+        recorded = holds.open_hold(db, key)
+        if is_same(recorded, hold):
+            continue
+        if recorded and hold and recorded.enforced == hold.enforced:
+            holds.restate(db, recorded.id, hold)
+            continue
+        if recorded:
+            recorded.released_at = now
+            holds.release(db, recorded.id, now)
+        if hold:
+            hold.id = holds.place(db, key, hold)
+        for event, one in (("hold.released", recorded), ("hold.placed", hold)):
+            for domain in _concerned(mesh, one) if one and one.enforced else ():
+                events[event, domain] += filter(None, [one])
+    for (event, domain), some in sorted(events.items(), reverse=True):  # releases first
+        for start in range(0, len(some), _PER_MESSAGE):
+            part = some[start : start + _PER_MESSAGE]
+            content = {
+                "datasets": sorted({name for hold in part if _is_of_a_job(mesh, hold) for name in hold.datasets})
+            }
+            queue(
+                db,
+                mesh.policy,
+                domain,
+                event,
+                content | {"holds": [hold.model_dump(mode="json") for hold in part]},
+                now,
+            )
+
+
+def _is_of_a_job(mesh: Mesh, hold: HoldView) -> bool:
+    """On its own domain's terms. Anyone can ask a stricter question, which must neither pause nor resume the job."""
+    domains = {mesh.catalog[node].domain for node in mesh.catalog.fits(hold.datasets[0])}
+    return hold.question.keys() - {"consumer"} == {"inputs_of"} and domains <= {hold.consumer}
+
+
+def _concerned(mesh: Mesh, hold: HoldView) -> set[str]:
+    if hold.consumer:
+        return {hold.consumer}
+    return {mesh.catalog[node].domain for name in hold.datasets for node in mesh.catalog.fits(name)}
+
+
+def _causes(reasons: list[Reason]) -> set[tuple[object, ...]]:
+    return {(reason.code, reason.dataset, reason.cause, reason.incident, *reason.checks) for reason in reasons}

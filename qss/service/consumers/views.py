@@ -1,0 +1,95 @@
+"""Reading. Scores come from the live mesh, as the gate's do, so that no two views can disagree."""
+
+import numpy as np
+
+from qss.documents.answers import ColumnsView, EdgeView, Quality
+from qss.documents.operations import DatasetPage, DomainPage, EdgePage
+from qss.documents.requests import DatasetQuery, LineageQuery, Paged, QualityQuery
+from qss.lineage.edges import jobs_on
+from qss.lineage.graph import UNREACHED
+from qss.model.arrays import Floats, Nodes
+from qss.model.columns import merged, unpacked
+from qss.scoring import trust
+from qss.scoring.mesh import Mesh
+from qss.service.core import Service
+from qss.service.mesh.exposure import Tracer
+from qss.store.mesh.lineage import all_jobs
+from qss.views.domains import domain_scores
+from qss.views.quality import dataset_scores, explain
+
+
+def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
+    mesh = service.snapshot().mesh
+    nodes = np.flatnonzero(mesh.listed)
+    if query.domain:
+        nodes = np.intersect1d(nodes, _members(mesh, query.domain), assume_unique=True)
+    if query.status:
+        nodes = nodes[np.isin(mesh.scores.status[nodes], [trust.STATUSES.index(status) for status in query.status])]
+    if query.search and (text := query.search.strip()):
+        nodes = np.intersect1d(nodes, mesh.catalog.containing(text) or sorted(mesh.catalog.fits(text))).astype(np.intp)
+    keys = _sort_keys(mesh, query.sort)[nodes]
+    nodes = nodes[np.argsort(-keys if query.descending else keys, kind="stable")]
+    return DatasetPage.of(dataset_scores(mesh, nodes[query.window]), len(nodes), query.offset)
+
+
+def quality(service: Service, query: QualityQuery) -> Quality:
+    with service.reading() as (db, snapshot):
+        node = snapshot.mesh.find(query.id)
+        checks, circumstances = snapshot.assess(db, node).checks, service.circumstances(db, snapshot)
+        document = explain(snapshot.mesh, node, checks, query.risks, circumstances)
+        tracer = Tracer(db, snapshot.mesh)
+        if document.upstream_risks and snapshot.knows_builds and tracer.tables_among([node]):
+            for risk in document.upstream_risks:
+                risk.exposure = tracer.trace(snapshot.mesh.catalog.find(risk.dataset), towards=node).label(node)
+        return document
+
+
+def lineage(service: Service, query: LineageQuery) -> EdgePage:
+    with service.reading() as (db, snapshot):
+        mesh = snapshot.mesh
+        edges = _edges(mesh, query)
+        page = edges[np.argsort(mesh.graph.upstream[edges], kind="stable")][query.window]
+        ends = list(zip(mesh.graph.upstream[page].tolist(), mesh.graph.downstream[page].tolist(), strict=True))
+        jobs = jobs_on(ends, all_jobs(db), mesh.catalog) if query.sources or query.columns else {}
+    views = [EdgeView(upstream=mesh.catalog[up].id, downstream=mesh.catalog[down].id) for up, down in ends]
+    for view, edge in zip(views, ends, strict=True):
+        if query.sources:
+            view.sources = sorted({job.source for job, _ in jobs[edge]})
+        if query.columns:
+            view.columns = ColumnsView(**merged(unpacked(job.columns).get(name) for job, name in jobs[edge])._asdict())
+    return EdgePage.of(views, len(edges), query.offset)
+
+
+def domains(service: Service, query: Paged) -> DomainPage:
+    scores = domain_scores(service.snapshot().mesh)
+    return DomainPage.of(scores[query.window], len(scores), query.offset)
+
+
+def _sort_keys(mesh: Mesh, column: str) -> Floats:
+    """By node; NaN sorts last. Ties are left in the order of the ids."""
+    keys = np.arange(len(mesh.catalog), dtype=float)
+    if column in ("trust", "cqs", "upstream"):
+        return trust.published(getattr(mesh.scores, column))
+    if column == "status":
+        return np.where(mesh.structure.opted_out, np.nan, mesh.scores.status)
+    if column == "validated":
+        return mesh.validated_at
+    if column == "domain":
+        for rank, domain in enumerate(sorted(mesh.catalog.members, key=str.casefold)):
+            keys[mesh.catalog.members[domain]] = rank
+    return keys
+
+
+def _members(mesh: Mesh, name: str) -> Nodes:
+    return mesh.catalog.members.get(mesh.find_domain(name), np.array([], dtype=np.intp))
+
+
+def _edges(mesh: Mesh, query: LineageQuery) -> Nodes:
+    upstream, downstream = mesh.graph.upstream, mesh.graph.downstream
+    wanted = ~mesh.forgotten[upstream] & ~mesh.forgotten[downstream]
+    if query.dataset:
+        node, reach = [mesh.find(query.dataset)], query.depth and query.depth - 1
+        above = (query.direction != "downstream") & (mesh.graph.hops_to(node, reach)[downstream] != UNREACHED)
+        below = (query.direction != "upstream") & (mesh.graph.hops_from(node, reach)[upstream] != UNREACHED)
+        wanted &= above | below
+    return np.flatnonzero(wanted)

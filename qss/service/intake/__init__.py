@@ -1,0 +1,1 @@
+"""Storing each kind of record that `producers.ingest` has read."""

@@ -1,0 +1,146 @@
+"""Store a dbt project's manifest, and place its results by it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from sqlalchemy import Connection
+
+from qss.checks.evidence import current_evidence
+from qss.lineage.builds import INSTANT
+from qss.model.errors import InvalidInput
+from qss.model.records import FAILING, Check, Job, Result, Retirement
+from qss.model.sources.dbt import Invocation, Manifest, Project
+from qss.model.sources.intake import Effects
+from qss.service.intake.lineage import store_lineage
+from qss.sources.dbt.results import as_result, place_invocation
+from qss.sources.dbt.targets import require_same_project, require_same_tables_tested, require_same_target
+from qss.store.database import next_revision
+from qss.store.mesh import lineage, results
+from qss.store.sources import dbt
+
+
+def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects:
+    project = manifest.project
+    old = next(iter(dbt.projects(db, project.source)), None)
+    if old and not manifest.named:
+        require_same_project(old, project)
+    if old and project.generated_at < old.generated_at:
+        return Effects(notices=[f"the store has a newer manifest of {project.source}, so this one was passed over"])
+
+    jobs = _with_earlier_maps(db, manifest, old) if old else manifest.jobs
+    effects = store_lineage(db, project.source, manifest.datasets, jobs, whole=True, changed_at=project.generated_at)
+    effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
+    if old:
+        project.tested_at, project.emptied, project.fresh_at = old.tested_at, old.emptied, old.fresh_at
+        effects.incidental_results += _retire_tests(db, old, manifest, now)
+    dbt.save(db, project)
+    return effects
+
+
+def store_invocation(db: Connection, invocation: Invocation) -> Effects:
+    try:
+        project = _project_of(db, invocation)
+        require_same_target(project, invocation.tables)
+    except InvalidInput as error:
+        if invocation.outcomes:
+            raise
+        if any(step.failed for step in invocation.built.values()):
+            return Effects(errors=[f"its failed builds were left out: {error}"])
+        return Effects(notices=[f"its build times were left out: {error}"] * bool(invocation.built))
+    require_same_tables_tested(project, invocation.outcomes)
+    before = project.tested_at, project.emptied, project.fresh_at
+    effects = place_invocation(project, invocation, partial(_inputs_of_models, db, project.source))
+    if (project.tested_at, project.emptied, project.fresh_at) != before:
+        dbt.save(db, project)
+    return effects
+
+
+def _inputs_of_models(db: Connection, source: str) -> dict[str, list[str]]:
+    return {output: job.inputs for job in lineage.jobs_of(db, source).values() for output in job.outputs}
+
+
+def _with_earlier_maps(db: Connection, manifest: Manifest, old: Project) -> list[Job]:
+    """A model that has not changed keeps its maps, though it was not compiled or parsed this time."""
+    new, queries = manifest.project, manifest.project.queries
+    same = {id_ for id_, checksum in new.checksums.items() if checksum == old.checksums.get(id_)}
+    same -= {id_ for id_, query in queries.items() if query.columns != old.queries.get(id_, query).columns}
+    # A parent that has changed may have a new column, which `select *` would read.
+    changed = {new.tables[id_] for id_ in new.checksums.keys() - same if id_ in new.tables}
+    kept = manifest.uncompiled & same if new.parser == old.parser else set()
+    unchanged = [job.key for job in manifest.jobs if job.key in kept and changed.isdisjoint(job.inputs)]
+    for id_ in manifest.unparsed:
+        if queries[id_] == old.queries.get(id_):
+            unchanged.append(id_)
+        else:  # another manifest came in between; with no map everything crosses, until the next one is parsed
+            del queries[id_]
+    earlier = lineage.jobs_keyed(db, old.source, unchanged)
+    return [replace(job, columns=earlier[job.key].columns) if job.key in earlier else job for job in manifest.jobs]
+
+
+def _project_of(db: Connection, invocation: Invocation) -> Project:
+    """Results do not name their project."""
+
+    def fit(project: Project) -> tuple[bool, int]:
+        same_invocation = invocation.id is not None and invocation.id == project.invocation
+        tests = sum(outcome.unique_id in project.tests for outcome in invocation.outcomes)
+        return same_invocation, tests + len(invocation.built.keys() & project.tables.keys())
+
+    fits = [(fit(project), project) for project in dbt.projects(db, invocation.source)]
+    best = [project for how, project in fits if any(how) and how == max(how for how, _ in fits)]
+    if not best:
+        raise InvalidInput("dbt's results name only tests, and no stored manifest has these; ingest manifest.json too")
+    if len(best) > 1:
+        raise InvalidInput(f"these results fit both {best[0].source} and {best[1].source}; say which with --source")
+    return best[0]
+
+
+def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetime) -> list[Result]:
+    """A result that lists the remaining tests as skipped drops the others, and leaves these as they stand.
+
+    A test that was edited or renamed has a new name, and inherits the failure until it has run.
+    """
+    if old.tested_at is None:
+        return []
+    new, remaining = manifest.project, {dataset.name for dataset in manifest.datasets}
+    before, after = _checks_by_dataset(old), _checks_by_dataset(new)
+    shrunk = results.known_names(db, [name for name, checks in before.items() if checks.keys() - after[name].keys()])
+    if gone := sorted(shrunk - remaining):
+        results.add_retirements(db, [Retirement(name, now, new.source) for name in gone])
+        next_revision(db, structure=True)
+    listings, evidence = [], results.needed_for(db, list(shrunk))
+    for name in sorted(shrunk & remaining):
+        own = [result for result in evidence.get(name, ()) if result.suite == new.source]
+        latest = max([old.tested_at, *(result.time for result in own)])
+        new_tests = [check for key, check in after[name].items() if key not in before[name]]
+        current = current_evidence(own, (), timedelta()).reports if new_tests else []
+        for source, heirs in _inherited(current, after[name], new_tests).items():
+            said = {"suite": new.source, "time": latest + INSTANT, "data_source": source}
+            listings.append(as_result(name, [*(after[name] | heirs).values()], said, now))
+        said = {"suite": new.source, "time": max(new.generated_at, latest + 2 * INSTANT), "drops_checks": True}
+        listings.append(as_result(name, [*after[name].values()], said, now))
+    return listings
+
+
+def _inherited(
+    current: list[tuple[Check, Result]], kept: Collection[object], new_tests: list[Check]
+) -> dict[str | None, dict[object, Check]]:
+    """By target: the failures of tests that are gone, under the names of the new tests that are most like them."""
+    heirs: dict[str | None, dict[object, Check]] = defaultdict(dict)
+    for failed, result in current:
+        if failed.status in FAILING and failed[:2] not in kept:
+            likeness = [((one.columns == failed.columns) * 2 + (one.type == failed.type), one) for one in new_tests]
+            best = max(score for score, _ in likeness)
+            for one in (one for score, one in likeness if score == best > 0):
+                heirs[result.data_source][one[:2]] = failed._replace(name=one.name, columns=one.columns, type=one.type)
+    return heirs
+
+
+def _checks_by_dataset(project: Project) -> defaultdict[str, dict[object, Check]]:
+    checks: defaultdict[str, dict[object, Check]] = defaultdict(dict)
+    for test in project.tests.values():
+        for dataset in test.datasets if test.declared else ():
+            checks[dataset][test.check[:2]] = test.check
+    return checks

@@ -1,0 +1,65 @@
+"""Keep the working copy of Atlas's entities, from a server or from files, and the lineage that follows from it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from qss.model.outbox import ATLAS
+from qss.model.sources.entities import Entity
+from qss.model.sources.intake import Effects
+from qss.service.intake.lineage import store_builds, store_lineage
+from qss.service.scheduler.write_back import scores_key
+from qss.sources.atlas.lineage import SOURCE, builds_of, datasets_of, jobs_of
+from qss.store.bulk import chunks
+from qss.store.outcomes import outbox
+from qss.store.sources import atlas as atlas_store
+
+
+def store_entities(db: Connection, arrivals: Iterable[Entity], trust_their_scores: bool = False) -> int:
+    """Returns how many datasets and processes changed. A full pull trusts their scores, to mend wrong ones."""
+    newest = {entity.guid: entity for entity in sorted(arrivals, key=lambda entity: entity.updated_at)}
+    unsent = outbox.pending_keys(db, ATLAS) if trust_their_scores else set()
+    changed = 0
+    for some in chunks(list(newest.values())):
+        stored = atlas_store.by_guid(db, [entity.guid for entity in some])
+        different = []
+        for entity in some:
+            old = stored.get(entity.guid)
+            if old is not None:
+                if entity.updated_at < old.updated_at and (old.pulled or not entity.pulled):
+                    continue
+                entity = _after(old, entity, trust_their_scores and scores_key(entity.guid) not in unsent)
+            if entity != old:
+                different.append(entity)
+                changed += entity.kind != "suite" and (old is None or _meaning(entity) != _meaning(old))
+        atlas_store.save(db, different)
+    return changed
+
+
+def derive_lineage(db: Connection, now: datetime) -> Effects:
+    """From all entities, since one table's fate bears on jobs that did not change."""
+    entities = atlas_store.of_kind(db, "dataset", "process")
+    jobs = list(jobs_of(entities))
+    effects = store_lineage(db, SOURCE, datasets_of(entities), jobs, whole=True, changed_at=now)
+    store_builds(db, list(builds_of(jobs, entities)))
+    return effects
+
+
+def _after(old: Entity, new: Entity, trust_its_scores: bool) -> Entity:
+    renamed = new.kind == "dataset" and new.name != old.name
+    return replace(
+        new,
+        former_names=(*(name for name in old.former_names if name != new.name), *[old.name] * renamed),
+        scores=new.scores if (trust_its_scores or not old.pulled) and new.pulled else old.scores,
+        pulled=new.pulled or (old.pulled and not new.deleted),
+        # Its time says when it was dropped, and a later edit must not move that.
+        updated_at=old.updated_at if old.deleted and new.deleted and new.kind == "dataset" else new.updated_at,
+    )
+
+
+def _meaning(entity: Entity) -> Entity:
+    """What lineage depends on. A live dataset's time moves with each score or suite that we give it."""
+    live_dataset = entity.kind == "dataset" and not entity.deleted
+    return replace(entity, scores=None, pulled=False, updated_at=0 if live_dataset else entity.updated_at)

@@ -1,0 +1,70 @@
+"""Remember what a job stops reading, for as long as something that it built from that may turn out to be bad.
+
+A table changes with its next build, and a view at once. So all this runs before the new builds are stored.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from qss.lineage.builds import ALWAYS_RUNNING, EVER, INSTANT
+from qss.model.edges import FormerFeed, lost_feeds, outgrown_feeds
+from qss.model.records import Job
+from qss.model.sources.dbt import SOURCE as DBT
+from qss.model.sources.runs import Run, Write
+from qss.sources.openlineage.job_edges import job_of
+from qss.store.database import next_revision
+from qss.store.mesh import builds, ended_edges, results
+
+LONGEST_UNNOTICED = timedelta(days=31)
+"""How long before a check failed its data may have gone bad."""
+
+
+def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now: datetime) -> Iterator[FormerFeed]:
+    if not changes or builds.newest_revision(db) is None:
+        return
+    newest = builds.newest(db, [*{name for old, _ in changes for name in old.outputs}])
+    outgrown = {feed[:2]: feed for feed in sorted(ended_edges.feeds(db), key=lambda feed: feed.until) if feed.was_all}
+    for old, new in changes:
+        for name in old.outputs:
+            built = newest.get(name)
+            until = built.finished_at if built and built.kind not in ALWAYS_RUNNING else (new and new.changed_at) or now
+            feeds = list(lost_feeds(old, new, name, until))
+            # A dbt model is often edited, and so loses its map, long before it is built.
+            if new and built and built.finished_at <= now and new.source.startswith(f"{DBT}:"):
+                feeds += outgrown_feeds(old, new, name, until)
+            for feed in feeds:
+                earlier = outgrown.get(feed[:2])
+                # With no build since an earlier change, it still reads what it did before that.
+                yield (
+                    earlier._replace(until=until) if earlier and built and built.finished_at <= earlier.until else feed
+                )
+
+
+def lost_by_runs(
+    db: Connection, job: str, seen: Mapping[str, list[Write]], standing: Mapping[str, list[Write]], arrived: list[Run]
+) -> Iterator[FormerFeed]:
+    """Among a job's complete runs, in whatever order they came: a failed run has built nothing from what it read."""
+    for output, writes in seen.items():
+        complete = [one for one in standing[output] if one.replaces_at]
+        same = [(one.inputs, one.columns) for one in complete]
+        if replaced := [one for one in writes if one.replaces_at and (one.inputs, one.columns) not in same]:
+            known = [*builds.newest(db, [output]).values()]
+            known += [build for run in arrived for build in run.builds() if build.dataset == output]
+            is_table = bool(known) and all(build.kind not in ALWAYS_RUNNING for build in known)
+            newer = [run for run in arrived if not complete or any(one.run == run.id for one in complete)]
+            began = min([run.started_at or run.time for run in newer] or [one.time for one in complete])
+            for one in replaced:
+                until = one.time if is_table else began - INSTANT
+                yield from lost_feeds(job_of(job, output, [one]), job_of(job, output, complete), output, until)
+
+
+def remember(db: Connection, feeds: Iterable[FormerFeed]) -> None:
+    if latest := {feed._replace(until=EVER): feed for feed in sorted(feeds, key=lambda feed: feed.until)}:
+        ended_edges.add(db, [*latest.values()])
+        next_revision(db, structure=True)
+
+
+def forget_old(db: Connection, now: datetime) -> None:
+    ended_edges.forget(db, before=min(now, results.first_unsettled(db) or now) - LONGEST_UNNOTICED)

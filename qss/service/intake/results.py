@@ -1,0 +1,86 @@
+"""Store results, and put aside those that they make obsolete, so that scoring never reads a dataset's whole past."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from qss.checks.evidence import Evidence, current_evidence
+from qss.checks.first_passes import is_tracked, with_passes_of
+from qss.documents.reports import IngestReport
+from qss.model.records import FAILING, Result
+from qss.store.database import next_revision
+from qss.store.mesh import first_passes, lineage, policies, results
+
+MAX_REPEATS_NAMED = 10
+
+
+def store_results(db: Connection, arrivals: list[Result]) -> IngestReport:
+    new = results.unseen(db, arrivals) if arrivals else []
+    report = IngestReport(results=len(new), duplicates=len(arrivals) - len(new))
+    if new:
+        _add(db, new, report)
+    for result in _taken_for_old(db, arrivals, new)[:MAX_REPEATS_NAMED] if report.duplicates else ():
+        (report.errors if result.fails else report.notices).append(
+            f"a result of {result.dataset} has no time and is the same as one that has since been replaced, "
+            "so it does not count; if it is from a new run, give it a `time`"
+        )
+    return report
+
+
+def _taken_for_old(db: Connection, arrivals: list[Result], new: list[Result]) -> list[Result]:
+    """Nothing tells a file that is read again from a check that has gone back to how it was."""
+    fresh = {result.id for result in new}
+    repeats = [result for result in arrivals if result.undated and result.id not in fresh]
+    standing = results.needed_for(db, [*{result.dataset for result in repeats}])
+    current = {result.id for some in standing.values() for result in some}
+    return sorted((result for result in repeats if result.id not in current), key=lambda result: not result.fails)
+
+
+def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
+    by_name = defaultdict(list)
+    for result in new:
+        by_name[result.dataset].append(result)
+    names = list(by_name)
+    standing = results.needed_for(db, names)
+    retirements, window = results.retirements_by_name(db, names), policies.current(db).widest_partition_window
+
+    needed = set()
+    for name, arrivals in by_name.items():
+        # A late batch makes its whole run newer, so the run's other batches may count again.
+        runs = {result.run for result in arrivals if result.run} if name in standing else set()
+        revived = [result for run in runs for result in results.put_aside_in_run(db, name, run)]
+        evidence = current_evidence([*standing.get(name, ()), *revived, *arrivals], retirements.get(name, ()), window)
+        needed |= {(result.id, name) for result in evidence.needed}
+        report.notices += _failing_elsewhere(evidence, arrivals)
+    were_needed = {(result.id, name) for name, some in standing.items() for result in some}
+    arrived = {(result.id, result.dataset) for result in new}
+    results.set_needed(db, {key: key in needed for key in were_needed ^ (needed - arrived)})
+    results.add(db, new, needed)
+    _note_first_passes(db, by_name)
+
+    known = results.known_names(db, names)
+    first_seen = set(names) - known
+    in_lineage = {name for _, name in lineage.datasets_named(db, list(first_seen))}
+    results.mark_changed(db, list(known), first_seen, next_revision(db, structure=bool(first_seen - in_lineage)))
+    obsolete = (result for result in new if (result.id, result.dataset) not in needed)
+    report.outranked = sum(any(check.status in FAILING for check in result.checks) for result in obsolete)
+
+
+def _failing_elsewhere(evidence: Evidence, arrivals: list[Result]) -> list[str]:
+    """Whoever has just run the checks expects their passes to count, and must hear why some do not."""
+    arrived = {(one.suite, one.data_source) for one in arrivals if one.data_source}
+    failed = (result for check, result in evidence.reports if arrived and check.status in FAILING)
+    return [
+        f"{result.dataset} still fails in {result.data_source}, which a run in {source} cannot clear; see `qss doctor`"
+        for result in failed
+        for suite, source in arrived
+        if result.data_source and suite == result.suite and (suite, result.data_source) not in arrived
+    ][:1]
+
+
+def _note_first_passes(db: Connection, by_name: Mapping[str, list[Result]]) -> None:
+    names = [name for name, some in by_name.items() if any(is_tracked(c) for one in some for c in one.checks)]
+    known = first_passes.of(db, names)
+    now_known = {name: with_passes_of(known.get(name, {}), by_name[name]) for name in names}
+    first_passes.save(db, {name: passes for name, passes in now_known.items() if passes != known.get(name, {})})

@@ -1,0 +1,1 @@
+"""Loading the mesh from the store, and keeping it up to date."""

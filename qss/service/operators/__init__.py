@@ -1,0 +1,1 @@
+"""What an operator does: tokens, metrics, the doctor, and setting Atlas up."""

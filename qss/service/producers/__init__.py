@@ -1,0 +1,1 @@
+"""What a producer's pipeline calls: sending results, events and files."""

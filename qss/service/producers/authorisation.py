@@ -1,0 +1,153 @@
+"""What a producer may write: its own domains' results and contracts, and lineage into its own datasets.
+
+Whose a name is shows only once it has been matched. So a write is judged by its effects, before it commits.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from qss.catalog.datasets import NO_DOMAIN, Catalog, Entry
+from qss.model.errors import Forbidden
+from qss.model.records import Dataset, Result
+from qss.model.sources.contracts import Contract
+from qss.model.sources.dbt import Manifest
+from qss.model.sources.intake import Effects, Records
+from qss.model.sources.runs import LINK, Facts
+from qss.service.core import Service
+from qss.store.database import revisions
+from qss.store.sources import contracts
+
+
+def permit_for(service: Service, db: Connection) -> "Permit":
+    return Permit(service, db) if service.caller.acts_for_all else _DomainPermit(service, db)
+
+
+class Permit:
+    """Of a caller who acts for every domain."""
+
+    def __init__(self, service: Service, db: Connection) -> None:
+        self.caller, self.db = service.caller, db
+
+    def admit(self, records: Records) -> Records:
+        """The part of the records that may be stored."""
+        if records.entities and self.caller.role != "admin":
+            raise Forbidden("only an admin can load a catalog's entities")
+        return records
+
+    def confirm(self, effects: Effects) -> list[Result]:
+        """Once their lineage is stored: the results that may follow."""
+        return effects.results + effects.incidental_results
+
+
+class _DomainPermit(Permit):
+    def __init__(self, service: Service, db: Connection) -> None:
+        super().__init__(service, db)
+        self._store, self._revision = service.store, revisions(db).structure_revision
+        self._vicinity = service.vicinity(db, self._revision)
+
+    def admit(self, records: Records) -> Records:
+        self._before = self._vicinity.catalog(self.db, self._described_in(records))
+        for contract in super().admit(records).contracts:
+            self._check_contract(contract)
+        notices = [*records.notices]
+        written = {name for run in records.runs for name in run.outputs}
+        sightings = [
+            (name, self._own_facts(name, facts, name in written, notices)) for name, facts in records.sightings
+        ]
+        manifests = [self._own_descriptions(manifest) for manifest in records.manifests]
+        return replace(records, sightings=sightings, manifests=manifests, notices=notices)
+
+    def confirm(self, effects: Effects) -> list[Result]:
+        reported = {result.dataset for result in (*effects.results, *effects.incidental_results)}
+        names, reshaped = effects.touched | reported, revisions(self.db).structure_revision != self._revision
+        if reshaped:
+            names |= effects.forgotten | self._vicinity.learn(self.db)
+            with self._store.read() as committed:
+                self._before = self._vicinity.catalog(committed, names)
+        after = self._before
+        if reshaped or not names <= after.node_of.keys():
+            after = self._vicinity.catalog(self.db, names, arriving=reported)
+        for name in sorted(effects.touched | {result.dataset for result in effects.results}):
+            catalog = after if name in after.node_of else self._before
+            if name in catalog.node_of:
+                catalog.require_owner(self.caller, catalog.node_of[name])
+        if reshaped:
+            self._check_nothing_is_taken(after)
+
+        foreign = {name for name in reported if not self.caller.acts_for(after[after.node_of[name]].domain)}
+        if foreign:
+            effects.notices.append(
+                f"left out: tests of other domains' datasets ({len(foreign):,}), such as {min(foreign)}"
+            )
+        return [result for result in super().confirm(effects) if result.dataset not in foreign]
+
+    def _described_in(self, records: Records) -> Iterator[str]:
+        for name, facts in records.sightings:
+            yield from (name, *(topic.removeprefix(LINK) for topic in facts if topic.startswith(LINK)))
+        yield from (record.name for manifest in records.manifests for record in manifest.datasets)
+        for contract in records.contracts:
+            for version in filter(None, [contract, contracts.by_id(self.db, contract.id)]):
+                yield from (name for subject in version.subjects for name in subject.names)
+
+    def _own_facts(self, name: str, facts: Facts, written: bool, notices: list[str]) -> Facts:
+        """An event also describes what its job reads. That stands only as far as it helps to find the dataset."""
+        known = self._known(name)
+        may_describe = written or (known is not None and not self._is_foreign(known))
+        kept = {}
+        for topic, fact in facts.items():
+            linked = self._known(topic.removeprefix(LINK)) if topic.startswith(LINK) else None
+            if known and linked and known is not linked and (self._is_foreign(known) or self._is_foreign(linked)):
+                notices.append(f"left out: the symlink of {known.id} to {linked.id}, as one is another domain's")
+            elif may_describe or topic.startswith(LINK) or topic == "local_name":
+                kept[topic] = fact
+        return kept
+
+    def _own_descriptions(self, manifest: Manifest) -> Manifest:
+        """A dbt source is often another team's table, whose domain and owners are for that team to state."""
+
+        def may_describe(record: Dataset) -> bool:
+            known = self._known(record.name)
+            return not self._is_foreign(known) if known else self.caller.acts_for(record.domain or NO_DOMAIN)
+
+        built = set(manifest.project.tables.values())
+        kept = [
+            one if one.name in built or may_describe(one) else Dataset(one.source, one.name)
+            for one in manifest.datasets
+        ]
+        return replace(manifest, datasets=kept)
+
+    def _check_contract(self, contract: Contract) -> None:
+        for subject in contract.subjects:
+            if not self._before.covered(subject):  # it could come to cover anybody's
+                raise Forbidden(f"no dataset matches {subject.names[0]} yet, so only an admin can store its contract")
+        for version in filter(None, [contract, contracts.by_id(self.db, contract.id)]):
+            if version.domain:
+                self.caller.require(version.domain, f"the contract {version.id}")
+            for node in (node for subject in version.subjects for node in self._before.covered(subject)):
+                self._before.require_owner(self.caller, node)
+
+    def _check_nothing_is_taken(self, after: Catalog) -> None:
+        """A new name or symlink can split another domain's dataset from its failures, or merge it with another."""
+        became = [
+            (entry, {after.node_of[name] for name in entry.names if name in after.node_of})
+            for entry in self._before.entries
+        ]
+        origins = Counter(node for entry, nodes in became if entry.in_lineage for node in nodes)
+        for entry, nodes in became:
+            if nodes and self._is_foreign(entry):
+                node = min(nodes)
+                if len(nodes) > 1 or after[node].domain != entry.domain or (entry.in_lineage and origins[node] > 1):
+                    raise Forbidden(
+                        f"a name in this lineage would be taken for {entry.id}, of {entry.domain}; "
+                        "use that id, or have an admin claim it for your domain in the policy"
+                    )
+
+    def _known(self, name: str) -> Entry | None:
+        return next((self._before[node] for node in sorted(self._before.fits(name))), None)
+
+    def _is_foreign(self, entry: Entry) -> bool:
+        """Results that match no lineage and name no domain are nobody's yet."""
+        return not self.caller.acts_for(entry.domain) and (entry.in_lineage or entry.domain != NO_DOMAIN)

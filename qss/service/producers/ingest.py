@@ -1,0 +1,126 @@
+"""The one road into the store, for every source."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import reduce
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from qss.documents.reports import IngestReport
+from qss.documents.requests import Upload
+from qss.model.access import ANONYMOUS, Caller
+from qss.model.errors import Forbidden, InvalidInput, QssError
+from qss.model.records import Result
+from qss.model.sources.intake import Effects, Records
+from qss.service.core import Service
+from qss.service.intake.contracts import store_contract
+from qss.service.intake.dbt import store_invocation, store_manifest
+from qss.service.intake.entities import derive_lineage, store_entities
+from qss.service.intake.lineage import store_builds, store_edges
+from qss.service.intake.results import store_results
+from qss.service.intake.runs import store_events
+from qss.service.mesh.name_index import Vicinity
+from qss.service.producers.authorisation import permit_for
+from qss.service.producers.uploads import naming, read_upload
+from qss.store.database import revisions
+from qss.store.mesh import results
+
+MAX_NOTICES = 20
+
+Key = TypeVar("Key")
+
+
+def ingest(service: Service, upload: Upload) -> IngestReport:
+    records = read_upload(service, upload)
+    with naming(upload):
+        report = store(service, records, upload.score)
+    report.errors = [f"{upload.filename}: {error}" for error in report.errors]
+    return report
+
+
+def post_results(service: Service, upload: Upload) -> IngestReport:
+    records = read_upload(service, upload)
+    with naming(upload):
+        if not records.holds_only("results"):
+            raise InvalidInput("this holds more than results, so it goes to /ingest")
+        report = store(service, records, upload.score)
+        if records.errors:  # the sender may look at nothing but the status
+            raise InvalidInput(f"{records.errors[0]}; what could be read was stored")
+    return report
+
+
+def store(service: Service, records: Records, then_score: bool = True) -> IngestReport:
+    """All of it, or, if the caller may not write a part of it, nothing."""
+    with service.store.write() as db:
+        before = revisions(db)
+        permit = permit_for(service, db)
+        effects = _store_lineage(db, permit.admit(records), service.clock())
+        report = store_results(db, _signed(permit.confirm(effects), service.caller))
+        store_builds(db, effects.builds)
+        for rename in sorted(effects.renames, key=lambda rename: rename[2]):
+            _carry_over(service.vicinity(db, before.structure_revision), db, *rename)
+        changed = revisions(db) != before
+    if changed and then_score:
+        service.on_change()
+    report.edges, report.errors = effects.new_edges, records.errors + effects.errors + report.errors
+    report.notices = list(dict.fromkeys(report.notices + effects.notices))[:MAX_NOTICES]
+    return report
+
+
+def read_and_store_each(service: Service, readers: Mapping[Key, Callable[[], Records]]) -> dict[Key, str]:
+    """Why some could not be read or stored. The others are stored."""
+    readable, problems = {}, {}
+    for key, read in readers.items():
+        try:
+            readable[key] = read()
+        except InvalidInput as error:
+            problems[key] = str(error)
+    refusals = zip(readable, store_each(service, [*readable.values()]), strict=True)
+    problems |= {key: str(refusal) for key, refusal in refusals if refusal}
+    return problems | {key: records.errors[0] for key, records in readable.items() if records.errors}
+
+
+def store_each(service: Service, parts: list[Records]) -> list[QssError | None]:
+    """Why each part was refused, if it was. One transaction if all goes well; otherwise by halves."""
+    try:
+        store(service, reduce(Records.add, parts, Records()))
+    except (InvalidInput, Forbidden) as error:
+        half = len(parts) // 2
+        return store_each(service, parts[:half]) + store_each(service, parts[half:]) if half else [error]
+    return [None] * len(parts)
+
+
+def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
+    """Everything but results, which it gathers: some can be placed only once their lineage is stored."""
+    effects = Effects(notices=[*records.notices])
+    (effects.incidental_results if records.runs else effects.results).extend(records.results)
+    if records.edges or records.source:
+        effects.add(store_edges(db, records.edges, records.source))
+    if records.entities and store_entities(db, records.entities):
+        effects.add(derive_lineage(db, now))
+    if records.runs:
+        effects.add(store_events(db, records.runs, records.sightings, now))
+    for manifest in records.manifests:
+        effects.add(store_manifest(db, manifest, now))
+    for invocation in records.invocations:
+        effects.add(store_invocation(db, invocation))
+    for contract in records.contracts:
+        effects.add(store_contract(db, contract))
+    return effects
+
+
+def _carry_over(vicinity: Vicinity, db: Connection, old: str, new: str, time: datetime) -> None:
+    """A renamed table takes its evidence along, since its former name may be written again and pass."""
+    vicinity.learn(db)
+    catalog = vicinity.catalog(db, [old])
+    names = [name for node in catalog.fits(old) for name in catalog[node].names if name != new]
+    store_results(db, [replace(result, dataset=new) for result in results.newest_until(db, names, time)])
+
+
+def _signed(results: list[Result], caller: Caller) -> list[Result]:
+    """Anyone can claim a name, so the token's goes with it."""
+    if not caller.over_api or caller.name == ANONYMOUS:
+        return results
+    return [replace(one, run_by=f"{one.run_by} ({caller.name})" if one.run_by else caller.name) for one in results]

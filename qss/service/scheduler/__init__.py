@@ -1,0 +1,1 @@
+"""What runs by itself: pulling, scoring, alerting, delivering and pruning."""

@@ -1,0 +1,166 @@
+"""Who is told what."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+from sqlalchemy import Connection
+
+from qss.alerts.alert import Alert, News
+from qss.alerts.routes import routes_of
+from qss.documents.stewardship import IncidentSummary
+from qss.incidents import blast_radius
+from qss.incidents.lifecycle import Change, node_of
+from qss.model.decisions import Incident
+from qss.model.records import Score
+from qss.scoring import trust
+from qss.scoring.mesh import Mesh
+from qss.service.stewards.incidents import summaries
+from qss.store.outcomes import holds
+from qss.views.quality import dataset_scores
+
+_CRITICAL = blast_radius.LEVELS["critical"]
+
+
+@dataclass
+class _Story:
+    """An alert in the making."""
+
+    own: list[tuple[News, Incident]] = field(default_factory=list)
+    fallen: dict[int, Incident] = field(default_factory=dict)
+    still_low: dict[int, Incident] = field(default_factory=dict)
+    recovered: int = 0
+    note: str = ""
+
+
+class Newsroom:
+    """Gathers one run's news by root cause and domain. It notes on the incidents what was told."""
+
+    def __init__(self, mesh: Mesh, tracked: list[Incident]) -> None:
+        self._mesh = mesh
+        self._by_id = {incident.id: incident for incident in tracked}
+        self._failing = {node_of(mesh, one): one for one in tracked if one.recovering or not one.clearing_since}
+        self._blame = blast_radius.Blame(mesh)
+        self._stories: dict[tuple[int, str], _Story] = defaultdict(_Story)
+
+    def report(self, change: Change, now: datetime) -> None:
+        incident, kind = change.incident, change.kind
+        is_news = change.ends_paging if kind == "improved" else kind == "reminded" or incident.pages
+        if is_news and kind != "ungrouped":
+            incident.paged_at = now
+            node = node_of(self._mesh, incident)
+            audience = [incident.domain] if node is None else self._audience(node, kind not in ("reminded", "rejected"))
+            for domain in dict.fromkeys(
+                [*audience, *(self._mesh.catalog[one].domain for one in sorted(change.exposed))]
+            ):
+                self._stories[incident.root, domain].own.append((cast("News", kind), incident))
+        if kind in ("cleared", "improved"):
+            self._report_recoveries(self._by_id[incident.root])
+        for (root, _), story in self._stories.items() if kind == "cleared" else ():
+            if root == incident.id:
+                story.note = f"Why: {change.detail}."
+
+    def report_falls(self, before: Mapping[str, Score], changed: Sequence[Score]) -> None:
+        for score in changed:
+            level = blast_radius.LEVELS.get(score.status, 0)
+            if level <= (blast_radius.LEVELS.get(before[score.dataset].status, 0) if score.dataset in before else 0):
+                continue
+            node = self._mesh.catalog.find(score.dataset)
+            if (cause := self._cause_of(node)) is None:
+                continue
+            root = self._by_id[cause.root]
+            for domain in self._audience(node):
+                if cause.dataset == score.dataset:
+                    is_news = not cause.pages and domain != cause.domain  # an owner is not paged for warnings
+                else:
+                    is_news = domain != root.domain or (not root.pages and level == _CRITICAL)
+                if is_news and level > root.told.get(domain, {}).get(score.dataset, 0):
+                    root.told.setdefault(domain, {})[score.dataset] = level
+                    self._stories[root.id, domain].fallen[node] = cause
+
+    def alerts(self) -> list[Alert]:
+        stories = {key: self._stories[key] for key in sorted(self._stories) if routes_of(self._mesh.policy, key[1])}
+        wanted = {root for root, _ in stories}
+        for story in stories.values():
+            wanted |= {one.id for _, one in story.own}
+            wanted |= {one.id for one in (*story.fallen.values(), *story.still_low.values())}
+        rows = summaries(self._mesh, [self._by_id[number] for number in wanted], self._by_id.values())
+        by_id = {row.id: row for row in rows}
+        return [self._alert(root, domain, story, by_id) for (root, domain), story in stories.items()]
+
+    def _alert(self, root: int, domain: str, story: _Story, rows: dict[int, IncidentSummary]) -> Alert:
+        mesh = self._mesh
+        fallen = blast_radius.below_threshold(mesh, np.array(sorted(story.fallen), dtype=np.intp))
+        blamed = {one.id for one in (*story.fallen.values(), *story.still_low.values())} - {root}
+        alert = Alert(
+            domain,
+            rows[root],
+            own=[(news, rows[one.id]) for news, one in story.own],
+            fallen=list(zip(dataset_scores(mesh, fallen), (story.fallen[n].dataset for n in fallen), strict=True)),
+            other_causes=[rows[number] for number in sorted(blamed)],
+            recovered=story.recovered,
+            still_low=len(story.still_low),
+            note=story.note,
+        )
+        node = node_of(mesh, self._by_id[root])
+        if node is not None and any(
+            one.id == root and news not in ("cleared", "improved", "recovering") for news, one in story.own
+        ):
+            alert.reach = blast_radius.by_domain(mesh, blast_radius.reach(mesh, node))
+        return alert
+
+    def _report_recoveries(self, root: Incident) -> None:
+        """Tell each domain what is well again. What is still low is from now on down to its present cause."""
+        for domain, told in list(root.told.items()):
+            recovered, still_low = 0, {}
+            for dataset in list(told):
+                nodes = np.array(sorted(self._mesh.catalog.fits(dataset)), dtype=np.intp)
+                low = blast_radius.below_threshold(self._mesh, nodes).tolist()
+                del told[dataset]
+                if low and (cause := self._cause_of(low[0])):
+                    level = blast_radius.LEVELS[trust.STATUSES[self._mesh.scores.status[low[0]]]]
+                    self._by_id[cause.root].told.setdefault(domain, {})[dataset] = level
+                    still_low[low[0]] = cause
+                else:
+                    recovered += 1
+            if recovered or (root.cleared_at and still_low):
+                story = self._stories[root.id, domain]
+                story.recovered += recovered
+                story.still_low = still_low
+
+    def _cause_of(self, node: int) -> Incident | None:
+        cause = self._blame.cause_of(node)
+        return None if cause is None else self._failing.get(cause)
+
+    def _audience(self, node: int, with_subscribers: bool = True) -> list[str]:
+        catalog = self._mesh.catalog
+        owners = [catalog[one].domain for one in catalog.ambiguous.get(node, [node])]
+        return list(dict.fromkeys(owners + self._subscribers.get(node, []) * with_subscribers))
+
+    @cached_property
+    def _subscribers(self) -> dict[int, list[str]]:
+        by_node = defaultdict(list)
+        for name, domain in self._mesh.policy.domains.items():
+            for node in {node for pattern in domain.subscribe for node in self._mesh.catalog.matching(pattern)}:
+                by_node[node].append(name)
+        return by_node
+
+
+def reminders(db: Connection, mesh: Mesh, stored: list[Incident], changes: list[Change], now: datetime) -> list[Change]:
+    """For what holds something and is not acknowledged. A root answers for its echoes, unless it only warns."""
+    in_the_news = {change.incident.id for change in changes if change.kind not in ("ungrouped", "improved")}
+    failing = {one.id: one for one in stored if one.recovering or not one.clearing_since}
+    causes = {reason.cause for hold in holds.all_open(db).values() if hold.enforced for reason in hold.reasons}
+    due = {}
+    for one in failing.values():
+        is_critical = trust.STATUSES[mesh.scores.status[mesh.catalog.find(one.dataset)]] == "critical"
+        if one.dataset in causes or (one.pages and is_critical):
+            answerable = failing[one.root] if one.root in failing and failing[one.root].pages else one
+            waited = now - (answerable.paged_at or answerable.opened_at)
+            if not answerable.acknowledged_by and waited >= mesh.policy.rules(answerable.domain).remind_after:
+                due[answerable.id] = answerable
+    return [Change(one, "reminded", "nobody has acknowledged it") for one in due.values() if one.id not in in_the_news]

@@ -1,0 +1,97 @@
+"""Put alerts in the outbox, in the transaction of the change that they are about."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ge_actions.identity import iso_time
+from qss.alerts import text
+from qss.alerts.alert import Alert
+from qss.alerts.routes import all_routes, routes_of
+from qss.documents.stewardship import Named, RouteOutcome, RouteTrial
+from qss.incidents.lifecycle import advance, timers
+from qss.model.errors import InvalidInput, Unavailable
+from qss.model.outbox import Message
+from qss.model.records import Score
+from qss.policy.rules import Policy
+from qss.service.core import Service
+from qss.service.mesh.snapshots import Snapshot
+from qss.service.scheduler.alert_grouping import Newsroom, reminders
+from qss.service.stewards.recovery import exposure_check, settle
+from qss.store.outcomes import incidents, outbox
+
+MAX_IN_PAYLOAD = 1_000
+
+
+def track_incidents(
+    db: Connection, snapshot: Snapshot, before: Mapping[str, Score], changed: Sequence[Score]
+) -> tuple[list[Alert], datetime | None]:
+    """Returns what there is to tell, and when time alone could next move an incident on."""
+    mesh, now, stored = snapshot.mesh, snapshot.now, incidents.uncleared(db)
+    as_loaded = {incident.id: incident.copy() for incident in stored}
+    changes = advance(mesh, stored, incidents.next_number(db), now, exposure_check(db, snapshot))
+    tracked = stored + [change.incident for change in changes if change.incident.id not in as_loaded]
+    alerts, deadlines = [], []
+    if all_routes(mesh.policy):
+        changes += reminders(db, mesh, stored, changes, now)
+        news = Newsroom(mesh, tracked)
+        for change in changes:
+            news.report(change, now)
+        news.report_falls(before, changed)
+        alerts, deadlines = news.alerts(), [now] * bool(changes)  # news puts a reminder off until the next run
+    incidents.save(db, [incident for incident in tracked if incident != as_loaded.get(incident.id)])
+    incidents.add_events(db, [(change.incident.id, change.kind, change.detail) for change in changes], now)
+    settle(db, mesh, [incident for incident in tracked if not incident.cleared_at], now)
+    deadlines += [time for incident in tracked for time in timers(mesh, incident) if time > now]
+    return alerts, min(deadlines, default=None)
+
+
+def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[Alert], now: datetime) -> None:
+    for alert in alerts:
+        link = f"{service.alerting.public_url.rstrip('/')}/ui/incidents/{alert.root.id}"
+        content = {
+            "title": text.title(alert),
+            "text": text.body(alert, link),
+            "link": link,
+            "incident": alert.root.model_dump(mode="json"),
+            "changes": [{"change": news, **one.model_dump(mode="json")} for news, one in alert.own[:MAX_IN_PAYLOAD]],
+            "fallen": [{"cause": cause, **one.model_dump(mode="json")} for one, cause in alert.fallen[:MAX_IN_PAYLOAD]],
+            "fallen_count": len(alert.fallen),
+        }
+        queue(db, policy, alert.domain, alert.event, content, now)
+
+
+def queue(db: Connection, policy: Policy, domain: str, event: str, content: dict[str, Any], now: datetime) -> None:
+    payload = _envelope(domain, event, now) | content
+    routes = [route for route in routes_of(policy, domain) if route.takes(event)]
+    outbox.add(db, [Message(route.name, event, domain, payload) for route in routes], now)
+
+
+def try_routes(service: Service, request: Named) -> RouteTrial:
+    """Send now, past the outbox, so that the answer says whether it worked."""
+    from qss.alerts.channels import RouteChannel
+
+    mesh = service.snapshot().mesh
+    domain = mesh.find_domain(request.id)
+    service.caller.require(domain, "this route")
+    routes = routes_of(mesh.policy, domain)
+    if not routes:
+        raise InvalidInput(f"{domain} has no route: give it, or `defaults`, a `notify` list in the policy")
+    words = {"title": "[QSS] A test", "text": "Somebody tried this route, and it works. Nothing is wrong."}
+    outcomes = []
+    for route in routes:
+        message = Message(route.name, "test", domain, _envelope(domain, "test", service.clock()) | words)
+        try:
+            failures = RouteChannel(route, service.alerting.environment).send([message])
+            error = next((failure.reason for failure in failures.values()), None)
+        except Unavailable as outage:
+            error = str(outage)
+        outcomes.append(RouteOutcome(route=route.name, error=error))
+    return RouteTrial(routes=outcomes)
+
+
+def _envelope(domain: str, event: str, now: datetime) -> dict[str, Any]:
+    return {"id": str(uuid.uuid4()), "event": event, "time": iso_time(now), "domain": domain}

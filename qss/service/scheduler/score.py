@@ -1,0 +1,106 @@
+"""A whole run: pull, score, deliver. Each step goes ahead even if the one before it could not reach Atlas."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from qss.documents.reports import ScoringReport
+from qss.documents.requests import ScoreRequest
+from qss.gate.context import Circumstances
+from qss.model.errors import Unavailable
+from qss.service.consumers.holds import Review
+from qss.service.core import Service
+from qss.service.mesh.snapshots import Snapshot
+from qss.service.scheduler.alerts import queue_alerts, track_incidents
+from qss.service.scheduler.deliver import deliver
+from qss.service.scheduler.lease import Lease
+from qss.service.scheduler.retention import prune_when_due
+from qss.service.scheduler.write_back import is_publishing, queue_write_back
+from qss.store.database import lock, revisions
+from qss.store.outcomes import scores, scoring
+from qss.store.sources import atlas as atlas_store
+from qss.views.domains import count_statuses
+
+LONGEST_QUIET = timedelta(hours=6)
+"""So that a new release's rules reach the stored scores even if nothing else changes."""
+
+
+class Scored(NamedTuple):
+    snapshot: Snapshot
+    report: ScoringReport
+    quiet_until: datetime
+
+
+def run(service: Service, request: ScoreRequest) -> ScoringReport:
+    pulled, errors = None, []
+    if request.pull and service.atlas:
+        from qss.service.scheduler.pull import catch_up
+
+        try:
+            pulled = catch_up(service)
+        except Unavailable as error:
+            errors.append(str(error))
+    report = score(service)
+    report.pull, report.delivery = pulled, deliver(service)
+    report.errors = errors + report.delivery.errors
+    report.pruned = prune_when_due(service)
+    return report
+
+
+def score(service: Service) -> ScoringReport:
+    with Lease(service) as lease:
+        began = time.monotonic()
+        if statuses := _statuses_if_nothing_is_new(service):
+            with lease.transaction() as db:
+                scoring.note(db, finished_at=service.clock())
+            return ScoringReport(datasets=sum(statuses.values()), changed=0, statuses=statuses)
+        service.snapshot()  # the slow part, outside any transaction
+        with lease.transaction() as db:
+            writes_seen = revisions(db).writes + 1  # with this run's own
+            _, report, quiet_until = score_within(service, db)
+            ended = {"finished_at": service.clock(), "seconds": time.monotonic() - began}
+            scoring.note(db, **ended, statuses=report.statuses, writes_seen=writes_seen, quiet_until=quiet_until)
+    return report
+
+
+def score_within(service: Service, db: Connection) -> Scored:
+    """Store the changed scores, with the incidents, holds and messages that follow, in the caller's transaction."""
+    snapshot = service.snapshot()  # no other run can commit now, so none has stored anything newer
+    mesh, now = snapshot.mesh, snapshot.now
+    listed = np.flatnonzero(mesh.listed)
+    current, stored = mesh.published(listed), scores.stored(db)
+    changed = [score for score in current if stored.get(score.dataset) != score]
+    scores.save(db, changed, list(stored.keys() - {score.dataset for score in current}), now)
+    alerts, incidents_due = track_incidents(db, snapshot, stored, changed)
+    holds = Review(service, db, snapshot)
+
+    lock(db)  # as late as can be: up to here, on PostgreSQL, results still come in and the gate still records
+    queue_alerts(service, db, mesh.policy, alerts, now)
+    holds.record(db)
+    queue_write_back(service, db, mesh, now)
+
+    only_read = service.atlas is not None and not is_publishing(service, atlas_store.state(db))
+    statuses = count_statuses(mesh, listed)
+    report = ScoringReport(datasets=len(current), changed=len(changed), statuses=statuses, only_read_atlas=only_read)
+    due = [now if holds.changes else incidents_due, _next_change(service.circumstances(db, snapshot))]
+    return Scored(snapshot, report, min(filter(None, due)))
+
+
+def _statuses_if_nothing_is_new(service: Service) -> dict[str, int] | None:
+    """Without building the mesh. What Atlas lacks depends on this process's settings too, so with one it is built."""
+    with service.store.read() as db:
+        last, count = scoring.last_run(db), revisions(db).writes
+    unchanged = service.atlas is None and last.writes_seen == count
+    return last.statuses if unchanged and last.quiet_until and service.clock() < last.quiet_until else None
+
+
+def _next_change(circumstances: Circumstances) -> datetime:
+    """When time alone could next change a score or a hold."""
+    now, policy, pulled_at = circumstances.now, circumstances.mesh.policy, circumstances.pulled_at
+    ends = [release.expires_at for release in circumstances.releases]
+    ends += [pulled_at and pulled_at + policy.rules(domain).max_pull_age for domain in (None, *policy.domains)]
+    ageing = datetime.fromtimestamp(min(circumstances.mesh.review_at, (now + LONGEST_QUIET).timestamp()), UTC)
+    return min([ageing, *(end for end in ends if end and end >= now)])

@@ -1,0 +1,1 @@
+"""What a steward does: incidents, decisions, retiring and the policy."""

@@ -1,0 +1,241 @@
+"""Stewards' decisions. Each is stored with who made it and why, on its incident's timeline and in the audit log."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from qss.checks.judging import CurrentCheck, is_called, label
+from qss.documents.operations import DecisionPage
+from qss.documents.stewardship import Decide, DecisionQuery, DecisionView, NoteRequest, OverrideRequest, ReleaseRequest
+from qss.incidents.lifecycle import Change, evidence_digest, identity, nodes_of
+from qss.model.decisions import Decision, DecisionKind, EventKind, Failing, Incident
+from qss.model.errors import InvalidInput, NotFound
+from qss.model.times import time_text
+from qss.service.core import Service
+from qss.service.mesh.exposure import Tracer
+from qss.service.mesh.snapshots import Snapshot
+from qss.service.scheduler.alert_grouping import Newsroom
+from qss.service.scheduler.alerts import queue_alerts
+from qss.service.scheduler.score import score_within
+from qss.service.stewards.incidents import find_incident, incident_on
+from qss.service.stewards.recovery import LATE_BUILDS
+from qss.store.database import lock, next_revision
+from qss.store.mesh import decisions
+from qss.store.outcomes import incidents, scoring
+
+_EVENTS: dict[DecisionKind, EventKind] = {
+    "override": "overridden",
+    "reject": "rejected",
+    "release": "released",
+    "ack": "acknowledged",
+    "close": "closed",
+}
+
+
+def override(service: Service, request: OverrideRequest) -> DecisionView:
+    with _deciding(service) as desk:
+        node, failing = desk.own_failures(request.id)
+        desk.require_as_seen([node], request)
+        for pattern in request.checks:
+            if not any(is_called(current.check, pattern) for current in failing):
+                names = ", ".join(sorted({current.check.name for current in failing})[:10])
+                raise NotFound(f"no failing check of {request.id} is called {pattern!r}; these fail: {names}")
+        # A check's whole name means that check, and not its twins as well.
+        patterns = set(request.checks or ["*"]) - {label(one.check) for one in failing}
+        chosen = [
+            one
+            for one in failing
+            if label(one.check) in request.checks or any(is_called(one.check, pattern) for pattern in patterns)
+        ]
+        next_revision(desk.db, structure=False)
+        if incident := incident_on(desk.db, desk.mesh, node):  # if they fail again once this ends, that is news
+            left = {name: since for name, since in incident.checks.items() if name not in map(identity, chosen)}
+            incidents.save(desk.db, [replace(incident, checks=left)])
+        expires_at = request.duration and desk.now + request.duration
+        return desk.decide_on_dataset("override", node, chosen, request.reason, expires_at=expires_at)
+
+
+def reject(service: Service, request: Decide) -> DecisionView:
+    """The hold stays, so an override that had lifted it ends."""
+    with _deciding(service) as desk:
+        node, failing = desk.own_failures(request.id)
+        desk.require_as_seen([node], request)
+        for earlier in desk.snapshot.history.overrides.get(node, ()):
+            desk.revoke(earlier, f"the batch was rejected: {request.reason}")
+        if incident := incident_on(desk.db, desk.mesh, node):  # the rejection is the news, not that they count again
+            incidents.save(desk.db, [replace(incident, checks=incident.checks | dict.fromkeys(map(identity, failing)))])
+    with _deciding(service) as desk:  # on the incident as it stands without them
+        node, failing = desk.own_failures(request.id)
+        if incident := incident_on(desk.db, desk.mesh, node):
+            news = Newsroom(desk.mesh, incidents.uncleared(desk.db))
+            news.report(Change(replace(incident, pages=True), "rejected", ""), desk.now)
+            alerts = [replace(alert, note=f"{service.caller.name}: {request.reason}") for alert in news.alerts()]
+            queue_alerts(service, desk.db, desk.mesh.policy, alerts, desk.now)
+        return desk.decide_on_dataset("reject", node, failing, request.reason)
+
+
+def release(service: Service, request: ReleaseRequest) -> DecisionView:
+    with _deciding(service) as desk:
+        consumer = desk.mesh.find_domain(request.consumer)
+        service.caller.require(consumer, "this release")
+        incident = desk.open_incident(request.id)
+        nodes = nodes_of(desk.mesh, incidents.group(desk.db, incident.id))
+        desk.require_as_seen(nodes, request)
+        covers = [one.as_failing(desk.mesh.catalog[n].id) for n in nodes for one in desk.mesh.troubles(n)]
+        fields = {"covers": tuple(covers), "expires_at": desk.now + request.duration}
+        return desk.decide("release", consumer, incident.dataset, incident, request.reason, **fields)
+
+
+def acknowledge(service: Service, request: NoteRequest) -> DecisionView:
+    with _deciding(service) as desk:
+        incident = desk.open_incident(request.id)
+        service.caller.require(incident.domain, f"incident {incident.id}")
+        incidents.save(desk.db, [replace(incident, acknowledged_by=service.caller.name)])
+        return desk.decide("ack", incident.domain, incident.dataset, incident, request.reason)
+
+
+def close(service: Service, request: Decide) -> DecisionView:
+    """What was built from the bad data counts as clean. What still fails goes on counting."""
+    with _deciding(service) as desk:
+        incident, tracer = desk.open_incident(request.id), Tracer(desk.db, desk.mesh)
+        service.caller.require(incident.domain, f"incident {incident.id}")
+        causes = nodes_of(desk.mesh, [incident])
+        covers = [
+            spell.last.as_failing(desk.mesh.catalog[node].id)
+            for node in causes
+            for spell in tracer.spells(node)
+            if spell.mended_at
+        ]
+        if not covers and desk.mesh.exposed.keys().isdisjoint(causes):
+            raise InvalidInput(f"no failure of incident {incident.id} has been mended yet; see `qss override`")
+        next_revision(desk.db, structure=True)
+        return desk.decide("close", incident.domain, incident.dataset, incident, request.reason, covers=tuple(covers))
+
+
+def revoke(service: Service, request: NoteRequest) -> DecisionView:
+    with _deciding(service) as desk:
+        is_number = request.id.isascii() and request.id.isdigit() and len(request.id) < 18
+        decision = decisions.numbered(desk.db, int(request.id)) if is_number else None
+        if decision is None:
+            raise NotFound(f"no decision has the number {request.id!r}; see `qss decisions`")
+        service.caller.require(decision.domain, f"decision {decision.id}")
+        if decision.revoked_at:
+            raise InvalidInput(f"decision {decision.id} was revoked at {time_text(decision.revoked_at)}")
+        return _view(desk.revoke(decision, request.reason), in_force=False)
+
+
+def list_decisions(service: Service, query: DecisionQuery) -> DecisionPage:
+    with service.reading() as (db, snapshot):
+        uncleared, every = incidents.uncleared(db), decisions.every(db)
+    views = [_view(one, _in_force(one, snapshot, uncleared, every)) for one in every]
+    views = [view for view in views if view.in_force or query.ended]
+    return DecisionPage.of(views[query.window], len(views), query.offset)
+
+
+class _Desk:
+    """One transaction, with the scores and incidents up to date: a decision is about what fails now."""
+
+    def __init__(self, service: Service, db: Connection) -> None:
+        self._service, self.db = service, db
+        self.snapshot = score_within(service, db).snapshot
+        self.mesh, self.now = self.snapshot.mesh, self.snapshot.now
+
+    def own_failures(self, name: str) -> tuple[int, list[CurrentCheck]]:
+        node = self.mesh.find(name)
+        entry, standing = self.mesh.catalog[node], self.mesh.standings[node]
+        self.mesh.catalog.require_owner(self._service.caller, node)
+        if not standing.failures and not standing.overridden:
+            raise InvalidInput(f"no check of {entry.id} fails; `qss show` names the cause if it is upstream")
+        return node, [*standing.failures, *standing.overridden]
+
+    def require_as_seen(self, nodes: list[int], request: Decide) -> None:
+        """A page may have been open for hours. Nobody should accept a failure that they have not looked at."""
+        if request.seen not in (None, evidence_digest(self.mesh, nodes)):
+            raise InvalidInput("what fails has changed since you looked; look again, then decide")
+
+    def open_incident(self, reference: str) -> Incident:
+        incident = find_incident(self.db, self.mesh, reference)
+        if incident.cleared_at:
+            raise InvalidInput(f"incident {incident.id} cleared at {time_text(incident.cleared_at)}")
+        return incident
+
+    def decide_on_dataset(
+        self, kind: DecisionKind, node: int, failing: list[CurrentCheck], reason: str, **fields: Any
+    ) -> DecisionView:
+        entry, caller = self.mesh.catalog[node], self._service.caller
+        domain = entry.domain if caller.acts_for(entry.domain) else caller.domains[0]
+        covers = tuple(current.as_failing(entry.id) for current in failing)
+        return self.decide(
+            kind, domain, entry.id, incident_on(self.db, self.mesh, node), reason, covers=covers, **fields
+        )
+
+    def decide(
+        self, kind: DecisionKind, domain: str, dataset: str, incident: Incident | None, reason: str, **fields: Any
+    ) -> DecisionView:
+        actor, number = self._service.caller.name, incident.id if incident else None
+        decision = decisions.add(
+            self.db, Decision(kind, actor, reason, self.now, domain, dataset, incident=number, **fields)
+        )
+        self._put_on_record(decision, kind, _EVENTS[kind], reason)
+        return _view(decision, in_force=True)
+
+    def revoke(self, decision: Decision, reason: str) -> Decision:
+        is_current_ack = decision == _last_ack(decision.incident, decisions.every(self.db, "ack"))
+        revoked = decisions.revoke(self.db, decision, self.now)
+        if decision.kind in ("override", "close"):
+            next_revision(self.db, structure=decision.kind == "close")
+        if is_current_ack and (incident := incidents.numbered(self.db, decision.incident or 0)):
+            incidents.save(self.db, [replace(incident, acknowledged_by=None)])
+        self._put_on_record(decision, "revoke", "revoked", reason)
+        return revoked
+
+    def _put_on_record(self, decision: Decision, action: str, event: EventKind, reason: str) -> None:
+        terms = [f"{decision.kind} {decision.id} for {decision.domain}"]
+        terms += [f"incident {decision.incident}"] * bool(decision.incident)
+        terms += [f"until {time_text(decision.expires_at)}"] if decision.expires_at else []
+        terms += [f"checks: {', '.join(_names(decision.covers))}"] * bool(decision.covers)
+        self._service.audit(self.db, action, decision.dataset, "; ".join(terms), reason)
+        if decision.incident:
+            detail = f"{reason} ({'; '.join(terms[:1] + terms[2:])})"
+            incidents.add_events(self.db, [(decision.incident, event, detail)], self.now, self._service.caller.name)
+
+
+@contextmanager
+def _deciding(service: Service) -> Iterator[_Desk]:
+    service.snapshot()  # the slow part, before the lock
+    with service.store.write(locking=False) as db:
+        scoring.keep_runs_out(db)
+        lock(db)
+        yield _Desk(service, db)
+    service.on_change()
+
+
+def _last_ack(incident: int | None, newest_first: list[Decision]) -> Decision | None:
+    return next((one for one in newest_first if one.kind == "ack" and one.incident == incident), None)
+
+
+def _in_force(decision: Decision, snapshot: Snapshot, uncleared: list[Incident], every: list[Decision]) -> bool:
+    if not decision.stands(snapshot.now):
+        return False
+    if decision.kind == "ack":
+        acknowledged = any(one.id == decision.incident and one.acknowledged_by for one in uncleared)
+        return acknowledged and decision == _last_ack(decision.incident, every)
+    if decision.kind == "close":
+        return snapshot.now - decision.time < LATE_BUILDS
+    if decision.kind == "release":
+        covered = {one.dataset for one in decision.covers}
+        return any(one.dataset in covered and one.opened_at <= decision.time for one in uncleared)
+    standings = [snapshot.mesh.standings[node] for node in snapshot.mesh.catalog.fits(decision.dataset)]
+    current = {one.result for standing in standings for one in (*standing.failures, *standing.overridden)}
+    return decision.expires_at is not None or any(one.result in current for one in decision.covers)
+
+
+def _names(covers: tuple[Failing, ...]) -> list[str]:
+    return sorted({one.name for one in covers})
+
+
+def _view(decision: Decision, in_force: bool) -> DecisionView:
+    return DecisionView.model_validate(vars(decision) | {"checks": _names(decision.covers), "in_force": in_force})

@@ -1,0 +1,1 @@
+"""Apache Atlas's entities, from a server or a file."""

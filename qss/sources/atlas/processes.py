@@ -1,0 +1,204 @@
+"""What an Atlas process's executions, query text and column lineage say of its columns and its runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from ge_actions.gx_checks import section
+from ge_actions.identity import digest
+from qss.model.columns import WHOLE, ColumnMap, Maps, column_key, column_map, merged, packed
+from qss.model.records import BuildKind
+from qss.model.sources.entities import Run, Workings
+from qss.sources.atlas.hive_writes import ANY_TABLE, Tables, kinds_of_writes
+
+Json = Mapping[str, Any]
+
+EXECUTIONS_READ = 5
+"""The newest. Hive keeps one process for all queries between the same tables, and an execution for each."""
+
+_LAST_MILLISECOND = 2**47
+_READER_VERSION = 2  # raise it when more is read from the same parts, so that a store reads them again
+_TIMES_IN_NAME = re.compile(r":\d+:(\d{1,15})$")
+_GUID_TAIL = 12  # tells one process's executions apart, in a third of the room
+_CREATES = ("CREATETABLE", "CREATETABLE_AS_SELECT", "CREATE_MATERIALIZED_VIEW")
+
+
+def part_guids(process: Json, known: Workings | None) -> list[str]:
+    """Its column lineage, its newest executions, and all executions since those that are `known`.
+
+    None may be missed, since a single increment can bring in bad rows that stay.
+    """
+    ends = _execution_ends(process)
+    dated = sorted((end, guid) for guid, end in ends.items() if end)
+    wanted = {guid for _, guid in dated[-EXECUTIONS_READ:]}
+    undated = {guid for guid, end in ends.items() if not end}
+    if known:
+        since = max((run.end for run in known.runs), default=0)
+        wanted |= {guid for end, guid in dated if end > since}
+        seen, newest = set(known.undated), {run.execution for run in known.runs[-EXECUTIONS_READ:]}
+        undated = {guid for guid in undated if guid[-_GUID_TAIL:] not in seen or guid in newest}
+    return sorted({*wanted, *undated, *(str(one.get("guid")) for one in _listed(process, "columnLineages"))})
+
+
+def without_old_executions(parts: Sequence[Json]) -> list[Json]:
+    """For a process that is new to us, which may have years of them."""
+    executions = sorted(filter(_is_execution, parts), key=lambda part: (_times(part) or (0, 0))[1])
+    return [*(part for part in parts if not _is_execution(part)), *executions[-EXECUTIONS_READ:]]
+
+
+def output_guids(process: Json) -> list[str]:
+    return [str(one.get("guid")) for one in _listed(process, "outputs")]
+
+
+def partitioned_tables(tables: Iterable[Json]) -> dict[str, str]:
+    """By guid, the `db.table` of those that have partitions. Since Hive 3, an overwrite of one need not name them."""
+    return {
+        str(raw.get("guid")): str(section(raw, "attributes").get("qualifiedName")).lower().partition("@")[0]
+        for raw in tables
+        if _listed(raw, "partitionKeys")
+    }
+
+
+def overwrites_a_table(workings: Workings | None) -> bool:
+    """Whether its kinds of build depend on which of its outputs have partitions."""
+    kinds = [item for run in (workings.runs if workings else ()) for item in (run.kinds or {}).items()]
+    return any(table != ANY_TABLE and kind == "copy" for table, kind in kinds)
+
+
+def workings_key(process: Json) -> str:
+    """While it stays the same, the parts need not be read again."""
+    parts = (*_listed(process, "columnLineages"), *_listed(process, "processExecutions"))
+    return digest(
+        [_READER_VERSION, sorted(str(one.get("guid")) for one in parts), _queries(process), _times(process)], 16
+    )
+
+
+def is_part(raw: Json) -> bool:
+    return str(raw.get("typeName")).endswith(("_column_lineage", "_process_execution"))
+
+
+def owner_of(part: Json) -> str | None:
+    return next((str(one.get("guid")) for name in ("query", "process") for one in _listed(part, name)), None)
+
+
+def read_workings(process: Json, parts: Sequence[Json], partitioned: Mapping[str, str] = {}) -> Workings | None:
+    """`partitioned` is what `partitioned_tables` gives."""
+    live = [part for part in parts if part.get("status") != "DELETED"]
+    runs = [process, *filter(_is_execution, live)]
+    operation = str(section(process, "attributes").get("operationType"))
+    is_view = "VIEW" in operation and "MATERIALIZED" not in operation
+    times = _runs(process, runs[1:], [partitioned[guid] for guid in output_guids(process) if guid in partitioned])
+    named = _column_lineage([part for part in live if part["typeName"].endswith("_lineage")])
+    queries = (
+        sorted({query for run in runs for query in _queries(run)}) if process["typeName"] == "hive_process" else []
+    )
+    readings = [_read_query(query, named) for query in queries]
+    tables = {table for maps in readings for table in maps or ()}
+    maps = {
+        table: merged(None if one is None else one.get(table, ColumnMap({}, True)) for one in readings)
+        for table in tables
+    } or named
+    undated = tuple(sorted(guid[-_GUID_TAIL:] for guid, end in _execution_ends(process).items() if not end))
+    return Workings(workings_key(process), packed(maps), times, is_view, undated) if maps or times or parts else None
+
+
+def _runs(process: Json, executions: Sequence[Json], partitioned: Collection[str]) -> list[Run]:
+    references = (*_listed(process, "inputs"), *_listed(process, "inputs", "attributes"))
+    tables = Tables({_table_name(reference) for reference in references}, partitioned)
+    creates = section(process, "attributes").get("operationType") in _CREATES
+
+    @cache
+    def kinds(query: str) -> dict[str, BuildKind] | None:
+        if creates:
+            return {ANY_TABLE: "copy"}
+        return (kinds_of_writes(query, tables) or None) if query else None
+
+    runs = {
+        time: Run(*time, kinds(_last_query(one)), str(one.get("guid"))) for one in executions if (time := _times(one))
+    }
+    # The Hive hook stamps the process too, just before the end of the execution. That is no second run.
+    if (time := _times(process)) and not any(start <= time[1] <= end for start, end in runs):
+        runs[time] = Run(*time, kinds(_last_query(process)))
+    return [runs[time] for time in sorted(runs)]
+
+
+def _read_query(query: str, named: Maps) -> Maps | None:
+    from qss.sources.sql import read_sql  # slow to import
+
+    if (reading := read_sql(query, "hive")) is None:
+        return None
+
+    def targets(table: str, column: str, parsed: list[str]) -> list[str]:
+        """An INSERT fills columns by position. Column lineage has their names, if it has as many as the query."""
+        theirs = [one.feeds.get(column, []) for name, one in named.items() if f".{name}".endswith(f".{table}")]
+        agree = len(theirs) == 1 and len(theirs[0]) == reading.fan_out.get((table, column))
+        return theirs[0] if parsed == [WHOLE] and agree else parsed
+
+    return {
+        table: ColumnMap({column: targets(table, column, to) for column, to in one.feeds.items()}, one.complete)
+        for table, one in reading.maps.items()
+    }
+
+
+def _column_lineage(lineages: list[Json]) -> Maps:
+    """Never complete: it leaves out filters and joins."""
+    pairs: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for lineage in lineages:
+        for table, column in _columns(lineage, "inputs"):
+            pairs[table] += [(column, target) for _, target in _columns(lineage, "outputs")]
+    return {table: column_map(some, complete=False) for table, some in pairs.items()}
+
+
+def _columns(lineage: Json, side: str) -> Iterator[tuple[str, str]]:
+    for reference in _listed(lineage, side, "attributes") or _listed(lineage, side):
+        name = str(section(reference, "uniqueAttributes").get("qualifiedName") or "").lower()
+        table, _, column = name.partition("@")[0].rpartition(".")
+        if table and str(reference.get("typeName")).endswith("_column"):
+            yield table, column_key(column)
+
+
+def _queries(raw: Json) -> list[str]:
+    attributes = section(raw, "attributes")
+    recent = attributes.get("recentQueries")
+    texts = [attributes.get("queryText"), *(recent if isinstance(recent, list) else ())]
+    return [text.strip().lower() for text in texts if isinstance(text, str) and text.strip()]
+
+
+def _last_query(raw: Json) -> str:
+    """Its `queryText`; where the hook leaves that empty, the last of its `recentQueries`."""
+    queries, text = _queries(raw), section(raw, "attributes").get("queryText")
+    return "" if not queries else queries[0] if isinstance(text, str) and text.strip() else queries[-1]
+
+
+def _table_name(reference: Json) -> str:
+    name = section(reference, "uniqueAttributes").get("qualifiedName") or reference.get("displayText")
+    return str(name).lower().partition("@")[0].rpartition(".")[2]
+
+
+def _is_execution(part: Json) -> bool:
+    return str(part["typeName"]).endswith("_execution")
+
+
+def _execution_ends(process: Json) -> dict[str, int | None]:
+    """When each ended, by guid. Its qualifiedName tells, but a reference to it has that only since Atlas 2.3."""
+    ends = {}
+    for one in _listed(process, "processExecutions"):
+        times = _TIMES_IN_NAME.search(str(one.get("qualifiedName")))
+        ends[str(one.get("guid"))] = int(times[1]) if times else None
+    return ends
+
+
+def _times(raw: Json) -> tuple[int, int] | None:
+    start, end = (section(raw, "attributes").get(name) for name in ("startTime", "endTime"))
+    if type(end) is not int or not 0 < end < _LAST_MILLISECOND:
+        return None
+    return (start if type(start) is int and 0 < start <= end else end), end
+
+
+def _listed(raw: Json, name: str, where: str | None = None) -> list[Json]:
+    holders = [where] if where else ["relationshipAttributes", "attributes"]
+    found: Any = next(filter(None, (section(raw, holder).get(name) for holder in holders)), [])
+    references = found if isinstance(found, list) else [found]
+    return [one for one in references if isinstance(one, Mapping) and one.get("relationshipStatus") != "DELETED"]

@@ -1,0 +1,1 @@
+"""dbt's manifests, run results and source freshness."""

@@ -1,0 +1,226 @@
+"""A dbt manifest becomes datasets, edges, and the tests that its results will name."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ge_actions.dimensions import dimension_of
+from ge_actions.gx_checks import author_settings, reach_of_time_bounds
+from ge_actions.identity import digest
+from qss.catalog.names import maps_of_inputs
+from qss.model.columns import Maps, packed
+from qss.model.errors import InvalidInput
+from qss.model.records import Check, Dataset, Job
+from qss.model.sources.dbt import SOURCE, DataTest, Manifest, Project
+from qss.model.sources.intake import Records
+from qss.model.validation import checked_name, place_text
+from qss.sources.context import Context
+from qss.sources.dbt.columns import ModelMaps
+from qss.sources.dbt.nodes import ManifestFile, Node, read_nodes, reads_no_rows
+
+_TABLES = ("model", "seed", "snapshot", "source")
+_MATERIALIZATIONS = ("", "table", "view", "incremental", "seed", "snapshot")
+_NAMES_MORE_COLUMNS = re.compile(r"expression|condition|compare|group|partition|column_?(?!name$)[a-z]")
+"""Among a generic test's arguments."""
+_QUOTED = re.compile(r"""["']([^"']+)["']""")
+_FRESHNESS = Check("source freshness", (), "skipped", "freshness", "timeliness")
+
+Notice = Callable[[str], None]
+
+
+def source_name(project: str) -> str:
+    return f"{SOURCE}:{project.removeprefix(f'{SOURCE}:')}"
+
+
+def read_manifest(document: Mapping[str, Any], place: str, context: Context, records: Records) -> Manifest:
+    file = read_nodes(document, place, records.errors)
+    metadata = file.metadata
+    metadata.generated_at = context.check_time(metadata.generated_at, place_text(("metadata", "generated_at"), place))
+    source = source_name(context.source or _project_name(file))
+    try:
+        graph = _Graph(file, source)
+        datasets, tests = graph.datasets(), graph.tests(records.notices.append)
+    except ValueError as error:
+        raise InvalidInput(f"{place}{error}") from None
+    models = ModelMaps(file.metadata.adapter_type, context.stored_queries(source))
+    models.read(graph.nodes, graph.names, graph.inputs)
+    columns = {graph.names[id_]: query.columns for id_, query in models.queries.items()}
+    for dataset in datasets:
+        dataset.columns = ",".join(columns.get(dataset.name, ())) or None
+    configs = {id_: graph.nodes[id_].config for id_ in graph.names if not graph.nodes[id_].is_input}
+    project = Project(
+        source=source,
+        generated_at=metadata.generated_at,
+        invocation=metadata.invocation_id,
+        on_no_rows=metadata.is_fusion and any(reads_no_rows(node.compiled_code) for node in graph.nodes.values()),
+        tables={id_: graph.names[id_] for id_ in configs},
+        tests=tests,
+        views=[id_ for id_, config in configs.items() if config.materialized == "view"],
+        incremental={
+            id_: config.full_refresh is None
+            for id_, config in configs.items()
+            if config.materialized == "incremental" and not config.full_refresh
+        },
+        custom=[id_ for id_, config in configs.items() if config.materialized not in _MATERIALIZATIONS],
+        checksums={id_: node.checksum for id_ in graph.names if (node := graph.nodes[id_]).checksum},
+        queries=models.queries,
+        parser=models.parser,
+    )
+    jobs = graph.jobs(models.maps)
+    uncompiled = {id_ for id_ in graph.names if not graph.nodes[id_].compiled_code}
+    return Manifest(project, datasets, jobs, context.source is not None, uncompiled, models.unparsed)
+
+
+def _project_name(file: ManifestFile) -> str:
+    """Before dbt 1.6, the metadata holds only a hash of it."""
+    packages = Counter(node.package_name for node in (*file.nodes.values(), *file.sources.values()))
+    hashes = {hashlib.md5(name.encode(), usedforsecurity=False).hexdigest(): name for name in packages}
+    commonest = max(packages, key=packages.__getitem__, default="project")
+    return file.metadata.project_name or hashes.get(file.metadata.project_id or "", commonest)
+
+
+class _Graph:
+    def __init__(self, file: ManifestFile, source: str) -> None:
+        self._source, self._generated_at = source, file.metadata.generated_at
+        every = file.sources | file.nodes | file.exposures
+        every |= file.metrics | file.semantic_models | file.saved_queries | file.functions
+        self.nodes = {id_: node for id_, node in every.items() if node.config.enabled}
+        self.names = {id_: _name(id_, node, source) for id_, node in self.nodes.items() if _is_dataset(node)}
+        self._owners = {group.name: group.owner for group in file.groups.values()}
+        self._children = defaultdict(list)
+        for id_, node in self.nodes.items():
+            for parent in node.parents:
+                self._children[parent].append(id_)
+        self.inputs = {
+            id_: sorted(self._nearest(self._parents(id_), self._parents) - {name}) for id_, name in self.names.items()
+        }
+
+    def datasets(self) -> list[Dataset]:
+        # Where a source names a table that the project also builds, the model comes later and wins.
+        return list({name: self._dataset(id_) for id_, name in self.names.items()}.values())
+
+    def jobs(self, maps: Mapping[str, Maps]) -> list[Job]:
+        return [
+            Job(self._source, id_, inputs, [self.names[id_]], columns=packed(maps_of_inputs(maps.get(id_, {}), inputs)))
+            for id_, inputs in self.inputs.items()
+            if inputs and not self.nodes[id_].is_input
+        ]
+
+    def tests(self, notice: Notice) -> dict[str, DataTest]:
+        tests = {}
+        for id_, node in self.nodes.items():
+            if node.resource_type == "source":
+                limits = (node.freshness.warn_after, node.freshness.error_after) if node.freshness else ()
+                declared = any(limit.get("count") is not None for limit in limits)
+                tests[id_] = DataTest(_FRESHNESS, (self.names[id_],), declared=declared)
+            elif node.resource_type == "test":
+                tests[id_] = self._test(id_, node, notice)
+        return _with_twins_apart(tests)
+
+    def _test(self, id_: str, node: Node, notice: Notice) -> DataTest:
+        settings, about = author_settings({"meta": node.all_meta}, node.name, notice), self._tested(node)
+        check, read = _check(id_, node, settings), {self.names[one] for one in node.parents if one in self.names}
+        # An ephemeral model's rows exist only in the tables that are built from it, perhaps under other names.
+        tested = self._nearest(about, self._children.__getitem__)
+        if any(one not in self.names for one in about):
+            check = check._replace(concerns="inputs")
+        check = check._replace(also_reads=tuple(sorted(read - tested if len(tested) == 1 else read)))
+        return DataTest(check, tuple(sorted(tested)), node.config.counts_every_row, states_gating="gating" in settings)
+
+    def _dataset(self, id_: str) -> Dataset:
+        node = self.nodes[id_]
+        meta, group = node.all_meta, node.group or node.config.group
+        domain = group or next(iter(_words(id_, meta.get("domain"))), None)
+        owner = node.owner or self._owners.get(group or "")
+        return Dataset(
+            self._source,
+            self.names[id_],
+            domain=domain or (node.package_name if node.resource_type == "exposure" else None),
+            owners=tuple(dict.fromkeys(_words(id_, owner and owner.contacts) + _words(id_, meta.get("owner")))),
+            tags=tuple(node.tags),
+            written_at=None if node.is_input else self._generated_at,
+        )
+
+    def _parents(self, id_: str) -> list[str]:
+        return self.nodes[id_].parents
+
+    def _nearest(self, ids: Iterable[str], onward: Callable[[str], list[str]]) -> set[str]:
+        """The datasets among these, and beyond the others: ephemeral models, metrics and the like."""
+        seen = self._walk(ids, lambda id_: [] if id_ in self.names else onward(id_))
+        return {self.names[id_] for id_ in seen if id_ in self.names}
+
+    def _walk(self, ids: Iterable[str], onward: Callable[[str], list[str]]) -> set[str]:
+        seen, waiting = set(), list(ids)
+        while waiting:
+            id_ = waiting.pop()
+            if id_ in self.nodes and id_ not in seen:
+                seen.add(id_)
+                waiting += onward(id_)
+        return seen
+
+    def _tested(self, test: Node) -> list[str]:
+        """A generic test is about one of its parents. A singular test is about those that no other is built from:
+        a failure upstream would hold the very job that can mend the difference."""
+        if test.attached_node:
+            return [test.attached_node]
+        words = _QUOTED.findall(str(test.test_metadata.arguments.get("model"))) if test.test_metadata else []
+        parents = [(id_, self.nodes[id_]) for id_ in test.parents if id_ in self.nodes]
+        named = [
+            id_ for id_, node in parents if words in ([node.name], [node.source_name or node.package_name, node.name])
+        ]
+        upstream = (
+            self._walk((above for id_, node in parents for above in node.parents), self._parents)
+            if not named and len(parents) > 1
+            else set()
+        )
+        return named or [id_ for id_ in test.parents if id_ not in upstream]
+
+
+def _is_dataset(node: Node) -> bool:
+    return node.resource_type in (*_TABLES, "exposure") and node.config.materialized != "ephemeral"
+
+
+def _name(id_: str, node: Node, source: str) -> str:
+    if node.resource_type == "exposure":  # by source, so that two targets do not share one
+        return _checked(id_, f"exposure.{source.partition(':')[2]}.{node.name}")
+    parts = (part.strip('"`') for part in (node.database, node.schema_name, node.table or node.name))
+    return _checked(id_, ".".join(filter(None, parts)))
+
+
+def _check(id_: str, node: Node, by_author: Mapping[str, object]) -> Check:
+    generic = node.test_metadata
+    column = node.column_name or (generic and generic.arguments.get("column_name"))
+    settings: dict[str, Any] = {
+        "name": node.name,
+        "type": generic and generic.name,
+        "dimension": dimension_of(generic.name if generic else node.name),
+        "severity": "warning" if node.config.severity == "warn" else "critical",
+        **(reach_of_time_bounds(generic.name, generic.arguments) if generic else {}),
+        **({"concerns": "rows"} if generic and any(map(_NAMES_MORE_COLUMNS.search, generic.arguments)) else {}),
+        **by_author,
+    }
+    return Check(columns=tuple(name.strip('"`') for name in _words(id_, column)), status="skipped", **settings)
+
+
+def _with_twins_apart(tests: dict[str, DataTest]) -> dict[str, DataTest]:
+    """Two tests can share a name, and then one's pass would clear the other's failure."""
+    counts = Counter((test.check[:2], dataset) for test in tests.values() for dataset in test.datasets)
+    for id_, test in tests.items():
+        if any(counts[test.check[:2], dataset] > 1 for dataset in test.datasets):
+            tests[id_] = test._replace(check=test.check._replace(name=f"{test.check.name} with {digest(id_, 8)}"))
+    return tests
+
+
+def _words(id_: str, value: object) -> list[str]:
+    """The text in a free-form value, which may be one or a list."""
+    values = value if isinstance(value, list) else [value]
+    return [_checked(id_, text) for text in values if isinstance(text, str) and text.strip()]
+
+
+def _checked(id_: str, name: str) -> str:
+    try:
+        return checked_name(name)
+    except ValueError as error:
+        raise ValueError(f"{id_[:200]}: a name in it {error}") from None

@@ -1,0 +1,70 @@
+"""Data contracts in the Open Data Contract Standard, version 3."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from qss.model.errors import InvalidInput
+from qss.model.sources.contracts import Contract, Subject
+from qss.model.validation import place_text, validated
+from qss.sources.context import Context
+from qss.sources.odcs.parts import ContractFile, Member, Server, Table, Team
+from qss.sources.odcs.terms import terms_of
+
+
+def is_contract(document: Any) -> bool:
+    if not isinstance(document, Mapping):
+        return False
+    return str(document.get("kind")).lower() == "datacontract" or {"apiVersion", "id"} <= document.keys()
+
+
+def read_contract(document: Mapping[str, Any], place: str, context: Context) -> Contract:
+    version = str(document.get("apiVersion") or "v3")
+    if version.lower().removeprefix("v").partition(".")[0] != "3":
+        raise InvalidInput(f"{place_text(('apiVersion',), place)}: only ODCS v3 is read, not {version[:40]!r}")
+    file = validated(ContractFile, document, place)
+    tables = file.tables or [Table(name=file.name or file.id)]
+    if context.dataset and len(tables) > 1:
+        raise InvalidInput(f"the contract covers {len(tables)} tables, so name their datasets with --map NAME=ID")
+    try:
+        subjects = [
+            Subject(names=names, terms=terms_of(table, file))
+            for table in tables
+            for names in _copies(table, file, context)
+        ]
+    except ValueError as error:
+        raise InvalidInput(f"{place}{error}") from None
+    return Contract(
+        id=file.id,
+        version=file.version,
+        retired=file.status == "retired",
+        draft=file.status in ("draft", "proposed"),
+        domain=file.domain,
+        owners=tuple(dict.fromkeys(_owners(file.team))),
+        subjects=tuple(subjects),
+    )
+
+
+def _copies(table: Table, file: ContractFile, context: Context) -> list[tuple[str, ...]]:
+    """Each must match a dataset, by any of its names."""
+    if given := next((context.datasets[n] for n in table.spellings if n in context.datasets), context.dataset):
+        return [(given,)]
+    name = table.physical_name or table.name
+    # A promise is about production, on every server. A test copy that keeps it proves nothing.
+    if production := dict.fromkeys(_qualified(name, server) for server in file.servers if server.is_production):
+        return [(one,) for one in production]
+    return [tuple(dict.fromkeys(_qualified(name, server) for server in file.servers)) or (name,)]
+
+
+def _qualified(name: str, server: Server) -> str:
+    """A table's name may hold its schema already."""
+    leading = [part for part in (server.database, server.schema_name) if part]
+    return ".".join([*leading[: max(len(leading) - name.count("."), 0)], name])
+
+
+def _owners(team: Team) -> Iterator[str]:
+    present = [member for member in team.members if not member.date_out]
+    owners: list[Member] = [member for member in present if "owner" in member.role]
+    if team.name and not owners:
+        yield team.name
+    else:
+        yield from filter(None, (member.username or member.name for member in owners or present))

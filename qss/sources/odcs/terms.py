@@ -1,0 +1,143 @@
+"""What a contract promises of one table."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+
+from pydantic import TypeAdapter
+
+from qss.model.sources.contracts import Term
+from qss.model.times import duration_text, parse_duration
+from qss.sources.odcs.parts import Column, ContractFile, Property, Rule, Table, word
+
+_MIN_TRUST = ("mintrustscore", "minimumtrustscore", "mintrust", "minimumtrust", "trustscore")
+_FRESHNESS = ("latency", "ly", "freshness")
+_CRITICAL = ("critical", "high", "true", "yes")
+_NULLS, _DUPLICATES = ("nullvalues", "nullcheck", "nullcount"), ("duplicatevalues", "duplicatecount")
+_YEARS = re.compile(r"([\d.]+) ?(?:y|yrs?|years?)")
+_MAX_TEXT = 200
+
+
+def terms_of(table: Table, file: ContractFile) -> tuple[Term, ...]:
+    custom = [*file.custom_properties, *table.custom_properties]
+    terms = [_min_trust(one) for one in custom if word(one.property) in _MIN_TRUST]
+    terms += [term for level in file.sla_properties for term in _service_level(level, table, file)]
+    if _is_critical(table, file, custom):
+        terms.append(Term(kind="critical", text="it is critical, so it has checks"))
+    terms += [_rule(rule, None, "") for rule in table.quality]
+    terms += [*_key_terms(table), *_unmeasured(table, "")]
+    terms += [term for column in table.properties for term in _column_terms(column, "")]
+    return tuple(dict.fromkeys(terms))
+
+
+def _service_level(level: Property, table: Table, file: ContractFile) -> Iterator[Term]:
+    text = _text(level.property, level.value, level.unit)
+    elements = [name.strip() for names in level.element or file.sla_default_element for name in names.split(",")]
+    meant = [one for one in file.tables if any(_holds(one, element) for element in elements)]
+    if meant and table not in meant:
+        return
+    if elements and not meant and len(file.tables) > 1:
+        yield Term(kind="other", text=text, obstacle="its element names no table of the contract")
+    elif word(level.property) in _MIN_TRUST:
+        yield _min_trust(level)
+    elif word(level.property) in _FRESHNESS:
+        age = _duration(level)
+        yield Term(kind="freshness", text=f"no older than {duration_text(age)}", limit=age.total_seconds())
+    else:
+        yield Term(kind="other", text=text, obstacle="QSS does not measure this")
+
+
+def _holds(table: Table, element: str) -> bool:
+    """An element is a table, `table.column`, or a column alone."""
+    element, names = element.lower(), [name.lower() for name in table.spellings]
+    columns = {name.lower() for column in table.properties for name in column.spellings}
+    return element in columns or any(f"{element}.".startswith(f"{name}.") for name in names)
+
+
+def _min_trust(level: Property) -> Term:
+    text = str(level.value).strip()
+    percent = text.endswith("%") or level.unit is not None
+    try:
+        score = float(text.removesuffix("%").replace(",", "."))
+    except ValueError:
+        score = -1
+    # 0.9 most likely means 90, and read as it stands it would always be kept.
+    if not 0 <= score <= 100 or (0 < score <= 1 and not percent):
+        raise ValueError(f"{level.property}: must be a score out of 100, such as 90, not {text[:40]!r}")
+    return Term(kind="min_trust", text=f"trust score at least {score:g}", limit=score)
+
+
+def _duration(level: Property) -> timedelta:
+    unit = "" if word(level.unit or "").startswith("iso") else level.unit or ""
+    text = f"{level.value} {unit}".strip().lower()
+    try:
+        if unit.lower() == "m":
+            raise ValueError("the unit 'm' could be minutes or months; write 'min', or give it in days")
+        if text.startswith("p"):
+            return TypeAdapter(timedelta).validate_python(text.upper())
+        return parse_duration(f"{float(years[1]) * 365:f}d" if (years := _YEARS.fullmatch(text)) else text)
+    except ValueError as error:
+        cause = f"{text[:40]!r} is not an ISO 8601 duration such as PT6H" if text.startswith("p") else error
+        raise ValueError(f"slaProperties: {level.property}: {cause}") from None
+
+
+def _is_critical(table: Table, file: ContractFile, custom: list[Property]) -> bool:
+    return (
+        any(column.critical_data_element for column in (table, *table.properties))
+        or any(tag.lower() == "critical" for tag in (*file.tags, *table.tags))
+        or any(
+            word(one.property) in ("critical", "criticality") and word(str(one.value)) in _CRITICAL for one in custom
+        )
+    )
+
+
+def _column_terms(column: Column, within: str) -> Iterator[Term]:
+    yield from _unmeasured(column, f"{within}{column.spellings[0]}: ")
+    if column.required or column.primary_key:
+        yield _of_column("no_nulls", column, within)
+    if column.unique:
+        yield _of_column("unique", column, within)
+    yield from (_rule(rule, column, within) for rule in column.quality)
+    for inner in filter(None, [*column.properties, column.items]):
+        yield from _column_terms(inner, f"{within}{column.spellings[0]}.")
+
+
+def _key_terms(table: Table) -> Iterator[Term]:
+    key = [column for column in table.properties if column.primary_key]
+    if len(key) == 1:
+        yield _of_column("unique", key[0], "")
+    elif key:
+        yield Term(kind="other", text=_text(", ".join(column.spellings[0] for column in key), "are unique together"))
+
+
+def _unmeasured(part: Column, start: str) -> Iterator[Term]:
+    for option, value in part.logical_type_options.items():
+        yield Term(kind="other", text=_text(f"{start}{option}", value))
+    if part.relationships:
+        yield Term(kind="other", text=_text(f"{start}its relationships hold"))
+
+
+def _of_column(kind: str, column: Column, within: str, checks: tuple[str, ...] = ()) -> Term:
+    columns = tuple(within + name for name in column.spellings)
+    text = f"{columns[0]} has no {'nulls' if kind == 'no_nulls' else 'duplicates'}"
+    return Term.model_validate({"kind": kind, "text": text, "columns": columns, "checks": checks})
+
+
+def _rule(rule: Rule, column: Column | None, within: str) -> Term:
+    names = tuple(filter(None, [rule.id, rule.name]))
+    conditions = {name: str(value) for name, value in rule.conditions.items()}
+    tolerates_none = conditions in ({"must_be": "0"}, {"must_be_less_or_equal_to": "0"})
+    metric = word(rule.metric or "")
+    if column and tolerates_none and not rule.arguments and metric in (*_NULLS, *_DUPLICATES):
+        return _of_column("no_nulls" if metric in _NULLS else "unique", column, within, names)
+    said = (f"{name.replace('_', ' ')} {value}" for name, value in conditions.items())
+    what = rule.name or rule.id or (_text(rule.metric, *said) if rule.metric else rule.description)
+    text = _text(column and f"{within}{column.spellings[0]}:", what or _text(f"a {rule.type} rule", *said))
+    if not names:
+        return Term(kind="other", text=text, obstacle="give the rule a name or id, and a check the same name")
+    return Term(kind="other", text=text, columns=column.spellings if column else (), checks=names)
+
+
+def _text(*parts: object) -> str:
+    words = " ".join(str(part) for part in parts if part is not None).split()
+    return " ".join(words)[:_MAX_TEXT].encode(errors="replace").decode()

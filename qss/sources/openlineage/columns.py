@@ -1,0 +1,41 @@
+"""The `columnLineage` facet, and whether it provably lists all that a job reads."""
+
+import re
+from collections.abc import Iterator
+
+from qss.model.columns import WHOLE, column_key
+from qss.sources.openlineage.events import ColumnLineage, Event, EventDataset
+
+_SUBQUERY = re.compile(r"(\b\w++|[^\w\s])\s*+\(\s*+select\b", re.IGNORECASE)
+_BEFORE_A_TABLE = ("from", "join", "as", "in", "exists", "union", "all")
+
+
+def column_pairs(output: str, facet: ColumnLineage) -> Iterator[tuple[str, str, str, str]]:
+    """An input, its column, the output, and the column that it feeds there."""
+    yield from ((source.id, source.field, output, WHOLE) for source in facet.dataset)
+    for target, field in facet.fields.items():
+        for source in field.input_fields:
+            kinds = {one.subtype for one in source.transformations if one.type == "indirect"}
+            yield source.id, source.field, output, WHOLE if kinds - {"window", "conditional"} else target
+
+
+def is_complete(facet: ColumnLineage, output: EventDataset, event: Event) -> bool:
+    """Spark leaves out what a UDF, a scalar subquery, `FILTER`, a rollup or several distincts read.
+
+    That shows as a column with no inputs, or hides behind an aggregate. Beside another column, or in a filter,
+    only the SQL can show it; so the gate warns when one of these maps is why it allows.
+    """
+    if any(found[1].lower() not in _BEFORE_A_TABLE for found in _SUBQUERY.finditer(event.sql)):
+        return False
+    sources = [*facet.dataset, *(source for field in facet.fields.values() for source in field.input_fields)]
+    ways = [one for source in sources for one in source.transformations]
+    # One that reports no indirect influence may come from a producer that never looks at filters.
+    if not (facet.dataset or any(one.type == "indirect" for one in ways)):
+        return False
+    if any(one.subtype in ("aggregation", "group_by") for one in ways):
+        return False
+    derived = {column_key(name) for name, field in facet.fields.items() if field.input_fields}
+    if not output.facets.columns or not output.facets.columns <= derived - {WHOLE}:
+        return False
+    real = {(one.id, column) for one in event.inputs for column in one.facets.columns}
+    return all((source.id, column_key(source.field)) in real for source in sources)

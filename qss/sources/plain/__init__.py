@@ -1,0 +1,1 @@
+"""The two plain formats, for lineage and results from any tool."""

@@ -1,0 +1,216 @@
+"""The plain format for results from any tool."""
+
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from functools import lru_cache
+from operator import itemgetter
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ge_actions.dimensions import dimension_of
+from ge_actions.gx_checks import number_repeats, section
+from ge_actions.identity import digest, iso_time, result_id
+from qss.model.errors import InvalidInput
+from qss.model.fields import Name, Names, OneOrMany, Time, Weight
+from qss.model.limits import MAX_CHECKS
+from qss.model.paths import split_partition
+from qss.model.records import AutoBlock, Check, CheckStatus, Concern, Dimension, Result, Severity
+from qss.model.validation import each_validated, place_text, validated
+from qss.sources.context import Context
+
+_STATUS_WORDS = {
+    **dict.fromkeys(("pass", "ok", "success"), "passed"),
+    **dict.fromkeys(("fail", "failure"), "failed"),
+    "error": "errored",
+    "skip": "skipped",
+}
+_SYNONYMS = {"column": "columns", "timestamp": "time"}
+_COSTLY_KEYS = {"dataset", "checks", "suite", "partition", "partial", "status", "severity", "weight", "gating"}
+_MEANT_TO_GATE = {"gating", "is_gating", "isgating", "blocking", "is_blocking"}
+_LIKE_A_TIME = re.compile(r"(date|time|timestamp|[a-z]ed_?at)$", re.IGNORECASE)
+_in_checks_order = itemgetter(*Check._fields)
+_UNSET = (None, "")
+_META_KEYS = ("dimension", "weight", "gating")
+
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class _Typed(BaseModel):
+    """Keys in any letter case; null or empty for a key that is left out; other tools' extra keys ignored."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        fields = _fields_for(cls, tuple(data))
+        tidy = {
+            field: value for field, value in zip(fields, data.values(), strict=True) if field and value not in _UNSET
+        }
+        if len(tidy) < len(data):
+            given = [field for field, value in zip(fields, data.values(), strict=True) if field and value not in _UNSET]
+            if len(given) > len(tidy):
+                raise ValueError(f"{max(given, key=given.count)!r} is given twice")
+        return cls._tidy_values(tidy, data)
+
+    @classmethod
+    def _tidy_values(cls, tidy: dict[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
+        return tidy
+
+
+@lru_cache(maxsize=256)
+def _fields_for(model: type[BaseModel], keys: tuple[object, ...]) -> list[str | None]:
+    return [_field_for(model, str(key)) for key in keys]
+
+
+def _field_for(model: type[BaseModel], key: str) -> str | None:
+    spelled = key.strip().lower().replace("-", "_").replace(" ", "_")
+    if spelled in model.model_fields:
+        return spelled
+    if spelled in _SYNONYMS and _SYNONYMS[spelled] in model.model_fields:
+        return _SYNONYMS[spelled]
+    # Ignoring `gatting: true` would let bad data through.
+    if spelled in _MEANT_TO_GATE:
+        raise ValueError(f"unknown key {key!r}; did you mean 'gating', on a check?")
+    if close := get_close_matches(spelled[:100], _COSTLY_KEYS & model.model_fields.keys(), n=1, cutoff=0.84):
+        raise ValueError(f"unknown key {key!r}; did you mean {close[0]!r}?")
+    return None
+
+
+class PlainCheck(_Typed):
+    name: Name
+    status: CheckStatus
+    type: Name | None = None
+    columns: Names = []
+    dimension: Dimension | None = None
+    severity: Severity = "critical"
+    weight: Weight = 1.0
+    gating: bool = False
+    rows_checked: Count | None = None
+    rows_failed: Count | None = None
+    arguments: Name | None = None
+    loaded_at: Time | None = None
+    issues_open: Count | None = None
+    issues_fixed: Count | None = None
+    auto_block: AutoBlock | None = None
+    concerns: Concern = "values"
+    also_reads: Annotated[tuple[Name, ...], OneOrMany] = ()
+    ran_at: Time | None = None
+
+    @classmethod
+    def _tidy_values(cls, tidy: dict[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
+        """In one call, since a validator for each field would double the time of a bulk load."""
+        if "meta" in data:
+            meta = {**section(data, "meta"), **section(section(data, "meta"), "qss")}
+            tidy = {key: meta[key] for key in _META_KEYS if meta.get(key) is not None} | tidy
+        for key in ("status", "dimension", "severity"):
+            if isinstance(word := tidy.get(key), str):
+                tidy[key] = word.strip().lower()
+        if isinstance(status := tidy.get("status"), str):
+            tidy["status"] = _STATUS_WORDS.get(status, status)
+        return tidy
+
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        if self.rows_checked is not None and (self.rows_failed or 0) > self.rows_checked:
+            raise ValueError("rows_failed is more than rows_checked")
+        return self
+
+
+class PlainResult(_Typed):
+    dataset: Name | None = None
+    checks: Annotated[list[PlainCheck], Field(max_length=MAX_CHECKS)]
+    suite: Name = "default"
+    time: Time | None = None
+    partition: Name | None = None
+    partial: bool = False
+    run: Name | None = None
+    batch: Name | None = None
+    empty_batch: bool | None = None
+    stage: Name | None = None
+    run_by: Name | None = None
+    data_source: Annotated[Name | None, BeforeValidator(lambda name: name if isinstance(name, str) else None)] = None
+    sampled: bool = False
+    drops_checks: bool = False
+
+
+def is_plain_result(document: Any) -> bool:
+    return isinstance(document, Mapping) and any(str(key).strip().lower() in ("checks", "dataset") for key in document)
+
+
+def read_result(document: Any, place: str, context: Context, faults: list[str] | None = None) -> Result:
+    """With `faults`, a check that cannot be read is named there and left out, and the others count."""
+    plain = _validated(document, place, faults)
+    dataset = plain.dataset or context.dataset
+    if dataset is None:
+        raise InvalidInput(f"{place_text(('dataset',), place)}: the result names no dataset; give one with --dataset")
+    plain.time = plain.time or context.sent_at
+    time = plain.time and context.check_time(plain.time, place_text(("time",), place))
+
+    checks = [vars(check) for check in plain.checks]
+    for check in checks:
+        if check["dimension"] is None:
+            check["dimension"] = dimension_of(check["type"] or check["name"] * check["name"].startswith("expect_"))
+        check["columns"] = tuple(check["columns"])
+        check["loaded_at"] = check["loaded_at"] and check["loaded_at"].timestamp()
+        check["ran_at"] = check["ran_at"] and check["ran_at"].timestamp()
+    number_repeats(checks)
+    counts = {check.rows_checked for check in plain.checks} - {None}
+    said = {**vars(plain), "dataset": dataset, "time": plain.time and iso_time(plain.time), "checks": checks}
+    said["batch"] = plain.batch or plain.data_source  # a batch's digest takes in its data source
+    if plain.time is None:  # then only its content tells it from the next one, keys that we ignore included
+        said["time"] = digest(document, 32)
+    return Result(
+        id=result_id(said),
+        dataset=dataset,
+        suite=plain.suite,
+        time=time or min(context.call_began or context.now, context.now),
+        received_at=context.now,
+        checks=[Check._make(_in_checks_order(check)) for check in checks],
+        partition=plain.partition or split_partition(dataset)[1],
+        partial=plain.partial or not (checks or plain.drops_checks),  # with no checks it shows nothing
+        run=plain.run,
+        batch=plain.batch,
+        empty_batch=counts == {0} if plain.empty_batch is None else plain.empty_batch,
+        stage=plain.stage,
+        run_by=plain.run_by,
+        data_source=plain.data_source,
+        sampled=plain.sampled,
+        undated=plain.time is None,
+    )
+
+
+def _validated(document: Any, place: str, faults: list[str] | None) -> PlainResult:
+    try:
+        return validated(PlainResult, document, place)
+    except InvalidInput:
+        if faults is None or not isinstance(document, Mapping):
+            raise
+        key = next((key for key in document if str(key).strip().lower() == "checks"), None)
+        if not isinstance(listed := document.get(key), list) or len(listed) > MAX_CHECKS:
+            raise
+        checks, problems = each_validated(PlainCheck, listed, f"{place}checks")
+        if not checks or not problems:
+            raise
+    plain = validated(PlainResult, {**document, key: []}, place)
+    faults += problems
+    plain.checks, plain.partial = checks, True
+    return plain
+
+
+def unused_times(document: Mapping[Any, Any]) -> Iterator[str]:
+    """Notices for a result that has no `time`."""
+    for key in document:
+        if _LIKE_A_TIME.search(str(key)[:100]) and document[key] not in _UNSET:
+            yield f"a result has {key!r} but no `time`, so it is dated by its arrival"
+
+
+def as_plain(result: Result) -> dict[str, Any]:
+    """A stored result in this format again, with its id."""
+    said = {key: getattr(result, key) for key in ("id", *PlainResult.model_fields)}
+    checks = [{key: value for key, value in check._asdict().items() if value is not None} for check in result.checks]
+    return said | {"time": iso_time(result.time), "checks": checks}

@@ -1,0 +1,91 @@
+"""Policy files."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from qss.documents.requests import PolicyFile
+from qss.model.errors import InvalidInput
+from qss.model.validation import Location, first_problem, place_text
+from qss.policy.rules import CheckRule, Defaults, Domain, EdgeRule, Policy, Rewrite, Webhook
+from qss.sources.syntax import yaml_documents, yaml_line
+
+_ITEMS: dict[str | int, type[BaseModel]] = {
+    "checks": CheckRule,
+    "ignore_edges": EdgeRule,
+    "rewrite": Rewrite,
+    "notify": Webhook,
+}
+
+
+@dataclass
+class PolicyUpdate:
+    """The sections that some files hold. Each replaces the stored one of its name."""
+
+    defaults: Defaults | None = None
+    domains: dict[str, Domain] = field(default_factory=dict)
+
+    def applied_to(self, policy: Policy) -> Policy:
+        replaced = {name.casefold() for name in self.domains}
+        kept = {name: domain for name, domain in policy.domains.items() if name.casefold() not in replaced}
+        domains = dict(sorted({**kept, **self.domains}.items()))
+        return Policy(defaults=self.defaults or policy.defaults, domains=domains)
+
+
+def read_policy(files: Sequence[PolicyFile]) -> PolicyUpdate:
+    update = PolicyUpdate()
+    given: Counter[str] = Counter()
+    for file in files:
+        try:
+            for part in _parts(file.text):
+                given.update(f"domains.{name.casefold()}" for name in part.domains)
+                update.domains.update(part.domains)
+                if "defaults" in part.model_fields_set:
+                    given["defaults"] += 1
+                    update.defaults = part.defaults
+                if twice := [section for section, count in given.items() if count > 1]:
+                    raise InvalidInput(f"{twice[0]}: this section is given twice")
+        except InvalidInput as error:
+            raise type(error)(f"{file.name}: {error}") from None
+    return update
+
+
+def _parts(text: str) -> Iterator[Policy]:
+    documents = yaml_documents(text)
+    if not any(documents):
+        raise InvalidInput("holds neither `defaults` nor `domains`")
+    for index, document in enumerate(documents):
+        try:
+            yield Policy.model_validate(_without_empty_keys(document or {}))
+        except ValidationError as error:
+            location, _ = first_problem(error, ())
+            _, cause = first_problem(error, _keys_beside(location))
+            if len(location) == 3 and location[0] == "domains" and location[2] in _only_in_defaults():
+                cause = "this is the same for the whole mesh, and belongs under `defaults`"
+            place = [f"line {yaml_line(text, index, location)}", place_text(location), cause]
+            raise InvalidInput(": ".join(filter(None, place))) from None
+
+
+def _without_empty_keys(document: Any) -> Any:
+    """`defaults:` or `hr:` with nothing under it is an empty section."""
+    if not isinstance(document, dict):
+        return document
+    filled: dict[Any, Any] = {key: {} if value is None else value for key, value in document.items()}
+    if isinstance(filled.get("domains"), dict):
+        filled["domains"] = {name: {} if keys is None else keys for name, keys in filled["domains"].items()}
+    return filled
+
+
+def _only_in_defaults() -> set[str]:
+    return Defaults.model_fields.keys() - Domain.model_fields.keys()
+
+
+def _keys_beside(location: Location) -> list[str]:
+    if len(location) <= 1:
+        return list(Policy.model_fields)
+    if len(location) > 3 and location[-3] in _ITEMS:
+        return list(_ITEMS[location[-3]].model_fields)
+    return list((Defaults if location[0] == "defaults" else Domain).model_fields)

@@ -1,0 +1,136 @@
+"""Tell a file's format from its content, and hand it to that format's reader."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ge_actions.gx_results import is_gx
+from qss.model.errors import InvalidInput, TooLarge
+from qss.model.limits import MAX_FAULTS
+from qss.model.sources.intake import Records
+from qss.model.words import count
+from qss.sources.atlas.entities import is_atlas, read_atlas
+from qss.sources.atlas.export import read_export
+from qss.sources.atlas.types import Types
+from qss.sources.context import Context
+from qss.sources.dbt.artifacts import is_dbt, read_dbt
+from qss.sources.gx.results import read_gx
+from qss.sources.odcs.contracts import is_contract, read_contract
+from qss.sources.openlineage.reader import is_event, read_event
+from qss.sources.plain.lineage import is_edge, read_csv, read_edges
+from qss.sources.plain.results import is_plain_result, read_result, unused_times
+from qss.sources.syntax import Parsed, decode, parse_json, refuse_repeats, unpacked, yaml_documents
+
+# Not "[draft] lineage", a CSV's title, nor "[{upstream: a", which is YAML.
+_JSON_START = re.compile(r"\s*(?!\[[^\W\d]|\[?\s*\{\s*\w+: )[\[{]")
+_ZIP_START = (b"PK\x03\x04", b"PK\x05\x06")
+_LIST_KEYS = ("edges", "lineage", "results", "events")
+_EXPECTED = (
+    "expected a GX result, a result with `dataset` and `checks`, `upstream` and `downstream`, Atlas entities, "
+    "OpenLineage events, a dbt artifact or a data contract"
+)
+
+
+def read(content: bytes, context: Context) -> Records:
+    content = unpacked(content)
+    if content.startswith(_ZIP_START):
+        return read_export(content, context)
+    text = decode(content)
+    if not text.strip():
+        raise InvalidInput("it is empty")
+    is_json = _JSON_START.match(text) is not None
+    if not is_json and (edges := read_csv(text)) is not None:
+        return Records(edges=edges, source=context.source)
+
+    documents = list(parse_json(text)) if is_json else [Parsed(*pair) for pair in _yaml(text)]
+    records = Records()
+    for number, document, has_repeats, error in documents:
+        start = f"{'line' if is_json else 'document'} {number}: " if len(documents) > 1 else ""
+        if error:
+            records.errors.append(str(error))
+            continue
+        for place, item in _items(document, start):
+            try:
+                if has_repeats and not _is_event(item):  # Spark repeats keys in parts that we do not read
+                    refuse_repeats(item, place.rstrip(".: ") or f"line {number}")
+                _read_item(item, place, context, records)
+            except TooLarge:
+                raise
+            except InvalidInput as fault:
+                records.errors.append(str(fault))
+    return _with_faults_settled(records)
+
+
+def _with_faults_settled(records: Records) -> Records:
+    """Evidence is kept whatever is beside it. Lineage alone is refused whole, since a part could pass for all of it."""
+    if not records.errors:
+        return records
+    if not (records.results or records.runs or records.invocations or records.manifests):
+        more = len(records.errors) - 1
+        raise InvalidInput(records.errors[0] + f"; and {count(more, 'more fault')}" * (more > 0))
+    if (more := len(records.errors) - MAX_FAULTS) > 0:
+        records.errors[MAX_FAULTS:] = [f"and {count(more, 'more fault')}"]
+    records.source = None  # its edges may not be all of them, so they replace none
+    return records
+
+
+def _yaml(text: str) -> list[tuple[int, Any]]:
+    no_format = InvalidInput("line 1: not JSON, YAML, or CSV with the header `upstream,downstream`")
+    if not any(mark in text for mark in (": ", ":\n", ":\r")):
+        raise no_format
+    documents = [document for document in yaml_documents(text) if document is not None]
+    if not documents or isinstance(documents[0], str):
+        raise no_format
+    return list(enumerate(documents, start=1))
+
+
+def _items(document: Any, place: str) -> Iterator[tuple[str, Any]]:
+    """A document is one item, a list of them, or such a list under its only key."""
+    if isinstance(document, Mapping) and len(document) == 1:
+        ((key, value),) = document.items()
+        if str(key).lower() in _LIST_KEYS and isinstance(value, list):
+            place, document = place + key, value
+    if isinstance(document, list):
+        yield from ((f"{place}[{index}].", item) for index, item in enumerate(document))
+    else:
+        yield place, document
+
+
+def _read_item(item: Any, place: str, context: Context, records: Records) -> None:
+    if is_dbt(item):
+        read_dbt(item, place, context, records)
+    elif is_gx(item):
+        read_gx(item, place, context, records)
+    elif _is_event(item):
+        records.add(read_event(item, place, context))
+    elif is_contract(item):
+        records.contracts.append(read_contract(item, place, context))
+    elif is_atlas(item) and "checks" not in item:
+        read_atlas([(place, item)], Types((), context.ignored_types), context, records)
+    elif is_edge(item) and "checks" not in item:
+        records.edges += read_edges(item, place)
+        records.source = context.source
+    elif is_plain_result(item):
+        records.results.append(result := read_result(item, place, context, records.errors))
+        records.notices += unused_times(item) if result.undated else ()
+    elif records.runs:
+        raise InvalidInput(f"{place.rstrip('.: ')}: not an OpenLineage event")
+    else:
+        raise InvalidInput(f"{place.rstrip('.: ') or 'top level'}: {_what_it_is(item)}")
+
+
+def _is_event(item: Any) -> bool:
+    return is_event(item) and "checks" not in item and not is_edge(item)
+
+
+def _what_it_is(item: Any) -> str:
+    keys = item.keys() if isinstance(item, Mapping) else set()
+    if keys & {"defaults", "domains"}:
+        return "this is a policy; store it with `qss policy apply`"
+    if "expectations" in keys:
+        return "this is an expectation suite, not the result of running one"
+    if "dataContractSpecification" in keys:
+        return "this is the Data Contract Specification; `datacontract export --format odcs` converts it to ODCS v3"
+    if "generated_at" in keys and keys & {"nodes", "results"}:
+        return "this is from dbt 0.18 or older, whose files are not read"
+    return _EXPECTED

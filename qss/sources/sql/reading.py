@@ -1,0 +1,64 @@
+"""From a query's text to its column maps."""
+
+import logging
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from qss.model.columns import WHOLE, Maps, column_map
+from qss.sources.sql.budget import Budget, Unproven
+from qss.sources.sql.dialects import DIALECTS
+from qss.sources.sql.parsing import parse
+from qss.sources.sql.queries import Reader, Schema
+from qss.sources.sql.relations import Relation, Source, Value, trace
+from qss.sources.sql.scopes import Scope
+
+log = logging.getLogger(__name__)
+
+
+class Reading(NamedTuple):
+    maps: Maps
+    """By table, as the query spells it, in lower case."""
+    columns: list[str]
+    """Of its result; WHOLE for one whose name is not known."""
+    fan_out: dict[Source, int]
+    """For each table's column that bears on no rows, how many of the result's it feeds."""
+
+
+def read_sql(sql: str, dialect: str, schema: Schema = lambda _: None) -> Reading | None:
+    """The maps of one query, or of one statement that stores a query's result. None if they cannot be proven."""
+    try:
+        return prove(sql, dialect, schema)
+    except (Unproven, RecursionError) as why:
+        log.debug("no column map (%s) for: %.200s", why, sql)
+        return None
+
+
+def prove(sql: str, dialect: str, schema: Schema = lambda _: None) -> Reading:
+    """As `read_sql`, but raises Unproven with the reason."""
+    if (rules := DIALECTS.get(dialect)) is None:
+        raise Unproven(f"nothing is proven for {dialect}")
+    tree, constructs = parse(sql, rules)
+    if unlisted := constructs - rules.constructs:
+        raise Unproven(f"not proven for {dialect}: {', '.join(sorted(unlisted))}")
+    reader, budget = Reader(schema), Budget()
+    result = reader.statement(tree, Scope(rules, budget))
+    if result.repeats:
+        raise Unproven("two columns share a name, so the engine may rename one")
+    return _reading(result, reader.tables, budget)
+
+
+def _reading(result: Relation, tables: set[str], budget: Budget) -> Reading:
+    names = [name for name, _ in result.columns]
+    about_rows = trace(result.rows, budget)
+    fed = [(source, WHOLE) for source in about_rows if not isinstance(source, Value)]
+    narrow = [
+        (source, name)
+        for name, value in zip(names, result.values(), strict=True)
+        for source in trace(value, budget, known=about_rows)
+        if not isinstance(source, Value)
+    ]
+    pairs = defaultdict(list)
+    for (table, column), target in fed + narrow:
+        pairs[table].append((column, target))
+    maps = {table: column_map(pairs[table], complete=True) for table in sorted(tables)}
+    return Reading(maps, names, dict(Counter(source for source, _ in narrow)))

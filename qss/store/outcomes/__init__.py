@@ -1,0 +1,1 @@
+"""What follows from the mesh: scores, incidents, holds and messages."""

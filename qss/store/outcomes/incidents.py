@@ -1,0 +1,71 @@
+"""Incidents and their timelines."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
+
+from qss.documents.stewardship import IncidentEvent
+from qss.model.decisions import EventKind, Incident, OpenIncident
+from qss.store.bulk import chunks
+from qss.store.tables import incident_events, incidents
+
+_SELECT = select(*(incidents.c[field.name] for field in fields(Incident))).order_by(incidents.c.id)
+_OPEN_ON = (
+    select(incidents.c.id, func.coalesce(incidents.c.echo_of, incidents.c.id), incidents.c.opened_at)
+    .where(incidents.c.cleared_at.is_(None), incidents.c.dataset == bindparam("dataset"))
+    .order_by(incidents.c.id)
+)
+
+
+def uncleared(db: Connection) -> list[Incident]:
+    return _load(db, incidents.c.cleared_at.is_(None))
+
+
+def open_on(db: Connection, dataset: str) -> OpenIncident | None:
+    row = db.execute(_OPEN_ON, {"dataset": dataset}).first()
+    return None if row is None else OpenIncident(*row)
+
+
+def count_uncleared(db: Connection) -> int:
+    return db.scalar(select(func.count()).where(incidents.c.cleared_at.is_(None))) or 0
+
+
+def every(db: Connection) -> list[Incident]:
+    return _load(db)
+
+
+def numbered(db: Connection, number: int) -> Incident | None:
+    return next(iter(_load(db, incidents.c.id == number)), None)
+
+
+def group(db: Connection, root: int) -> list[Incident]:
+    return _load(db, (incidents.c.id == root) | (incidents.c.echo_of == root))
+
+
+def next_number(db: Connection) -> int:
+    return (db.scalar(select(func.max(incidents.c.id))) or 0) + 1
+
+
+def save(db: Connection, changed: Sequence[Incident]) -> None:
+    for some in chunks(changed):
+        db.execute(delete(incidents).where(incidents.c.id.in_([incident.id for incident in some])))
+        db.execute(insert(incidents), [vars(incident) for incident in some])
+
+
+def add_events(
+    db: Connection, events: Sequence[tuple[int, EventKind, str]], now: datetime, actor: str | None = None
+) -> None:
+    rows = [{"incident": number, "kind": kind, "detail": detail} for number, kind, detail in events]
+    if rows:
+        db.execute(insert(incident_events).values(time=now, actor=actor), rows)
+
+
+def timeline(db: Connection, number: int) -> list[IncidentEvent]:
+    rows = db.execute(select(incident_events).where(incident_events.c.incident == number).order_by("serial"))
+    return [IncidentEvent.model_validate(row._asdict()) for row in rows]
+
+
+def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Incident]:
+    return [Incident(*row) for row in db.execute(_SELECT.where(*conditions))]

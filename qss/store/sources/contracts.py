@@ -1,0 +1,23 @@
+"""Data contracts, each in the one version that stands."""
+
+from sqlalchemy import Connection, bindparam, select
+
+from qss.model.sources.contracts import Contract
+from qss.store.bulk import upsert
+from qss.store.tables import contracts
+
+_SINCE = select(contracts.c.contract).where(contracts.c.revision > bindparam("since")).order_by(contracts.c.id)
+
+
+def in_force(db: Connection, changed_since: int = -1) -> list[Contract]:
+    stored = map(Contract.model_validate_json, db.scalars(_SINCE, {"since": changed_since}))
+    return [contract for contract in stored if not contract.retired]
+
+
+def by_id(db: Connection, id_: str) -> Contract | None:
+    stored = db.scalar(select(contracts.c.contract).where(contracts.c.id == id_))
+    return Contract.model_validate_json(stored) if stored else None
+
+
+def save(db: Connection, contract: Contract, revision: int) -> None:
+    upsert(db, contracts, [{"id": contract.id, "contract": contract.model_dump_json(), "revision": revision}])

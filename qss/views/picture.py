@@ -1,0 +1,128 @@
+"""The part of the lineage around a dataset that is worth drawing."""
+
+import heapq
+from itertools import pairwise
+
+import numpy as np
+
+from qss.documents.surroundings import GraphEdge, GraphNode, GraphQuery, GraphView
+from qss.incidents import blast_radius
+from qss.lineage.graph import UNREACHED
+from qss.model.arrays import Nodes
+from qss.model.limits import MAX_CAUSES
+from qss.scoring.mesh import Mesh
+from qss.views.quality import dataset_scores
+
+EXPANDS_BY = 25
+MAX_EDGES = 600
+"""The time that a browser takes to lay a graph out follows its edges."""
+
+Pair = tuple[int, int]
+
+
+def picture(mesh: Mesh, focus: int, query: GraphQuery) -> GraphView:
+    choice = _Choice(mesh, focus)
+    if query.direction != "downstream":
+        choice.add_paths_from_causes()
+    choice.grow(query.limit, above=query.direction != "downstream", below=query.direction != "upstream")
+    for name in query.expand:
+        choice.expand(mesh.find(name))
+    return choice.view(query.direction)
+
+
+class _Choice:
+    """Always connected: each dataset comes with the edge by which it was found."""
+
+    def __init__(self, mesh: Mesh, focus: int) -> None:
+        self._mesh, self._graph, self._focus = mesh, mesh.graph, focus
+        self._max_hops = mesh.policy.defaults.max_hops
+        self._hops_below = self._graph.hops_from([focus], self._max_hops)
+        self._tainted = mesh.spread.hops_from(focus) != UNREACHED
+        self._chosen = {focus: 0}
+        """Each with its hops: negative upstream."""
+        self._found_by: set[Pair] = set()
+        self._paths: set[Pair] = set()
+        self._trouble = blast_radius.levels(mesh) + mesh.spread.failing
+
+    def add_paths_from_causes(self) -> None:
+        spread = self._mesh.spread
+        ancestry = spread.ancestry(self._focus, lambda near: near.has_the_worst(1) and spread.has_every_blocker(near))
+        for cause in [*ancestry.risky[:1], *ancestry.blockers[:MAX_CAUSES]]:
+            self._add_path([node for node, _ in spread.route(int(cause), ancestry)], ancestry.hops)
+        if exposed_to := spread.exposed_to(self._focus)[:MAX_CAUSES]:
+            hops = self._graph.hops_to([self._focus], self._max_hops)
+            for cause in (cause for cause in exposed_to if hops[cause] != UNREACHED):
+                self._add_path(self._graph.path(cause, hops), hops)
+
+    def grow(self, limit: int, above: bool, below: bool) -> None:
+        """Outwards, the nearest first. Trouble counts as being nearer, and of equals the lowest trust goes first."""
+        offers: list[tuple[float, int, int, Pair]] = []
+        sides = [(-1, self._graph.parents)] * above + [(1, self._graph.children)] * below
+
+        def offer(node: int, hops: int) -> None:
+            for step, neighbours in sides:
+                if step * hops >= 0 and abs(hops) < self._max_hops:
+                    for other in self._worst_hidden(neighbours(node), limit):
+                        cost = abs(hops) - self._trouble[other] + np.nan_to_num(self._mesh.scores.trust[other]) / 200
+                        heapq.heappush(offers, (cost, other, hops + step, (node, other) if step > 0 else (other, node)))
+
+        for node, hops in list(self._chosen.items()):
+            offer(node, hops)
+        while offers and len(self._chosen) < limit:
+            _, node, hops, edge = heapq.heappop(offers)
+            if node not in self._chosen:
+                self._chosen[node] = hops
+                self._found_by.add(edge)
+                offer(node, hops)
+
+    def expand(self, node: int) -> None:
+        if node in self._chosen:
+            parents = self._graph.parents(node)
+            for other in self._worst_hidden(self._neighbours(node), EXPANDS_BY):
+                self._chosen[other] = 0
+                self._found_by.add((other, node) if other in parents else (node, other))
+
+    def view(self, direction: str) -> GraphView:
+        mesh, nodes = self._mesh, np.array(list(self._chosen))
+        shown = np.zeros(self._graph.size, dtype=bool)
+        shown[nodes] = True
+        hidden = ~shown & ~mesh.forgotten
+        edges = [(up, down) for down in self._chosen for up in self._graph.parents(down).tolist() if shown[up]]
+        on_path = self._paths.union(filter(self._carries_its_failure, edges))
+        needed = self._paths | self._found_by
+        drawn = sorted(edges, key=lambda edge: (edge not in needed, edge not in on_path))[: max(MAX_EDGES, len(needed))]
+        above = self._graph.hops_to([self._focus], self._max_hops) != UNREACHED
+        related = (above & (direction != "downstream")) | ((self._hops_below != UNREACHED) & (direction != "upstream"))
+        ids = dict(zip(self._chosen, mesh.catalog.ids(self._chosen), strict=True))
+        return GraphView(
+            dataset=ids[self._focus],
+            nodes=[
+                GraphNode(
+                    **dict(scores),
+                    fails=mesh.spread.failing[node],
+                    dropped=mesh.structure.dropped[node],
+                    hidden_neighbours=hidden[self._neighbours(node)].sum(),
+                )
+                for node, scores in zip(self._chosen, dataset_scores(mesh, nodes), strict=True)
+            ],
+            edges=[
+                GraphEdge(upstream=ids[up], downstream=ids[down], on_path=(up, down) in on_path) for up, down in drawn
+            ],
+            hidden_nodes=(related & hidden).sum(),
+            hidden_edges=len(edges) - len(drawn),
+        )
+
+    def _add_path(self, path: list[int], hops: Nodes) -> None:
+        self._chosen |= {node: -int(hops[node]) for node in path}
+        self._paths.update(pairwise(path))
+
+    def _neighbours(self, node: int) -> Nodes:
+        return np.union1d(self._graph.parents(node), self._graph.children(node))
+
+    def _worst_hidden(self, nodes: Nodes, most: int) -> list[int]:
+        nodes = nodes[~self._mesh.forgotten[nodes] & ~np.isin(nodes, list(self._chosen))]
+        return list(nodes[np.lexsort((self._mesh.scores.trust[nodes], -self._trouble[nodes]))][:most].tolist())
+
+    def _carries_its_failure(self, edge: Pair) -> bool:
+        fails = self._mesh.spread.failing[self._focus] or self._focus in self._mesh.exposed
+        return bool(fails and self._tainted[list(edge)].all() and self._trouble[edge[1]])
