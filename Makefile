@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --constraint constraints.txt --editable
 # These are about reading input or about pipelines, and not about the store.
-WITHOUT_POSTGRES := action atlas_client docs flow gate_files gate_tables gx_format properties readers simulator sql
+WITHOUT_POSTGRES := ge_actions simulator sources/sql sources/test_gx.py sources/test_readers.py scoring/test_properties.py test_docs.py
 
 export GX_ANALYTICS_ENABLED := false
 
@@ -15,12 +15,12 @@ test: .venv/has-dev
 	$(BIN)/pytest --numprocesses 2
 
 test-services: .venv/has-dev
-	tests/services/install-tools
-	$(BIN)/pytest --numprocesses 2 --postgres $(WITHOUT_POSTGRES:%=--ignore tests/test_%.py)
+	tests/integration/install-tools
+	$(BIN)/pytest --numprocesses 2 --postgres $(WITHOUT_POSTGRES:%=--ignore tests/%)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m services --durations=5
 
 truth: .venv/has-dev
-	tests/services/install-tools
+	tests/integration/install-tools
 	$(BIN)/python -m tests.truth --policy none --policy exposed-only
 
 lint: .venv/has-dev
@@ -43,12 +43,12 @@ bench-scale: .venv/has-dev
 	$(BIN)/python -m benchmarks.scale
 
 bench-atlas: .venv/has-dev
-	export ATLAS_PORT=21010; trap 'tests/services/atlas/server stop' EXIT; \
-	url=$$(tests/services/atlas/server start) && $(BIN)/python -m benchmarks.atlas $$url
+	export ATLAS_PORT=21010; trap 'tests/integration/atlas/server stop' EXIT; \
+	url=$$(tests/integration/atlas/server start) && $(BIN)/python -m benchmarks.atlas $$url
 
 screenshots: .venv/has-dev
-	export ATLAS_PORT=21010; trap 'tests/services/atlas/server stop' EXIT; \
-	url=$$(tests/services/atlas/server start) && $(BIN)/python -m tests.screenshots $$url
+	export ATLAS_PORT=21010; trap 'tests/integration/atlas/server stop' EXIT; \
+	url=$$(tests/integration/atlas/server start) && $(BIN)/python -m tests.screenshots $$url
 
 docs: .venv/has-dev
 	$(BIN)/python -m tests.reference

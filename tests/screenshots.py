@@ -12,8 +12,8 @@ from qss.cli.story import CLUSTER, tell_story
 from qss.server import serving_in_thread
 from qss.wiring import build_service
 from tests.browser import chromium, open_lineage
-from tests.services.conftest import WEBAPP
-from tests.services.hook import Hook
+from tests.integration.conftest import WEBAPP
+from tests.integration.hook import Hook
 
 ROOT = Path(__file__).parents[1]
 EVERY, MANUAL = ROOT / "build/screenshots", ROOT / "docs/images"

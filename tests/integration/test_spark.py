@@ -1,0 +1,19 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.test_docs import ROOT
+
+pytestmark = pytest.mark.services
+
+
+def test_the_gates_work_in_spark_and_only_trusted_data_is_written(world, server, tmp_path):
+    world.edges("a.bad > b.below")
+    python = str(ROOT / ".venv-spark/bin/python")
+    environment = os.environ | {"PYSPARK_PYTHON": python, "SPARK_LOCAL_IP": "127.0.0.1"}
+    command = [python, "-m", "tests.integration.spark_job", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["a.bad held by a.bad", "b.below held by a.bad"], done.stderr[-4000:]
+    assert [file.read_text() for file in tmp_path.glob("*/part-*")] == ["1\n2\n"]
+    assert [(one.rows_failed, one.rows_checked) for one in world.show("a.bad").checks] == [(1, 2)]

@@ -1,0 +1,182 @@
+"""Whatever is done to a good document, its reader stores it or names a fault, and the store still answers."""
+
+import json
+from contextlib import suppress
+from copy import deepcopy
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ge_actions import gates
+from ge_actions.gates.files import control_count
+from ge_actions.gates.quarantine import screen_chunk
+from qss.documents import operations as op
+from qss.model.errors import InvalidInput
+from qss.sources.checkpoints import read_checkpoints
+from qss.sources.sql import read_sql
+from tests.artifacts import manifest, node, run_results
+from tests.events import asserted, changed, column_checks, event, linked, mapped
+from tests.ge_actions.test_gate_files import CLEAN, CONTRACT
+from tests.scoring.test_properties import (
+    new_world,  # noqa: F401
+    seeded,
+)
+from tests.sources.sql.test_sql import MAPS
+from tests.test_docs import blocks
+from tests.world import hours
+
+TIME = str(hours(-1))
+MODEL = node(
+    "model.p.m",
+    "source.p.s",
+    compiled_code="select a from db.main.s",
+    config={"materialized": "table", "unique_key": "a"},
+)
+TEST = node("test.p.t", "model.p.m", column_name="a", test_metadata={"name": "unique", "kwargs": {"model": "ref('m')"}})
+MANIFEST = manifest(node("source.p.s", freshness={"warn_after": {"count": 1}}), MODEL, TEST)
+TABLE = {"typeName": "hive_table", "guid": "-1", "attributes": {"qualifiedName": "a.t@c", "owner": "o"}}
+COLUMN = {"typeName": "hive_column", "uniqueAttributes": {"qualifiedName": "a.t.x@c"}}
+RUN = {"queryText": "insert into a.u select x from a.t", "startTime": 1, "endTime": 2}
+OUTCOME = {
+    "success": False,
+    "expectation_config": {
+        "type": "expect_x",
+        "kwargs": {"column": "a", "row_condition": "b"},
+        "meta": {"qss": {"weight": 2}},
+    },
+    "result": {"element_count": 2, "unexpected_count": 1},
+    "exception_info": {"raised_exception": False},
+}
+DOCUMENTS = {
+    "result": {"dataset": "a.t", "time": TIME, "partition": "p", "checks": column_checks("x:F y:p")},
+    "edges": [{"upstream": ["a.t", "a.u"], "downstream": "b.t"}],
+    "gx": {
+        "success": False,
+        "results": [OUTCOME],
+        "meta": {"run_id": {"run_time": TIME}, "batch_spec": {"table_name": "t"}},
+    },
+    "openlineage": event(
+        [asserted("a.t", False), linked("a.u", "s3://b/u")],
+        [mapped("b.t", "a.t:x>y", "a.t:k>*"), changed("b.new", "RENAME", "b.old")],
+        test={"tests": [{"name": "t", "status": "fail"}]},
+    ),
+    "manifest": MANIFEST,
+    "run results": run_results(
+        {"test.p.t": "fail", "model.p.m": "success"}, failures=1, timing=[{"name": "execute", "completed_at": TIME}]
+    )
+    | {"args": {"which": "build"}},
+    "atlas": {
+        "entities": [
+            TABLE,
+            {
+                "typeName": "hive_process",
+                "guid": "-2",
+                "attributes": {
+                    "qualifiedName": "p",
+                    "inputs": [{"guid": "-1"}],
+                    "outputs": [{"uniqueAttributes": {"qualifiedName": "a.u@c"}}],
+                    **RUN,
+                },
+            },
+            {"typeName": "hive_process_execution", "attributes": {"process": {"guid": "-2"}, **RUN}},
+            {
+                "typeName": "hive_column_lineage",
+                "attributes": {"query": {"guid": "-2"}, "inputs": [COLUMN], "outputs": [COLUMN]},
+            },
+        ]
+    },
+    "contract": yaml.safe_load(blocks("docs/contracts.md", "yaml")[0]),
+    "policy": yaml.safe_load(blocks("docs/policy.md", "yaml")[0]),
+}
+ODD = [
+    None,
+    True,
+    -1,
+    0,
+    1.5,
+    2**70,
+    1e308,
+    "",
+    " ",
+    "*",
+    "\0",
+    "\ud800",
+    "é" * 1001,
+    "9999-12-31",
+    "0001-01-01T00:00+05:00",
+    [],
+    [[]],
+    [None],
+    {},
+    {"": {}},
+]
+MARKS = [*"\"',;\t|\r\n\0()*.-: ", "\ufeff", "é", "9" * 40, "select ", " as ", "e999", "\u0663"]
+
+
+def places(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+def spoilt(document, chance):
+    document = json.loads(json.dumps(document))
+    for _ in range(chance.randint(1, 2)):
+        every = list(places(document)) or [([0], 0)]
+        (holder, key), (other, others_key) = chance.choice(every), chance.choice(every)
+        holder[key] = deepcopy(chance.choice([*ODD, other[others_key], other[others_key]]))
+        if chance.random() < 0.1:
+            del holder[key]
+    return json.dumps(document)
+
+
+def mistyped(text, chance):
+    for _ in range(chance.randint(1, 3)):
+        at = chance.randrange(len(text) + 1)
+        text = text[:at] + chance.choice(["", *MARKS]) + text[at + chance.choice([0, 1, 5]) :]
+    return text
+
+
+@pytest.mark.parametrize("kind", [*DOCUMENTS, "csv"])
+@settings(seeded, max_examples=12)
+@given(chance=st.randoms(use_true_random=True))
+def test_what_qss_reads(new_world, kind, chance):  # noqa: F811
+    world = new_world()
+    world.ingest(MANIFEST)
+    world.result("risk.exposure", "pf")
+    for _ in range(15):
+        text = mistyped("upstream,downstream\na.t,b.t\n", chance) if kind == "csv" else spoilt(DOCUMENTS[kind], chance)
+        with suppress(InvalidInput):
+            world.policy(text) if kind == "policy" else world.ingest(text.encode(errors="replace"))
+    listed = world.listed()
+    assert world.score().datasets == len(listed) == world.call(op.DOCTOR).datasets
+    assert all(json.loads(world.show(name).model_dump_json())["dataset"] == name for name in listed)
+
+
+@seeded
+@given(chance=st.randoms(use_true_random=True))
+def test_what_a_pipeline_reads(tmp_path, chance):
+    file = tmp_path / "file"
+    file.write_text(mistyped(CLEAN, chance))
+    with suppress(gates.Unreadable):
+        counts = screen_chunk(CONTRACT.read(file), CONTRACT, mark=False).counts
+        assert counts.rows_in == counts.passed + counts.collapsed + counts.quarantined
+    file.write_text(mistyped("file,count\nt.csv,12", chance))
+    with suppress(gates.Unreadable):
+        assert control_count(file, "t.csv") >= 0
+    file.write_text(mistyped(blocks("docs/pipelines.md", "yaml")[-1], chance))
+    with suppress(InvalidInput):
+        assert all(one.checkpoint for one in read_checkpoints(file).values())
+
+
+@settings(seeded, max_examples=600)
+@given(
+    sql=st.sampled_from(list(MAPS)),
+    dialect=st.sampled_from(["duckdb", "hive", "bigquery", "other"]),
+    chance=st.randoms(use_true_random=True),
+)
+def test_sql(sql, dialect, chance):
+    reading = read_sql(mistyped(sql, chance), dialect)
+    assert reading is None or all(to for one in reading.maps.values() for to in one.feeds.values())
