@@ -5,7 +5,8 @@ from datetime import timedelta
 from functools import partial
 
 from qss.alerts.routes import all_routes, routes_of
-from qss.doctor.findings import at_most, auto_block_is_off, diagnose, share_without_lineage
+from qss.doctor.auto_block import auto_block_is_off
+from qss.doctor.findings import at_most, diagnose, share_without_lineage
 from qss.documents.reports import Diagnosis, Finding
 from qss.documents.requests import Request
 from qss.model.words import count

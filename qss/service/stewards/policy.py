@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 
 from qss.alerts.routes import Route, all_routes
 from qss.catalog.conflicts import conflicts
-from qss.doctor.findings import double_claims, idle_check_rules, idle_patterns
+from qss.doctor.double_claims import double_claims
+from qss.doctor.idle_patterns import idle_check_rules, idle_patterns
 from qss.documents.answers import DatasetScores
 from qss.documents.operations import PolicyPage
 from qss.documents.reports import PolicyReport, PolicyVersion, ScoreShift

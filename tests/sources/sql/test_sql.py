@@ -1,4 +1,4 @@
-"""Column maps from SQL, case by case. test_sql_proof.py holds them against an engine."""
+"""Column maps from SQL, case by case. test_proof.py holds them against an engine."""
 
 import re
 from unittest.mock import patch

@@ -1,0 +1,24 @@
+"""What `auto_block` would change in a store from 0.1.0."""
+
+from typing import Literal
+
+import numpy as np
+
+from qss.doctor.wording import MAX_OF_A_KIND, some
+from qss.documents.reports import Finding
+from qss.model.words import count
+from qss.scoring.mesh import Mesh
+
+
+def auto_block_is_off(mesh: Mesh, with_it: Mesh) -> Finding:
+    """What would change in a store from 0.1.0, whose policy has not said."""
+    causes = mesh.catalog.ids(np.flatnonzero(with_it.spread.blocking & ~mesh.spread.blocking & mesh.listed))
+    blocked = mesh.catalog.ids(np.flatnonzero(with_it.spread.blocked & ~mesh.spread.blocked & mesh.listed))
+    change = f"{count(len(blocked), 'more dataset')} would be blocked now" if blocked else "nothing would change now"
+    message = (
+        "this store is from 0.1.0, so a failed dbt test or build blocks only if it is gating, and so does a GX "
+        f"expectation. With `auto_block: true` under `defaults`, {change}"
+        + (f", by failures on {some(causes)}" if causes else "")
+    )
+    level: Literal["warning", "note"] = "warning" if blocked or causes else "note"
+    return Finding(code="auto_block_off", level=level, message=message, datasets=blocked[:MAX_OF_A_KIND])

@@ -1,0 +1,17 @@
+"""Datasets that have results from several GX data sources or dbt targets."""
+
+from collections.abc import Iterator
+
+from qss.doctor.wording import some
+from qss.documents.reports import Finding
+from qss.scoring.mesh import Mesh
+
+
+def shared_names(mesh: Mesh) -> Iterator[Finding]:
+    for entry, standing in zip(mesh.catalog.entries, mesh.standings, strict=True):
+        if standing.data_sources:
+            message = (
+                f"{entry.id} has results from {some(list(standing.data_sources))}. A pass in one clears no failure in "
+                "another. Give each table its own id, or forget one that is no longer used with `qss retire --suite`"
+            )
+            yield Finding(code="several_data_sources", level="warning", message=message, datasets=[entry.id])
