@@ -8,7 +8,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ge_actions._after_import import after_import
+import wrapt
+
 from ge_actions.client import ServiceClient
 from ge_actions.errors import DeliveryError, Hold, QualityWarning, Refused, Unreachable
 
@@ -39,4 +40,4 @@ def __getattr__(name: str) -> Any:
 
 # GX 1.x can load a saved checkpoint only once the action's class exists. Importing GX takes seconds,
 # which a caller of the gate should not pay, so the class is defined when somebody else imports GX.
-after_import("great_expectations", _action_class)
+wrapt.register_post_import_hook(lambda _: _action_class(), "great_expectations")

@@ -78,6 +78,11 @@ context.checkpoints.get("daily").run(batch_parameters={{"dataframe": pandas.Data
     assert world.ingest(stored.read_bytes(), map=["frame=crm.customers"]).duplicates == 1
 
 
+def test_a_caller_of_the_gate_imports_neither_gx_nor_dateutil():
+    script = "import sys, ge_actions; assert not {'great_expectations', 'dateutil'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 @responses.activate
 def test_it_sends_no_values_conditions_or_exception_text(monkeypatch):
     sent = responses.post("http://127.0.0.1:1/results", json={"results": 1})
