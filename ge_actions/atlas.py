@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import pkgutil
-import random
 import re
 import time
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import requests
+import tenacity
 from apache_atlas.client import base_client
 from apache_atlas.client.entity import EntityClient
 
@@ -22,6 +22,9 @@ from ge_actions.urls import without_credentials
 _ABSENT_CODES = ("404-00-005", "404-00-009", "404-00-00A", "404-00-00B", "404-00-00C", "404-00-012")
 _UNKNOWN_TYPE_CODES = ("404-00-001", "404-00-006", "400-00-014", "400-00-04B")
 _ELSEWHERE = (301, 302, 303, 307, 308, 502, 503, 504)  # a passive server, a change-over, or a gateway with none behind
+_WORTH_A_RETRY = (429, 500, 503)  # Atlas answers 500 when two writes meet on one entity
+# 0.05 to 0.15 s at first, and twice that each time.
+_BACKOFF = tenacity.wait_exponential(multiplier=0.05) + tenacity.wait_random_exponential(multiplier=0.1)
 
 
 class AtlasError(Refused):
@@ -97,13 +100,16 @@ class AtlasClient(base_client.AtlasClient):  # type: ignore[misc]
         return self._call("POST", EntityClient.IMPORT_BUSINESS_METADATA.path, files=upload)
 
     def _call(self, method: str, path: str, **content: Any) -> Any:
-        # Every request that we make can safely be made twice. Atlas answers 500 when two writes meet on one entity.
-        for attempt in range(self._attempts):
-            response = self._ask_active_server(method, path, content)
-            if response.status_code not in (429, 500, 503) or attempt == self._attempts - 1:
-                break
-            self.sleep(random.uniform(0.5, 1.5) * 0.1 * 2**attempt)
-        return self._read(response)
+        # Every request that we make can safely be made twice.
+        # urllib3's Retry would spend all its attempts on the passive server before the other was asked.
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda response: response.status_code in _WORTH_A_RETRY),
+            stop=tenacity.stop_after_attempt(self._attempts),
+            wait=_BACKOFF,
+            sleep=self.sleep,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),  # the last reply
+        )
+        return self._read(retrying(self._ask_active_server, method, path, content))
 
     def _ask_active_server(self, method: str, path: str, content: dict[str, Any]) -> requests.Response:
         response, problems = None, []
