@@ -1,65 +1,85 @@
 """Which names in lineage are one dataset."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
 
 from qss.catalog.names import Respelling, bare
 from qss.model.paths import plain_path
 from qss.model.records import Dataset
 
 
-class _Groups:
-    """Union-find over names."""
-
-    def __init__(self) -> None:
-        self._leader: dict[str, str] = {}
-
-    def root(self, name: str) -> str:
-        root = name
-        while root in self._leader:
-            root = self._leader[root]
-        while name != root:
-            self._leader[name], name = root, self._leader[name]
-        return root
-
-    def merge(self, one: str, other: str) -> None:
-        one, other = self.root(one), self.root(other)
-        if one != other:
-            self._leader[one] = other
-
-
 def join(records: list[Dataset], respell: Respelling) -> tuple[list[list[Dataset]], set[str]]:
     """The groups, and the names that another source shares but that could not be joined to it."""
-    groups = _Groups()
-    for record in records:
-        for alias in record.other_names:
-            groups.merge(respell(alias), respell(record.name))
-        for name in (record.name, *record.other_names) if record.aliases or "/" in record.name else ():
-            groups.merge(plain_path(respell(name)), respell(name))
-    torn = _join_sources(records, respell, groups) if len({record.source for record in records}) > 1 else set()
+    plain = _plain_paths(records, respell)
+
+    def key_of(name: str) -> str:
+        key = respell(name)
+        while key in plain:
+            key = plain[key]
+        return key
+
+    keys = [key_of(record.name) for record in records]
+    if leader := _leaders((key_of(alias), key_of(record.name)) for record in records for alias in record.other_names):
+        keys = [leader.get(key, key) for key in keys]
+    torn: set[str] = set()
+    if len({record.source for record in records}) > 1:
+        keys, torn = _join_sources(records, respell, keys)
     joined = defaultdict(list)
-    for record in records:
-        joined[groups.root(respell(record.name))].append(record)
-    return list(joined.values()), {record.name for root in torn for record in joined[groups.root(root)]}
+    for record, key in zip(records, keys, strict=True):
+        joined[key].append(record)
+    return list(joined.values()), {record.name for key in torn for record in joined[key]}
 
 
-def _join_sources(records: list[Dataset], respell: Respelling, groups: _Groups) -> set[str]:
-    """Sources spell one table differently. Equal bare names are one dataset, if each source has just one such."""
+def _plain_paths(records: list[Dataset], respell: Respelling) -> dict[str, str]:
+    """The plain spelling of each path that is spelled another way."""
+    names = (
+        respell(name)
+        for record in records
+        if record.aliases or "/" in record.name
+        for name in (record.name, *record.other_names)
+    )
+    return {name: plain for name in names if (plain := plain_path(name)) != name}
+
+
+def _join_sources(records: list[Dataset], respell: Respelling, keys: list[str]) -> tuple[list[str], set[str]]:
+    """Each record's key once the sources are joined, and the keys that could not be joined.
+
+    Sources spell one table differently. Equal bare names are one dataset, if each source has just one such.
+    """
     alike: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for record in records:
-        root = groups.root(respell(record.name))
+    for record, key in zip(records, keys, strict=True):
         for name in (record.name, *record.other_names, *record.local_names):
-            alike[bare(respell(name))][record.source].add(root)
+            alike[bare(respell(name))][record.source].add(key)
+    links: list[tuple[str, str]] = []
     undecided = []
     for by_source in alike.values():
-        first, *others = (root for roots in by_source.values() for root in roots)
-        if all(len(roots) == 1 for roots in by_source.values()):
-            for other in others:
-                groups.merge(other, first)
-        elif len(by_source) > 1:
+        if len(by_source) == 1:
+            continue
+        if all(len(side) == 1 for side in by_source.values()):
+            first, *others = (key for side in by_source.values() for key in side)
+            links += ((first, other) for other in others)
+        else:
             undecided.append(by_source)
+    leader = _leaders(links)
     torn: set[str] = set()
     for by_source in undecided:  # an alias may have settled which one is meant
-        sides = [set(map(groups.root, roots)) for roots in by_source.values()]
+        sides = [{leader.get(key, key) for key in side} for side in by_source.values()]
         if not set.intersection(*sides):
             torn.update(*sides)
-    return torn
+    return [leader.get(key, key) for key in keys], torn
+
+
+def _leaders(links: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """For each linked name, the one name that stands for all those connected to it."""
+    number: dict[str, int] = {}
+    ends = [number.setdefault(name, len(number)) for link in links if link[0] != link[1] for name in link]
+    if not ends:
+        return {}
+    from scipy.sparse import csgraph, csr_array  # slow to import, and one source without aliases does not need it
+
+    matrix = csr_array((np.ones(len(ends) // 2), (ends[::2], ends[1::2])), shape=(len(number), len(number)))
+    groups = csgraph.connected_components(matrix, directed=False)[1].tolist()
+    leader = dict(zip(groups, number, strict=True))
+    return {name: leader[group] for name, group in zip(number, groups, strict=True)}
