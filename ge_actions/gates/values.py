@@ -13,6 +13,8 @@ from typing import Any, Literal
 
 from dateutil import parser
 
+from ge_actions.dates import readings
+
 Kind = Literal["text", "integer", "decimal", "date", "timestamp", "boolean"]
 
 _NUMBERS = {
@@ -107,6 +109,7 @@ def _number(value: Any, mark: str) -> Decimal:
 
 
 def _time(value: Any, day_first: bool, needs_day: bool) -> datetime:
+    """The value as a time, with day and month in the given order only, so that a column can show which it uses."""
     if isinstance(value, datetime):
         return value
     text = value.isoformat() if isinstance(value, date) else as_text(value)
@@ -119,11 +122,8 @@ def _time(value: Any, day_first: bool, needs_day: bool) -> datetime:
         text = f"{text[:4]}-{text[4:]}"
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    # dateutil reads UTC+1 as an hour west, and drops a zone that it does not know.
-    if re.search(r"(?i)(utc|gmt) ?[+-]|:\d\d(\.\d+)? ?([ap]m )?(?!utc|gmt)[a-z]{3,5}$", text):
+    # A named zone at the end is refused. One before the year, as `date` and Java write it, is accepted.
+    if re.search(r"(?i):\d\d(\.\d+)? ?([ap]m )?(?!utc|gmt)[a-z]{3,5}$", text):
         raise ValueError
-    # It also fills in what is missing, so it is asked twice.
-    one, other = (parser.parse(text[:80], default=datetime(2000 + 4 * n, 1 + 2 * n, 1 + needs_day * n)) for n in (0, 1))  # noqa: DTZ001
-    if one != other:
-        raise ValueError
-    return one
+    (moment,) = readings(text[:80], needs_day=needs_day, strict_zone=False)  # two readings are a ValueError
+    return moment

@@ -1,7 +1,6 @@
 """Times and durations as people type them. A time with no zone is UTC."""
 
 import re
-import warnings
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -45,12 +44,17 @@ def parse_time(text: str) -> datetime:
             return datetime.fromtimestamp(float(text) / (1 if epoch[1] else 1000), UTC)
         with suppress(ValueError):
             return _in_utc(datetime.fromisoformat(text))
-        readings = _readings(text)
-    except (ValueError, OverflowError, Warning):
-        readings = set()
-    if len(readings) == 1:
-        return readings.pop()
-    problem = "could be more than one date" if readings else "is not a time"
+        if _AMOUNT.fullmatch(text):  # dateutil would take 6h for six o'clock
+            raise ValueError
+        from ge_actions.dates import readings  # dateutil is slow to import, and most times are ISO
+
+        orders = [False] if re.match(r"\d{4}\D", text) else [False, True]
+        times = {_in_utc(time) for order in orders for time in readings(text, day_first=order)}
+    except (ValueError, OverflowError):
+        times = set()
+    if len(times) == 1:
+        return times.pop()
+    problem = "could be more than one date" if times else "is not a time"
     raise ValueError(f"{text[:40]!r} {problem}; write it as 2026-01-05T06:00:00Z")
 
 
@@ -58,17 +62,3 @@ def _in_utc(time: datetime) -> datetime:
     if not 1970 <= time.year < 9000:
         raise ValueError
     return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-
-
-def _readings(text: str) -> set[datetime]:
-    """Every date that the text could mean: day or month first, and with any missing part filled in two ways."""
-    from dateutil import parser
-
-    if (
-        len(text) > 80 or _AMOUNT.fullmatch(text) or re.search(r"(?i)(utc|gmt) ?[+-]", text)
-    ):  # dateutil reads GMT+2 as POSIX does: two hours west
-        raise ValueError
-    day_first = [False] if re.match(r"\d{4}\D", text) else [False, True]
-    defaults = [datetime(2000, 1, 1), datetime(2004, 3, 3)]  # noqa: DTZ001
-    with warnings.catch_warnings(action="error"):  # dateutil only warns of a zone that it does not know
-        return {_in_utc(parser.parse(text, default=d, dayfirst=first)) for first in day_first for d in defaults}

@@ -1,4 +1,8 @@
 import json
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +11,7 @@ from hypothesis import strategies as st
 from qss.documents import operations as op
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_BYTES, MAX_CHECKS
+from qss.model.times import parse_time
 from qss.sources.context import Context
 from qss.sources.recognise import read
 from tests.gx_documents import expectation, suite_result
@@ -191,3 +196,20 @@ def test_a_damaged_document_is_read_or_refused_and_never_crashes(document, data)
     except InvalidInput as error:
         found = error
     assert str(found)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_threads_that_read_times_refuse_an_unknown_zone_and_leave_the_warning_filters_alone():
+    def parsed(text):
+        with suppress(ValueError):
+            return parse_time(text)
+
+    parse_time("5 Jan 2026")  # an import may add a filter
+    filters, interval = list(warnings.filters), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            times = set(pool.map(parsed, ["5 Jan 2026 06:00 XYZ"] * 2000))
+    finally:
+        sys.setswitchinterval(interval)
+    assert (times, warnings.filters) == ({None}, filters)
