@@ -2,13 +2,18 @@
 
 import inspect
 import json
+import re
+import runpy
 import sqlite3
+import sys
 import tempfile
 from contextlib import closing
 from importlib import import_module
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from qss.documents import operations as op
 from qss.policy.rules import Policy
@@ -66,6 +71,18 @@ def interface(service):
     for module in map(import_module, PUBLIC_MODULES):
         for name in module.__all__:
             yield from _python(f"{module.__name__}.{name}", getattr(module, name))
+    yield from airflow_interface(files("ge_actions") / "airflow.py")
+
+
+def airflow_interface(source):
+    """The lines for `ge_actions.airflow`. Airflow is not installed here, so empty classes stand in for its own."""
+    names = ("BaseHook", "BaseOperator", "BaseSensorOperator", "AirflowFailException")
+    airflow = SimpleNamespace(**{name: type(name, (), {}) for name in names})
+    with patch.dict(sys.modules, dict.fromkeys(("airflow", "airflow.sdk", "airflow.sdk.exceptions"), airflow)):
+        module = runpy.run_path(str(source), run_name="ge_actions.airflow")
+    for name in module["__all__"]:
+        for line in _python(f"ge_actions.airflow.{name}", module[name]):
+            yield re.sub(r"\(\d+: task\)", "(**task)", line)  # its place moves with each new keyword
 
 
 def _shape(start, model, mode="validation"):

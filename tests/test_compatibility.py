@@ -37,5 +37,5 @@ def test_its_store_gives_the_same_answers_after_every_migration(folder, tmp_path
 
 @releases
 def test_nothing_of_its_interface_has_been_removed(folder, world):
-    promised = (folder / "interface.txt").read_text().splitlines()
+    promised = [line for file in folder.glob("interface*.txt") for line in file.read_text().splitlines()]
     assert sorted(set(promised) - set(release.interface(world.service))) == []
