@@ -94,7 +94,7 @@ def references():
         "policy": _policy(),
         "settings": _keys(Settings, lambda name: f"QSS_{name.upper()}"),
     }
-    pages = {ROOT / f"docs/{name}.md": "\n".join(lines) + "\n" for name, lines in parts.items()}
+    pages = {ROOT / f"docs/reference/{name}.md": "\n".join(lines) + "\n" for name, lines in parts.items()}
     return {page: page.read_text().partition(MARK)[0] + MARK + text for page, text in pages.items()}
 
 

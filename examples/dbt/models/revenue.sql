@@ -1,0 +1,1 @@
+select country, sum(amount) as total from {{ ref('orders') }} group by country
