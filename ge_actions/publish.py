@@ -33,7 +33,7 @@ _collected: ContextVar[list[dict[str, Any]] | None] = ContextVar("collected", de
 
 @dataclass(frozen=True)
 class Options:
-    """The action's arguments, as docs/pipelines.md describes them."""
+    """The action's arguments, as docs/reference/pipelines.md describes them."""
 
     dataset: str | None = None
     datasets: Mapping[str, str] = field(default_factory=dict)

@@ -18,7 +18,7 @@ policy:
   files: {}
   existingConfigMap: ""
 
-# The resources suit 100,000 datasets; docs/operations.md has the sizing.
+# The resources suit 100,000 datasets; docs/reference/operations.md has the sizing.
 api:
   replicas: 2
   processes: 1

@@ -1,4 +1,4 @@
-"""The environment, read once. docs/settings.md is made from the docstrings."""
+"""The environment, read once. docs/reference/settings.md is made from the docstrings."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     public_url: str = "http://127.0.0.1:8000"
     """Where people reach the server, for links in alerts, badges and Atlas."""
     admin_token: Annotated[SecretStr, Field(min_length=32)] | None = None
-    """32 or more random characters. `qss migrate` makes it the first [token](access.md)."""
+    """32 or more random characters. `qss migrate` makes it the first [token](operations.md#access)."""
     checkpoints: FilePath | None = None
     """The file of [checkpoints that may be run on demand](pipelines.md#on-demand)."""
     notify_hosts: str = ""

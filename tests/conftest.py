@@ -46,7 +46,7 @@ def world(stores, monkeypatch):
 
 @pytest.fixture
 def example(world):
-    """The worked example of docs/scoring.md."""
+    """The worked example of docs/reference/scoring.md."""
     world.edges("sales.orders > risk.exposure > aml.screening > reporting.report", "sales.orders > aml.screening")
     world.result("sales.orders", "pppp")
     world.result("risk.exposure", "ppf")

@@ -20,7 +20,7 @@ from ge_actions.gates.values import Kind, Spelling, time_of_day
 
 @dataclass(frozen=True)
 class IngestionContract:
-    """docs/gates.md explains each field."""
+    """docs/reference/ready-made-gates.md explains each field."""
 
     columns: Mapping[str, Kind]
     key: Sequence[str] = ()

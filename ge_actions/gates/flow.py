@@ -57,7 +57,10 @@ class Rejected(Stopped):
 
 @dataclass(frozen=True)
 class Flow:
-    """docs/gates.md explains each field. A step that was cut off is done again, so each must bear repeating."""
+    """docs/reference/ready-made-gates.md explains each field.
+
+    A step that was cut off is done again, so each must bear repeating.
+    """
 
     dataset: str
     contract: IngestionContract

@@ -44,7 +44,9 @@ def register_schemas(api: Api, operations: Iterable[Operation[Any, Any]]) -> Non
     models |= {op.request for op in operations if op.method == "POST" and not issubclass(op.request, Content)}
     inputs: Any = [(model, "validation") for model in sorted(models, key=lambda model: model.__name__)]
     _, schemas = models_json_schema(inputs, ref_template=_REFERENCE, schema_generator=_Swagger2)
-    api.schema_model("Content", {"type": "object", "description": "A file's content, as it is; see docs/formats.md"})
+    api.schema_model(
+        "Content", {"type": "object", "description": "A file's content, as it is; see docs/reference/formats.md"}
+    )
     for name, schema in schemas["$defs"].items():
         if schema.get("additionalProperties") is False and "id" in schema["properties"]:  # it travels in the path
             del schema["properties"]["id"]

@@ -211,7 +211,7 @@ HistoryEntry = Annotated[ScoreChange | ResultView | RetirementView, Field(discri
 
 
 class Reason(Document):
-    code: str = Field(description="Stable, for scripts. docs/gate.md lists them.")
+    code: str = Field(description="Stable, for scripts. docs/reference/gate.md lists them.")
     message: str
     dataset: str | None = Field(default=None, description="The dataset that was asked about.")
     cause: str | None = None

@@ -1,4 +1,4 @@
-"""Input past these is refused. docs/formats.md states them."""
+"""Input past these is refused. docs/reference/formats.md states them."""
 
 from datetime import timedelta
 

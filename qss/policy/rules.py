@@ -1,4 +1,7 @@
-"""The policy: `defaults`, and a section per domain that overrides them. docs/policy.md is made from the docstrings."""
+"""The policy: `defaults`, and a section per domain that overrides them.
+
+docs/reference/policy.md is made from the docstrings.
+"""
 
 from datetime import timedelta
 from functools import cached_property

@@ -48,12 +48,12 @@ def decide(world, operation):
 
 def test_the_manuals_walk(server, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    *before, resume, replay = blocks("docs/vendor-file.md", "python")
+    *before, resume, replay = blocks("docs/reference/ready-made-gates.md", "python")
     exec("".join(before), names := {})
     assert names["warehouse"]["published"] is None
-    qss(*shlex.split(blocks("docs/vendor-file.md", "sh")[0])[1:])
+    qss(*shlex.split(blocks("docs/reference/ready-made-gates.md", "sh")[0])[1:])
     exec(resume + replay, names)
-    assert capsys.readouterr().out == "".join(blocks("docs/vendor-file.md", "text"))
+    assert capsys.readouterr().out == "".join(blocks("docs/reference/ready-made-gates.md", "text"))
 
 
 def test_a_structural_failure_sets_the_chunk_aside_until_it_is_overridden(pipeline, world):

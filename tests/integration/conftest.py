@@ -1,7 +1,7 @@
 """Real servers.
 
-The tests start Atlas 2.1.0, unless TEST_ATLAS_URL names a server that is running; see docs/atlas.md. With KEEP_ATLAS=1,
-the one that they start is left running, with its data, for the next time.
+The tests start Atlas 2.1.0, unless TEST_ATLAS_URL names a server that is running; see docs/reference/atlas.md.
+With KEEP_ATLAS=1, the one that they start is left running, with its data, for the next time.
 """
 
 import json

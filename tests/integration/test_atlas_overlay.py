@@ -72,7 +72,7 @@ def test_scores_show_in_the_graph_and_follow_its_redraws(installed, page, world,
 def test_by_the_manuals_reverse_proxy_for_a_viewer_who_may_not_see_everything(page, hook, uis, tmp_path):
     script = tmp_path / "qss-overlay.js"
     script.write_text(qss("atlas", "overlay", "--print").stdout)
-    manual = blocks("docs/atlas.md", "nginx")[0]
+    manual = blocks("docs/reference/atlas.md", "nginx")[0]
     with Nginx(manual.replace("http://atlas:21000", URL).replace("/etc/nginx/qss-overlay.js", str(script))) as proxy:
         open_lineage(page, f"http://127.0.0.1:{proxy.port}", uis["new"], hook.guids["sales.report"], "sales")
         expect(badge(page, hook, "sales.report")).to_have_text("▲ 68")

@@ -1,4 +1,4 @@
-"""Seeded random meshes, against a plain NetworkX reading of docs/scoring.md."""
+"""Seeded random meshes, against a plain NetworkX reading of docs/reference/scoring.md."""
 
 import itertools
 import shutil

@@ -87,8 +87,8 @@ DOCUMENTS = {
             },
         ]
     },
-    "contract": yaml.safe_load(blocks("docs/contracts.md", "yaml")[0]),
-    "policy": yaml.safe_load(blocks("docs/policy.md", "yaml")[0]),
+    "contract": yaml.safe_load(blocks("docs/reference/formats.md", "yaml")[0]),
+    "policy": yaml.safe_load(blocks("docs/reference/policy.md", "yaml")[0]),
 }
 ODD = [
     None,
@@ -166,7 +166,7 @@ def test_what_a_pipeline_reads(tmp_path, chance):
     file.write_text(mistyped("file,count\nt.csv,12", chance))
     with suppress(gates.Unreadable):
         assert control_count(file, "t.csv") >= 0
-    file.write_text(mistyped(blocks("docs/pipelines.md", "yaml")[-1], chance))
+    file.write_text(mistyped(blocks("docs/reference/pipelines.md", "yaml")[-1], chance))
     with suppress(InvalidInput):
         assert all(one.checkpoint for one in read_checkpoints(file).values())
 

@@ -6,7 +6,7 @@
     left              a word of the text that is not a name in the tree
     left()            a function
 
-The tests fail unless an engine executes each entry, so a new one needs an example in tests/sql_examples.py.
+The tests fail unless an engine executes each entry, so a new one needs an example in tests/sources/sql/examples.py.
 """
 
 

@@ -1,6 +1,6 @@
 """Hold column maps against what an engine returns.
 
-A longer run than the tests make: python -m tests.sql_proof duckdb|postgres|spark|URL-of-Trino QUERIES
+A longer run than the tests make: python -m tests.sources.sql.proof duckdb|postgres|spark|URL-of-Trino QUERIES
 """
 
 import sys
