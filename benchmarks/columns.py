@@ -15,7 +15,7 @@ from benchmarks.timing import REPEATS, machine, seconds
 from qss.cli.main import tune_process
 from qss.model.columns import WHOLE, column_map, packed
 from qss.model.records import Edge, Job
-from qss.model.sources.intake import Records
+from qss.model.sources.intake import LineageDelta, Records
 from qss.service.core import Service
 from qss.service.intake.lineage import store_lineage
 from qss.service.producers.ingest import store
@@ -50,7 +50,7 @@ def main(size: int) -> None:
         with tempfile.TemporaryDirectory() as folder:
             service = Service(Store(f"sqlite:///{(path := Path(folder, 'unscored.db'))}"))
             with service.store.write() as db:
-                store_lineage(db, "plain", [], jobs(mesh.edges, *shape))
+                store_lineage(db, LineageDelta("plain", jobs=jobs(mesh.edges, *shape)))
             store(service, Records(results=mesh.results))
             service.store.close()
             process = statistics.median(score_process(path, size) for _ in range(REPEATS))

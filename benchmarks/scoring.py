@@ -14,9 +14,11 @@ import networkx as nx
 import numpy as np
 
 from benchmarks.timing import REPEATS, machine, qss, seconds
+from qss.lineage.columns import ColumnGraph
 from qss.lineage.graph import Graph
 from qss.model.sources.intake import Records
 from qss.scoring.mesh import Mesh
+from qss.scoring.propagation import Propagation
 from qss.service.core import Service
 from qss.service.producers.ingest import store
 from qss.simulator.meshes import random_mesh
@@ -38,8 +40,10 @@ def walk_ancestors(records: Records) -> tuple[dict[str, float], float]:
 
 def propagate(mesh: Mesh) -> float:
     """Upstream scores and blocking, on a graph that has cached nothing."""
-    spread = replace(mesh.spread, graph=Graph(mesh.graph.size, mesh.graph.upstream, mesh.graph.downstream))
-    return seconds(lambda: (spread.upstream, spread.blocked))
+    graph = Graph(mesh.graph.size, mesh.graph.upstream, mesh.graph.downstream)
+    columns = ColumnGraph(replace(mesh.structure.lineage, graph=graph), [], mesh.catalog)
+    propagation = Propagation(replace(mesh.failures, columns=columns))
+    return seconds(lambda: (propagation.upstream, propagation.blocked))
 
 
 def score_process(unscored: Path, size: int) -> float:
@@ -65,7 +69,7 @@ def main(size: int) -> None:
     propagation = statistics.median(propagate(mesh) for _ in range(REPEATS))
     expected, baseline = walk_ancestors(records)
     walked = [expected.get(entry.id, np.nan) for entry in mesh.catalog.entries]
-    np.testing.assert_allclose(mesh.spread.upstream, walked, err_msg="the two methods disagree")
+    np.testing.assert_allclose(mesh.propagation.upstream, walked, err_msg="the two methods disagree")
 
     print(f"{size:,} datasets, {len(records.edges):,} edges, 10 checks each; the upstream scores agree")
     print(machine(), end="\n\n")

@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from qss.documents import operations as op
+from qss.model.sources.intake import LineageDelta
 from qss.model.times import parse_duration
 from qss.service.core import Service
 from qss.service.dispatch import perform
@@ -75,7 +76,7 @@ class World:
         """Records of one source, as no file could bring them."""
         with self.service.store.write() as db:
             for source in {record.source for record in (*datasets, *jobs)}:
-                store_lineage(db, source, datasets, jobs)
+                store_lineage(db, LineageDelta(source, datasets, jobs))
             return store_results(db, list(results))
 
     def edges(self, *chains):

@@ -73,7 +73,7 @@ class Entry:
         """Names in results that say more than its own spellings do: leading parts, a namespace, another cluster."""
         return [name for name in self.adopted if not any(plainest(name) in plainest(one) for one in self.known_as)]
 
-    def strands(self) -> list[list[str]]:
+    def names_by_table(self) -> list[list[str]]:
         """Its names, grouped by the table that they may mean. `dev.ledger` and `prod.ledger` both fit `ledger`,
         and a pass under one must not clear a failure under the other."""
         extended = self.extended_names

@@ -1,10 +1,10 @@
 """A dataset's current checks, as its domain's policy sees them, and the scores that follow from them alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from math import fsum
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from qss.catalog.datasets import Catalog, Entry
 from qss.catalog.names import is_literal
@@ -22,7 +22,7 @@ MOST_LOST_TO_WARNINGS = 25
 _BADNESS = {"skipped": 0, "passed": 1, "errored": 2, "failed": 2}
 
 
-class Standing(NamedTuple):
+class DatasetQuality(NamedTuple):
     """What the mesh keeps of a dataset's checks."""
 
     cqs: float | None = None
@@ -60,16 +60,6 @@ class Standing(NamedTuple):
         gating = [current for current in self.failing if current.check.gating]
         return gating or [current for current in self.failing if current.weight]
 
-    def without(self, forgiven: Callable[[CurrentCheck], bool]) -> Self:
-        """The standing if some of its failing checks had passed."""
-        left = self._replace(
-            failing=tuple(current for current in self.failing if not forgiven(current)),
-            failures=tuple(current for current in self.failures if not forgiven(current)),
-        )
-        lost = fsum(current.weight for current in left.failing)
-        own = 0.0 if left.gated else 100 * (1 - lost / self.weight) if self.weight else None
-        return left._replace(own=own, blocking=any(current.blocks for current in left.failing))
-
 
 class Record(NamedTuple):
     """What the store has on one dataset."""
@@ -83,7 +73,7 @@ class Record(NamedTuple):
 
 
 class Assessment(NamedTuple):
-    standing: Standing
+    quality: DatasetQuality
     checks: list[CurrentCheck]
     rules_used: set[CheckRule]
 
@@ -107,9 +97,9 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
     rules = policy.rules(entry.domain)
     judge = Judge(rules, _check_rules(catalog, node, policy), record.first_passes)
     evidence = Evidence()
-    for names in entry.strands():
-        of_strand = [result for result in record.results if result.dataset in names]
-        evidence.extend(current_evidence(of_strand, retirements, rules.partition_window))
+    for names in entry.names_by_table():
+        of_table = [result for result in record.results if result.dataset in names]
+        evidence.extend(current_evidence(of_table, retirements, rules.partition_window))
     reports = judge.all(evidence.reports)
 
     aged_to = min(now, entry.dropped_at or now)  # a dropped dataset hands on its last score, and does not age
@@ -136,7 +126,7 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
     weight = fsum(one.weight for one in checks if one.check.status != "skipped") if failing else 0
     if failing:
         own, failing = _own_score(own, failing, weight)
-    standing = Standing(
+    quality = DatasetQuality(
         cqs=score,
         own=own,
         blocking=bool(failing) and failing[0].blocks,
@@ -152,7 +142,7 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
         weight=weight,
         data_sources=_rival_data_sources(evidence.needed, record.builds, failing),
     )
-    return Assessment(standing, checks, judge.used)
+    return Assessment(quality, checks, judge.used)
 
 
 def judged(
@@ -181,13 +171,13 @@ def can_fault_a_pass(rules: Rules) -> bool:
     )
 
 
-def spotless_standing(entry: Entry, rules: Rules, validated_at: datetime, now: datetime) -> Standing | None:
+def spotless_quality(entry: Entry, rules: Rules, validated_at: datetime, now: datetime) -> DatasetQuality | None:
     """What `assess` would find, without reading a check; None if it is late or stale. Most datasets go this way."""
     freshness = _limit(rules.freshness, entry) if rules.freshness else None
     review_at = validated_at + (rules.stale_after if freshness is None else min(freshness, rules.stale_after))
     if review_at < now or entry.dropped_at or entry.candidates:
         return None
-    return Standing(100.0, 100.0, validated_at=validated_at, has_checks=True, review_at=review_at)
+    return DatasetQuality(100.0, 100.0, validated_at=validated_at, has_checks=True, review_at=review_at)
 
 
 def _limit(by_pattern: dict[str, timedelta | None], entry: Entry) -> timedelta | None:

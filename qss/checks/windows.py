@@ -22,7 +22,7 @@ class Pass(NamedTuple):
     run: str | None = None
 
 
-class Spell(NamedTuple):
+class FailureWindow(NamedTuple):
     """One check's unbroken run of failures, by the checks' own times."""
 
     last: CurrentCheck
@@ -43,7 +43,7 @@ class Spell(NamedTuple):
         return self.last.check.dimension == "timeliness"
 
     @property
-    def outlasts_increments(self) -> bool:
+    def needs_full_rebuild(self) -> bool:
         """Whether only a full rebuild cleans this failure. Any build cures late data, and what blocks nothing."""
         return self.last.blocks and not self.is_late_data
 
@@ -52,7 +52,7 @@ class Spell(NamedTuple):
         if self.mended_at and self.only_errored and not self._built_during(builds):
             return []  # the pass was on the very data that could not be checked
         if self.last.check.concerns == "inputs":
-            return built_from([self._window([])], builds, self.outlasts_increments)
+            return built_from([self._window([])], builds, self.needs_full_rebuild)
         is_built = bool(builds) and builds[-1].kind not in ALWAYS_RUNNING
         return [self._window([one.finished_at for one in builds if is_built and one.kind not in ALWAYS_RUNNING])]
 
@@ -73,60 +73,70 @@ class Spell(NamedTuple):
         return any(self.failed_at < build.finished_at <= (self.mended_at or NEVER) for build in builds)
 
 
-def spells_in(history: Iterable[tuple[Result, list[CurrentCheck]]], current: Iterable[CurrentCheck]) -> list[Spell]:
+def windows_in(
+    history: Iterable[tuple[Result, list[CurrentCheck]]], current: Iterable[CurrentCheck]
+) -> list[FailureWindow]:
     """From a dataset's judged results, oldest first, and what fails now. One that was overridden is none."""
     timeline = _Timeline()
     for result, checks in history:
         timeline.add(result, checks)
     standing = set(map(_key, current))
-    going_on = [spell for key, (spell, _) in timeline.running.items() if key in standing]
-    return [spell for spell in (*timeline.ended, *going_on) if not spell.last.overridden]
+    going_on = [window for key, (window, _) in timeline.running.items() if key in standing]
+    return [window for window in (*timeline.ended, *going_on) if not window.last.overridden]
 
 
 class _Timeline:
     def __init__(self) -> None:
-        self.running: dict[tuple[object, ...], tuple[Spell, Result]] = {}
-        self.ended: list[Spell] = []
+        self.running: dict[tuple[object, ...], tuple[FailureWindow, Result]] = {}
+        self.ended: list[FailureWindow] = []
         self._passes: dict[object, dict[str | None, Pass]] = defaultdict(dict)
-        """By check, and then by data source."""
+        """By check, and by check and partition; then by data source."""
 
     def add(self, result: Result, checks: list[CurrentCheck]) -> None:
         failures = [one for one in checks if one.check.status in FAILING and one.counts]
         listed = {one.identity: one for one in checks}
-        for key, (spell, failed) in list(self.running.items()):
-            again = listed.get(spell.last.identity)
+        for key, (window, failed) in list(self.running.items()):
+            again = listed.get(window.last.identity)
             # A failure that has become a warning leaves behind what it exposed, as one that passes does.
             is_over = again and (
-                result.proves(again.check) or (spell.last.blocks and again.failing and not again.blocks)
+                result.proves(again.check) or (window.last.blocks and again.failing and not again.blocks)
             )
             if _is_later_try(result, failed) and (is_over if again else not result.partial):
                 del self.running[key]
                 if again:
-                    self.ended.append(spell._replace(mended_at=again.time))
+                    self.ended.append(window._replace(mended_at=again.time))
                 else:
-                    self._drop(spell, result, checks, failures)
+                    self._drop(window, result, checks, failures)
         for one in failures:
-            spell = self.running[_key(one)][0] if _key(one) in self.running else self._begin(one, result)
-            only_errored = spell.only_errored and one.check.status == "errored"
-            self.running[_key(one)] = spell._replace(last=one, only_errored=only_errored), result
+            window = self.running[_key(one)][0] if _key(one) in self.running else self._begin(one, result)
+            only_errored = window.only_errored and one.check.status == "errored"
+            self.running[_key(one)] = window._replace(last=one, only_errored=only_errored), result
         proven = [one for one in checks if result.proves(one.check)]
         for one in proven:
-            self._passes[one.identity][result.data_source] = Pass(one.time, result.run)
+            for of in (one.identity, (one.identity, one.partition)):
+                self._passes[of][result.data_source] = Pass(one.time, result.run)
 
-    def _begin(self, failure: CurrentCheck, result: Result) -> Spell:
-        passed = self._last_pass(failure.identity, result)
-        return Spell(failure, Pass(failure.time) if result.stage in _UNPUBLISHED else passed, failure.time, True)
+    def _begin(self, failure: CurrentCheck, result: Result) -> FailureWindow:
+        # A new partition has no pass of its own, and cannot have been bad before the last one that did.
+        passed = self._last_pass((failure.identity, failure.partition), result) or self._last_pass(
+            failure.identity, result
+        )
+        return FailureWindow(
+            failure, Pass(failure.time) if result.stage in _UNPUBLISHED else passed, failure.time, True
+        )
 
-    def _drop(self, spell: Spell, result: Result, checks: list[CurrentCheck], failures: list[CurrentCheck]) -> None:
+    def _drop(
+        self, window: FailureWindow, result: Result, checks: list[CurrentCheck], failures: list[CurrentCheck]
+    ) -> None:
         """A suite no longer lists a failing check: it has a new name, another has replaced it, or it is retired."""
-        old = spell.last.check
+        old = window.last.check
         new = [one for one in failures if _key(one) not in self.running and not self._passes[one.identity]]
         on_its_columns = (one for one in new if one.check.columns == old.columns)
         of_its_type = (one for one in new if old.type and one.check.type == old.type)
         if heir := next(chain(on_its_columns, of_its_type), None):
-            self.running[_key(heir)] = spell, result
+            self.running[_key(heir)] = window, result
         elif any(one.check.status != "skipped" for one in checks):
-            self.ended.append(spell._replace(mended_at=result.time))
+            self.ended.append(window._replace(mended_at=result.time))
 
     def _last_pass(self, of: object, failure: Result) -> Pass | None:
         same = (one for source, one in self._passes[of].items() if _may_be_same(source, failure.data_source))

@@ -12,8 +12,8 @@ from qss.scoring.mesh import Mesh
 
 def auto_block_is_off(mesh: Mesh, with_it: Mesh) -> Finding:
     """What would change in a store from 0.1.0, whose policy has not said."""
-    causes = mesh.catalog.ids(np.flatnonzero(with_it.spread.blocking & ~mesh.spread.blocking & mesh.listed))
-    blocked = mesh.catalog.ids(np.flatnonzero(with_it.spread.blocked & ~mesh.spread.blocked & mesh.listed))
+    causes = mesh.catalog.ids(np.flatnonzero(with_it.failures.blocking & ~mesh.failures.blocking & mesh.listed))
+    blocked = mesh.catalog.ids(np.flatnonzero(with_it.propagation.blocked & ~mesh.propagation.blocked & mesh.listed))
     change = f"{count(len(blocked), 'more dataset')} would be blocked now" if blocked else "nothing would change now"
     message = (
         "this store is from 0.1.0, so a failed dbt test or build blocks only if it is gating, and so does a GX "

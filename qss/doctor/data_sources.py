@@ -8,10 +8,10 @@ from qss.scoring.mesh import Mesh
 
 
 def shared_names(mesh: Mesh) -> Iterator[Finding]:
-    for entry, standing in zip(mesh.catalog.entries, mesh.standings, strict=True):
-        if standing.data_sources:
+    for entry, quality in zip(mesh.catalog.entries, mesh.qualities, strict=True):
+        if quality.data_sources:
             message = (
-                f"{entry.id} has results from {some(list(standing.data_sources))}. A pass in one clears no failure in "
+                f"{entry.id} has results from {some(list(quality.data_sources))}. A pass in one clears no failure in "
                 "another. Give each table its own id, or forget one that is no longer used with `qss retire --suite`"
             )
             yield Finding(code="several_data_sources", level="warning", message=message, datasets=[entry.id])

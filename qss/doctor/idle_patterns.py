@@ -37,7 +37,7 @@ def idle_check_rules(mesh: Mesh, is_used: IsUsed) -> Iterator[Finding]:
             nodes = [
                 node for node in mesh.catalog.matching(rule.dataset) if domain in (None, mesh.catalog[node].domain)
             ]
-            if any(mesh.standings[node].has_checks for node in nodes) and not is_used(rule, nodes):
+            if any(mesh.qualities[node].has_checks for node in nodes) and not is_used(rule, nodes):
                 place = f"{f'domains.{domain}' if domain else 'defaults'}.checks[{index}]"
                 message = f"{place}: no current check matches {rule.check!r} in a suite that matches {rule.suite!r}"
                 yield Finding(code="idle_pattern", level="warning", message=message)

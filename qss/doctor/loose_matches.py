@@ -11,7 +11,7 @@ def loose_matches(mesh: Mesh) -> Iterator[Finding]:
     for entry in mesh.catalog.entries:
         if names := entry.extended_names:
             message = f"what is reported for {some(names)} counts for {entry.id}"
-            if len(entry.strands()) == 1:
+            if len(entry.names_by_table()) == 1:
                 yield Finding(code="loose_match", level="note", message=message, datasets=[entry.id])
             else:
                 message += ". These may be different tables, so the worst counts; settle it with aliases in the policy"

@@ -104,7 +104,7 @@ class IncidentSummary(Document):
     echo_of: int | None
     echoes: list[str] = Field(description="The datasets whose incidents are grouped under this one.")
     blocking_echoes: list[str] = Field(description="Those of them that have a blocking failure.")
-    reach: int = Field(description="The datasets downstream of it, within max_hops.")
+    reach: int = Field(description="The datasets that its failures reach.")
 
 
 class IncidentView(IncidentSummary):

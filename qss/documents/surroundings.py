@@ -6,18 +6,26 @@ from pydantic import Field
 
 from qss.documents.answers import DatasetScores, Document, Page
 from qss.documents.requests import Paged, Request
-from qss.model.fields import Name
-from qss.model.records import Status
+from qss.model.fields import AnyCase, Name
+from qss.model.records import Dimension, Status
 
 FailingScore = Annotated[float, Field(ge=0, lt=100, allow_inf_nan=False)]
 
 
-class ImpactQuery(Paged):
+class Supposition(Request):
+    """The failure that a what-if supposes."""
+
     id: Name
     own_score: FailingScore | None = Field(
         default=None, description="Suppose that its own score falls to this. By default, a gating check fails."
     )
     column: Name | None = Field(default=None, description="Suppose that the check is on this column, not on the table.")
+    dimension: Annotated[Dimension, AnyCase] = Field(
+        default="validity", description="The check's dimension. Doubled or late rows taint every column."
+    )
+
+
+class ImpactQuery(Supposition, Paged): ...
 
 
 class Affected(Document):
@@ -46,20 +54,17 @@ class Impact(Page[Affected]):
     dataset: str
     own_score: float | None = Field(description="Null if its domain has opted out, so that it hands nothing on.")
     gating: bool
-    reach: int = Field(description="The datasets downstream of it, within max_hops.")
+    reach: int = Field(description="The datasets that its failures reach.")
     domains: list[DomainImpact] = Field(description="What would change; not what is so already.")
 
 
-class GraphQuery(Request):
-    id: Name
+class GraphQuery(Supposition):
     direction: Literal["both", "upstream", "downstream"] = "both"
     limit: Annotated[int, Field(ge=1, le=500)] = Field(default=200, description="How many datasets to choose.")
     expand: Annotated[list[Name], Field(max_length=20)] = Field(
         default=[], description="Add 25 more of this dataset's neighbours. Repeat it for more."
     )
     what_if: bool = Field(default=False, description="Show the scores that its failure would lead to.")
-    own_score: FailingScore | None = Field(default=None, description="With `what_if`, as for its impact.")
-    column: Name | None = Field(default=None, description="Likewise.")
 
 
 class GraphNode(DatasetScores):

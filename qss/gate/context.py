@@ -1,28 +1,30 @@
-"""What bears on an answer besides the mesh: what may be missing from it, its incidents, and stewards' releases."""
+"""What the gate needs besides the mesh: stewards' releases, missing evidence, and what builds have exposed."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
-from qss.checks.judging import CurrentCheck
 from qss.lineage.graph import UNREACHED
-from qss.model.arrays import Nodes
+from qss.model.arrays import Flags, Nodes
 from qss.model.decisions import Decision, OpenIncident
 from qss.model.records import Assumption
 from qss.model.sources.entities import Unreadable
 from qss.model.sources.runs import SOURCE as OPENLINEAGE
-from qss.policy.rules import Rules
-from qss.scoring.exposure import Assumed, Trace
+from qss.policy.rules import Caution, Rules
+from qss.scoring.exposure import Trace
+from qss.scoring.failures import Failure
 from qss.scoring.mesh import Mesh
-from qss.scoring.propagation import Spread
+
+Assumed = dict[Assumption, Nodes]
+"""The places that are clean only if an assumption holds."""
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class GateContext:
     mesh: Mesh
     now: datetime
     atlas_is_set: bool
@@ -30,27 +32,87 @@ class Circumstances:
     unreadable_results: Sequence[Unreadable]
     releases: Sequence[Decision]
     incident_on: Callable[[str], OpenIncident | None]
-    assumed: Mapping[int, Assumed] = field(default_factory=dict)
+    assumed: Mapping[int, Assumed]
     """By cause."""
-    trace: Callable[[int], Trace] | None = None
+    trace: Callable[[int], Trace] | None
     """Follows a cause's bad data through the builds, if any are known."""
-    _spreads: dict[str, tuple[Spread, Spread]] = field(default_factory=dict, init=False)
+    _released: dict[str, set[int]] = field(default_factory=dict, init=False)
+
+    def released(self, consumer: str | None) -> set[int]:
+        """The datasets that fail in no way but those which a consumer's releases name."""
+        if consumer is None or not self.releases:  # whoever asks may not be the one who was released
+            return set()
+        if consumer not in self._released:
+            named = defaultdict(set)
+            for release in self.releases:
+                for one in release.covers if release.domain.casefold() == consumer.casefold() else ():
+                    for node in self.mesh.catalog.fits(one.dataset):
+                        incident = self.incident_on(self.mesh.catalog[node].id)
+                        if incident and incident.opened_at <= release.time:  # the same failure next week is a new one
+                            named[node].add((one.check, one.partition, one.gating))
+            self._released[consumer] = {
+                node
+                for node, known in named.items()
+                if all((one.identity, one.partition, one.blocks) in known for one in self.mesh.unresolved(node))
+            }
+        return self._released[consumer]
+
+    def spares(self, failure: Failure, dataset: int, read_by: int | None) -> bool:
+        """Whether a dataset downstream of a failure is known to have been built before the data went bad."""
+        if self.trace is None or failure.dataset != failure.reported_on or failure.dataset == dataset:
+            return False
+        return self.trace(failure.dataset).spares(self.mesh.structure.columns.within(dataset, read_by))
+
+    def is_feedback(self, failure: Failure, dataset: int, job: int | None) -> bool:
+        """Whether a job's own output is exposed, and this input lies further round the same cycle."""
+        return (dataset, job) in self.mesh.exposed[failure.dataset].feedback
+
+    def cautions(self, nodes: Nodes | int) -> dict[Caution, Flags]:
+        """What is missing from the evidence on one dataset, or on each of many. Nobody can validate a dropped one."""
+        mesh = self.mesh
+        live, opted_out = ~mesh.structure.dropped[nodes], mesh.structure.opted_out[nodes]
+        applies: dict[Caution, Flags] = {
+            "unavailable": opted_out,
+            "unverified": ~opted_out & np.isnan(mesh.failures.own[nodes]),
+            "stale": mesh.stale[nodes],
+            "empty_batch": mesh.empty_batch[nodes],
+            "unreadable_result": ~opted_out & self.unreadable[nodes],
+            "unjoined": mesh.structure.below_a_gap[nodes],
+        }
+        return {code: flags & live for code, flags in applies.items()}
+
+    def gaps(self, node: int, validated_since: datetime | None) -> list[str]:
+        """The codes of one dataset's cautions, and of evidence that is older than the question wants."""
+        validated_at, codes = self.mesh.qualities[node].validated_at, [c for c, on in self.cautions(node).items() if on]
+        is_too_old = validated_since and (validated_at is None or validated_at < validated_since)
+        return [*codes, *["not_validated_since"] * bool(is_too_old and not self.mesh.structure.dropped[node])]
 
     def pull_is_stale(self, rules: Rules) -> bool:
         if self.pulled_at is None:
             return self.atlas_is_set
         return self.now - self.pulled_at > rules.max_pull_age
 
+    def pull_holds(self, rules: Rules) -> bool:
+        return "stale_pull" in rules.hold_on and self.pull_is_stale(rules)
+
     @cached_property
-    def unreadable(self) -> set[int]:
+    def compared(self) -> list[int]:
+        """The datasets that a failing check of another one reads too."""
+        failures = self.mesh.failures
+        return [
+            n for node in np.flatnonzero(failures.failing).tolist() for one in failures.on(node) for n in one.also_reads
+        ]
+
+    @cached_property
+    def unreadable(self) -> Flags:
         """The datasets whose newest result could not be read."""
-        nodes = set()
+        flags = np.zeros(self.mesh.graph.size, dtype=bool)
         for result in self.unreadable_results:
             for node in self.mesh.catalog.fits(result.dataset) if result.dataset else ():
-                standing = self.mesh.standings[node]
-                if not standing.retired and (standing.validated_at is None or standing.validated_at <= result.time):
-                    nodes.add(node)
-        return nodes
+                quality = self.mesh.qualities[node]
+                is_newest = quality.validated_at is None or quality.validated_at <= result.time
+                flags[node] |= is_newest and not quality.retired
+        return flags
 
     def assumptions(self, node: int, read_by: int | None = None) -> dict[Assumption, int]:
         """Those on which a dataset counts as clean, each with a cause whose bad rows it would otherwise hold."""
@@ -64,64 +126,15 @@ class Circumstances:
         return found
 
     def _stopped_by_a_facet(self, node: int, read_by: int | None) -> int | None:
-        """A blocking failure that only column maps keep from it, some of which may be OpenLineage's."""
-        mesh, spread = self.mesh, self.mesh.spread
-        if not spread.faults or not spread.below_a_narrowed_block[node] or spread.is_blocked(node, read_by):
+        """A blocking failure that only column maps keep from a dataset, if one of the maps may be OpenLineage's."""
+        mesh, failures, propagation = self.mesh, self.mesh.failures, self.mesh.propagation
+        if not failures.narrowed or not propagation.below_a_narrowed_block[node]:
             return None
-        hops = mesh.graph.hops_to([node], spread.max_hops)
-        for cause in (cause for cause in spread.faults if spread.blocking[cause] and hops[cause] != UNREACHED):
+        if propagation.blocked_places[failures.columns.within(node, read_by)].any():
+            return None
+        hops = mesh.graph.hops_to([node])
+        for cause in sorted(one for one in failures.narrowed if failures.blocking[one] and hops[one] != UNREACHED):
             built = [*mesh.graph.path(cause, hops)[1:], *([] if read_by is None else [read_by])]
             if any(OPENLINEAGE in mesh.catalog[one].sources for one in built):
                 return cause
         return None
-
-    def unexposed_to(self, node: int, read_by: int | None) -> Nodes:
-        """The failing ancestors whose bad data it is known not to hold."""
-        if self.trace is None:
-            return np.array([], dtype=np.intp)
-        ancestry, within = self.mesh.spread.ancestry(node), self.mesh.structure.columns.within(node, read_by)
-        causes = {*ancestry.risky.tolist(), *ancestry.blockers.tolist()} - {node}
-        return np.array([cause for cause in sorted(causes) if self.trace(cause).spares(within)], dtype=np.intp)
-
-    def repairing(self, target: int) -> "Circumstances":
-        """As the job of a dataset sees them: without the failed checks that compare another dataset with this one."""
-        mesh = self.mesh
-
-        def reads_target(current: CurrentCheck) -> bool:
-            return any(mesh.catalog.node_of.get(name) == target for name in current.check.also_reads)
-
-        if not (causes := mesh.compared_with.get(target)):
-            return self
-        return replace(self, mesh=mesh.updated({node: mesh.standings[node].without(reads_target) for node in causes}))
-
-    def building(self, target: int) -> "Circumstances":
-        """As if a dataset's job had just run, and so had not failed and was not overdue."""
-        standing = self.mesh.standings[target]
-        if not any(current.awaits_a_build for current in standing.failing):
-            return self
-        return replace(self, mesh=self.mesh.updated({target: standing.without(lambda current: current.awaits_a_build)}))
-
-    def spreads_for(self, domain: str | None) -> tuple[Spread, Spread]:
-        """The real and the suspected spread, as a consumer sees them: without what it has been released from."""
-        if domain is None:  # whoever asks may not be the one who was released
-            return self.mesh.spread, self.mesh.suspected_spread
-        if domain not in self._spreads:
-            real = self.mesh.spread.forgiving(np.array(self._released(domain), dtype=np.intp))
-            unchanged = real is self.mesh.spread
-            self._spreads[domain] = real, self.mesh.suspected_spread if unchanged else self.mesh.suspecting(real)
-        return self._spreads[domain]
-
-    def _released(self, domain: str) -> list[int]:
-        """The datasets that fail in no way but those which the releases name. A different failure holds again."""
-        excused = defaultdict(set)
-        for release in self.releases:
-            for one in release.covers if release.domain.casefold() == domain.casefold() else ():
-                for node in self.mesh.catalog.fits(one.dataset):
-                    incident = self.incident_on(self.mesh.catalog[node].id)
-                    if incident and incident.opened_at <= release.time:  # the same failure next week is a new one
-                        excused[node].add((one.check, one.partition, one.gating))
-        return [
-            node
-            for node, known in excused.items()
-            if all((one.identity, one.partition, one.blocks) in known for one in self.mesh.troubles(node))
-        ]

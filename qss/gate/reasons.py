@@ -1,22 +1,23 @@
 """The gate's reasons in words: what is wrong, whose it is, and how the hold ends."""
 
 import shlex
-from collections.abc import Callable, Sequence
-from datetime import datetime
-
-import numpy as np
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
 
 from qss.checks.judging import BUILD_SUITE, POLICY_SUITE, CurrentCheck
 from qss.documents.answers import Reason
-from qss.lineage.graph import UNREACHED
-from qss.model.arrays import Nodes
-from qss.model.decisions import Decision, OpenIncident
+from qss.gate.context import GateContext
+from qss.gate.decide import Excuse, Question, Verdict, excuse_for
+from qss.model.decisions import Decision
 from qss.model.limits import MAX_CAUSES, MAX_LISTED
 from qss.model.records import Assumption
 from qss.model.times import time_text
 from qss.model.words import count
-from qss.scoring.mesh import Mesh
-from qss.scoring.propagation import Ancestry, Spread
+from qss.scoring.reach import Cause, Causes
+
+MAX_EXPLAINED = 25
+"""Of one answer's datasets. Each further one that holds gets a single line."""
 
 _CAUTIONS = {
     "unavailable": "has no scores, because its domain has opted out",
@@ -35,132 +36,145 @@ _ASSUMPTIONS: dict[Assumption, str] = {
     "replaced them all. If that job keeps old rows, list its dataset under `incremental` in the policy",
     "assumed_sound": "is taken for clean because it was built soon after {cause} last passed, and long before that "
     "failed. Nobody knows when the bad rows arrived there",
+    "assumed_cycle": "had bad rows from {cause}, and is taken for clean though it was rebuilt from tables on its cycle "
+    "that still had them",
     "assumed_unread": "is let through because, by OpenLineage's column lineage, what fails on {cause} is not "
     "read on the way. Spark leaves out what a UDF reads: if a job there has one, take this for a hold",
+}
+_EXCUSES: dict[Excuse, str] = {
+    "cycle": "is not held, so that this job can repair the cycle that it is on",
+    "repair": "is not held, since the job of {job} may be what repairs it",
+    "unexposed": "is not held, since it was last built before this",
 }
 
 
 class Reasons:
-    def __init__(self, mesh: Mesh, incident_on: Callable[[str], OpenIncident | None]) -> None:
-        self._mesh = mesh
-        self._incident_on = incident_on
+    """The words for one answer."""
 
-    def blocked(self, node: int, spread: Spread, read_by: int | None) -> list[Reason]:
-        ancestry = spread.ancestry(node, spread.has_every_blocker, read_by)
-        reasons = [
-            self._failure("blocked", "is blocked", cause, spread, ancestry) for cause in ancestry.blockers[:MAX_CAUSES]
-        ]
-        return reasons + [self._exposed(node, cause, spread) for cause in spread.exposed_to(node, read_by)[:MAX_CAUSES]]
+    def __init__(self, context: GateContext) -> None:
+        self._context, self._mesh = context, context.mesh
+        self._explained = 0
 
-    def low_trust(
-        self, node: int, spread: Spread, read_by: int | None, score: float | None, threshold: float
-    ) -> list[Reason]:
-        ancestry = spread.ancestry(node, lambda nearest: nearest.has_the_worst(1), read_by)
-        causes = [*ancestry.risky[:1], *([node] if ancestry.own < 100 else [])]
-        verdict = f"has trust {score:.2f}, below {threshold:g}"
-        return [self._failure("low_trust", verdict, cause, spread, ancestry) for cause in causes]
+    def reasons(self, question: Question, causes: Causes, verdict: Verdict) -> Iterator[Reason]:
+        """Why a dataset holds."""
+        node = question.dataset
+
+        def counts(cause: Cause) -> bool:
+            return not excuse_for(cause, question, self._context)
+
+        if (verdict.blocked or verdict.low_trust) and not self._may_explain():
+            code, words = ("blocked", "is blocked") if verdict.blocked else ("low_trust", "is below the threshold")
+            yield Reason(code=code, dataset=self._id(node), message=f"{self._id(node)} {words} too; see `qss show`.")
+        elif verdict.blocked:
+            yield from self._causes(
+                "blocked", "is blocked", causes, filter(counts, causes.blocking(furthest_first=True))
+            )
+        elif verdict.low_trust:
+            words = f"has trust {verdict.trust:.2f}, below {question.threshold:g}"
+            own = [cause for cause in causes.own(counts) if cause.failure.share or cause.failure.check.check.gating]
+            yield from self._causes("low_trust", words, causes, [*causes.worst(counts), *own])
+        yield from (self._gap(code, question) for code in verdict.unmet)
+
+    def warnings(self, question: Question, causes: Causes, verdict: Verdict) -> Iterator[Reason]:
+        """What a pipeline should know of a dataset, though it is not why it holds."""
+        node, entry, score = question.dataset, self._mesh.catalog[question.dataset], verdict.trust
+        if not (verdict.blocked or verdict.low_trust):
+            is_blocking = any(cause.failure.check.blocks for cause in verdict.excused)
+            if is_blocking or (verdict.excused and (causes.trust(question.rules) or 0) < question.threshold):
+                yield from self._excuses(question, causes, verdict)
+            elif score is not None and score < question.rules.warn_below:
+                yield Reason(code="degraded", dataset=entry.id, message=f"{entry.id} has trust {score:.2f}.")
+        if entry.dropped_at:
+            yield self._caution("dropped", node)
+            return
+        gaps = self._context.gaps(node, question.validated_since)
+        yield from (self._gap(code, question) for code in gaps if code not in verdict.unmet)
+        if self._mesh.qualities[node].overridden and not self._mesh.structure.opted_out[node]:
+            yield self._caution("overridden", node)
+        for code, cause in self._context.assumptions(node, question.read_by).items():
+            yield self._reason(code, node, _ASSUMPTIONS[code].format(cause=self._id(cause)), cause)
+        if not entry.in_lineage:
+            yield self._caution("no_lineage", node)
 
     def batch(self, node: int, blocking: list[CurrentCheck]) -> Reason:
-        return self._with_checks(
-            self._reason("blocked", node, f"is blocked: {_failed(blocking)}", node), node, blocking
-        )
+        reason = self._reason("blocked", node, f"is blocked: {_failed(blocking)}", node)
+        return self._with_checks(reason, node, blocking)
 
     def rejected(self, node: int, rejection: Decision) -> Reason:
         return self._reason("rejected", node, f"had this batch rejected by {rejection.actor}: {rejection.reason}", node)
 
-    def cycle(self, node: int, cycle: Nodes) -> list[Reason]:
-        spread, on_cycle = self._mesh.spread, np.zeros(self._mesh.graph.size, dtype=bool)
-        on_cycle[cycle] = True
-
-        def causes_in(ancestry: Ancestry) -> Nodes:
-            return ancestry.found[
-                on_cycle[ancestry.found]
-                & np.isin(ancestry.found, [*ancestry.risky, *[node] * (ancestry.own < 100), *ancestry.blockers])
-            ]
-
-        def suffices(nearest: Ancestry) -> bool:
-            enough = nearest.has_the_worst(1) and len(causes_in(nearest)) >= MAX_CAUSES
-            return enough and spread.has_every_blocker(nearest)
-
-        ancestry = spread.ancestry(node, suffices)
-        causes = sorted(causes_in(ancestry).tolist(), key=lambda cause: spread.own[cause])
-        verdict = "is not held, so that this job can repair the cycle that it is on"
-        return [self._failure("cycle", verdict, cause, spread, ancestry) for cause in causes[:MAX_CAUSES]]
-
-    def repair(self, node: int, target: int) -> list[Reason]:
-        verdict = f"is not held, since the job of {self._id(target)} may be what repairs it"
-        ancestry = self._mesh.spread.ancestry(node)
-        causes = sorted(
-            self._mesh.compared_with[target] & {node, *ancestry.risky.tolist(), *ancestry.blockers.tolist()}
-        )
-        return [self._failure("repair", verdict, cause, self._mesh.spread, ancestry) for cause in causes[:MAX_CAUSES]]
-
-    def unexposed(self, node: int, causes: Nodes) -> list[Reason]:
-        verdict, ancestry = "is not held, since it was last built before this", self._mesh.spread.ancestry(node)
-        return [
-            self._failure("unexposed", verdict, cause, self._mesh.spread, ancestry) for cause in causes[:MAX_CAUSES]
-        ]
-
-    def assumption(self, code: Assumption, node: int, cause: int) -> Reason:
-        return self._reason(code, node, _ASSUMPTIONS[code].format(cause=self._id(cause)), cause)
-
-    def ambiguous_results(self, node: int) -> list[Reason]:
-        mesh = self._mesh
-        ancestry = mesh.spread.ancestry(node)
-        suspects = [
-            suspect
-            for suspect, candidates in mesh.catalog.ambiguous.items()
-            if mesh.spread.failing[suspect] and np.any(ancestry.hops[candidates] != UNREACHED)
-        ]
-        reasons = []
-        for suspect in sorted(suspects, key=lambda suspect: mesh.spread.own[suspect])[:MAX_CAUSES]:
-            entry, failing = mesh.catalog[suspect], self._mesh.standings[suspect].failing
-            text = (
-                f"is held by a result whose name, {entry.id}, fits {' and '.join(entry.candidates[:MAX_CAUSES])}: "
-                f"{_failed(failing)} there. An alias in the policy says which is meant"
-            )
-            reasons.append(self._with_checks(self._reason("ambiguous_result", node, text, suspect), suspect, failing))
-        return reasons
-
-    def unexplained(self, node: int, blocked: bool) -> Reason:
-        code, verdict = ("blocked", "is blocked") if blocked else ("low_trust", "is below the threshold")
-        return Reason(code=code, dataset=self._id(node), message=f"{self._id(node)} {verdict} too; see `qss show`.")
-
-    def degraded(self, node: int, score: float | None) -> Reason:
-        return Reason(code="degraded", dataset=self._id(node), message=f"{self._id(node)} has trust {score:.2f}.")
-
-    def caution(self, code: str, node: int) -> Reason:
-        return self._reason(code, node, _CAUTIONS[code], node)
-
-    def not_validated_since(self, node: int, since: datetime) -> Reason:
-        last = self._mesh.standings[node].validated_at
-        when = f"was last validated at {time_text(last)}" if last else "has no evidence"
-        return self._reason("not_validated_since", node, f"{when}; evidence since {time_text(since)} is wanted", node)
-
-    def stale_pull(self, pulled_at: datetime | None) -> Reason:
+    def stale_pull(self) -> Reason:
+        pulled_at = self._context.pulled_at
         last = f"was last read at {time_text(pulled_at)}" if pulled_at else "has never been read"
         return Reason(code="stale_pull", message=f"Atlas {last}, so results may be missing.", release="qss atlas pull")
 
     def no_inputs(self, node: int) -> Reason:
         return self._reason("no_inputs", node, "has no inputs in the lineage, so nothing was judged", node)
 
-    def _exposed(self, node: int, cause: int, spread: Spread) -> Reason:
-        failing = list(spread.exposed[cause].checks)
-        text = f"was built while {_failed(failing)} on {self._id(cause)}, and is blocked until it is rebuilt in full"
-        reason = self._with_checks(self._reason("exposed", node, text, cause), cause, failing)
+    def _may_explain(self) -> bool:
+        self._explained += 1
+        return self._explained <= MAX_EXPLAINED
+
+    def _excuses(self, question: Question, causes: Causes, verdict: Verdict) -> Iterator[Reason]:
+        by_excuse = defaultdict(list)
+        for cause, excuse in verdict.excused.items():
+            by_excuse[excuse].append(cause)
+        if "released" in by_excuse:
+            yield self._caution("released", question.dataset)
+        for excuse in (one for one in _EXCUSES if one in by_excuse and self._may_explain()):
+            words = _EXCUSES[excuse].format(job="" if question.job is None else self._id(question.job))
+            yield from self._causes(excuse, words, causes, by_excuse[excuse])
+
+    def _causes(self, code: str, words: str, causes: Causes, some: Iterable[Cause]) -> Iterator[Reason]:
+        """A reason for each of the first few datasets that these failures are on."""
+        by_dataset = groupby(some, lambda cause: (cause.failure.reported_on, cause.hops is None))
+        for (origin, is_mended), group in islice(by_dataset, MAX_CAUSES):
+            found = list(group)
+            found = [cause for cause in found if cause.failure.check.blocks] or found
+            failing = list(dict.fromkeys(cause.failure.check for cause in found))
+            if is_mended:
+                outcome = (code, words) if code in _EXCUSES else ("exposed", "is blocked until it is rebuilt in full")
+                yield self._exposed(*outcome, causes.dataset, origin, failing)
+            elif code not in _EXCUSES and origin != found[0].failure.dataset:
+                yield self._ambiguous(causes.dataset, origin, failing)
+            else:
+                route = causes.route(min(found, key=lambda cause: cause.hops or 0))
+                yield self._failure(code, words, origin, failing, route)
+
+    def _failure(
+        self, code: str, words: str, cause: int, failing: list[CurrentCheck], route: list[tuple[int, str]]
+    ) -> Reason:
+        where = f"on {self._id(cause)}, {count(len(route) - 1, 'hop')} upstream" if len(route) > 1 else "on it"
+        several = bool(self._mesh.qualities[cause].data_sources)
+        dropped = ", before it was dropped" if self._mesh.catalog[cause].dropped_at else ""
+        reason = self._reason(code, route[-1][0], f"{words}: {_failed(failing, several)} {where}{dropped}", cause)
+        reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
+        return self._with_checks(reason, cause, failing)
+
+    def _exposed(self, code: str, words: str, node: int, cause: int, failing: list[CurrentCheck]) -> Reason:
+        text = f"was built while {_failed(failing)} on {self._id(cause)}, and {words}"
+        reason = self._with_checks(self._reason(code, node, text, cause), cause, failing)
         reason.release = shlex.join(["qss", "close", "--reason=WHY", "--", self._id(cause)])
         return reason
 
-    def _failure(self, code: str, verdict: str, cause: int, spread: Spread, ancestry: Ancestry) -> Reason:
-        node, route = int(ancestry.found[0]), spread.route(cause, ancestry)
-        failing, hops = spread.checks_reaching(cause, self._mesh.standings[cause].failing, ancestry), len(route) - 1
-        failing = [current for current in failing if current.blocking] or failing
-        where = f"on {self._id(cause)}, {count(hops, 'hop')} upstream" if hops else "on it"
-        several = bool(self._mesh.standings[cause].data_sources)
-        dropped = ", before it was dropped" if self._mesh.catalog[cause].dropped_at else ""
-        reason = self._reason(code, node, f"{verdict}: {_failed(failing, several)} {where}{dropped}", cause)
-        reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
-        return self._with_checks(reason, cause, failing)
+    def _ambiguous(self, node: int, name: int, failing: list[CurrentCheck]) -> Reason:
+        entry = self._mesh.catalog[name]
+        text = (
+            f"is held by a result whose name, {entry.id}, fits {' and '.join(entry.candidates[:MAX_CAUSES])}: "
+            f"{_failed(failing)} there. An alias in the policy says which is meant"
+        )
+        return self._with_checks(self._reason("ambiguous_result", node, text, name), name, failing)
+
+    def _gap(self, code: str, question: Question) -> Reason:
+        node, since = question.dataset, question.validated_since
+        if code in _CAUTIONS or since is None:
+            return self._caution(code, node)
+        last = self._mesh.qualities[node].validated_at
+        when = f"was last validated at {time_text(last)}" if last else "has no evidence"
+        return self._reason(code, node, f"{when}; evidence since {time_text(since)} is wanted", node)
+
+    def _caution(self, code: str, node: int) -> Reason:
+        return self._reason(code, node, _CAUTIONS[code], node)
 
     def _reason(self, code: str, node: int, text: str, cause: int) -> Reason:
         domain, owners = self._mesh.catalog[cause].domain, self._mesh.owners(cause)
@@ -175,7 +189,7 @@ class Reasons:
 
     def _with_checks(self, reason: Reason, cause: int, failing: Sequence[CurrentCheck]) -> Reason:
         reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
-        incident = self._incident_on(self._id(cause))
+        incident = self._context.incident_on(self._id(cause))
         reason.incident = incident.root if incident else None
         reason.release = _release_command(self._id(cause), failing)
         return reason

@@ -1,72 +1,73 @@
-"""Which incidents are echoes of which."""
+"""Which incidents are echoes of which.
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+An incident is an echo if another's failure reaches it, and that one opened or worsened within `echo_window` before.
+It goes under the root that is furthest upstream, then the earliest, then the widest in reach.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
 
 import numpy as np
 
+from qss.lineage.graph import UNREACHED
+from qss.model.arrays import Nodes
 from qss.model.decisions import Incident
 from qss.scoring.mesh import Mesh
-
-MAX_RANKED = 256
-"""Ranking every cause takes a pass over the lineage for each 64 incidents."""
+from qss.scoring.reach import Causes, reach
 
 _ByNode = dict[int, Incident]
-_Root = Callable[[Incident], Incident]
 
 
 def group_echoes(mesh: Mesh, active: _ByNode, ungrouped: _ByNode) -> None:
-    """Put each of the ungrouped under the root of its likeliest cause, in place."""
+    """Sets `echo_of` on the ungrouped, which are among the active."""
     by_id = {incident.id: incident for incident in active.values()}
 
     def root(incident: Incident) -> Incident:
-        top = incident
-        while top.echo_of in by_id:
-            top = by_id[top.echo_of]
-        if top is not incident:
-            incident.echo_of = top.id
-        return top
+        while incident.echo_of in by_id:
+            incident = by_id[incident.echo_of]
+        return incident
 
-    # On a cycle the one that comes last finds only its own echoes upstream, and so stays the root.
-    order = sorted(ungrouped, key=lambda node: (ungrouped[node].failed_at, node), reverse=True)
-    find_causes = _ranked_causes if len(order) <= MAX_RANKED else _nearest_causes
-    for node, cause in find_causes(mesh, active, order, root):
+    for node, cause in _reached_by_roots(mesh, active, ungrouped):
         active[node].echo_of = active[cause].id
-    for incident in active.values():
-        if incident.echo_of is not None:
-            incident.echo_of = root(incident).root
+
+    # A root's failure may stop short of what its echo's reaches. On a cycle, the earliest stays the root.
+    is_echo = np.zeros(mesh.graph.size, dtype=bool)
+    is_echo[[node for node, incident in active.items() if incident.echo_of]] = True
+    below_an_echo = mesh.graph.hops_from(np.flatnonzero(is_echo)) > 0
+    for node in sorted(ungrouped, key=lambda node: (active[node].failed_at, node), reverse=True):
+        if below_an_echo[node] and (incident := active[node]).echo_of is None:
+            causes, since = Causes(mesh.propagation, node), _window_start(mesh, incident)
+            above = (one for one in causes.ancestors(is_echo, furthest_first=True) if active[one].moved_at >= since)
+            others = (active[one].id for one in above if root(active[one]) is not incident and causes.on(one))
+            incident.echo_of = next(others, None)
+
+    for incident in (one for one in active.values() if one.echo_of):
+        incident.echo_of = root(incident).root
 
 
-def _ranked_causes(mesh: Mesh, active: _ByNode, order: list[int], root: _Root) -> Iterator[tuple[int, int]]:
-    """Furthest upstream, then earliest, then widest in reach."""
-    defaults, nodes = mesh.policy.defaults, np.array(sorted(active))
-    moved = np.array([active[node].moved_at.timestamp() for node in nodes])
-    failed = np.array([active[node].failed_at.timestamp() for node in nodes])
-    reach: dict[int, int] = {}
-    for some, distances in mesh.graph.distances(nodes, order, defaults.max_hops):
-        for node, hops in zip(some, distances, strict=True):
-            incident = active[node]
-            if mesh.spread.faults:  # a failure that does not reach it is not its cause
-                ancestry = mesh.spread.ancestry(node)
-                hops = hops * np.isin(nodes, np.append(ancestry.risky, ancestry.blockers))
-            recent = np.flatnonzero((hops > 0) & (moved >= (incident.failed_at - defaults.echo_window).timestamp()))
-            causes = recent[np.lexsort((failed[recent], -hops[recent]))]
-            others = (cause for cause in causes if root(active[nodes[cause]]) is not incident)
-            if (best := next(others, None)) is None:
-                continue
-            tied = causes[(hops[causes] == hops[best]) & (failed[causes] == failed[best])]
-            rivals = [cause for cause in nodes[tied].tolist() if root(active[cause]) is not incident]
-            if len({root(active[cause]).id for cause in rivals}) > 1:
-                reach |= mesh.graph.reach_counts([one for one in rivals if one not in reach], defaults.max_hops)
-            yield node, max(rivals, key=lambda cause: reach.get(cause, 0))
+def _reached_by_roots(mesh: Mesh, active: _ByNode, ungrouped: _ByNode) -> Iterator[tuple[int, int]]:
+    """Each ungrouped incident that a root reaches, with the likeliest such root. It takes a search for each root."""
+    graph, nodes = mesh.graph, np.array(sorted(ungrouped))
+    starts = np.array([_window_start(mesh, active[node]).timestamp() for node in nodes.tolist()])
+    is_above = graph.hops_to(np.unique(graph.upstream[graph.edges_into(nodes)])) != UNREACHED
+    candidates = (node for node, incident in active.items() if incident.echo_of is None and is_above[node])
+
+    is_echo = np.zeros(graph.size, dtype=bool)
+    found: list[tuple[datetime, int, int, Nodes, Nodes]] = []
+    for cause in sorted(candidates, key=lambda node: (node in ungrouped, active[node].failed_at, node)):
+        if not is_echo[cause]:
+            hops, affected = reach(mesh.failures, cause)
+            echoes = nodes[(hops[nodes] > 0) & (starts <= active[cause].moved_at.timestamp())]
+            is_echo[echoes] = True
+            found.append((active[cause].failed_at, -int(np.count_nonzero(affected)), cause, echoes, hops[echoes]))
+
+    best, furthest = np.full(graph.size, UNREACHED), np.zeros(graph.size, dtype=np.intp)
+    for *_, cause, echoes, hops in sorted(found, key=lambda one: one[:3]):
+        rank = hops + graph.size * (not is_echo[cause])  # one that has turned out to be an echo comes after any root
+        better = rank > furthest[echoes]
+        best[echoes[better]], furthest[echoes[better]] = cause, rank[better]
+    return ((node, int(best[node])) for node in nodes.tolist() if is_echo[node])
 
 
-def _nearest_causes(mesh: Mesh, active: _ByNode, order: list[int], root: _Root) -> Iterator[tuple[int, int]]:
-    """In one pass. From cause to cause they too lead upstream."""
-    since = active[order[0]].failed_at - mesh.policy.defaults.echo_window
-    own = np.full(mesh.graph.size, np.nan)
-    own[[node for node, incident in active.items() if incident.moved_at >= since]] = 0
-    recent = replace(mesh.spread, own=own, decay=0.5, faults={})
-    for node in order:
-        if (cause := recent.top_risk(node)) is not None and root(active[cause]) is not active[node]:
-            yield node, cause
+def _window_start(mesh: Mesh, incident: Incident) -> datetime:
+    return incident.failed_at - mesh.policy.defaults.echo_window

@@ -36,8 +36,8 @@ def nodes_of(mesh: Mesh, incidents: Iterable[Incident]) -> list[int]:
 
 def evidence_digest(mesh: Mesh, nodes: Iterable[int]) -> str:
     """Changes whenever what fails on these datasets does."""
-    standings = {mesh.catalog[node].id: mesh.standings[node] for node in nodes}
-    failures = (one.as_failing(name) for name, its in standings.items() for one in (*its.failures, *its.overridden))
+    qualities = {mesh.catalog[node].id: mesh.qualities[node] for node in nodes}
+    failures = (one.as_failing(name) for name, its in qualities.items() for one in (*its.failures, *its.overridden))
     return digest(sorted(map(repr, failures)), 16)
 
 
@@ -45,7 +45,7 @@ def advance(
     mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime, exposed_to: Callable[[int], Collection[int]]
 ) -> list[Change]:
     """Bring the open incidents up to date, in place. Those that are new are in the changes only."""
-    failing = set(np.flatnonzero(mesh.spread.failing & ~mesh.forgotten).tolist())
+    failing = set(np.flatnonzero(mesh.failures.failing & ~mesh.forgotten).tolist())
     changes: list[Change] = []
     active: dict[int, Incident] = {}
     for incident in incidents:
@@ -76,7 +76,7 @@ def advance(
     # Mended before any run saw it fail, or the news of a build came late. What it blocks still needs an incident.
     unseen = sorted(mesh.exposed.keys() - failing - set(nodes_of(mesh, incidents)))
     for number, node in enumerate(unseen, next_id + len(new)):
-        entry, failed_at = mesh.catalog[node], min(one.time for one in mesh.exposed[node].checks)
+        entry, failed_at = mesh.catalog[node], min(one.check.time for one in mesh.exposed[node].failures)
         incident = Incident(
             entry.id,
             entry.domain,
@@ -122,7 +122,7 @@ def timers(mesh: Mesh, incident: Incident) -> Iterator[datetime]:
 
 
 def _open(mesh: Mesh, node: int, number: int, now: datetime) -> Incident:
-    entry, failing = mesh.catalog[node], mesh.standings[node].failing
+    entry, failing = mesh.catalog[node], mesh.qualities[node].failing
     failed_at = _failed_at(list(failing), now)
     score, checks = _own_score(mesh, node), dict.fromkeys(map(identity, failing))
     return Incident(entry.id, entry.domain, now, failed_at, failed_at, score, checks, _pages(list(failing)), id=number)
@@ -130,7 +130,7 @@ def _open(mesh: Mesh, node: int, number: int, now: datetime) -> Incident:
 
 def _improve(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
     """Forget the checks that have been good for a while, so that a lasting warning cannot hide their next failure."""
-    failing = list(mesh.standings[node].failing)
+    failing = list(mesh.qualities[node].failing)
     current, patience = set(map(identity, failing)), mesh.rules(node).clear_after.total_seconds()
     checks = {name: None if name in current else since or now.timestamp() for name, since in incident.checks.items()}
     incident.checks = {name: t for name, t in checks.items() if t is None or now.timestamp() - t < patience}
@@ -143,7 +143,7 @@ def _improve(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterat
 
 
 def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
-    failing, score = list(mesh.standings[node].failing), _own_score(mesh, node)
+    failing, score = list(mesh.qualities[node].failing), _own_score(mesh, node)
     fresh = [current for current in failing if identity(current) not in incident.checks]
     if fresh or score < incident.worst_score or (_pages(failing) and not incident.pages):
         incident.checks |= dict.fromkeys(map(identity, fresh))
@@ -156,7 +156,7 @@ def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterato
 
 def _own_score(mesh: Mesh, node: int) -> float:
     """A dataset that has no checks, and whose build failed, has lost no point."""
-    return float(trust.published(np.nan_to_num(mesh.spread.own[node], nan=100)))
+    return float(trust.published(np.nan_to_num(mesh.failures.own[node], nan=100)))
 
 
 def identity(current: CurrentCheck) -> str:
@@ -173,13 +173,13 @@ def _failed_at(failing: list[CurrentCheck], now: datetime) -> datetime:
 
 
 def _describe(mesh: Mesh, node: int) -> str:
-    failing = mesh.standings[node].failing
+    failing = mesh.qualities[node].failing
     more = f" and {len(failing) - 3} more" if len(failing) > 3 else ""
-    score = "" if np.isnan(own := mesh.spread.own[node]) else f"own score {own:.2f}; "
+    score = "" if np.isnan(own := mesh.failures.own[node]) else f"own score {own:.2f}; "
     return f"{score}failing: {', '.join(one.label for one in failing[:3])}{more}"
 
 
 def _why_cleared(mesh: Mesh, node: int | None) -> str:
-    if node is not None and mesh.standings[node].overridden:
+    if node is not None and mesh.qualities[node].overridden:
         return "its failures are overridden"
-    return "its checks pass" if node is not None and mesh.spread.own[node] == 100 else "its failures no longer count"
+    return "its checks pass" if node is not None and mesh.failures.own[node] == 100 else "its failures no longer count"

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from ge_actions.dimensions import dimension_of
 from qss.catalog.datasets import Catalog
 from qss.lineage.edges import Lineage
-from qss.lineage.graph import UNREACHED, Graph, distinct, ranges
-from qss.model.arrays import Nodes
+from qss.lineage.graph import UNREACHED, Graph, Marks, distinct, ranges
+from qss.model.arrays import Flags, Nodes
 from qss.model.columns import WHOLE, as_stored, column_key
 from qss.model.records import Check, Job
+
+Places = tuple[int, ...]
 
 _NAME = 2**32 - 1
 _UNREAD = ""
@@ -53,11 +55,13 @@ class _Feeds(NamedTuple):
 
 
 class ColumnGraph:
+    """The lineage between places. With no column maps, it is the lineage between datasets."""
+
     def __init__(
         self, lineage: Lineage, mapped_jobs: Sequence[Job], catalog: Catalog, also: Iterable[tuple[int, str]] = ()
     ) -> None:
         """`also` are columns that need a place though no job reads them."""
-        tables = self._tables = lineage.graph
+        tables = self.tables = lineage.graph
         self._catalog = catalog
         feeds = _read_feeds(lineage, mapped_jobs, catalog)
         more = np.array([node << 32 | feeds.names[name] for node, name in also], dtype=np.intp)
@@ -71,15 +75,10 @@ class ColumnGraph:
         self.owner = np.concatenate([np.arange(tables.size), self._keys >> 32])
         """By place: its dataset."""
 
-        # Where there is no complete map, every column feeds all.
-        up, down = tables.upstream[~feeds.narrow], tables.downstream[~feeds.narrow]
-        widths = np.diff(self._firsts)[up]
-        columns = ranges(self._firsts[up], widths)
-        sources = np.concatenate([tables.upstream, self._places(feeds.sources), columns])
-        targets = np.concatenate([tables.downstream, self._places(feeds.targets), down.repeat(widths)])
-        self.graph = Graph(len(self.owner), sources, targets) if len(self._keys) else tables
+        self.graph = self._between_places(feeds) if len(self._keys) else tables
 
-    def places_of(self, node: int, check: Check) -> tuple[int, ...]:
+    def places_of(self, node: int, check: Check) -> Places:
+        """The places that are tainted when this check fails on this dataset."""
         columns = columns_of(check)
         if WHOLE in columns or not self._narrows[node]:
             return (node,)
@@ -96,44 +95,76 @@ class ColumnGraph:
 
     def within(self, node: int, read_by: int | None = None) -> Nodes:
         """A dataset's places, or those of them that another is built from."""
-        places = np.append(node, np.arange(self._firsts[node], self._firsts[node + 1]))
-        if read_by is None:
+        places = np.array([node, *range(self._firsts[node], self._firsts[node + 1])])
+        if read_by is None or len(places) == 1:
             return places
         return np.intersect1d(places, self.graph.upstream[self.graph.edges_into(self.within(read_by))])
 
+    def within_all(self, nodes: Nodes) -> Nodes:
+        return np.append(nodes, ranges(self._firsts[nodes], self._firsts[nodes + 1] - self._firsts[nodes]))
+
     def column(self, place: int) -> str:
-        return WHOLE if place < self._tables.size else str(self._names[self._keys[place - self._tables.size] & _NAME])
+        return WHOLE if place < self.tables.size else str(self._names[self._keys[place - self.tables.size] & _NAME])
 
     def by_dataset(self, place_hops: Nodes) -> Nodes:
         """The hops to each dataset's nearest place."""
+        if len(place_hops) == self.tables.size:
+            return place_hops
         reached = np.flatnonzero(place_hops != UNREACHED)
         furthest_first = reached[np.argsort(-place_hops[reached], kind="stable")]
-        hops = np.full(self._tables.size, UNREACHED)
+        hops = np.full(self.tables.size, UNREACHED)
         hops[self.owner[furthest_first]] = place_hops[furthest_first]
         return hops
 
-    def hops_from_each(self, starts: Sequence[tuple[int, ...]], max_hops: int) -> Iterator[NDArray[np.uint8]]:
-        """For each group of places, its hops to every dataset; past max_hops if out of reach. 64 searches at once."""
-        size = self._tables.size
-        for first in range(0, len(starts), 64):
-            some, fresh = starts[first : first + 64], np.zeros(self.graph.size, dtype="<u8")
-            for bit, places in enumerate(some):
-                fresh[list(places)] |= np.uint64(1 << bit)
-            marks, reached = fresh.copy(), np.zeros(size, dtype="<u8")
-            hops = np.full((size, len(some)), max_hops + 1, dtype=np.uint8)
-            for distance in range(max_hops + 1):
-                frontier = np.flatnonzero(fresh)
-                np.bitwise_or.at(reached, self.owner[frontier], fresh[frontier])
-                hops -= np.unpackbits(reached.view(np.uint8).reshape(-1, 8), axis=1, count=len(some), bitorder="little")
-                if distance < max_hops:
-                    fresh = self.graph.pushed(fresh, frontier) & ~marks
-                    marks |= fresh
-                    fresh[size:] &= ~marks[self.owner[size:]]  # where all is tainted, a column adds nothing
+    def hops_from_each(self, starts: Sequence[Places], max_hops: int) -> Iterator[NDArray[np.uint8]]:
+        """For each group of places, its hops to every dataset; past max_hops if out of reach."""
+        for some in _in_64s(starts):
+            hops = np.full((self.tables.size, len(some)), max_hops + 1, dtype=np.uint8)
+            for _, reached in zip(range(max_hops + 1), self._search_all(some), strict=False):
+                hops -= _bits(reached, len(some))
             yield from np.ascontiguousarray(hops.T)
+
+    def count_from_each(self, starts: Sequence[Places], max_hops: int | None, among: Flags) -> Iterator[int]:
+        """For each group of places, how many of these datasets it reaches, its own included."""
+        for some in _in_64s(starts):
+            *_, reached = islice(self._search_all(some, to_the_end=max_hops is None), max_hops and max_hops + 1)
+            yield from _bits(reached[among], len(some)).sum(axis=0, dtype=np.intp).tolist()
+
+    def _search_all(self, starts: Sequence[Places], to_the_end: bool = False) -> Iterator[Marks]:
+        """Hop by hop, the searches that have come to each dataset so far. Endless, unless told to stop at the end."""
+        marks, reached = np.zeros(self.graph.size, dtype="<u8"), np.zeros(self.tables.size, dtype="<u8")
+        for bit, group in enumerate(starts):
+            marks[list(group)] |= np.uint64(1 << bit)
+        fresh = marks[places := np.flatnonzero(marks)]
+        while len(places) or not to_the_end:
+            np.bitwise_or.at(reached, self.owner[places], fresh)
+            yield reached
+            places, fresh = self.graph.passed_down(places, fresh)
+            fresh &= ~marks[places] & ~marks[self.owner[places]]  # where all is tainted, a column adds nothing
+            places, fresh = places[fresh != 0], fresh[fresh != 0]
+            marks[places] |= fresh
+
+    def _between_places(self, feeds: _Feeds) -> Graph:
+        """Where there is no complete map, every column feeds all."""
+        tables = self.tables
+        up, down = tables.upstream[~feeds.narrow], tables.downstream[~feeds.narrow]
+        widths = np.diff(self._firsts)[up]
+        sources = np.concatenate([tables.upstream, self._places(feeds.sources), ranges(self._firsts[up], widths)])
+        targets = np.concatenate([tables.downstream, self._places(feeds.targets), down.repeat(widths)])
+        return Graph(len(self.owner), sources, targets)
 
     def _places(self, ends: Nodes) -> Nodes:
         is_whole = ends & _NAME == self._numbers[WHOLE]
-        return np.where(is_whole, ends >> 32, self._tables.size + np.searchsorted(self._keys, ends))
+        return np.where(is_whole, ends >> 32, self.tables.size + np.searchsorted(self._keys, ends))
+
+
+def _bits(marks: Marks, searches: int) -> NDArray[np.uint8]:
+    """A row for each mark, a column for each search."""
+    return np.unpackbits(marks.view(np.uint8).reshape(-1, 8), axis=1, count=searches, bitorder="little")
+
+
+def _in_64s(starts: Sequence[Places]) -> Iterator[Sequence[Places]]:
+    return (starts[first : first + 64] for first in range(0, len(starts), 64))
 
 
 def _read_feeds(lineage: Lineage, jobs: Iterable[Job], catalog: Catalog) -> _Feeds:

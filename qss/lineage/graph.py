@@ -1,8 +1,9 @@
 """Lineage as arrays. Nodes are numbered from 0, in the order of their ids."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from qss.model.arrays import Nodes
 
 UNREACHED = -1
+
+Marks = NDArray[np.uint64]
+"""A bit for each of up to 64 searches that are made at once."""
 
 
 class _Adjacency(NamedTuple):
@@ -27,43 +31,34 @@ class _Adjacency(NamedTuple):
         first = self.offsets[nodes]
         return ranges(first, self.offsets[nodes + 1] - first)
 
-    def rings(self, starts: ArrayLike, max_hops: int | None) -> Iterator[tuple[Nodes, Nodes]]:
-        """Breadth first. Yields every node's hops as far as they are known, and the nodes that were reached last."""
-        hops = np.full(len(self.offsets) - 1, UNREACHED)
-        ring = np.asarray(starts, dtype=np.intp)
-        hops[ring] = distance = 0
-        yield hops, ring
-        while len(ring) and distance != max_hops:
-            distance += 1
-            found = self.targets[self.positions(ring)]
-            found = found.compress(hops[found] == UNREACHED)
-            hops[found] = distance
-            ring = distinct(found) if len(found) * 10 < len(hops) else np.flatnonzero(hops == distance)
-            yield hops, ring
 
-    def hops(self, starts: ArrayLike, max_hops: int | None) -> Nodes:
-        return deque(self.rings(starts, max_hops), maxlen=1)[0][0]
+class Search:
+    """A breadth-first search that goes only as far as it is asked to."""
 
-    def flood(self, starts: Sequence[int], max_hops: int) -> Iterator[NDArray[np.uint64]]:
-        """Up to 64 searches at once, against the direction of this adjacency, each in a bit of its own.
+    def __init__(self, adjacency: _Adjacency, starts: ArrayLike) -> None:
+        self._adjacency, self._rings = adjacency, [np.asarray(starts, dtype=np.intp)]
+        self.hops = np.full(len(adjacency.offsets) - 1, UNREACHED)
+        """By node, as far as the search has gone."""
+        self.hops[self._rings[0]] = 0
 
-        Yields, hop by hop, the searches that have come to each node so far.
-        """
-        marks = np.zeros(len(self.offsets) - 1, dtype="<u8")
-        marks[list(starts)] = np.uint64(1) << np.arange(len(starts), dtype=np.uint64)
-        linked = np.flatnonzero(np.diff(self.offsets))
-        for _ in range(max_hops if len(linked) else 0):
-            marks[linked] |= np.bitwise_or.reduceat(marks[self.targets], self.offsets[linked])
-            yield marks
+    def rings(self, max_hops: int | None = None) -> Iterator[Nodes]:
+        """The starts, then the nodes one hop away, and so on."""
+        for hops in count() if max_hops is None else range(max_hops + 1):
+            if hops == len(self._rings):
+                found = self._adjacency.targets[self._adjacency.positions(self._rings[-1])]
+                found = found.compress(self.hops[found] == UNREACHED)
+                self.hops[found] = hops
+                is_sparse = len(found) * 10 < len(self.hops)
+                self._rings.append(distinct(found) if is_sparse else np.flatnonzero(self.hops == hops))
+            if not len(self._rings[hops]):
+                return
+            yield self._rings[hops]
 
-
-def _bits(marks: NDArray[np.uint64], count: int) -> NDArray[np.uint8]:
-    """A row for each mark, a column for each search."""
-    return np.unpackbits(marks.view(np.uint8).reshape(-1, 8), axis=1, count=count, bitorder="little")
-
-
-def _in_64s(nodes: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (nodes[start : start + 64] for start in range(0, len(nodes), 64))
+    def finish(self, max_hops: int | None = None) -> Nodes:
+        """`hops`, once the search has gone at least this far."""
+        if len(self._rings[-1]):
+            deque(self.rings(max_hops), maxlen=0)
+        return self.hops
 
 
 def ranges(firsts: Nodes, counts: Nodes) -> Nodes:
@@ -96,45 +91,38 @@ class Graph:
         """Positions in `upstream` and `downstream`."""
         return self._parents.positions(nodes)
 
+    def search_upstream(self, nodes: ArrayLike) -> Search:
+        return Search(self._parents, nodes)
+
     def hops_to(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
         """For each node, the length of the shortest path from it to any of these, or UNREACHED."""
-        return self._parents.hops(nodes, max_hops)
-
-    def rings_above(self, node: int, max_hops: int) -> Iterator[tuple[Nodes, Nodes]]:
-        return self._parents.rings([node], max_hops)
+        return Search(self._parents, nodes).finish(max_hops)
 
     def hops_from(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
-        return self._children.hops(nodes, max_hops)
+        return Search(self._children, nodes).finish(max_hops)
 
-    def pushed(self, marks: NDArray[np.uint64], frontier: Nodes) -> NDArray[np.uint64]:
-        """By node: the marks of its parents. The frontier is the nodes that have any."""
-        offsets, arrived = self._children.offsets, np.zeros_like(marks)
-        if len(frontier) * 5 > self.size and len(self.upstream):  # then it is quicker for every node to ask its parents
-            linked = np.flatnonzero(np.diff(self._parents.offsets))
-            arrived[linked] = np.bitwise_or.reduceat(marks.take(self.upstream), self._parents.offsets[linked])
-            return arrived
-        children = self._children.targets[self._children.positions(frontier)]
-        np.bitwise_or.at(arrived, children, marks[frontier].repeat(offsets[frontier + 1] - offsets[frontier]))
-        return arrived
+    def nearest_above(self, nodes: Nodes) -> tuple[Nodes, Nodes]:
+        """For each node, the nearest of these at or above it (of several, the first), and its hops."""
+        search, nearest = Search(self._children, nodes), np.full(self.size, self.size)
+        nearest[nodes] = nodes
+        for hops, ring in enumerate(search.rings()):
+            edges = self.edges_into(ring)
+            edges = edges[search.hops[self.upstream[edges]] == hops - 1] if hops else edges[:0]
+            np.minimum.at(nearest, self.downstream[edges], nearest[self.upstream[edges]])
+        return nearest, search.hops
 
-    def distances(self, sources: Nodes, targets: Sequence[int], max_hops: int) -> Iterator[tuple[Sequence[int], Nodes]]:
-        """Some targets at a time, with a row each: its hops from every source, or 0 for itself and if out of reach."""
-        for some in _in_64s(targets):
-            hops = np.zeros((len(some), len(sources)), dtype=np.intp)
-            for distance, marks in enumerate(self._children.flood(some, max_hops), start=1):
-                hops[(hops == 0) & (_bits(marks[sources], len(some)).T == 1)] = distance
-            hops[np.equal.outer(some, sources)] = 0
-            yield some, hops
-
-    def reach_counts(self, nodes: Sequence[int], max_hops: int, among: ArrayLike = True) -> dict[int, int]:
-        """For each of these distinct nodes, how many others are downstream of it."""
-        counted = np.broadcast_to(among, self.size).astype(bool)
-        counts = dict.fromkeys(nodes, 0)
-        for some in _in_64s(nodes):
-            for marks in deque(self._parents.flood(some, max_hops), maxlen=1):
-                totals = _bits(marks[counted], len(some)).sum(axis=0, dtype=np.intp) - counted[list(some)]
-                counts.update(zip(some, totals.tolist(), strict=True))
-        return counts
+    def passed_down(self, nodes: Nodes, marks: Marks) -> tuple[Nodes, Marks]:
+        """The children of these nodes, each with the marks of its parents among them."""
+        if len(nodes) * 5 > self.size:  # then it is quicker for every node to ask its parents
+            by_node, children = np.zeros(self.size, dtype=marks.dtype), np.flatnonzero(np.diff(self._parents.offsets))
+            by_node[nodes] = marks
+            return children, np.bitwise_or.reduceat(by_node.take(self.upstream), self._parents.offsets[children])
+        offsets, targets = self._children
+        children = targets[self._children.positions(nodes)]
+        order = children.argsort()
+        firsts = np.flatnonzero(np.diff(children[order], prepend=-1))
+        each = marks.repeat(offsets[nodes + 1] - offsets[nodes])[order]
+        return children[order[firsts]], np.bitwise_or.reduceat(each, firsts)
 
     def minima(self, values: NDArray[np.int16], max_hops: int) -> list[NDArray[np.int16]]:
         """For each number of hops, from 0: the lowest value at each node or within that many hops above it."""
@@ -161,10 +149,6 @@ class Graph:
             children = self._children.of(path[-1])
             path.append(int(children[hops_to_target[children] == remaining].min()))
         return path
-
-    def cycle_through(self, node: int) -> Nodes:
-        """The node, and every node that is on a cycle with it."""
-        return np.flatnonzero(self.components == self.components[node])
 
     def cycles(self) -> list[list[int]]:
         """The groups of nodes that feed one another, and single nodes that feed themselves."""

@@ -1,108 +1,107 @@
-"""The lineage as it was, between the nodes and places of the lineage as it is."""
+"""Edges through time. A table keeps what it was built from, whatever its job has become since."""
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from qss.catalog.datasets import Catalog
+from qss.lineage.builds import EVER, INSTANT, NEVER
 from qss.lineage.columns import ColumnGraph
 from qss.lineage.edges import without_ignored
 from qss.lineage.graph import Graph
-from qss.model.arrays import Floats
 from qss.model.columns import WHOLE
-from qss.model.edges import FormerFeed
+from qss.model.edges import EndedEdge
 from qss.policy.rules import Policy
 
-_End = tuple[int, str]
-"""A node, and one of its columns or WHOLE."""
+_Column = tuple[int, str]
+"""A dataset, and one of its columns or WHOLE."""
 
 
-class _Edge(NamedTuple):
+class Edge(NamedTuple):
+    """One input of a place, and the time in which builds read it."""
+
     upstream: int
-    downstream: int
-    columns: str | None
-    until: datetime
+    valid_from: datetime = EVER
+    valid_to: datetime = NEVER
 
 
-class FormerLineage:
-    def __init__(self, feeds: Sequence[FormerFeed], catalog: Catalog, policy: Policy) -> None:
-        self._catalog, self._max_hops = catalog, policy.defaults.max_hops
-        names = {name for feed in feeds for name in feed[:2]}
-        self._vanished = sorted(name for name in names if name not in catalog.node_of)
+class EndedEdges:
+    """The edges that jobs have given up, between datasets.
+
+    Some lead through datasets that no source names any longer. Those are numbered after the catalog's.
+    """
+
+    def __init__(self, stored: Sequence[EndedEdge], catalog: Catalog, policy: Policy) -> None:
+        self._catalog = catalog
+        names = {name for edge in stored for name in edge[:2]}
+        self._vanished = sorted(names - catalog.node_of.keys()) if names else []
         nodes = {name: catalog.node_of[name] for name in names if name in catalog.node_of}
         nodes |= {name: node for node, name in enumerate(self._vanished, len(catalog))}
-        edges = [
-            _Edge(nodes[up], nodes[down], columns if policy.defaults.column_aware else None, until)
-            for up, down, columns, until, _ in feeds
-            if nodes[up] != nodes[down]
-        ]
-        graph = Graph(len(catalog) + len(self._vanished), [one[0] for one in edges], [one[1] for one in edges])
+        edges = [(nodes[one.upstream], nodes[one.downstream], one) for one in sorted(stored, key=lambda one: one.until)]
+        graph = Graph(len(catalog) + len(self._vanished), [edge[0] for edge in edges], [edge[1] for edge in edges])
         graph = without_ignored(graph, catalog, policy)
-        counted = set(zip(graph.upstream.tolist(), graph.downstream.tolist(), strict=True))
-        self.edges = sorted((edge for edge in edges if edge[:2] in counted), key=lambda edge: edge.until)
-        outgrown = sorted((feed for feed in feeds if feed.was_all), key=lambda feed: feed.until)
-        self.widened_at = {(nodes[feed.upstream], nodes[feed.downstream]): feed.until for feed in outgrown}
-        """By edge: the builds until then read only what the former lineage says."""
+        counted = {
+            pair for pair in zip(graph.upstream.tolist(), graph.downstream.tolist(), strict=True) if len({*pair}) > 1
+        }
+
+        self.widened_at = {(up, down): one.until for up, down, one in edges if one.was_all}
+        """By present edge: the builds until then read only what an ended edge says."""
+        self.links: dict[tuple[_Column, _Column], datetime] = {}
+        """From column to column, each with the last time that it was used."""
+        self.unmapped: dict[tuple[int, int], datetime] = {}
+        """Likewise, the edges over which every column fed all."""
+        for up, down, one in (edge for edge in edges if edge[:2] in counted):
+            pairs = json.loads(one.columns) if one.columns and policy.defaults.column_aware else None
+            self.links |= {((up, column), (down, fed)): one.until for column, fed in [(WHOLE, WHOLE), *(pairs or ())]}
+            if pairs is None:
+                self.unmapped[up, down] = one.until
+        self.columns = sorted({column for link in self.links for column in link if self.is_known(column[0])})
+        """Those that need a place, though no job may read them now."""
 
     def names(self, node: int) -> Sequence[str]:
-        """The datasets that no source names any longer have the nodes that follow the catalog's."""
         return self._catalog[node].names if self.is_known(node) else [self._vanished[node - len(self._catalog)]]
 
     def is_known(self, node: int) -> bool:
         return node < len(self._catalog)
 
-    def last_used(self, present: Graph) -> Floats:
-        """By node, in epoch seconds: the last time that a job within its reach read what it no longer does."""
-        times = np.zeros(present.size)
-        for edge in self.edges:
-            if self.is_known(edge.upstream):
-                times[edge.upstream] = edge.until.timestamp()
-        for _ in range(self._max_hops - 1 if self.edges else 0):
-            np.maximum.at(times, present.upstream, times[present.downstream])
-        return times
-
-    @cached_property
-    def links(self) -> dict[tuple[_End, _End], datetime]:
-        """Each with the last time that it was used."""
-        return {
-            ((edge.upstream, column), (edge.downstream, target)): edge.until
-            for edge in self.edges
-            for column, target in [(WHOLE, WHOLE), *json.loads(edge.columns or "[]")]
-        }
-
-    @cached_property
-    def known_ends(self) -> list[_End]:
-        return [*{end for link in self.links for end in link if self.is_known(end[0])}]
+    def inputs_since(self, time: datetime) -> list[int]:
+        """The datasets that some job has stopped reading since then, in whole or in part."""
+        return [up for ((up, _), _), until in self.links.items() if until > time and self.is_known(up)]
 
 
-class FormerLinks:
-    def __init__(self, former: FormerLineage, columns: ColumnGraph) -> None:
-        present = columns.graph
-        places = dict(zip(former.known_ends, columns.places(former.known_ends).tolist(), strict=True))
-        vanished = sorted({end for link in former.links for end in link} - places.keys())
-        places |= {end: place for place, end in enumerate(vanished, present.size)}
+class LineageHistory:
+    """The present edges and the ended ones together, between places."""
+
+    def __init__(self, ended: EndedEdges, columns: ColumnGraph) -> None:
+        self._present, self._widened_at = columns.graph, ended.widened_at
+        places = dict(zip(ended.columns, columns.places(ended.columns).tolist(), strict=True))
+        vanished = sorted({column for link in ended.links for column in link} - places.keys())
+        places |= {column: place for place, column in enumerate(vanished, self._present.size)}
         self.owner = np.append(columns.owner, [node for node, _ in vanished]) if vanished else columns.owner
-        """By place, with those of the datasets that have vanished at the end."""
-        self.into: dict[int, dict[int, datetime]] = defaultdict(dict)
-        """By place: those that it was once built from, each with the last time."""
-        for (source, target), until in former.links.items():
-            self.into[places[target]][places[source]] = until
+        """By place, its dataset. Those of the datasets that have vanished come last."""
 
-        # Where there was no complete map, every column fed all.
-        of_vanished = defaultdict(list)
-        for end in vanished:
-            of_vanished[end[0]].append(places[end])
-        for up, down, _, until in (edge for edge in former.edges if edge.columns is None):
-            sources = self.into[places[down, WHOLE]]
-            for place in columns.within(up).tolist() if former.is_known(up) else of_vanished[up]:
-                sources[place] = max(until, sources.get(place, until))
+        self._ended: dict[int, dict[int, datetime]] = defaultdict(dict)
+        for (source, target), until in ended.links.items():
+            self._ended[places[target]][places[source]] = until
+        for (up, down), until in ended.unmapped.items():
+            inputs = self._ended[places[down, WHOLE]]
+            within = columns.within(up).tolist() if ended.is_known(up) else [places[c] for c in vanished if c[0] == up]
+            inputs |= {place: max(until, inputs.get(place, until)) for place in within}
 
-        self.with_present = present
-        if self.into:
-            links = np.array([(source, target) for target, sources in self.into.items() for source in sources]).T
-            self.with_present = Graph(len(self.owner), *np.hstack([links, [present.upstream, present.downstream]]))
+        self.graph = self._present
+        if self._ended:
+            links = np.array([(source, target) for target, inputs in self._ended.items() for source in inputs]).T
+            self.graph = Graph(len(self.owner), *np.hstack([links, [self._present.upstream, self._present.downstream]]))
+
+    def edges_into(self, place: int, changes_since: datetime) -> Iterator[Edge]:
+        """As if the jobs had always been as they were at `changes_since`."""
+        for parent in self._present.parents(place).tolist() if place < self._present.size else ():
+            widened_at = self._widened_at.get((self.owner[parent], self.owner[place]), EVER)
+            yield Edge(parent, widened_at + INSTANT if widened_at > changes_since else EVER)
+        for parent, until in self._ended.get(place, {}).items():
+            if until > changes_since:
+                yield Edge(parent, valid_to=until + INSTANT)

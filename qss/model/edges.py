@@ -9,7 +9,7 @@ from qss.model.columns import ColumnMap, unpacked
 from qss.model.records import Job
 
 
-class FormerFeed(NamedTuple):
+class EndedEdge(NamedTuple):
     """What a job no longer carries from one dataset into another."""
 
     upstream: str
@@ -22,22 +22,22 @@ class FormerFeed(NamedTuple):
     """The job has since come to read more of that dataset, and builds until then read only this."""
 
 
-def lost_feeds(old: Job, new: Job | None, output: str, until: datetime) -> Iterator[FormerFeed]:
+def ended_edges_of(old: Job, new: Job | None, output: str, until: datetime) -> Iterator[EndedEdge]:
     before, after = unpacked(old.columns), unpacked(new.columns if new else None)
     still_read = set(new.inputs) if new and output in new.outputs else set()
     for name in old.inputs:
         read, kept = _pairs(before.get(name)), _pairs(after.get(name)) if name in still_read else set()
         if kept is not None and (read is None or name not in still_read or read - kept):
-            yield FormerFeed(name, output, None if read is None else json.dumps(sorted(read - kept)), until)
+            yield EndedEdge(name, output, None if read is None else json.dumps(sorted(read - kept)), until)
 
 
-def outgrown_feeds(old: Job, new: Job, output: str, until: datetime) -> Iterator[FormerFeed]:
+def outgrown_edges_of(old: Job, new: Job, output: str, until: datetime) -> Iterator[EndedEdge]:
     """The complete maps that a job had, of the inputs of which it may now read more."""
     before, after = unpacked(old.columns), unpacked(new.columns)
     for name in set(old.inputs) & set(new.inputs):
         read, now_read = _pairs(before.get(name)), _pairs(after.get(name))
         if read is not None and (now_read is None or now_read - read):
-            yield FormerFeed(name, output, json.dumps(sorted(read)), until, was_all=True)
+            yield EndedEdge(name, output, json.dumps(sorted(read)), until, was_all=True)
 
 
 def _pairs(column_map: ColumnMap | None) -> set[tuple[str, str]] | None:

@@ -14,7 +14,7 @@ Concern = Literal["values", "rows", "inputs"]
 BuildKind = Literal[
     "copy", "overwrite", "unknown", "increment", "snapshot", "stream", "streamed", "live", "failed", "void"
 ]
-Assumption = Literal["assumed_rebuilt", "assumed_sound", "assumed_unread"]
+Assumption = Literal["assumed_rebuilt", "assumed_sound", "assumed_cycle", "assumed_unread"]
 Exposure = Literal["exposed", "not_yet", "unknown"]
 
 FAILING = ("failed", "errored")
@@ -49,6 +49,11 @@ class Check(NamedTuple):
     ran_at: float | None = None
     """When it ran, in epoch seconds, if not at its result's time."""
 
+    @property
+    def may_fail(self) -> bool:
+        """It failed, or has failed rows that a policy's `pass_percent` could count against it."""
+        return self.status in FAILING or bool(self.rows_failed)
+
 
 @dataclass(slots=True)
 class Result:
@@ -77,8 +82,7 @@ class Result:
 
     @property
     def fails(self) -> bool:
-        """Or could, under a policy's `pass_percent`."""
-        return any(check.status in FAILING or check.rows_failed for check in self.checks)
+        return any(check.may_fail for check in self.checks)
 
     @property
     def drops_checks(self) -> bool:

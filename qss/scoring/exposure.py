@@ -1,77 +1,77 @@
-"""Which datasets were built from bad data, and in which order they must be built again."""
+"""Which datasets were built from bad data: a failure's reach through time, from build to build."""
 
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from graphlib import TopologicalSorter
 
 import numpy as np
 
-from qss.checks.windows import Spell
-from qss.lineage.builds import EVER, INSTANT, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
+from qss.checks.windows import FailureWindow
+from qss.lineage.builds import EVER, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
 from qss.lineage.graph import UNREACHED
+from qss.lineage.history import Edge
 from qss.model.arrays import Nodes
-from qss.model.records import Assumption, Build, BuildKind, Exposure
+from qss.model.records import Build, BuildKind, Exposure
 from qss.scoring.mesh import Mesh
 
 BuildsOf = Callable[[Collection[int]], Mapping[int, Sequence[Build]]]
-"""Each dataset's builds, oldest first."""
-
-Assumed = dict[Assumption, Nodes]
-"""The places that are clean only if an assumption holds."""
+"""Gives each dataset's builds, oldest first."""
 
 _Bad = dict[int, list[Period]]
-"""By place."""
+"""By place: when it held bad data."""
 
 
 class Trace:
-    """Follows one dataset's bad data from build to build, through the lineage as it is and as it was."""
+    """One dataset's bad data, followed through the lineage as it is and as it was.
+
+    On a cycle, bad rows are not followed back towards their cause: no table there could ever be rebuilt.
+    """
 
     def __init__(
         self,
         mesh: Mesh,
         cause: int,
-        spells: Sequence[Spell],
+        windows: Sequence[FailureWindow],
         builds_of: BuildsOf,
-        towards: int | None = None,
         changes_since: datetime = EVER,
+        towards: int | None = None,
+        round_cycles: bool = False,
     ) -> None:
-        self._mesh, self._cause, self._spells = mesh, cause, spells
-        self._columns, self._former = mesh.structure.columns, mesh.structure.former_links
-        self._owner, self._changes_since = self._former.owner, changes_since
-        self._widened_at = {edge: at for edge, at in mesh.structure.former.widened_at.items() if at > changes_since}
+        """With `towards`, only the way to that dataset is followed."""
+        self._mesh, self._cause, self._windows = mesh, cause, windows
+        self._columns, self._history = mesh.structure.columns, mesh.structure.history
+        self._owner, self._changes_since, self._round_cycles = self._history.owner, changes_since, round_cycles
         self._builds_of, self._builds = builds_of, dict(builds_of([cause]))
 
-        starts = sorted({place for spell in spells for place in self._columns.places_of(cause, spell.last.check)})
-        max_hops, graph = mesh.policy.defaults.max_hops, self._former.with_present
-        self._present_hops = self._columns.graph.hops_from(starts, max_hops)
-        self._hops = graph.hops_from(starts, max_hops) if self._former.into else self._present_hops
+        starts, graph = sorted({place for one in windows for place in self._places_of(one)}), self._history.graph
+        self._present_hops = self._columns.graph.hops_from(starts)
+        self._hops = self._present_hops if graph is self._columns.graph else graph.hops_from(starts)
         if towards is not None:
-            on_the_way = self._owner[graph.hops_to(self._columns.within(towards), max_hops) != UNREACHED]
+            on_the_way = self._owner[graph.hops_to(self._columns.within(towards)) != UNREACHED]
             self._hops = np.where(np.isin(self._owner, on_the_way), self._hops, UNREACHED)
 
         alike = defaultdict(list)
-        for spell in spells:
-            alike[spell.outlasts_increments, spell.last.data_source].append(spell)
+        for window in windows:
+            alike[window.needs_full_rebuild, window.last.data_source].append(window)
         self._clean_since: dict[int, datetime] = {}
-        self._lasting: set[int] = set()
-        """The places whose bad rows no increment removes."""
+        """By place that has had bad data. NEVER if it still has."""
+        self._beyond_increments: set[int] = set()
         for (rows_stay, data_source), some in alike.items():
             for place, periods in self._follow(some, rows_stay, data_source).items():
                 if periods and place < self._columns.graph.size:
                     end = max(one.end for one in periods)
                     self._clean_since[place] = max(end, self._clean_since.get(place, end))
-                    self._lasting |= {place} if rows_stay and end == NEVER else set()
+                    self._beyond_increments |= {place} if rows_stay and end == NEVER else set()
 
     @cached_property
     def bad_places(self) -> Nodes:
-        """Now. Not in a dropped dataset, which nobody can rebuild."""
+        """Those that hold bad data now. None is in a dropped dataset, which nobody can rebuild."""
         places = np.array([place for place, time in self._clean_since.items() if time == NEVER], dtype=np.intp)
         owners = self._owner[places]
         # A check of what the cause is built from can pass again before the cause is rebuilt.
-        is_mended = all(spell.mended_at for spell in self._spells)
+        is_mended = all(window.mended_at for window in self._windows)
         return places.compress(((owners != self._cause) | is_mended) & self._mesh.listed[owners])
 
     @property
@@ -81,19 +81,20 @@ class Trace:
 
     @cached_property
     def exposed(self) -> set[int]:
+        """The tables that hold bad data now."""
         return {node for node in self._owner[self.bad_places].tolist() if is_table(self._builds[node])}
 
     @cached_property
     def rebuilt(self) -> dict[int, datetime]:
-        """Those that were exposed, with the time since which they are not."""
+        """The tables that were exposed, each with the time since which it is not."""
         ends: dict[int, datetime] = {}
         for place, time in self._clean_since.items():
             if is_table(self._builds[node := int(self._owner[place])]) and node != self._cause:
                 ends[node] = max(time, ends.get(node, time))
         return {node: end for node, end in ends.items() if end != NEVER}
 
-    @cached_property
-    def reach(self) -> Nodes:
+    @property
+    def downstream(self) -> Nodes:
         return np.flatnonzero((self._columns.by_dataset(self._present_hops) > 0) & self._mesh.listed)
 
     @property
@@ -101,50 +102,54 @@ class Trace:
         reached = set(self._owner[list(self._clean_since)].tolist())
         return any(build.kind == "unknown" for node in reached for build in self._builds[node])
 
+    @cached_property
+    def feedback(self) -> set[tuple[int, int]]:
+        """The edges that were not followed, between datasets that have had bad data."""
+        nodes = set(self._owner[list(self._clean_since)].tolist())
+        return {(parent, node) for node in nodes - {self._cause} for parent in self._further_round(node) & nodes}
+
     def kept_by(self, node: int) -> BuildKind | None:
-        """The kind of its newest build, if running that again would leave its bad rows in place."""
-        if node not in self.exposed or self._lasting.isdisjoint(self._columns.within(node).tolist()):
+        """The kind of a dataset's newest build, if running that again would leave its bad rows in place."""
+        if node not in self.exposed or self._beyond_increments.isdisjoint(self._columns.within(node).tolist()):
             return None
         kind = self._builds[node][-1].kind
         return None if kind in REPLACES_ROWS else kind
 
-    def label(self, node: int) -> Exposure:
-        """Of a table. Where data is late, not having been built is no comfort."""
-        return "exposed" if node in self.exposed else "not_yet" if self._covers_every_failure else "unknown"
+    def label(self, table: int) -> Exposure:
+        return "exposed" if table in self.exposed else "not_yet" if self._covers_every_failure else "unknown"
 
     def spares(self, places: Nodes) -> bool:
         """Whether these places, downstream of the cause, are known to hold none of its bad data."""
         return self._covers_every_failure and all(self._clean_since.get(one) != NEVER for one in places.tolist())
-
-    @cached_property
-    def _covers_every_failure(self) -> bool:
-        followed = {spell.last.identity for spell in self._spells if not spell.is_late_data}
-        failures = {one.identity for one in self._mesh.standings[self._cause].failures}
-        return bool(followed) and failures <= followed
 
     def waits_for(self) -> dict[int, set[int]]:
         """For each dataset that has had bad data, those of its present inputs that had it."""
         inputs: dict[int, set[int]] = {}
         for place in self._clean_since:
             if (node := int(self._owner[place])) != self._cause or node in self.exposed:
-                parents = [parent for parent in self._parents(place) if parent in self._clean_since]
-                inputs.setdefault(node, set()).update(self._owner[parents].tolist())
+                parents = [edge.upstream for edge in self._edges_into(place) if edge.valid_to == NEVER]
+                inputs.setdefault(node, set()).update(
+                    self._owner[[p for p in parents if p in self._clean_since]].tolist()
+                )
         return inputs
 
-    def _follow(self, spells: Sequence[Spell], rows_stay: bool, data_source: str | None) -> _Bad:
-        """A place is looked at again whenever a parent's periods grow, which they cannot do for ever."""
+    @cached_property
+    def _covers_every_failure(self) -> bool:
+        """Late data is not followed: a table that has not been built since is late too."""
+        followed = {window.last.identity for window in self._windows if not window.is_late_data}
+        return bool(followed) and {one.identity for one in self._mesh.qualities[self._cause].failures} <= followed
+
+    def _follow(self, windows: Sequence[FailureWindow], rows_stay: bool, data_source: str | None) -> _Bad:
+        """A place is looked at again whenever the periods of a parent grow, which they cannot do for ever."""
         bad: _Bad = defaultdict(list)
-        for spell in spells:
-            for place in self._columns.places_of(self._cause, spell.last.check):
-                bad[place] += spell.periods(_as_seen_from(data_source, self._builds[self._cause]))
-        graph, owner = self._former.with_present, self._owner
-        waiting: list[tuple[int, int]] = []
-        queued: set[int] = set()
+        for window in windows:
+            for place in self._places_of(window):
+                bad[place] += window.periods(_as_seen_from(data_source, self._builds[self._cause]))
+        owner, waiting, queued = self._owner, list[tuple[int, int]](), set[int]()
 
         def offer_children(place: int) -> None:
-            children = graph.children(place)
-            children = children[(self._hops[children] > 0) & (owner[children] != self._cause)]
-            for child in set(children.tolist()) - queued:
+            children = self._history.graph.children(place)
+            for child in set(children[(self._hops[children] > 0) & (owner[children] != self._cause)].tolist()) - queued:
                 queued.add(child)
                 heapq.heappush(waiting, (self._hops[child], child))
 
@@ -155,30 +160,31 @@ class Trace:
                 self._builds |= self._builds_of(set(owner[list(queued)].tolist()) - self._builds.keys())
             _, place = heapq.heappop(waiting)
             queued.remove(place)
-            builds = _as_seen_from(data_source, self._builds[int(owner[place])])
-            periods = built_from(joined(self._bad_inputs(place, bad)), builds, rows_stay)
+            edges = self._edges_into(place)
+            read = joined(one.within(*edge[1:]) for edge in edges for one in bad.get(edge.upstream, ()))
+            periods = built_from(read, _as_seen_from(data_source, self._builds[int(owner[place])]), rows_stay)
             if periods != bad.get(place, []):
                 bad[place] = periods
                 offer_children(place)
         return bad
 
-    def _bad_inputs(self, place: int, bad: _Bad) -> Iterator[Period]:
-        """When a build of it would have read bad data."""
-        for parent in self._parents(place):
-            widened_at = self._widened_at.get((int(self._owner[parent]), int(self._owner[place])))
-            yield from (one.within(widened_at + INSTANT, NEVER) if widened_at else one for one in bad.get(parent, ()))
-        for parent, until in self._former.into.get(place, {}).items():
-            if until > self._changes_since:
-                yield from (one.within(EVER, until + INSTANT) for one in bad.get(parent, ()))
+    def _places_of(self, window: FailureWindow) -> Sequence[int]:
+        return self._mesh.structure.failure(self._cause, window.last).places
 
-    def _parents(self, place: int) -> list[int]:
-        """In the present lineage. On a cycle only those nearer the cause: each would otherwise wait for the other."""
-        if place >= self._columns.graph.size:
-            return []
-        owner, cycles, hops = self._owner, self._mesh.graph.components, self._dataset_hops
-        parents, node = self._columns.graph.parents(place), owner[place]
-        forward = (cycles[owner[parents]] != cycles[node]) | (hops[owner[parents]] < hops[node])
-        return list(parents[forward].tolist())
+    def _edges_into(self, place: int) -> Iterator[Edge]:
+        skipped = self._further_round(int(self._owner[place]))
+        edges = self._history.edges_into(place, self._changes_since)
+        return (edge for edge in edges if self._owner[edge.upstream] not in skipped)
+
+    def _further_round(self, node: int) -> set[int]:
+        """A dataset's inputs that are on a cycle with it, and no nearer to the cause."""
+        graph = self._mesh.graph
+        if self._round_cycles or node >= graph.size or not graph.on_cycle[node]:
+            return set()
+        parents, hops = graph.parents(node), self._dataset_hops
+        return set(
+            parents[(graph.components[parents] == graph.components[node]) & (hops[parents] >= hops[node])].tolist()
+        )
 
     @cached_property
     def _dataset_hops(self) -> Nodes:
@@ -195,11 +201,3 @@ def _as_seen_from(data_source: str | None, builds: Sequence[Build]) -> Sequence[
         one._replace(kind="increment") if one.kind == "copy" and one.data_source not in (None, data_source) else one
         for one in builds
     ]
-
-
-def rebuild_order(waits_for: Mapping[int, set[int]], counted: Collection[int]) -> dict[int, int]:
-    """The step of each counted dataset, from 1. Those of one step do not depend on each other."""
-    steps: dict[int, int] = {}
-    for node in TopologicalSorter(waits_for).static_order():
-        steps[node] = max((steps[parent] for parent in waits_for.get(node, ())), default=0) + (node in counted)
-    return {node: steps[node] for node in counted}

@@ -1,10 +1,9 @@
-"""Every dataset, its lineage and its standing at one moment. Each view and the gate answer from this."""
+"""Every dataset, its lineage and its quality at one moment. Each view and the gate answer from this."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,22 +11,23 @@ from numpy.typing import NDArray
 
 from qss.catalog.datasets import Catalog
 from qss.checks.judging import CurrentCheck
-from qss.checks.quality import Standing
+from qss.checks.quality import DatasetQuality
 from qss.lineage.columns import ColumnGraph, columns_of
 from qss.lineage.edges import Lineage
 from qss.lineage.graph import UNREACHED, Graph
-from qss.lineage.history import FormerLineage, FormerLinks
+from qss.lineage.history import EndedEdges, LineageHistory
 from qss.model.arrays import Flags, Floats, Nodes
 from qss.model.columns import WHOLE
-from qss.model.edges import FormerFeed
+from qss.model.edges import EndedEdge
 from qss.model.errors import NotFound, suggestion
-from qss.model.records import Job, Score
+from qss.model.records import Check, Job, Score
 from qss.policy.rules import Policy, Rules
 from qss.scoring import trust
-from qss.scoring.failures import faults_of
-from qss.scoring.propagation import Exposed, Spread
+from qss.scoring.failures import Exposed, Failure, Failures
+from qss.scoring.propagation import Propagation
+from qss.scoring.reach import Causes
 
-_FLAGS = ("blocking", "has_checks", "retired", "stale")
+_FLAGS = ("blocking", "has_checks", "retired", "stale", "empty_batch")
 _FIGURES = np.dtype([*((name, float) for name in ("cqs", "own", "review_at")), *((name, bool) for name in _FLAGS)])
 
 
@@ -40,14 +40,6 @@ class Scores(NamedTuple):
     status: Nodes
 
 
-class Totals(NamedTuple):
-    """Of the whole mesh. They tell a search when it has found all that there is."""
-
-    failing: int
-    blocking: int
-    opted_out: int
-
-
 @dataclass(frozen=True)
 class Structure:
     """What a new result for a known dataset leaves as it is."""
@@ -56,23 +48,32 @@ class Structure:
     catalog: Catalog
     lineage: Lineage
     mapped_jobs: list[Job]
-    former_feeds: list[FormerFeed]
+    stored_ended_edges: list[EndedEdge]
 
     @cached_property
     def columns(self) -> ColumnGraph:
-        return ColumnGraph(self.lineage, self.mapped_jobs, self.catalog, self.former.known_ends)
+        return ColumnGraph(self.lineage, self.mapped_jobs, self.catalog, self.ended_edges.columns)
 
     @cached_property
-    def former(self) -> FormerLineage:
-        return FormerLineage(self.former_feeds, self.catalog, self.policy)
+    def without_columns(self) -> ColumnGraph:
+        """Column maps are slow to read, and bear on nothing until a check of a column fails."""
+        return ColumnGraph(self.lineage, [], self.catalog)
 
     @cached_property
-    def last_rewired(self) -> Floats:
-        return self.former.last_used(self.lineage.graph)
+    def ended_edges(self) -> EndedEdges:
+        return EndedEdges(self.stored_ended_edges, self.catalog, self.policy)
 
     @cached_property
-    def former_links(self) -> FormerLinks:
-        return FormerLinks(self.former, self.columns)
+    def history(self) -> LineageHistory:
+        return LineageHistory(self.ended_edges, self.columns)
+
+    def failure(self, node: int, current: CurrentCheck, share: float = 0) -> Failure:
+        check, node_of = current.check, self.catalog.node_of
+        places = self.columns.places_of(node, check) if self.may_narrow(check) else (node,)
+        return Failure(current, node, places, node, share, tuple(node_of[n] for n in check.also_reads if n in node_of))
+
+    def may_narrow(self, check: Check) -> bool:
+        return bool(self.mapped_jobs or self.stored_ended_edges) and WHOLE not in columns_of(check)
 
     @cached_property
     def opted_out(self) -> Flags:
@@ -85,7 +86,7 @@ class Structure:
     def below_a_gap(self) -> Flags:
         """At or downstream of a name that two sources share, and that could not be joined."""
         torn = sorted({self.catalog.node_of[name] for name in self.catalog.torn_names})
-        return np.asarray(self.lineage.graph.hops_from(torn, self.policy.defaults.max_hops) != UNREACHED)
+        return np.asarray(self.lineage.graph.hops_from(torn) != UNREACHED)
 
     @cached_property
     def dropped(self) -> Flags:
@@ -97,21 +98,24 @@ class Mesh:
     """Never changed once made, so threads share it freely."""
 
     structure: Structure
-    standings: list[Standing]
+    qualities: list[DatasetQuality]
     _figures: np.ndarray
-    """The standings again, as columns."""
+    """The qualities again, as columns."""
     exposed: dict[int, Exposed] = field(default_factory=dict)
+    _records: dict[int, tuple[Failure, ...]] = field(default_factory=dict)
+    """The failures of the datasets that have been asked about. An update keeps those that it does not change."""
 
     @classmethod
-    def of(cls, structure: Structure, standings: list[Standing]) -> Self:
-        return cls(structure, standings, _figures(standings))
+    def of(cls, structure: Structure, qualities: list[DatasetQuality]) -> Self:
+        return cls(structure, qualities, _figures(qualities))
 
-    def updated(self, changes: dict[int, Standing]) -> Self:
-        standings, figures = self.standings.copy(), self._figures.copy()
-        for node, standing in changes.items():
-            standings[node] = standing
+    def updated(self, changes: dict[int, DatasetQuality]) -> Self:
+        qualities, figures, records = self.qualities.copy(), self._figures.copy(), self._records.copy()
+        for node, quality in changes.items():
+            qualities[node] = quality
+            records.pop(node, None)
         figures[list(changes)] = _figures(changes.values())
-        return replace(self, standings=standings, _figures=figures)
+        return replace(self, qualities=qualities, _figures=figures, _records=records)
 
     def with_exposed(self, exposed: dict[int, Exposed]) -> Self:
         same = exposed.keys() == self.exposed.keys() and all(one is self.exposed[n] for n, one in exposed.items())
@@ -153,7 +157,7 @@ class Mesh:
         return domain
 
     def due(self, now: datetime) -> list[int]:
-        """The datasets whose standing the passing of time has changed."""
+        """The datasets whose quality the passing of time has changed."""
         if now.timestamp() < self.review_at:
             return []
         return list(np.flatnonzero(self._figures["review_at"] <= now.timestamp()).tolist())
@@ -162,11 +166,6 @@ class Mesh:
     def review_at(self) -> float:
         """When the first of them will be due, in epoch seconds."""
         return float(np.fmin.reduce(self._figures["review_at"], initial=np.inf))
-
-    @cached_property
-    def totals(self) -> Totals:
-        flags = self.spread.own < 100, self.spread.blocking, self.structure.opted_out
-        return Totals(*(int(np.count_nonzero(some)) for some in flags))
 
     def critical_path(self, node: int) -> list[int]:
         """From the lowest trust among a dataset and its ancestors, down to it. Empty if none of them has a score."""
@@ -179,47 +178,50 @@ class Mesh:
         return self.graph.minima(hundredths.round().astype(np.int16), self.policy.defaults.max_hops)
 
     @cached_property
-    def spread(self) -> Spread:
-        scoring = ~self.structure.opted_out
-        own = np.where(scoring, self._figures["own"], np.nan)
-        defaults = self.policy.defaults
-        spread = Spread(self.graph, own, scoring & self._figures["blocking"], defaults.decay, defaults.max_hops)
-        failing = np.flatnonzero(spread.failing).tolist() if self.structure.mapped_jobs else []
-        by_column = [n for n in failing if any(WHOLE not in columns_of(one.check) for one in self.standings[n].failing)]
-        if not by_column and not self.exposed:
-            return spread
-        columns = self.structure.columns
-        faults = {node: some for node in by_column if (some := faults_of(columns, node, self.standings[node]))}
-        return replace(spread, columns=columns, faults=faults, exposed=self.exposed)
+    def failures(self) -> Failures:
+        structure, defaults, scoring = self.structure, self.policy.defaults, ~self.structure.opted_out
+        own, blocking = np.where(scoring, self._figures["own"], np.nan), scoring & self._figures["blocking"]
+        # Not a method of the mesh: a cycle of references would keep each outdated mesh in memory.
+        records = partial(_failures_on, structure, self.qualities, self._records)
+        mapped = np.flatnonzero((own < 100) | blocking).tolist() if structure.mapped_jobs else []
+        narrowed = frozenset(node for node in mapped if any(one.is_narrowed for one in records(node)))
+        suspected = (one.check for node in mapped if self.catalog[node].candidates for one in records(node))
+        by_column = narrowed or self.exposed or any(structure.may_narrow(one.check) for one in suspected)
+        columns = structure.columns if by_column else structure.without_columns
+        return Failures(columns, defaults.decay, defaults.max_hops, own, blocking, records, narrowed, self.exposed)
 
     @cached_property
-    def suspected_spread(self) -> Spread:
-        return self.suspecting(self.spread)
+    def propagation(self) -> Propagation:
+        return Propagation(self.failures)
 
-    def suspecting(self, real: Spread) -> Spread:
-        """The spread if each failing result whose name fits several datasets belonged to all of them."""
-        suspects = [node for node in self.catalog.ambiguous if real.failing[node]]
-        if not suspects:
-            return real
-        own, blocking, faults = real.own.copy(), real.blocking.copy(), dict(real.faults)
-        for suspect in suspects:
-            candidates = [node for node in self.catalog.ambiguous[suspect] if not self.structure.opted_out[node]]
-            own[candidates] = np.fmin(own[candidates], real.own[suspect])
-            blocking[candidates] |= real.blocking[suspect]
-            faults = {node: some for node, some in faults.items() if node not in candidates}
-        return replace(real, own=own, blocking=blocking, faults=faults)
+    @cached_property
+    def cautious_propagation(self) -> Propagation:
+        """The gate's. A failure under an ambiguous name changes no dataset's scores, but can hold each of them."""
+        failures = self.with_ambiguous(self.failures)
+        return self.propagation if failures is self.failures else Propagation(failures)
+
+    def with_ambiguous(self, failures: Failures) -> Failures:
+        opted_out, ambiguous = self.structure.opted_out, self.catalog.ambiguous
+        meant = {name: [node for node in some if not opted_out[node]] for name, some in ambiguous.items()}
+        return failures.also_on(meant) if meant else failures
+
+    def top_risk(self, node: int) -> int | None:
+        """The ancestor behind the upstream score, if that is below 100."""
+        largest, origins = self.propagation.largest_risks
+        if largest[node] <= 0:
+            return None
+        return int(origins[node]) if origins[node] != node else next(Causes(self.propagation, node).risks()).dataset
 
     @cached_property
     def scores(self) -> Scores:
-        spread = self.spread
+        own, upstream, blocked = self.failures.own, self.propagation.upstream, self.propagation.blocked
         trusts, statuses = np.empty(self.graph.size), np.empty(self.graph.size, dtype=np.intp)
         for domain, nodes in self.catalog.members.items():
             rules = self.policy.rules(domain)
-            trusts[nodes] = trust.trust_score(spread.own[nodes], spread.upstream[nodes], rules)
-            statuses[nodes] = trust.status(spread.own[nodes], trusts[nodes], spread.blocked[nodes], rules)
+            trusts[nodes] = trust.trust_score(own[nodes], upstream[nodes], rules)
+            statuses[nodes] = trust.status(own[nodes], trusts[nodes], blocked[nodes], rules)
         cqs, upstream, trusts = (
-            np.where(self.structure.opted_out, np.nan, score)
-            for score in (self._figures["cqs"], spread.upstream, trusts)
+            np.where(self.structure.opted_out, np.nan, score) for score in (self._figures["cqs"], upstream, trusts)
         )
         return Scores(cqs, upstream, trusts, statuses)
 
@@ -238,9 +240,13 @@ class Mesh:
         return np.asarray(self._figures["stale"] & ~self.structure.opted_out)
 
     @cached_property
+    def empty_batch(self) -> Flags:
+        return np.asarray(self._figures["empty_batch"] & ~self.structure.opted_out)
+
+    @cached_property
     def validated_at(self) -> Floats:
         """In epoch seconds; NaN if never, or not shown."""
-        times = np.array([one.validated_at and one.validated_at.timestamp() for one in self.standings], dtype=float)
+        times = np.array([one.validated_at and one.validated_at.timestamp() for one in self.qualities], dtype=float)
         return np.where(self.structure.opted_out, np.nan, times)
 
     @cached_property
@@ -258,28 +264,14 @@ class Mesh:
         carries = self.graph.hops_from(np.flatnonzero(~dropped | self._figures["has_checks"])) != UNREACHED
         return np.asarray(dropped & ~(feeds_live & carries))
 
-    def troubles(self, node: int) -> tuple[CurrentCheck, ...]:
-        """What fails on it, and what still blocks the datasets that were built from it."""
-        return (*self.standings[node].failures, *(self.exposed[node].checks if node in self.exposed else ()))
-
-    @cached_property
-    def compared_with(self) -> dict[int, set[int]]:
-        """By dataset: the others that fail a check which reads it too."""
-        found = defaultdict(set)
-        for node in np.flatnonzero(self.spread.failing).tolist():
-            names = {name for current in self.standings[node].failing for name in current.check.also_reads}
-            for name in filter(self.catalog.node_of.__contains__, names):
-                found[self.catalog.node_of[name]].add(node)
-        return found
-
-    def blocking_above_rewiring(self) -> list[int]:
-        if not self.structure.former_feeds or not self._figures["blocking"].any():
-            return []
-        return list(np.flatnonzero(self._figures["blocking"] & (self.structure.last_rewired > 0)).tolist())
+    def unresolved(self, node: int) -> list[CurrentCheck]:
+        """The checks that fail on a dataset, and the mended ones that still block what was built from it."""
+        mended = self.exposed[node].failures if node in self.exposed else ()
+        return [*self.qualities[node].failures, *(one.check for one in mended)]
 
     def is_violation(self, node: int) -> bool:
         """Marked critical, yet without a suite."""
-        if self.standings[node].has_checks or not self.listed[node] or self.structure.opted_out[node]:
+        if self.qualities[node].has_checks or not self.listed[node] or self.structure.opted_out[node]:
             return False
         entry = self.catalog[node]
         classified = {tag.casefold() for tag in self.policy.defaults.critical_classifications}
@@ -290,9 +282,27 @@ class Mesh:
         )
 
 
-def _figures(standings: Iterable[Standing]) -> np.ndarray:
+def _failures_on(
+    structure: Structure, qualities: list[DatasetQuality], known: dict[int, tuple[Failure, ...]], node: int
+) -> tuple[Failure, ...]:
+    if node not in known:
+        total = qualities[node].weight or 1
+        known[node] = tuple(structure.failure(node, one, one.weight / total) for one in qualities[node].failing)
+    return known[node]
+
+
+def _figures(qualities: Iterable[DatasetQuality]) -> np.ndarray:
     rows = [
-        (s.cqs, s.own, s.review_at and s.review_at.timestamp(), s.blocking, s.has_checks, s.retired, s.stale)
-        for s in standings
+        (
+            s.cqs,
+            s.own,
+            s.review_at and s.review_at.timestamp(),
+            s.blocking,
+            s.has_checks,
+            s.retired,
+            s.stale,
+            s.empty_batch,
+        )
+        for s in qualities
     ]
     return np.array(rows, dtype=_FIGURES)

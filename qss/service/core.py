@@ -11,15 +11,14 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from qss.gate.context import Circumstances
+from qss.gate.context import GateContext
 from qss.model.access import Caller
 from qss.model.errors import QssError
 from qss.model.outbox import Alerting
 from qss.model.sources.intake import Records
-from qss.service.mesh.exposure import Tracer
-from qss.service.mesh.name_index import Vicinity
+from qss.service.mesh.name_index import NameIndex
 from qss.service.mesh.snapshots import Snapshot, take_snapshot
-from qss.service.producers.group_commit import Convoy
+from qss.service.producers.group_commit import GroupCommit
 from qss.store import audit
 from qss.store.database import Store
 from qss.store.mesh import policies
@@ -33,8 +32,8 @@ if TYPE_CHECKING:
 @dataclass
 class _Shared:
     snapshot: Snapshot | None = None
-    vicinity: Vicinity | None = None
-    events: Convoy[Records, QssError | None] = field(default_factory=Convoy)
+    name_index: NameIndex | None = None
+    events: GroupCommit[Records, QssError | None] = field(default_factory=GroupCommit)
     stopping: threading.Event = field(default_factory=threading.Event)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -73,17 +72,17 @@ class Service:
         with self.reading() as (_, snapshot):
             return snapshot
 
-    def vicinity(self, db: Connection, committed: int) -> Vicinity:
+    def name_index(self, db: Connection, committed: int) -> NameIndex:
         """For a writer, who gives the structure revision as it was before its own writes."""
         policy = policies.current(db)
-        if self.shared.vicinity is None or self.shared.vicinity.policy is not policy:
-            self.shared.vicinity = Vicinity(policy)
-        self.shared.vicinity.catch_up(db, committed)
-        return self.shared.vicinity
+        if self.shared.name_index is None or self.shared.name_index.policy is not policy:
+            self.shared.name_index = NameIndex(policy)
+        self.shared.name_index.catch_up(db, committed)
+        return self.shared.name_index
 
-    def circumstances(self, db: Connection, snapshot: Snapshot) -> Circumstances:
+    def gate_context(self, db: Connection, snapshot: Snapshot) -> GateContext:
         """Good for as long as `db` is open."""
-        return Circumstances(
+        return GateContext(
             snapshot.mesh,
             snapshot.now,
             atlas_is_set=self.atlas is not None,
@@ -91,8 +90,8 @@ class Service:
             unreadable_results=snapshot.notes.unreadable,
             releases=[release for release in snapshot.notes.releases if release.stands(snapshot.now)],
             incident_on=cache(partial(incidents.open_on, db)),
-            assumed=snapshot.aftermath.assumed,
-            trace=cache(Tracer(db, snapshot.mesh).trace) if snapshot.knows_builds else None,
+            assumed=snapshot.contamination.assumed,
+            trace=cache(snapshot.tracer(db).trace) if snapshot.knows_builds else None,
         )
 
     def audit(self, db: Connection, action: str, subject: str, detail: str = "", reason: str | None = None) -> None:

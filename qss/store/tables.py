@@ -177,7 +177,7 @@ job_outputs = Table(
     Column("writes", JSON, nullable=False),
 )
 
-sightings = Table("sightings", metadata, Column("name", Text, primary_key=True), Column("facts", JSON, nullable=False))
+facets = Table("sightings", metadata, Column("name", Text, primary_key=True), Column("facts", JSON, nullable=False))
 
 dbt_projects = Table(
     "dbt_projects", metadata, Column("source", Text, primary_key=True), Column("project", Text, nullable=False)
@@ -235,6 +235,16 @@ result_names = Table(
 )
 
 # When each of a dataset's checks first passed. It outlives the results, which are pruned.
+renames = Table(
+    "renames",
+    metadata,
+    Column("old", Text, primary_key=True),
+    Column("new", Text, primary_key=True),
+    Column("time", UtcTime, nullable=False),
+    Column("stem", Text, nullable=False),  # what every spelling of the old name ends in
+    Index("renames_by_stem", "stem"),
+)
+
 first_passes = Table(
     "first_passes", metadata, Column("name", Text, primary_key=True), Column("checks", JSON, nullable=False)
 )

@@ -22,7 +22,7 @@ def count_statuses(mesh: Mesh, nodes: Nodes) -> dict[str, int]:
 
 def _scores(mesh: Mesh, domain: str, nodes: Nodes) -> DomainScores:
     rules = mesh.policy.rules(domain)
-    verified = nodes[~np.isnan(mesh.spread.own[nodes])]
+    verified = nodes[~np.isnan(mesh.failures.own[nodes])]
     return DomainScores(
         domain=domain,
         trust_index=trust.shown(mesh.scores.trust[verified].mean()) if len(verified) else None,

@@ -1,7 +1,7 @@
 """The part of the lineage around a dataset that is worth drawing."""
 
 import heapq
-from itertools import pairwise
+from itertools import groupby, islice, pairwise
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from qss.lineage.graph import UNREACHED
 from qss.model.arrays import Nodes
 from qss.model.limits import MAX_CAUSES
 from qss.scoring.mesh import Mesh
+from qss.scoring.reach import Causes, reach
 from qss.views.quality import dataset_scores
 
 EXPANDS_BY = 25
+MAX_PATH = 100
 MAX_EDGES = 600
 """The time that a browser takes to lay a graph out follows its edges."""
 
@@ -37,22 +39,23 @@ class _Choice:
         self._mesh, self._graph, self._focus = mesh, mesh.graph, focus
         self._max_hops = mesh.policy.defaults.max_hops
         self._hops_below = self._graph.hops_from([focus], self._max_hops)
-        self._tainted = mesh.spread.hops_from(focus) != UNREACHED
+        self._tainted = reach(mesh.failures, focus).hops != UNREACHED
         self._chosen = {focus: 0}
         """Each with its hops: negative upstream."""
         self._found_by: set[Pair] = set()
         self._paths: set[Pair] = set()
-        self._trouble = blast_radius.levels(mesh) + mesh.spread.failing
+        self._trouble = blast_radius.levels(mesh) + mesh.failures.failing
 
     def add_paths_from_causes(self) -> None:
-        spread = self._mesh.spread
-        ancestry = spread.ancestry(self._focus, lambda near: near.has_the_worst(1) and spread.has_every_blocker(near))
-        for cause in [*ancestry.risky[:1], *ancestry.blockers[:MAX_CAUSES]]:
-            self._add_path([node for node, _ in spread.route(int(cause), ancestry)], ancestry.hops)
-        if exposed_to := spread.exposed_to(self._focus)[:MAX_CAUSES]:
-            hops = self._graph.hops_to([self._focus], self._max_hops)
-            for cause in (cause for cause in exposed_to if hops[cause] != UNREACHED):
-                self._add_path(self._graph.path(cause, hops), hops)
+        causes = Causes(self._mesh.propagation, self._focus)
+        blocks = (
+            next(some) for _, some in groupby(causes.blocking(furthest_first=True), lambda one: one.failure.dataset)
+        )
+        for cause in [*sorted(causes.worst(), key=lambda one: one.hops or 0)[:1], *islice(blocks, MAX_CAUSES)]:
+            if cause.hops is not None:
+                self._add_path([node for node, _ in causes.route(cause)])
+            elif (hops := self._graph.hops_to([self._focus]))[cause.failure.dataset] != UNREACHED:
+                self._add_path(self._graph.path(cause.failure.dataset, hops))
 
     def grow(self, limit: int, above: bool, below: bool) -> None:
         """Outwards, the nearest first. Trouble counts as being nearer, and of equals the lowest trust goes first."""
@@ -99,7 +102,7 @@ class _Choice:
             nodes=[
                 GraphNode(
                     **dict(scores),
-                    fails=mesh.spread.failing[node],
+                    fails=mesh.failures.failing[node],
                     dropped=mesh.structure.dropped[node],
                     hidden_neighbours=hidden[self._neighbours(node)].sum(),
                 )
@@ -112,8 +115,9 @@ class _Choice:
             hidden_edges=len(edges) - len(drawn),
         )
 
-    def _add_path(self, path: list[int], hops: Nodes) -> None:
-        self._chosen |= {node: -int(hops[node]) for node in path}
+    def _add_path(self, path: list[int]) -> None:
+        path = path[-MAX_PATH:]
+        self._chosen |= {node: at - len(path) for at, node in enumerate(path, 1)}
         self._paths.update(pairwise(path))
 
     def _neighbours(self, node: int) -> Nodes:
@@ -124,5 +128,5 @@ class _Choice:
         return list(nodes[np.lexsort((self._mesh.scores.trust[nodes], -self._trouble[nodes]))][:most].tolist())
 
     def _carries_its_failure(self, edge: Pair) -> bool:
-        fails = self._mesh.spread.failing[self._focus] or self._focus in self._mesh.exposed
+        fails = self._mesh.failures.failing[self._focus] or self._focus in self._mesh.exposed
         return bool(fails and self._tainted[list(edge)].all() and self._trouble[edge[1]])

@@ -33,7 +33,7 @@ def promises(
 
 
 def _unless_empty(judgement: Judgement, mesh: Mesh, node: int) -> Judgement:
-    on_nothing = judgement[0] == "kept" and mesh.standings[node].empty_batch
+    on_nothing = judgement[0] == "kept" and mesh.qualities[node].empty_batch
     return ("not_judged", "it was last validated on a batch with no rows") if on_nothing else judgement
 
 
@@ -47,19 +47,19 @@ def _judge(term: Term, mesh: Mesh, node: int, checks: list[CurrentCheck], now: d
     if term.kind == "min_trust":
         return _trust(term, mesh, node)
     if term.kind == "freshness":
-        return _freshness(now - timedelta(seconds=term.limit), checks, mesh.standings[node].validated_at)
+        return _freshness(now - timedelta(seconds=term.limit), checks, mesh.qualities[node].validated_at)
     if term.kind == "critical":
-        return ("kept", "it has checks") if mesh.standings[node].validated_at else ("broken", "no check has run on it")
+        return ("kept", "it has checks") if mesh.qualities[node].validated_at else ("broken", "no check has run on it")
     return _by_checks(term, checks, stale_before=now - mesh.rules(node).stale_after)
 
 
 def _trust(term: Term, mesh: Mesh, node: int) -> Judgement:
-    score, standing = trust.shown(mesh.scores.trust[node]), mesh.standings[node]
+    score, standing = trust.shown(mesh.scores.trust[node]), mesh.qualities[node]
     if score is None:
         return "not_judged", "it has no trust score yet"
     if score < term.limit:
         return "broken", f"it is {score:.2f}"
-    if mesh.spread.blocked[node]:
+    if mesh.propagation.blocked[node]:
         return "broken", f"it is {score:.2f}, but it is blocked"
     if standing.own is None or standing.stale:
         return "not_judged", f"it is {score:.2f}, but {'its evidence is stale' if standing.stale else 'unverified'}"

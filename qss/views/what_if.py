@@ -7,42 +7,48 @@ from datetime import datetime
 import numpy as np
 
 from qss.checks.judging import CurrentCheck
-from qss.documents.surroundings import Affected, DomainImpact, GraphQuery, Impact, ImpactQuery
-from qss.gate.context import Circumstances
-from qss.gate.decide import held_by_scores
+from qss.documents.surroundings import Affected, DomainImpact, Impact, ImpactQuery, Supposition
+from qss.gate.context import GateContext
+from qss.gate.jobs import held_jobs
 from qss.incidents import blast_radius
 from qss.model.arrays import Flags, Nodes
-from qss.model.records import Check
+from qss.model.records import Check, Result
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
+from qss.scoring.reach import reach
 from qss.views.domains import count_statuses
 
+_SUITE = "(what if)"
 
-def with_failure(mesh: Mesh, node: int, query: ImpactQuery | GraphQuery, now: datetime) -> Mesh:
-    """One more check fails: a gating one, or one that takes the own score down to the query's."""
-    real, gating = mesh.standings[node], query.own_score is None
+
+def gating_result(mesh: Mesh, node: int, failure: Supposition, now: datetime) -> Result:
+    """The result that a pipeline would post, had a new gating check failed."""
+    return Result("", mesh.catalog[node].names[0], _SUITE, now, now, [_check(failure)._replace(gating=True)])
+
+
+def with_own_score(mesh: Mesh, node: int, failure: Supposition, score: float, now: datetime) -> Mesh:
+    """The mesh if one more check failed, with just the weight that takes the own score down to this."""
+    real = mesh.qualities[node]
     total, lost = real.weight or 1, sum(one.weight for one in real.failing)
-    weight = 0 if query.own_score is None else max(total * (1 - query.own_score / 100) - lost, 0)
-    check = Check("what if", (query.column,) if query.column else (), "failed", gating=gating)
-    failure = CurrentCheck(check, weight, "", None, now, "", blocks=gating)
+    failed = CurrentCheck(_check(failure), max(total * (1 - score / 100) - lost, 0), _SUITE, None, now, "")
     supposed = real._replace(
-        own=min(query.own_score or 0, 100 if real.own is None else real.own),
+        own=min(score, 100 if real.own is None else real.own),
         weight=total,
-        blocking=gating or real.blocking,
-        failing=(failure, *real.failing),
-        failures=(failure, *real.failures),
+        failing=(*real.failing, failed),
+        failures=(*real.failures, failed),
+        stale=False,
     )
     return mesh.updated({node: supposed})
 
 
-def impact(circumstances: Circumstances, query: ImpactQuery) -> Impact:
-    real = circumstances.mesh
-    node = real.find(query.id)
-    mesh = with_failure(real, node, query, circumstances.now)
+def impact(today: GateContext, supposed: GateContext, query: ImpactQuery) -> Impact:
+    real, mesh, node = today.mesh, supposed.mesh, today.mesh.find(query.id)
     # A job is held over its inputs, and so one hop beyond the last of them.
-    hops = replace(mesh.spread, max_hops=mesh.spread.max_hops + 1).hops_from(node)
-    near = np.flatnonzero((hops > 0) & mesh.listed & ~mesh.structure.opted_out[node])
-    held, held_now = held_by_scores(replace(circumstances, mesh=mesh), near), held_by_scores(circumstances, near)
+    hops, reached = reach(replace(mesh.failures, max_hops=mesh.failures.max_hops + 1), node)
+    if node in mesh.exposed:
+        reached[mesh.graph.downstream[reached[mesh.graph.upstream] & (hops[mesh.graph.upstream] < 0)]] = True
+    near = np.flatnonzero(reached & mesh.listed & ~mesh.structure.opted_out[node] & (np.arange(len(hops)) != node))
+    held, held_now = held_jobs(supposed, near), held_jobs(today, near)
 
     nodes = np.union1d(blast_radius.below_threshold(mesh, near), np.flatnonzero(held))
     falls = mesh.scores.status != real.scores.status
@@ -67,11 +73,15 @@ def impact(circumstances: Circumstances, query: ImpactQuery) -> Impact:
         len(nodes),
         query.offset,
         dataset=mesh.catalog[node].id,
-        own_score=trust.shown(mesh.spread.own[node]),
-        gating=mesh.standings[node].gated,
-        reach=len(blast_radius.reach(mesh, node)),
+        own_score=trust.shown(mesh.failures.own[node]),
+        gating=mesh.qualities[node].gated,
+        reach=len(blast_radius.affected(mesh, node)),
         domains=_by_domain(mesh, nodes[is_news], falls, held & ~held_now),
     )
+
+
+def _check(failure: Supposition) -> Check:
+    return Check("what if", (failure.column,) if failure.column else (), "failed", dimension=failure.dimension)
 
 
 def _by_domain(mesh: Mesh, nodes: Nodes, falls: Flags, held: Flags) -> list[DomainImpact]:

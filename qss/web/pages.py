@@ -22,7 +22,7 @@ routes = Blueprint("pages", __name__)
 def front() -> str:
     every = _domains()
     with g.service.reading() as (db, snapshot):
-        stale_pull = g.service.circumstances(db, snapshot).pull_is_stale(snapshot.mesh.policy.rules(None))
+        stale_pull = g.service.gate_context(db, snapshot).pull_is_stale(snapshot.mesh.policy.rules(None))
     return render_template(
         "front.html",
         incidents=ask(op.INCIDENTS, limit=6),
@@ -69,7 +69,7 @@ def dataset() -> str:
     changes = ask(op.HISTORY, id=quality.dataset, kind="score", limit=200).items if shown else []
     cause = quality.blocked_by[:1] or quality.exposed_to[:1] or [risk.dataset for risk in quality.upstream_risks[:1]]
     with g.service.reading() as (db, snapshot):
-        incident_on = g.service.circumstances(db, snapshot).incident_on
+        incident_on = g.service.gate_context(db, snapshot).incident_on
         incident = next(filter(None, map(incident_on, [*cause[: quality.blocked], quality.dataset, *cause])), None)
         overrides = snapshot.history.overrides.get(snapshot.mesh.find(quality.dataset), [])
     return render_template(
@@ -91,8 +91,8 @@ def what_if() -> str:
         return render_template(
             "what_if.html", impact=None, suggestions=ask(op.DATASETS, sort="dataset", limit=200).items
         )
-    impact = ask(op.IMPACT, limit=PAGE, **given("id", "own_score", "column", "offset"))
-    graph = graph_of(impact.dataset, direction="downstream", what_if=True, **given("own_score", "column"))
+    impact = ask(op.IMPACT, limit=PAGE, **given("id", "own_score", "column", "dimension", "offset"))
+    graph = graph_of(impact.dataset, direction="downstream", what_if=True, **given("own_score", "column", "dimension"))
     return render_template("what_if.html", impact=impact, graph=graph, suggestions=graph.nodes)
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from qss.documents import operations as op
 from qss.model.errors import Ambiguous, NotFound
+from tests.events import column_checks, job
 from tests.world import checks, codes, hours
 
 
@@ -68,16 +69,44 @@ def test_inputs_of_ignores_the_datasets_own_failure(example):
     assert not example.holds(inputs_of="risk.exposure")
 
 
-def test_causes_on_a_cycle_only_warn(world):
+def test_a_cycle_forgives_only_the_repair(world):
     world.edges("outside > a > b > c > a", "b > b")
     world.result("b", "F")
-    world.result("c", "F")
     answer = world.gate(inputs_of="b")
-    assert answer.decision == "allow"
-    assert {warning.cause for warning in answer.warnings if warning.code == "cycle"} == {"b", "c"}
-    assert world.holds("a")
-    world.result("outside", "F")
-    assert {reason.cause for reason in world.gate(inputs_of="b").reasons} == {"outside"}
+    assert (answer.decision, {one.cause for one in answer.warnings if one.code == "cycle"}) == ("allow", {"b"})
+    assert (world.holds(inputs_of="a"), world.holds(inputs_of="c")) == (True, True)
+    for other in ("c", "outside"):
+        world.result(other, "F")
+    assert {reason.cause for reason in world.gate(inputs_of="b").reasons} == {"c", "outside"}
+
+
+def test_causes_come_furthest_upstream_first(world):
+    world.edges(" > ".join("abcdefgh"))
+    for name in "abcdefg":
+        world.result(name, "F")
+    assert [reason.cause for reason in world.gate("h").reasons] == list("abcde")
+    assert world.show("h").blocked_by == list("gfedc")
+
+
+def test_a_result_under_an_ambiguous_name_counts_by_its_own_columns_and_widens_no_other_failure(world):
+    world.ingest([job(f"{side}.report", f"{side}.orders:x>x") for side in ("eu", "us")])
+    world.result("eu.orders", column_checks("y:F x:P"))
+    world.result("orders", "fppppppppp")
+    world.result("orders", column_checks("z:F"), suite="columns")
+    assert (world.holds(inputs_of="eu.report"), world.holds("us.orders")) == (False, True)
+    world.result("orders", column_checks("x:F"), suite="columns")
+    assert codes(world.gate(inputs_of="eu.report").reasons) == ["ambiguous_result"]
+
+
+def test_an_ambiguous_result_does_not_add_to_a_datasets_own_losses(world):
+    world.edges("eu.orders > a", "us.orders > a")
+    for name in ("eu.orders", "orders"):
+        world.result(name, "ppf")
+    world.policy("defaults: {warn_below: 90}")
+    assert not world.holds("eu.orders")
+    world.result("orders", "pf")
+    answer = world.gate("eu.orders")
+    assert (answer.decision, answer.datasets[0].trust_score) == ("hold", 66.67)
 
 
 def test_a_job_that_reads_its_own_table_is_not_held_for_old_evidence_on_it(world):

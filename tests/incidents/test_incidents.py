@@ -1,4 +1,5 @@
 from qss.documents import operations as op
+from tests.events import DB, column_checks, job
 from tests.world import hours
 
 
@@ -92,8 +93,23 @@ def test_an_incident_follows_its_dataset_when_lineage_adopts_it(world):
     assert (world.incidents(), world.timeline("1")) == ({"finance.ledger@prod": []}, ["opened"])
 
 
-def test_more_incidents_than_one_pass_of_the_search_holds(world):
-    world.edges(*(f"root{number:03} > echo{number:03}" for number in range(70)))
-    for name in world.listed():
+def test_many_incidents_are_grouped_as_few_are(world):
+    """An even root fails on the column that is read, and an odd one on another."""
+    world.ingest([job(f"d.t{number:03}", f"u.t{number:03}:x>x") for number in range(140)])
+    failed = {f"u.t{number:03}": "xy"[number % 2] for number in range(140)} | {f"d.t{n:03}": "x" for n in range(140)}
+    world.ingest(
+        [{"dataset": name, "checks": column_checks(f"{on}:F"), "time": hours(0)} for name, on in failed.items()]
+    )
+    groups = {root: echoes for root, echoes in world.incidents(limit=1_000).items() if echoes}
+    assert groups == {f"{DB}/u.t{number:03}": [f"{DB}/d.t{number:03}"] for number in range(0, 140, 2)}
+
+
+def test_an_echo_of_an_echo_is_grouped_though_the_roots_failure_stops_short_of_it(world):
+    world.policy("defaults: {max_hops: 1}")
+    world.edges("a > b > c", "other > c")
+    for name in "cba":
         world.result(name, "f", time=hours(0))
-    assert world.incidents() == {f"root{number:03}": [f"echo{number:03}"] for number in range(70)}
+    assert world.incidents() == {"a": ["b", "c"]}
+    world.edges("c > d")
+    world.result("d", "f")
+    assert world.incidents() == {"a": ["b", "c", "d"]}

@@ -146,9 +146,12 @@ def test_a_cycle_can_be_rebuilt(world):
     world.result("a.src", "F")
     build(world, "b.mid", "c.end", inputs=inputs)
     world.result("a.src", "P")
-    assert [world.holds(inputs_of=name) for name in inputs] + [world.holds("c.end")] == [False, False, True]
-    build(world, "b.mid", "c.end", inputs=inputs)
-    assert not world.holds("b.mid", "c.end")
+    assert (codes(world.gate(inputs_of="b.mid").warnings).count("cycle"), world.holds(inputs_of="c.end")) == (1, True)
+    build(world, "b.mid", inputs=inputs)
+    assert (world.holds(inputs_of="b.mid"), world.holds(inputs_of="c.end")) == (True, False)
+    build(world, "c.end", inputs=inputs)
+    answer = world.gate("b.mid", "c.end")
+    assert (answer.decision, codes(answer.warnings).count("assumed_cycle")) == ("allow", 2)
 
 
 def test_dbt_builds_tables_and_not_views(world):

@@ -206,3 +206,15 @@ def test_revoking_an_old_acknowledgement_leaves_the_newer_one(broken):
     old, _ = (broken.call(op.ACK, id="fx.rates").id for _ in range(2))
     broken.call(op.REVOKE, id=old)
     assert (broken.call(op.INCIDENT, id="1").state, broken.call(op.DECISIONS).total) == ("acknowledged", 1)
+
+
+def test_a_release_does_not_cover_the_same_failure_in_a_later_incident(world):
+    world.policy("defaults: {clear_after: 0s}")
+    world.edges("a.src > b.out")
+    world.result("a.src", "F")
+    world.call(op.RELEASE, id="a.src", consumer="B", duration="30d", reason="why")
+    assert not world.holds(inputs_of="b.out")
+    for outcome in "PF":
+        world.result("a.src", outcome)
+        world.score()
+    assert world.holds(inputs_of="b.out")

@@ -56,7 +56,7 @@ def test_bombs_are_refused(kind, tmp_path):
 
 @pytest.mark.parametrize(
     ("edges", "reach"),
-    [(lambda: ((n, n + 1) for n in range(100_000)), 10), (lambda: ((n, 10) for n in range(50_001) if n != 10), 1)],
+    [(lambda: ((n, n + 1) for n in range(100_000)), 100_000), (lambda: ((n, 10) for n in range(50_001) if n != 10), 1)],
     ids=["a chain 100,000 deep", "50,000 parents"],
 )
 def test_extreme_lineage_is_handled(edges, reach, tmp_path):

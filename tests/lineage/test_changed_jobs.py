@@ -235,3 +235,17 @@ def test_random_timelines_against_tables_that_carry_their_taint(world, seed, job
     for name in names[1:]:
         rebuild(name)
     assert not world.holds(*names)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3, 4), (0, 2, 3, 1, 4), (4, 3, 2, 1, 0), (2, 1, 4, 0, 3)])
+def test_a_renamed_table_has_the_results_of_its_former_name_in_any_order(world, order):
+    story = [
+        event(["z.feed"], ["a.stage"], at=-9),
+        {"dataset": "A.Stage", "time": hours(-8), "checks": column_checks("x:F")},
+        event([], [changed("a.live", "RENAME", "a.stage")], job="swap", at=-7),
+        event(["z.feed"], ["a.stage"], at=-6),
+        {"dataset": "a.stage", "time": hours(-5), "checks": column_checks("x:P")},
+    ]
+    for at in order:
+        world.ingest(story[at])
+    assert (world.show("a.live").cqs, world.show("a.stage").cqs) == (0, 100)

@@ -272,13 +272,15 @@ def test_the_pass_the_explanation_and_the_gate_agree_with_a_plain_reading(new_wo
 
     def judge(table, read="xyz*", forgiven=()):
         """Its trust, and whether it is blocked, as seen through some of its columns."""
-        hops = nx.multi_source_dijkstra_path_length(places.reverse(), {(table, one) for one in read}, max_hops)
+        hops = nx.multi_source_dijkstra_path_length(places.reverse(), {(table, one) for one in read})
         risks, blocked = {}, False
-        for cause in results.keys() & nx.single_source_shortest_path_length(tables.reverse(), table, max_hops):
-            failed = [(c.split(","), s) for c, s in results[cause] if s != "p" and cause not in forgiven]
+        for cause, distance in nx.single_source_shortest_path_length(tables.reverse(), table).items():
+            failed = [(c.split(","), s) for c, s in results.get(cause, ()) if s != "p" and cause not in forgiven]
             near = [(min(h), s) for c, s in failed if (h := [hops[cause, one] for one in c if (cause, one) in hops])]
             blocked |= any(status == "F" for _, status in near)
-            near = [(h, status) for h, status in near if cause != table or not h]
+            near = [(h, status) for h, status in near if h <= (max_hops if cause != table else 0)]
+            if cause not in results or distance > max_hops:
+                continue
             risks[cause] = max(
                 [sum(0.8**h for h, _ in near) / len(results[cause]), *(0.8**h for h, s in near if s == "F")]
             )
@@ -291,8 +293,8 @@ def test_the_pass_the_explanation_and_the_gate_agree_with_a_plain_reading(new_wo
         assert sum(loss.points for loss in document.losses) == pytest.approx(
             100 - (trust or 0) if trust is not None else 0, abs=0.011
         )
-        cycle, expected = {table} | (nx.ancestors(tables, table) & nx.descendants(tables, table)), set()
+        expected = set()
         for up in tables.predecessors(table):
-            trust, blocked = judge(up, {"*", *(a for a, _ in edges[up, table] or ["xx", "yy", "zz"])}, cycle)
+            trust, blocked = judge(up, {"*", *(a for a, _ in edges[up, table] or ["xx", "yy", "zz"])}, {table})
             expected |= {f"{DB}/{up}"} if blocked or (trust is not None and round(trust, 2) < 60) else set()
         assert {reason.dataset for reason in world.gate(inputs_of=table).reasons} == expected

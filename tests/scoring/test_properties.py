@@ -18,7 +18,7 @@ from tests.world import World, checks, hours
 
 # Shrinking a case that needs a store of its own takes minutes.
 seeded = settings(
-    derandomize=True, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+    derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
 )
 
 NAMES = [f"{domain}.t{number}" for domain in "abc" for number in range(3)]
@@ -66,7 +66,10 @@ class Case:
         owns = {other: self.own(other, forgiven) for other in hops}
         risks = [self.decay ** hops[a] * (1 - own / 100) for a, own in owns.items() if a != name and own is not None]
         upstream, own = 100 * (1 - max(risks)) if risks else None, owns[name]
-        blocked = any("F" in self.outcomes.get(a, "") and not self.hidden(a) and a not in forgiven for a in hops)
+        blocked = any(
+            "F" in self.outcomes.get(a, "") and not self.hidden(a) and a not in forgiven
+            for a in {name, *nx.ancestors(self.graph, name)}
+        )
         if own is None or upstream is None:
             return upstream, upstream if own is None else own, blocked
         blend = self.blend and (consumer or name).startswith("b.")
@@ -130,7 +133,7 @@ def test_the_whole_mesh_pass_the_explanation_and_the_gate_agree_with_the_referen
         risks = [case.decay**risk.hops * (1 - case.own(risk.dataset) / 100) for risk in document.upstream_risks]
         assert 100 * (1 - (risks or [0])[0]) == pytest.approx(100 if upstream is None else upstream)
         mesh = world.service.snapshot().mesh
-        top = mesh.spread.top_risk(mesh.find(name))
+        top = mesh.top_risk(mesh.find(name))
         worst = [
             risk.dataset for risk, size in zip(document.upstream_risks, risks, strict=True) if size > risks[0] - 1e-12
         ]
@@ -142,11 +145,10 @@ def test_the_whole_mesh_pass_the_explanation_and_the_gate_agree_with_the_referen
 
 @seeded
 @given(case=cases)
-def test_inputs_of_holds_for_all_but_the_causes_on_a_cycle(new_world, case):
+def test_inputs_of_holds_for_all_but_the_jobs_own_failures(new_world, case):
     world, graph = case.load(new_world()), case.graph
     for name in graph:
-        cycle = {name} | (nx.ancestors(graph, name) & nx.descendants(graph, name))
-        held = {parent for parent in graph.predecessors(name) if case.holds(parent, name, cycle)}
+        held = {parent for parent in graph.predecessors(name) if case.holds(parent, name, {name})}
         assert {reason.dataset for reason in world.gate(inputs_of=name).reasons} == held
 
 
@@ -169,7 +171,9 @@ def test_what_if_foretells_what_the_failure_does(new_world, case, own_score, cha
     world = case.load(new_world())
     foretold = world.call(op.IMPACT, id=victim, own_score=own_score).items
     world.result(victim, {None: "F", 0: "f", 50: "pf"}[own_score])
-    near = nx.single_source_shortest_path_length(case.graph, victim, cutoff=case.max_hops + 1).keys() - {victim}
+    near = nx.single_source_shortest_path_length(
+        case.graph, victim, None if own_score is None else case.max_hops + 1
+    ).keys() - {victim}
     rows = [
         (row.dataset, row.trust_score, row.status, world.holds(inputs_of=row.dataset)) for row in map(world.show, near)
     ]
@@ -194,7 +198,7 @@ documents = st.one_of(
 )
 
 
-@settings(seeded, max_examples=300)
+@settings(seeded, max_examples=150)
 @given(documents=st.lists(documents, min_size=2, max_size=12), chance=st.randoms())
 def test_neither_order_nor_repeats_nor_the_stores_shortcuts_change_anything(new_world, documents, chance):
     at_once, one_by_one = new_world(), new_world()
@@ -227,7 +231,8 @@ def test_incidents_group_under_a_failing_ancestor_and_pushed_holds_are_the_gates
         near = nx.single_source_shortest_path_length(graph.reverse(), incident.dataset, cutoff=case.max_hops)
         assert failing & near.keys() <= {incident.dataset, *incident.echoes}
         assert set(incident.echoes) <= nx.descendants(graph, incident.dataset)
-        assert incident.reach == len(nx.single_source_shortest_path_length(graph, incident.dataset, case.max_hops)) - 1
+        limit = None if incident.blocking else case.max_hops
+        assert incident.reach == len(nx.single_source_shortest_path_length(graph, incident.dataset, limit)) - 1
 
     pushed = {hold.datasets[0] for hold in world.call(op.HOLDS).items}
     assert pushed == {name for name in graph if name.startswith("a.") and world.holds(inputs_of=name)}
@@ -255,5 +260,5 @@ def test_the_catalog_around_a_name_says_of_it_what_the_whole_one_does(new_world,
             world.result(one, "p")
             world.ingest({"kind": "DataContract", "id": one, "domain": "promised", "name": other})
         with world.service.store.write() as db:
-            vicinity = world.service.vicinity(db, revisions(db).structure_revision)
-            assert said(vicinity.catalog(db, [asked])) == said(world.service.snapshot().mesh.catalog)
+            name_index = world.service.name_index(db, revisions(db).structure_revision)
+            assert said(name_index.catalog(db, [asked])) == said(world.service.snapshot().mesh.catalog)

@@ -73,12 +73,12 @@ def test_a_dataset_built_only_from_itself_has_no_upstream_score(world):
     assert scores(world) == {"a": (50, None, 50)}
 
 
-def test_blocking_does_not_decay_but_ends_at_max_hops(world):
+def test_a_risk_ends_at_max_hops_and_a_block_does_not(world):
     world.edges(" > ".join(f"t{number:02}" for number in range(12)))
     world.result("t00", "E")
     tenth, eleventh = world.show("t10"), world.show("t11")
     assert (tenth.trust_score, tenth.status, tenth.blocked_by) == (89.26, "critical", ["t00"])
-    assert (eleventh.trust_score, eleventh.status) == (None, "unverified")
+    assert (eleventh.trust_score, eleventh.status, eleventh.blocked_by) == (None, "critical", ["t00"])
 
 
 def test_scores_meet_thresholds_at_two_decimals(world):

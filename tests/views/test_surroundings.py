@@ -35,9 +35,10 @@ def test_a_mild_failure_degrades_and_a_job_is_held_one_hop_past_the_reach(world)
     world.edges("a.1 > b.2 > b.3 > b.4")
     assert impact(world, "a.1", own_score=70) == {"b.2": ("degraded", False)}
     world.policy("defaults: {max_hops: 1}")
-    assert impact(world, "a.1") == {"b.2": ("critical", True), "b.3": ("unverified", True)}
+    assert impact(world, "a.1", own_score=0) == {"b.2": ("critical", True), "b.3": ("unverified", True)}
+    assert impact(world, "a.1") == dict.fromkeys(("b.2", "b.3", "b.4"), ("critical", True))
     world.policy("domains: {b: {enforce: false}}")
-    assert impact(world, "a.1") == {"b.2": ("critical", False)}
+    assert impact(world, "a.1", own_score=0) == {"b.2": ("critical", False)}
     world.policy("domains: {a: {scoring: false}}")
     assert "opted out" in qss("impact", "a.1").stdout
 

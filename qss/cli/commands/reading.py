@@ -73,6 +73,7 @@ def impact(
         float | None, typer.Option(metavar="N", help="Suppose that its own score falls to this, and nothing gates.")
     ] = None,
     column: Annotated[str | None, typer.Option(help="Suppose that the check is on this column.")] = None,
+    dimension: Annotated[str, typer.Option(help="The check's dimension, such as uniqueness.")] = "validity",
     limit: Annotated[int, typer.Option(min=1, max=MAX_PAGE, help="List at most this many datasets.")] = 100,
     as_json: AsJson = False,
 ) -> None:
@@ -80,9 +81,8 @@ def impact(
 
     Example: qss impact sales.orders --own-score 50
     """
-    present(
-        call(connect(), op.IMPACT, id=dataset, own_score=own_score, column=column, limit=limit), as_json, render.impact
-    )
+    failure = {"own_score": own_score, "column": column, "dimension": dimension}
+    present(call(connect(), op.IMPACT, id=dataset, **failure, limit=limit), as_json, render.impact)
 
 
 @commands.command()

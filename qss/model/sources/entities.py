@@ -39,7 +39,7 @@ class Workings(NamedTuple):
 
     key: str
     columns: str | None
-    """Its `packed` maps, by the tables' names as it spells them."""
+    """Its `packed` maps, by the tables' names as it windows them."""
     runs: list[Run]
     """The newest, in order."""
     makes_view: bool

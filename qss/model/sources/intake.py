@@ -1,13 +1,37 @@
 """What the readers of formats hand to the store, and what comes of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
-from qss.model.records import Build, Edge, Result
+from qss.model.edges import EndedEdge
+from qss.model.records import Build, Dataset, Edge, Job, Result
 from qss.model.sources.contracts import Contract
 from qss.model.sources.dbt import Invocation, Manifest
 from qss.model.sources.entities import Entity
 from qss.model.sources.runs import Facts, Run
+
+
+class Rename(NamedTuple):
+    time: datetime
+    old: str
+    new: str
+
+
+class LineageDelta(NamedTuple):
+    """What one source now says of some datasets and jobs. Every source's lineage is stored as one of these."""
+
+    source: str
+    datasets: Iterable[Dataset] = ()
+    jobs: Iterable[Job] = ()
+    """One with neither inputs nor outputs is removed."""
+    whole: bool = False
+    """It is all that the source has, so the rest is removed too."""
+    changed_at: datetime | None = None
+    """When the jobs changed. Without it this is a correction, and what they used to read is forgotten."""
+    ended_edges: Iterable[EndedEdge] = ()
+    """From a source that knows, run by run, what its jobs have stopped reading."""
 
 
 @dataclass
@@ -22,7 +46,7 @@ class Records:
     entities: list[Entity] = field(default_factory=list)
     """From Atlas, which goes by guid. Datasets and jobs follow from all of these that the store has."""
     runs: list[Run] = field(default_factory=list)
-    sightings: list[tuple[str, Facts]] = field(default_factory=list)
+    facets: list[tuple[str, Facts]] = field(default_factory=list)
     """What OpenLineage events say of each name that they hold."""
     manifests: list[Manifest] = field(default_factory=list)
     invocations: list[Invocation] = field(default_factory=list)
@@ -50,7 +74,7 @@ class Effects:
     """The names of the datasets that it spoke for. Only their owners may."""
     forgotten: set[str] = field(default_factory=set)
     """The names that a source no longer has."""
-    renames: list[tuple[str, str, datetime]] = field(default_factory=list)
+    renames: list[Rename] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     incidental_results: list[Result] = field(default_factory=list)
     """A job or a dbt project also tests what it reads. Those on another domain's dataset are left out."""

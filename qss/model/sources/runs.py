@@ -210,9 +210,9 @@ COLUMNS = "columns"
 """The topic of a dataset's columns. These add up, since an event may list only those that its job reads."""
 
 
-def newest_facts(sightings: Iterable[Facts]) -> Facts:
+def newest_facts(facets: Iterable[Facts]) -> Facts:
     newest: Facts = {}
-    for facts in sightings:
+    for facts in facets:
         for topic, fact in facts.items():
             known = newest.get(topic, fact)
             newest[topic] = (

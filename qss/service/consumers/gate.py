@@ -4,7 +4,7 @@ import logging
 
 from qss.documents.answers import GateAnswer, Reason
 from qss.documents.requests import GateQuestion, GateRequest
-from qss.gate.decide import by_job, combined, decide
+from qss.gate.answer import answer, by_job, combined
 from qss.model.errors import NotFound, Unavailable
 from qss.service.consumers.holds import hold_from, is_same, key_of, record
 from qss.service.core import Service
@@ -18,19 +18,19 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
     questions = request.questions()
     outage = _pull(service, questions) if request.pull else None
     with service.reading() as (db, snapshot):
-        mesh, circumstances = snapshot.mesh, service.circumstances(db, snapshot)
+        mesh, context = snapshot.mesh, service.gate_context(db, snapshot)
         try:
-            answers = [(question, decide(mesh, question, circumstances)) for question in by_job(mesh, questions)]
+            answers = [(question, answer(question, context)) for question in by_job(mesh, questions)]
         except NotFound as error:
             raise outage or error from None  # Atlas may well know the name
         outcomes = {key_of(mesh, asked): hold_from(mesh, asked, said, snapshot.now) for asked, said in answers}
         changes = {key: hold for key, hold in outcomes.items() if not is_same(holds.open_hold(db, key), hold)}
-    answer = combined([said for _, said in answers])
+    whole = combined([said for _, said in answers])
     if outage:
         # What the store already knows can hold, whatever the caller does on errors. It cannot allow.
-        if answer.decision == "allow":
+        if whole.decision == "allow":
             raise outage
-        answer.warnings.insert(0, Reason(code="unreachable", message=f"Atlas was not read: {outage}."))
+        whole.warnings.insert(0, Reason(code="unreachable", message=f"Atlas was not read: {outage}."))
 
     if changes:  # the usual answer writes nothing, and so waits for nobody
         try:
@@ -42,7 +42,7 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
         except Unavailable as error:
             # A full disk or a long ingest must not turn a known hold into an outage, which a caller may allow.
             log.error("the gate's answer was not recorded: %s", error)
-    return answer
+    return whole
 
 
 def _pull(service: Service, questions: list[GateQuestion]) -> Unavailable | None:

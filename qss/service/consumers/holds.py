@@ -4,6 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 
+import numpy as np
 from sqlalchemy import Connection
 
 from ge_actions.identity import digest
@@ -11,8 +12,9 @@ from qss.alerts.routes import routes_of
 from qss.documents.answers import GateAnswer, HoldView, Reason
 from qss.documents.operations import HoldPage
 from qss.documents.requests import GateQuestion, HoldQuery
-from qss.gate.context import Circumstances
-from qss.gate.decide import consumer_of, decide, may_be_held
+from qss.gate.answer import answer, consumer_of
+from qss.gate.context import GateContext
+from qss.gate.jobs import outlook
 from qss.model.errors import Ambiguous, NotFound
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
@@ -32,7 +34,7 @@ def list_holds(service: Service, query: HoldQuery) -> HoldPage:
 
 
 def key_of(mesh: Mesh, question: GateQuestion) -> str:
-    """The same for each run of one pipeline, however it spells names, and although `validated_since` moves."""
+    """The same for each run of one pipeline, however it windows names, and although `validated_since` moves."""
     datasets = sorted(mesh.catalog.ids(set(map(mesh.catalog.find, question.dataset))))
     target = question.inputs_of and mesh.catalog[mesh.catalog.find(question.inputs_of)].id
     return digest(
@@ -40,8 +42,8 @@ def key_of(mesh: Mesh, question: GateQuestion) -> str:
     )
 
 
-def hold_from(mesh: Mesh, question: GateQuestion, answer: GateAnswer, now: datetime) -> HoldView | None:
-    if not answer.reasons and not answer.waived:
+def hold_from(mesh: Mesh, question: GateQuestion, said: GateAnswer, now: datetime) -> HoldView | None:
+    if not said.reasons and not said.waived:
         return None
     # By id, so that it can be asked again when a name has come to fit several datasets.
     datasets = mesh.catalog.ids(map(mesh.catalog.find, question.dataset))
@@ -53,8 +55,8 @@ def hold_from(mesh: Mesh, question: GateQuestion, answer: GateAnswer, now: datet
         consumer=consumer,
         datasets=[target] if target else datasets,
         question=by_id.model_dump(mode="json", exclude_defaults=True, exclude={"pull"}),
-        reasons=answer.reasons or answer.waived,
-        enforced=answer.decision == "hold",
+        reasons=said.reasons or said.waived,
+        enforced=said.decision == "hold",
         placed_at=now,
         released_at=None,
     )
@@ -71,13 +73,14 @@ class Review:
 
     def __init__(self, service: Service, db: Connection, snapshot: Snapshot) -> None:
         self._service, self._snapshot = service, snapshot
-        mesh, circumstances, recorded = snapshot.mesh, service.circumstances(db, snapshot), holds.all_open(db)
+        mesh, context, recorded = snapshot.mesh, service.gate_context(db, snapshot), holds.all_open(db)
         questions = {key: GateQuestion.model_validate(hold.question) for key, hold in recorded.items()}
-        for domain in mesh.catalog.members:
+        for domain, members in mesh.catalog.members.items():
             if any(route.takes("hold.placed") for route in routes_of(mesh.policy, domain)):
-                for dataset in mesh.catalog.ids(may_be_held(mesh, domain, circumstances)):
+                jobs = np.intersect1d(members[mesh.listed[members]], mesh.graph.downstream)
+                for dataset in mesh.catalog.ids(jobs[outlook(context, domain, jobs).may_hold]):
                     questions[key_of(mesh, GateQuestion(inputs_of=dataset))] = GateQuestion(inputs_of=dataset)
-        outcomes = _ask(questions, circumstances)
+        outcomes = _ask(questions, context)
         self.changes = {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
         self._questions = {key: question for key, question in questions.items() if key in self.changes}
 
@@ -86,15 +89,15 @@ class Review:
         if self.changes:
             latest, changes = self._service.snapshot(), self.changes
             if latest.revisions != self._snapshot.revisions:
-                changes = _ask(self._questions, self._service.circumstances(db, latest))
+                changes = _ask(self._questions, self._service.gate_context(db, latest))
             record(db, latest.mesh, changes, latest.now)
 
 
-def _ask(questions: dict[str, GateQuestion], circumstances: Circumstances) -> Outcomes:
-    mesh, outcomes = circumstances.mesh, dict.fromkeys(questions)
+def _ask(questions: dict[str, GateQuestion], context: GateContext) -> Outcomes:
+    mesh, outcomes = context.mesh, dict.fromkeys(questions)
     for question in questions.values():
         with suppress(NotFound, Ambiguous):
-            hold = hold_from(mesh, question, decide(mesh, question, circumstances), circumstances.now)
+            hold = hold_from(mesh, question, answer(question, context), context.now)
             outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has since changed its id or its domain
     return outcomes
 

@@ -45,7 +45,7 @@ def _concerned(service: Service, question: GateQuestion) -> tuple[set[str], list
             nodes.append(mesh.catalog.find(name))
             name = mesh.catalog[nodes[-1]].id
         asked.add(name)
-    hops = mesh.graph.hops_to(nodes, mesh.policy.defaults.max_hops + 1)
+    hops = mesh.graph.hops_to(nodes)
     reached = np.flatnonzero(hops != UNREACHED)
     direct = int(np.sum(hops[reached] <= (1 if question.inputs_of else 0)))
     nearest = reached[np.argsort(hops[reached], kind="stable")][: direct + MAX_ANCESTORS]

@@ -19,11 +19,11 @@ def verdict(service: Service, query: VerdictQuery) -> ResultVerdict:
         blocking = [one for one in checks if one.blocking] if mesh.rules(node).enforce else []
         rejections = decisions.standing(db, "reject", snapshot.now)
         rejection = next((one for one in rejections if any(f.result == result.id for f in one.covers)), None)
-        say = Reasons(mesh, service.circumstances(db, snapshot).incident_on)
+        say = Reasons(service.gate_context(db, snapshot))
         reasons = [say.rejected(node, rejection)] if rejection else [say.batch(node, blocking)] if blocking else []
     return ResultVerdict(
         decision="hold" if reasons else "allow",
         rejected=rejection is not None,
-        current=any(one.result == result.id for one in mesh.standings[node].failures),
+        current=any(one.result == result.id for one in mesh.qualities[node].failures),
         reasons=reasons,
     )

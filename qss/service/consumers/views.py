@@ -12,7 +12,6 @@ from qss.model.columns import merged, unpacked
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
-from qss.service.mesh.exposure import Tracer
 from qss.store.mesh.lineage import all_jobs
 from qss.views.domains import domain_scores
 from qss.views.quality import dataset_scores, explain
@@ -35,9 +34,9 @@ def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
 def quality(service: Service, query: QualityQuery) -> Quality:
     with service.reading() as (db, snapshot):
         node = snapshot.mesh.find(query.id)
-        checks, circumstances = snapshot.assess(db, node).checks, service.circumstances(db, snapshot)
-        document = explain(snapshot.mesh, node, checks, query.risks, circumstances)
-        tracer = Tracer(db, snapshot.mesh)
+        checks, context = snapshot.assess(db, node).checks, service.gate_context(db, snapshot)
+        document = explain(snapshot.mesh, node, checks, query.risks, context)
+        tracer = snapshot.tracer(db)
         if document.upstream_risks and snapshot.knows_builds and tracer.tables_among([node]):
             for risk in document.upstream_risks:
                 risk.exposure = tracer.trace(snapshot.mesh.catalog.find(risk.dataset), towards=node).label(node)

@@ -13,7 +13,7 @@ from qss.lineage.builds import INSTANT
 from qss.model.errors import InvalidInput
 from qss.model.records import FAILING, Check, Job, Result, Retirement
 from qss.model.sources.dbt import Invocation, Manifest, Project
-from qss.model.sources.intake import Effects
+from qss.model.sources.intake import Effects, LineageDelta
 from qss.service.intake.lineage import store_lineage
 from qss.sources.dbt.results import as_result, place_invocation
 from qss.sources.dbt.targets import require_same_project, require_same_tables_tested, require_same_target
@@ -31,7 +31,8 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
         return Effects(notices=[f"the store has a newer manifest of {project.source}, so this one was passed over"])
 
     jobs = _with_earlier_maps(db, manifest, old) if old else manifest.jobs
-    effects = store_lineage(db, project.source, manifest.datasets, jobs, whole=True, changed_at=project.generated_at)
+    delta = LineageDelta(project.source, manifest.datasets, jobs, whole=True, changed_at=project.generated_at)
+    effects = store_lineage(db, delta)
     effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
     if old:
         project.tested_at, project.emptied, project.fresh_at = old.tested_at, old.emptied, old.fresh_at

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from qss.model.outbox import ATLAS
 from qss.model.sources.entities import Entity
-from qss.model.sources.intake import Effects
+from qss.model.sources.intake import Effects, LineageDelta
 from qss.service.intake.lineage import store_builds, store_lineage
 from qss.service.scheduler.write_back import scores_key
 from qss.sources.atlas.lineage import SOURCE, builds_of, datasets_of, jobs_of
@@ -42,7 +42,7 @@ def derive_lineage(db: Connection, now: datetime) -> Effects:
     """From all entities, since one table's fate bears on jobs that did not change."""
     entities = atlas_store.of_kind(db, "dataset", "process")
     jobs = list(jobs_of(entities))
-    effects = store_lineage(db, SOURCE, datasets_of(entities), jobs, whole=True, changed_at=now)
+    effects = store_lineage(db, LineageDelta(SOURCE, datasets_of(entities), jobs, whole=True, changed_at=now))
     store_builds(db, list(builds_of(jobs, entities)))
     return effects
 

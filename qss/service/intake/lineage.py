@@ -1,14 +1,12 @@
 """Store what one source says of datasets and jobs. Saying it again changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
 
 from sqlalchemy import Connection
 
 from qss.model.records import Build, Dataset, Edge, Job
-from qss.model.sources.intake import Effects
+from qss.model.sources.intake import Effects, LineageDelta
 from qss.service.intake.lineage_history import lost_by_jobs, remember
 from qss.store.database import next_revision
 from qss.store.mesh import builds, lineage, policies, results
@@ -17,18 +15,8 @@ PLAIN = "plain"
 """The source of all files in the plain format that were given no other."""
 
 
-def store_lineage(
-    db: Connection,
-    source: str,
-    datasets: Iterable[Dataset],
-    jobs: Iterable[Job],
-    whole: bool = False,
-    changed_at: datetime | None = None,
-) -> Effects:
-    """A job with neither inputs nor outputs is removed. With `whole`, so is all that is not among these.
-
-    With `changed_at`, what the jobs used to read is remembered.
-    """
+def store_lineage(db: Connection, delta: LineageDelta) -> Effects:
+    source, datasets, jobs, whole, changed_at, ended = delta
     keyed = {job.key: job for job in jobs}
     stored = lineage.jobs_of(db, source) if whole else lineage.jobs_keyed(db, source, list(keyed))
     standing = {key: job for key, job in keyed.items() if job.inputs or job.outputs}
@@ -54,7 +42,8 @@ def store_lineage(
     lineage.remove_datasets(db, source, list(forgotten))
     rewired = [*((old, new) for old, new in changed if not _same_edges(old, new)), *((old, None) for old in gone)]
     if changed_at:
-        remember(db, lost_by_jobs(db, [(old, new) for old, new in rewired if old], changed_at))
+        ended = [*ended, *lost_by_jobs(db, [(old, new) for old, new in rewired if old], changed_at)]
+    remember(db, ended)
     return Effects(
         new_edges=sum(_count_new_edges(*pair) for pair in changed),
         touched={name for pair in rewired for job in pair if job for name in job.outputs},
@@ -71,7 +60,7 @@ def store_edges(db: Connection, edges: list[Edge], name: str | None) -> Effects:
         inputs[downstream].update(job.inputs)
     source = f"{PLAIN}:{name}" if name else PLAIN
     jobs = (Job(source, downstream, sorted(upstreams), [downstream]) for downstream, upstreams in inputs.items())
-    effects = store_lineage(db, source, [], jobs, whole=bool(name))
+    effects = store_lineage(db, LineageDelta(source, jobs=jobs, whole=bool(name)))
     effects.touched |= inputs.keys()
     return effects
 

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from qss.lineage.builds import ALWAYS_RUNNING, EVER, INSTANT
-from qss.model.edges import FormerFeed, lost_feeds, outgrown_feeds
+from qss.model.edges import EndedEdge, ended_edges_of, outgrown_edges_of
 from qss.model.records import Job
 from qss.model.sources.dbt import SOURCE as DBT
 from qss.model.sources.runs import Run, Write
@@ -21,19 +21,19 @@ LONGEST_UNNOTICED = timedelta(days=31)
 """How long before a check failed its data may have gone bad."""
 
 
-def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now: datetime) -> Iterator[FormerFeed]:
+def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now: datetime) -> Iterator[EndedEdge]:
     if not changes or builds.newest_revision(db) is None:
         return
     newest = builds.newest(db, [*{name for old, _ in changes for name in old.outputs}])
-    outgrown = {feed[:2]: feed for feed in sorted(ended_edges.feeds(db), key=lambda feed: feed.until) if feed.was_all}
+    outgrown = {feed[:2]: feed for feed in sorted(ended_edges.every(db), key=lambda feed: feed.until) if feed.was_all}
     for old, new in changes:
         for name in old.outputs:
             built = newest.get(name)
             until = built.finished_at if built and built.kind not in ALWAYS_RUNNING else (new and new.changed_at) or now
-            feeds = list(lost_feeds(old, new, name, until))
+            feeds = list(ended_edges_of(old, new, name, until))
             # A dbt model is often edited, and so loses its map, long before it is built.
             if new and built and built.finished_at <= now and new.source.startswith(f"{DBT}:"):
-                feeds += outgrown_feeds(old, new, name, until)
+                feeds += outgrown_edges_of(old, new, name, until)
             for feed in feeds:
                 earlier = outgrown.get(feed[:2])
                 # With no build since an earlier change, it still reads what it did before that.
@@ -44,7 +44,7 @@ def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now:
 
 def lost_by_runs(
     db: Connection, job: str, seen: Mapping[str, list[Write]], standing: Mapping[str, list[Write]], arrived: list[Run]
-) -> Iterator[FormerFeed]:
+) -> Iterator[EndedEdge]:
     """Among a job's complete runs, in whatever order they came: a failed run has built nothing from what it read."""
     for output, writes in seen.items():
         complete = [one for one in standing[output] if one.replaces_at]
@@ -57,10 +57,10 @@ def lost_by_runs(
             began = min([run.started_at or run.time for run in newer] or [one.time for one in complete])
             for one in replaced:
                 until = one.time if is_table else began - INSTANT
-                yield from lost_feeds(job_of(job, output, [one]), job_of(job, output, complete), output, until)
+                yield from ended_edges_of(job_of(job, output, [one]), job_of(job, output, complete), output, until)
 
 
-def remember(db: Connection, feeds: Iterable[FormerFeed]) -> None:
+def remember(db: Connection, feeds: Iterable[EndedEdge]) -> None:
     if latest := {feed._replace(until=EVER): feed for feed in sorted(feeds, key=lambda feed: feed.until)}:
         ended_edges.add(db, [*latest.values()])
         next_revision(db, structure=True)

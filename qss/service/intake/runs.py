@@ -7,13 +7,14 @@ from functools import reduce
 
 from sqlalchemy import Connection
 
+from qss.model.edges import EndedEdge
 from qss.model.errors import TooLarge
 from qss.model.limits import MAX_EDGES_OF_A_RUN
 from qss.model.records import Job
-from qss.model.sources.intake import Effects
+from qss.model.sources.intake import Effects, LineageDelta, Rename
 from qss.model.sources.runs import SOURCE, Facts, Run, Write, newest_facts
 from qss.service.intake.lineage import store_lineage
-from qss.service.intake.lineage_history import lost_by_runs, remember
+from qss.service.intake.lineage_history import lost_by_runs
 from qss.sources.context import Context
 from qss.sources.openlineage.checks import as_result, tested_by
 from qss.sources.openlineage.facets import dataset_of, life_facts, rename_job
@@ -24,26 +25,29 @@ _EVERY_OUTPUT = ""
 """Under this, a job's own events are kept. Unlike a run, such an event speaks for all of the job's outputs."""
 
 
-def store_events(db: Connection, parts: list[Run], sightings: list[tuple[str, Facts]], now: datetime) -> Effects:
+def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts]], now: datetime) -> Effects:
     by_job = defaultdict(list)
     for part in parts:
         by_job[part.job].append(part)
-    changed, jobs = [], []
+    changed, jobs, ended = [], list[Job](), list[EndedEdge]()
     for job, of_job in by_job.items():
         merged = _merged_with_stored(db, job, of_job)
         changed += merged
-        jobs += _save_runs(db, job, merged)
+        different, given_up = _save_runs(db, job, merged)
+        jobs += different
+        ended += given_up
 
-    facts = _save_facts(db, [*sightings, *(fact for run in changed for fact in life_facts(run))])
+    facts = _save_facts(db, [*facets, *(fact for run in changed for fact in life_facts(run))])
     datasets = [dataset_of(name, known) for name, known in facts.items()]
     jobs += [rename_job(record, facts[record.name]) for record in datasets if "renamed_to" in facts[record.name]]
 
-    effects = store_lineage(db, SOURCE, datasets, jobs) if datasets or jobs else Effects()
+    delta = LineageDelta(SOURCE, datasets, jobs, ended_edges=ended)
+    effects = store_lineage(db, delta) if datasets or jobs or ended else Effects()
     for run in changed:
         effects.touched |= run.outputs | {old for old, _ in run.renames}
         effects.builds += run.builds()
         tests = (test | {"dataset": name} for test in run.tests for name in tested_by(run))
-        effects.renames += [(old, new, run.completed_at) for old, new in run.renames if run.completed_at]
+        effects.renames += [Rename(run.completed_at, old, new) for old, new in run.renames if run.completed_at]
         effects.incidental_results += [as_result(test, "", Context(now)) for test in tests]
     return effects
 
@@ -60,8 +64,8 @@ def _merged_with_stored(db: Connection, job: str, parts: list[Run]) -> list[Run]
     return [run for run in merged if run != stored.get(run.id)]
 
 
-def _save_runs(db: Connection, job: str, changed: list[Run]) -> list[Job]:
-    """Returns the job's edges as far as they differ from before."""
+def _save_runs(db: Connection, job: str, changed: list[Run]) -> tuple[list[Job], list[EndedEdge]]:
+    """Returns the job's edges as far as they differ from before, and those that have ended."""
     runs.save(db, changed)
     arrived = defaultdict(list)
     for run in changed:
@@ -70,7 +74,7 @@ def _save_runs(db: Connection, job: str, changed: list[Run]) -> list[Job]:
             if run.started_at is None and write.replaces_at:
                 arrived[_EVERY_OUTPUT].append(write._replace(inputs=[], columns=None))
     if not arrived:
-        return []
+        return [], []
     stored = runs.writes_of(db, job, None if _EVERY_OUTPUT in arrived else [*arrived, _EVERY_OUTPUT])
     ids, every = {run.id for run in changed}, {}
     for output in stored.keys() | arrived.keys():
@@ -79,9 +83,8 @@ def _save_runs(db: Connection, job: str, changed: list[Run]) -> list[Job]:
 
     before, after = _standing_by_output(stored), _standing_by_output(every)
     seen = {output: [*before.get(output, ()), *arrived.get(output, ())] for output in after}
-    remember(db, lost_by_runs(db, job, seen, after, changed))
     jobs = ((job_of(job, output, before.get(output, ())), job_of(job, output, now)) for output, now in after.items())
-    return [new for old, new in jobs if new != old]
+    return [new for old, new in jobs if new != old], [*lost_by_runs(db, job, seen, after, changed)]
 
 
 def _standing_by_output(writes: Mapping[str, list[Write]]) -> dict[str, list[Write]]:
@@ -89,10 +92,10 @@ def _standing_by_output(writes: Mapping[str, list[Write]]) -> dict[str, list[Wri
     return {output: standing(some, declared_at) for output, some in writes.items() if output != _EVERY_OUTPUT}
 
 
-def _save_facts(db: Connection, sightings: Iterable[tuple[str, Facts]]) -> dict[str, Facts]:
+def _save_facts(db: Connection, facets: Iterable[tuple[str, Facts]]) -> dict[str, Facts]:
     """Returns all that is known of the names of which something is new."""
     by_name = defaultdict(list)
-    for name, facts in sightings:
+    for name, facts in facets:
         by_name[name].append(facts)
     stored = runs.facts_of(db, list(by_name))
     merged = {name: newest_facts([stored.get(name, {}), *some]) for name, some in by_name.items()}

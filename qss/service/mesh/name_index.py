@@ -13,7 +13,7 @@ from qss.store.mesh import lineage, results
 from qss.store.sources import contracts
 
 
-class Vicinity:
+class NameIndex:
     """Which stored names bear on which. It only grows, so it may offer too many, and never too few.
 
     Use it under the store's write lock.

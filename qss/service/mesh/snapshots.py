@@ -2,21 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from qss.catalog.datasets import Catalog
-from qss.checks.quality import Assessment, Record, Standing, assess, can_fault_a_pass, expects_build, spotless_standing
+from qss.checks.quality import (
+    Assessment,
+    DatasetQuality,
+    Record,
+    assess,
+    can_fault_a_pass,
+    expects_build,
+    spotless_quality,
+)
 from qss.lineage.edges import build_lineage
 from qss.model.decisions import Decision
 from qss.model.records import LastBuilds, Result, Retirement
 from qss.model.sources.entities import Unreadable
 from qss.policy.rules import CheckRule, Policy
 from qss.scoring.mesh import Mesh, Structure
-from qss.service.mesh.exposure import Aftermath
+from qss.service.mesh.contamination import Contamination, Tracer
 from qss.store.bulk import chunks
 from qss.store.database import Revisions, revisions
 from qss.store.mesh import builds, decisions, ended_edges, first_passes, lineage, policies, results
@@ -46,14 +54,29 @@ class Snapshot:
     notes: Notes
     now: datetime
     revisions: Revisions
-    aftermath: Aftermath
+    contamination: Contamination
+    supposed: tuple[Result, ...] = ()
+    """Results that count here, and are not stored."""
 
     @property
     def knows_builds(self) -> bool:
-        return self.aftermath.builds_revision is not None
+        return self.contamination.builds_revision is not None
 
     def assess(self, db: Connection, node: int) -> Assessment:
         return next(_assess(db, self.mesh.structure, self.history, [node], self.now))
+
+    def tracer(self, db: Connection) -> Tracer:
+        return Tracer(db, self.mesh, self.supposed)
+
+    def supposing(self, db: Connection, result: Result) -> "Snapshot":
+        """The snapshot that would follow if this result were stored."""
+        node = self.mesh.catalog.node_of[result.dataset]
+        (found,) = _assess(db, self.mesh.structure, self.history, [node], self.now, [result])
+        mesh = self.mesh.updated({node: found.quality})
+        contamination = self.contamination.updated(Tracer(db, mesh, [result]), [node])
+        return replace(
+            self, mesh=mesh.with_exposed(contamination.exposed), contamination=contamination, supposed=(result,)
+        )
 
     def is_used(self, db: Connection, rule: CheckRule, nodes: list[int]) -> bool:
         return any(
@@ -76,14 +99,14 @@ def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None, cache
         outdated |= _judged_by_new_builds(db, mesh, earlier.revisions.revision)
     if nodes := sorted(outdated):
         assessments = _assess(db, mesh.structure, history, nodes, now)
-        changes = {node: found.standing for node, found in zip(nodes, assessments, strict=True)}
+        changes = {node: found.quality for node, found in zip(nodes, assessments, strict=True)}
         mesh = mesh.updated(changes)
-    aftermath = earlier.aftermath
+    contamination = earlier.contamination
     if current.revision != earlier.revisions.revision:
-        aftermath = aftermath.updated(db, mesh, outdated)
-        mesh = mesh.with_exposed(aftermath.exposed)
+        contamination = contamination.updated(Tracer(db, mesh), outdated)
+        mesh = mesh.with_exposed(contamination.exposed)
     notes = earlier.notes if current.writes == earlier.revisions.writes else _notes(db, now)
-    return Snapshot(mesh, history, notes, now, current, aftermath)
+    return Snapshot(mesh, history, notes, now, current, contamination)
 
 
 def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: LineageCache | None = None) -> Snapshot:
@@ -100,21 +123,21 @@ def build_snapshot(db: Connection, policy: Policy, now: datetime, cache: Lineage
         if cache:
             cache.put(current.structure_key, edges)
     mapped = lineage.mapped_jobs(db) if policy.defaults.column_aware and edges.all_jobs_mapped.any() else []
-    structure = Structure(policy, catalog, edges, mapped, ended_edges.feeds(db))
-    mesh = Mesh.of(structure, _all_standings(db, structure, history, now))
-    aftermath = Aftermath().updated(db, mesh, ())
-    return Snapshot(mesh.with_exposed(aftermath.exposed), history, _notes(db, now), now, current, aftermath)
+    structure = Structure(policy, catalog, edges, mapped, ended_edges.every(db))
+    mesh = Mesh.of(structure, _all_qualities(db, structure, history, now))
+    contamination = Contamination().updated(Tracer(db, mesh), ())
+    return Snapshot(mesh.with_exposed(contamination.exposed), history, _notes(db, now), now, current, contamination)
 
 
 def _judged_by_new_builds(db: Connection, mesh: Mesh, since: int) -> set[int]:
-    """The datasets whose standing a build since that revision may have changed."""
+    """The datasets whose quality a build since that revision may have changed."""
     names, catalog = builds.names_built_since(db, since), mesh.catalog
     failed = {build.dataset for build in builds.still_failed(db, names)}
     return {
         node
         for name in names
         if (node := catalog.node_of.get(name)) is not None
-        and (name in failed or mesh.standings[node].has_failed_build or expects_build(catalog[node], mesh.rules(node)))
+        and (name in failed or mesh.qualities[node].has_failed_build or expects_build(catalog[node], mesh.rules(node)))
     }
 
 
@@ -136,11 +159,11 @@ def _overrides(db: Connection, catalog: Catalog, now: datetime) -> dict[int, lis
     return by_node
 
 
-def _all_standings(db: Connection, structure: Structure, history: History, now: datetime) -> list[Standing]:
+def _all_qualities(db: Connection, structure: Structure, history: History, now: datetime) -> list[DatasetQuality]:
     catalog, spotless_at = structure.catalog, results.spotless_at(db)
     failed = (catalog.node_of.get(build.dataset) for build in builds.still_failed(db))
     special = {*history.retirements, *history.overrides, *failed}
-    standings, doubtful = [Standing()] * len(catalog), []
+    qualities, doubtful = [DatasetQuality()] * len(catalog), []
     for domain, nodes in catalog.members.items():
         rules = structure.policy.rules(domain)
         passes_stand = not can_fault_a_pass(rules)
@@ -149,17 +172,22 @@ def _all_standings(db: Connection, structure: Structure, history: History, now: 
             times = [spotless_at[name] for name in entry.names if name in spotless_at]
             is_special = node in special or expects_build(entry, rules)
             simple = passes_stand and len(times) == 1 and not is_special
-            if simple and times[0] and (standing := spotless_standing(entry, rules, times[0], now)):
-                standings[node] = standing
+            if simple and times[0] and (quality := spotless_quality(entry, rules, times[0], now)):
+                qualities[node] = quality
             elif times or is_special:
                 doubtful.append(node)
     for node, found in zip(doubtful, _assess(db, structure, history, doubtful, now), strict=True):
-        standings[node] = found.standing
-    return standings
+        qualities[node] = found.quality
+    return qualities
 
 
 def _assess(
-    db: Connection, structure: Structure, history: History, nodes: Sequence[int], now: datetime
+    db: Connection,
+    structure: Structure,
+    history: History,
+    nodes: Sequence[int],
+    now: datetime,
+    also: Sequence[Result] = (),
 ) -> Iterator[Assessment]:
     catalog, policy = structure.catalog, structure.policy
     for some in chunks(nodes):  # so that only a few datasets' checks are in memory at a time
@@ -168,7 +196,7 @@ def _assess(
         passes = first_passes.of(db, [name for name in names if _asks_for_first_passes(name, catalog, needed)])
         for node in some:
             record = Record(
-                [result for name in catalog[node].names for result in needed.get(name, ())],
+                [*(result for name in catalog[node].names for result in needed.get(name, ())), *also],
                 history.retirements.get(node, ()),
                 history.overrides.get(node, ()),
                 [passes[name] for name in catalog[node].names if name in passes],
@@ -184,7 +212,7 @@ def _asks_for_first_passes(name: str, catalog: Catalog, needed: Mapping[str, lis
 
 
 def _last_builds(db: Connection, structure: Structure, nodes: Sequence[int]) -> dict[int, LastBuilds]:
-    """Of those datasets whose standing depends on them."""
+    """Of those datasets whose quality depends on them."""
     catalog, failed = structure.catalog, defaultdict(list)
     for build in builds.still_failed(db, [name for node in nodes for name in catalog[node].names]):
         failed[catalog.node_of[build.dataset]].append(build)

@@ -21,11 +21,11 @@ from qss.store.database import revisions
 from qss.store.sources import contracts
 
 
-def permit_for(service: Service, db: Connection) -> "Permit":
-    return Permit(service, db) if service.caller.acts_for_all else _DomainPermit(service, db)
+def authorisation_for(service: Service, db: Connection) -> "Authorisation":
+    return Authorisation(service, db) if service.caller.acts_for_all else _DomainAuthorisation(service, db)
 
 
-class Permit:
+class Authorisation:
     """Of a caller who acts for every domain."""
 
     def __init__(self, service: Service, db: Connection) -> None:
@@ -42,34 +42,32 @@ class Permit:
         return effects.results + effects.incidental_results
 
 
-class _DomainPermit(Permit):
+class _DomainAuthorisation(Authorisation):
     def __init__(self, service: Service, db: Connection) -> None:
         super().__init__(service, db)
         self._store, self._revision = service.store, revisions(db).structure_revision
-        self._vicinity = service.vicinity(db, self._revision)
+        self._name_index = service.name_index(db, self._revision)
 
     def admit(self, records: Records) -> Records:
-        self._before = self._vicinity.catalog(self.db, self._described_in(records))
+        self._before = self._name_index.catalog(self.db, self._described_in(records))
         for contract in super().admit(records).contracts:
             self._check_contract(contract)
         notices = [*records.notices]
         written = {name for run in records.runs for name in run.outputs}
-        sightings = [
-            (name, self._own_facts(name, facts, name in written, notices)) for name, facts in records.sightings
-        ]
+        facets = [(name, self._own_facts(name, facts, name in written, notices)) for name, facts in records.facets]
         manifests = [self._own_descriptions(manifest) for manifest in records.manifests]
-        return replace(records, sightings=sightings, manifests=manifests, notices=notices)
+        return replace(records, facets=facets, manifests=manifests, notices=notices)
 
     def confirm(self, effects: Effects) -> list[Result]:
         reported = {result.dataset for result in (*effects.results, *effects.incidental_results)}
         names, reshaped = effects.touched | reported, revisions(self.db).structure_revision != self._revision
         if reshaped:
-            names |= effects.forgotten | self._vicinity.learn(self.db)
+            names |= effects.forgotten | self._name_index.learn(self.db)
             with self._store.read() as committed:
-                self._before = self._vicinity.catalog(committed, names)
+                self._before = self._name_index.catalog(committed, names)
         after = self._before
         if reshaped or not names <= after.node_of.keys():
-            after = self._vicinity.catalog(self.db, names, arriving=reported)
+            after = self._name_index.catalog(self.db, names, arriving=reported)
         for name in sorted(effects.touched | {result.dataset for result in effects.results}):
             catalog = after if name in after.node_of else self._before
             if name in catalog.node_of:
@@ -85,7 +83,7 @@ class _DomainPermit(Permit):
         return [result for result in super().confirm(effects) if result.dataset not in foreign]
 
     def _described_in(self, records: Records) -> Iterator[str]:
-        for name, facts in records.sightings:
+        for name, facts in records.facets:
             yield from (name, *(topic.removeprefix(LINK) for topic in facts if topic.startswith(LINK)))
         yield from (record.name for manifest in records.manifests for record in manifest.datasets)
         for contract in records.contracts:

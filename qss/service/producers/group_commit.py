@@ -16,7 +16,7 @@ class _Place(Generic[Item, Outcome]):
     outcomes: list[Outcome] = field(default_factory=list)
 
 
-class Convoy(Generic[Item, Outcome]):
+class GroupCommit(Generic[Item, Outcome]):
     def __init__(self) -> None:
         self._waiting: list[_Place[Item, Outcome]] = []
         self._turn = threading.Lock()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -19,13 +19,12 @@ from qss.service.intake.contracts import store_contract
 from qss.service.intake.dbt import store_invocation, store_manifest
 from qss.service.intake.entities import derive_lineage, store_entities
 from qss.service.intake.lineage import store_builds, store_edges
+from qss.service.intake.renames import carry_over
 from qss.service.intake.results import store_results
 from qss.service.intake.runs import store_events
-from qss.service.mesh.name_index import Vicinity
-from qss.service.producers.authorisation import permit_for
+from qss.service.producers.authorisation import authorisation_for
 from qss.service.producers.uploads import naming, read_upload
 from qss.store.database import revisions
-from qss.store.mesh import results
 
 MAX_NOTICES = 20
 
@@ -55,12 +54,13 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
     """All of it, or, if the caller may not write a part of it, nothing."""
     with service.store.write() as db:
         before = revisions(db)
-        permit = permit_for(service, db)
-        effects = _store_lineage(db, permit.admit(records), service.clock())
-        report = store_results(db, _signed(permit.confirm(effects), service.caller))
+        authorisation = authorisation_for(service, db)
+        effects = _store_lineage(db, authorisation.admit(records), service.clock())
+        confirmed = _signed(authorisation.confirm(effects), service.caller)
+        report = store_results(db, confirmed)
         store_builds(db, effects.builds)
-        for rename in sorted(effects.renames, key=lambda rename: rename[2]):
-            _carry_over(service.vicinity(db, before.structure_revision), db, *rename)
+        reported = {result.dataset for result in confirmed}
+        carry_over(db, effects.renames, reported, partial(service.name_index, db, before.structure_revision))
         changed = revisions(db) != before
     if changed and then_score:
         service.on_change()
@@ -101,7 +101,7 @@ def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
     if records.entities and store_entities(db, records.entities):
         effects.add(derive_lineage(db, now))
     if records.runs:
-        effects.add(store_events(db, records.runs, records.sightings, now))
+        effects.add(store_events(db, records.runs, records.facets, now))
     for manifest in records.manifests:
         effects.add(store_manifest(db, manifest, now))
     for invocation in records.invocations:
@@ -109,14 +109,6 @@ def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
     for contract in records.contracts:
         effects.add(store_contract(db, contract))
     return effects
-
-
-def _carry_over(vicinity: Vicinity, db: Connection, old: str, new: str, time: datetime) -> None:
-    """A renamed table takes its evidence along, since its former name may be written again and pass."""
-    vicinity.learn(db)
-    catalog = vicinity.catalog(db, [old])
-    names = [name for node in catalog.fits(old) for name in catalog[node].names if name != new]
-    store_results(db, [replace(result, dataset=new) for result in results.newest_until(db, names, time)])
 
 
 def _signed(results: list[Result], caller: Caller) -> list[Result]:

@@ -42,7 +42,7 @@ def note_expired(service: Service, places: Sequence[str]) -> None:
 
 def _read(arrival: Arrival, now: datetime) -> Records:
     records = recognise.read(arrival.content, Context(now, sent_at=arrival.time))
-    if not records.holds_only(*("runs", "sightings") * arrival.is_lineage, "results"):
+    if not records.holds_only(*("runs", "facets") * arrival.is_lineage, "results"):
         raise InvalidInput(f"this topic is for {'OpenLineage events' if arrival.is_lineage else 'results'} alone")
     return records
 

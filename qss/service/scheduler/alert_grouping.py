@@ -27,7 +27,7 @@ _CRITICAL = blast_radius.LEVELS["critical"]
 
 
 @dataclass
-class _Story:
+class _Draft:
     """An alert in the making."""
 
     own: list[tuple[News, Incident]] = field(default_factory=list)
@@ -37,15 +37,14 @@ class _Story:
     note: str = ""
 
 
-class Newsroom:
+class AlertGroups:
     """Gathers one run's news by root cause and domain. It notes on the incidents what was told."""
 
     def __init__(self, mesh: Mesh, tracked: list[Incident]) -> None:
         self._mesh = mesh
         self._by_id = {incident.id: incident for incident in tracked}
         self._failing = {node_of(mesh, one): one for one in tracked if one.recovering or not one.clearing_since}
-        self._blame = blast_radius.Blame(mesh)
-        self._stories: dict[tuple[int, str], _Story] = defaultdict(_Story)
+        self._drafts: dict[tuple[int, str], _Draft] = defaultdict(_Draft)
 
     def report(self, change: Change, now: datetime) -> None:
         incident, kind = change.incident, change.kind
@@ -57,12 +56,12 @@ class Newsroom:
             for domain in dict.fromkeys(
                 [*audience, *(self._mesh.catalog[one].domain for one in sorted(change.exposed))]
             ):
-                self._stories[incident.root, domain].own.append((cast("News", kind), incident))
+                self._drafts[incident.root, domain].own.append((cast("News", kind), incident))
         if kind in ("cleared", "improved"):
             self._report_recoveries(self._by_id[incident.root])
-        for (root, _), story in self._stories.items() if kind == "cleared" else ():
+        for (root, _), draft in self._drafts.items() if kind == "cleared" else ():
             if root == incident.id:
-                story.note = f"Why: {change.detail}."
+                draft.note = f"Why: {change.detail}."
 
     def report_falls(self, before: Mapping[str, Score], changed: Sequence[Score]) -> None:
         for score in changed:
@@ -80,37 +79,37 @@ class Newsroom:
                     is_news = domain != root.domain or (not root.pages and level == _CRITICAL)
                 if is_news and level > root.told.get(domain, {}).get(score.dataset, 0):
                     root.told.setdefault(domain, {})[score.dataset] = level
-                    self._stories[root.id, domain].fallen[node] = cause
+                    self._drafts[root.id, domain].fallen[node] = cause
 
     def alerts(self) -> list[Alert]:
-        stories = {key: self._stories[key] for key in sorted(self._stories) if routes_of(self._mesh.policy, key[1])}
-        wanted = {root for root, _ in stories}
-        for story in stories.values():
-            wanted |= {one.id for _, one in story.own}
-            wanted |= {one.id for one in (*story.fallen.values(), *story.still_low.values())}
+        drafts = {key: self._drafts[key] for key in sorted(self._drafts) if routes_of(self._mesh.policy, key[1])}
+        wanted = {root for root, _ in drafts}
+        for draft in drafts.values():
+            wanted |= {one.id for _, one in draft.own}
+            wanted |= {one.id for one in (*draft.fallen.values(), *draft.still_low.values())}
         rows = summaries(self._mesh, [self._by_id[number] for number in wanted], self._by_id.values())
         by_id = {row.id: row for row in rows}
-        return [self._alert(root, domain, story, by_id) for (root, domain), story in stories.items()]
+        return [self._alert(root, domain, draft, by_id) for (root, domain), draft in drafts.items()]
 
-    def _alert(self, root: int, domain: str, story: _Story, rows: dict[int, IncidentSummary]) -> Alert:
+    def _alert(self, root: int, domain: str, draft: _Draft, rows: dict[int, IncidentSummary]) -> Alert:
         mesh = self._mesh
-        fallen = blast_radius.below_threshold(mesh, np.array(sorted(story.fallen), dtype=np.intp))
-        blamed = {one.id for one in (*story.fallen.values(), *story.still_low.values())} - {root}
+        fallen = blast_radius.below_threshold(mesh, np.array(sorted(draft.fallen), dtype=np.intp))
+        blamed = {one.id for one in (*draft.fallen.values(), *draft.still_low.values())} - {root}
         alert = Alert(
             domain,
             rows[root],
-            own=[(news, rows[one.id]) for news, one in story.own],
-            fallen=list(zip(dataset_scores(mesh, fallen), (story.fallen[n].dataset for n in fallen), strict=True)),
+            own=[(news, rows[one.id]) for news, one in draft.own],
+            fallen=list(zip(dataset_scores(mesh, fallen), (draft.fallen[n].dataset for n in fallen), strict=True)),
             other_causes=[rows[number] for number in sorted(blamed)],
-            recovered=story.recovered,
-            still_low=len(story.still_low),
-            note=story.note,
+            recovered=draft.recovered,
+            still_low=len(draft.still_low),
+            note=draft.note,
         )
         node = node_of(mesh, self._by_id[root])
         if node is not None and any(
-            one.id == root and news not in ("cleared", "improved", "recovering") for news, one in story.own
+            one.id == root and news not in ("cleared", "improved", "recovering") for news, one in draft.own
         ):
-            alert.reach = blast_radius.by_domain(mesh, blast_radius.reach(mesh, node))
+            alert.reach = blast_radius.by_domain(mesh, blast_radius.affected(mesh, node))
         return alert
 
     def _report_recoveries(self, root: Incident) -> None:
@@ -128,12 +127,12 @@ class Newsroom:
                 else:
                     recovered += 1
             if recovered or (root.cleared_at and still_low):
-                story = self._stories[root.id, domain]
-                story.recovered += recovered
-                story.still_low = still_low
+                draft = self._drafts[root.id, domain]
+                draft.recovered += recovered
+                draft.still_low = still_low
 
     def _cause_of(self, node: int) -> Incident | None:
-        cause = self._blame.cause_of(node)
+        cause = blast_radius.cause_of(self._mesh, node)
         return None if cause is None else self._failing.get(cause)
 
     def _audience(self, node: int, with_subscribers: bool = True) -> list[str]:

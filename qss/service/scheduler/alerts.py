@@ -19,7 +19,7 @@ from qss.model.records import Score
 from qss.policy.rules import Policy
 from qss.service.core import Service
 from qss.service.mesh.snapshots import Snapshot
-from qss.service.scheduler.alert_grouping import Newsroom, reminders
+from qss.service.scheduler.alert_grouping import AlertGroups, reminders
 from qss.service.stewards.recovery import exposure_check, settle
 from qss.store.outcomes import incidents, outbox
 
@@ -37,7 +37,7 @@ def track_incidents(
     alerts, deadlines = [], []
     if all_routes(mesh.policy):
         changes += reminders(db, mesh, stored, changes, now)
-        news = Newsroom(mesh, tracked)
+        news = AlertGroups(mesh, tracked)
         for change in changes:
             news.report(change, now)
         news.report_falls(before, changed)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from qss.documents.reports import ScoringReport
 from qss.documents.requests import ScoreRequest
-from qss.gate.context import Circumstances
+from qss.gate.context import GateContext
 from qss.model.errors import Unavailable
 from qss.service.consumers.holds import Review
 from qss.service.core import Service
@@ -85,7 +85,7 @@ def score_within(service: Service, db: Connection) -> Scored:
     only_read = service.atlas is not None and not is_publishing(service, atlas_store.state(db))
     statuses = count_statuses(mesh, listed)
     report = ScoringReport(datasets=len(current), changed=len(changed), statuses=statuses, only_read_atlas=only_read)
-    due = [now if holds.changes else incidents_due, _next_change(service.circumstances(db, snapshot))]
+    due = [now if holds.changes else incidents_due, _next_change(service.gate_context(db, snapshot))]
     return Scored(snapshot, report, min(filter(None, due)))
 
 
@@ -97,10 +97,10 @@ def _statuses_if_nothing_is_new(service: Service) -> dict[str, int] | None:
     return last.statuses if unchanged and last.quiet_until and service.clock() < last.quiet_until else None
 
 
-def _next_change(circumstances: Circumstances) -> datetime:
+def _next_change(context: GateContext) -> datetime:
     """When time alone could next change a score or a hold."""
-    now, policy, pulled_at = circumstances.now, circumstances.mesh.policy, circumstances.pulled_at
-    ends = [release.expires_at for release in circumstances.releases]
+    now, policy, pulled_at = context.now, context.mesh.policy, context.pulled_at
+    ends = [release.expires_at for release in context.releases]
     ends += [pulled_at and pulled_at + policy.rules(domain).max_pull_age for domain in (None, *policy.domains)]
-    ageing = datetime.fromtimestamp(min(circumstances.mesh.review_at, (now + LONGEST_QUIET).timestamp()), UTC)
+    ageing = datetime.fromtimestamp(min(context.mesh.review_at, (now + LONGEST_QUIET).timestamp()), UTC)
     return min([ageing, *(end for end in ends if end and end >= now)])

@@ -57,7 +57,7 @@ def _score_changes(mesh: Mesh, datasets: list[Entity], now: datetime) -> Iterato
     nodes = np.array([mesh.catalog.node_of[entity.name] for entity in datasets], dtype=np.intp)
     namesakes = Counter((entity.type, entity.name) for entity in datasets)
     for entity, node, score in zip(datasets, nodes, mesh.published(nodes), strict=True):
-        top_risk = None if score.status == "unavailable" else mesh.spread.top_risk(node)
+        top_risk = None if score.status == "unavailable" else mesh.top_risk(node)
         wanted = {key: getattr(score, key) for key in ("cqs", "upstream_score", "trust_score", "status")}
         wanted["top_risk"] = None if top_risk is None else mesh.catalog[top_risk].id
         wanted = {key: value for key, value in wanted.items() if value is not None and mesh.listed[node]}

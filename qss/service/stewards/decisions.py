@@ -15,9 +15,8 @@ from qss.model.decisions import Decision, DecisionKind, EventKind, Failing, Inci
 from qss.model.errors import InvalidInput, NotFound
 from qss.model.times import time_text
 from qss.service.core import Service
-from qss.service.mesh.exposure import Tracer
 from qss.service.mesh.snapshots import Snapshot
-from qss.service.scheduler.alert_grouping import Newsroom
+from qss.service.scheduler.alert_grouping import AlertGroups
 from qss.service.scheduler.alerts import queue_alerts
 from qss.service.scheduler.score import score_within
 from qss.service.stewards.incidents import find_incident, incident_on
@@ -36,9 +35,9 @@ _EVENTS: dict[DecisionKind, EventKind] = {
 
 
 def override(service: Service, request: OverrideRequest) -> DecisionView:
-    with _deciding(service) as desk:
-        node, failing = desk.own_failures(request.id)
-        desk.require_as_seen([node], request)
+    with _deciding(service) as decider:
+        node, failing = decider.own_failures(request.id)
+        decider.require_as_seen([node], request)
         for pattern in request.checks:
             if not any(is_called(current.check, pattern) for current in failing):
                 names = ", ".join(sorted({current.check.name for current in failing})[:10])
@@ -50,81 +49,87 @@ def override(service: Service, request: OverrideRequest) -> DecisionView:
             for one in failing
             if label(one.check) in request.checks or any(is_called(one.check, pattern) for pattern in patterns)
         ]
-        next_revision(desk.db, structure=False)
-        if incident := incident_on(desk.db, desk.mesh, node):  # if they fail again once this ends, that is news
+        next_revision(decider.db, structure=False)
+        if incident := incident_on(decider.db, decider.mesh, node):  # if they fail again once this ends, that is news
             left = {name: since for name, since in incident.checks.items() if name not in map(identity, chosen)}
-            incidents.save(desk.db, [replace(incident, checks=left)])
-        expires_at = request.duration and desk.now + request.duration
-        return desk.decide_on_dataset("override", node, chosen, request.reason, expires_at=expires_at)
+            incidents.save(decider.db, [replace(incident, checks=left)])
+        expires_at = request.duration and decider.now + request.duration
+        return decider.decide_on_dataset("override", node, chosen, request.reason, expires_at=expires_at)
 
 
 def reject(service: Service, request: Decide) -> DecisionView:
     """The hold stays, so an override that had lifted it ends."""
-    with _deciding(service) as desk:
-        node, failing = desk.own_failures(request.id)
-        desk.require_as_seen([node], request)
-        for earlier in desk.snapshot.history.overrides.get(node, ()):
-            desk.revoke(earlier, f"the batch was rejected: {request.reason}")
-        if incident := incident_on(desk.db, desk.mesh, node):  # the rejection is the news, not that they count again
-            incidents.save(desk.db, [replace(incident, checks=incident.checks | dict.fromkeys(map(identity, failing)))])
-    with _deciding(service) as desk:  # on the incident as it stands without them
-        node, failing = desk.own_failures(request.id)
-        if incident := incident_on(desk.db, desk.mesh, node):
-            news = Newsroom(desk.mesh, incidents.uncleared(desk.db))
-            news.report(Change(replace(incident, pages=True), "rejected", ""), desk.now)
+    with _deciding(service) as decider:
+        node, failing = decider.own_failures(request.id)
+        decider.require_as_seen([node], request)
+        for earlier in decider.snapshot.history.overrides.get(node, ()):
+            decider.revoke(earlier, f"the batch was rejected: {request.reason}")
+        if incident := incident_on(
+            decider.db, decider.mesh, node
+        ):  # the rejection is the news, not that they count again
+            incidents.save(
+                decider.db, [replace(incident, checks=incident.checks | dict.fromkeys(map(identity, failing)))]
+            )
+    with _deciding(service) as decider:  # on the incident as it stands without them
+        node, failing = decider.own_failures(request.id)
+        if incident := incident_on(decider.db, decider.mesh, node):
+            news = AlertGroups(decider.mesh, incidents.uncleared(decider.db))
+            news.report(Change(replace(incident, pages=True), "rejected", ""), decider.now)
             alerts = [replace(alert, note=f"{service.caller.name}: {request.reason}") for alert in news.alerts()]
-            queue_alerts(service, desk.db, desk.mesh.policy, alerts, desk.now)
-        return desk.decide_on_dataset("reject", node, failing, request.reason)
+            queue_alerts(service, decider.db, decider.mesh.policy, alerts, decider.now)
+        return decider.decide_on_dataset("reject", node, failing, request.reason)
 
 
 def release(service: Service, request: ReleaseRequest) -> DecisionView:
-    with _deciding(service) as desk:
-        consumer = desk.mesh.find_domain(request.consumer)
+    with _deciding(service) as decider:
+        consumer = decider.mesh.find_domain(request.consumer)
         service.caller.require(consumer, "this release")
-        incident = desk.open_incident(request.id)
-        nodes = nodes_of(desk.mesh, incidents.group(desk.db, incident.id))
-        desk.require_as_seen(nodes, request)
-        covers = [one.as_failing(desk.mesh.catalog[n].id) for n in nodes for one in desk.mesh.troubles(n)]
-        fields = {"covers": tuple(covers), "expires_at": desk.now + request.duration}
-        return desk.decide("release", consumer, incident.dataset, incident, request.reason, **fields)
+        incident = decider.open_incident(request.id)
+        nodes = nodes_of(decider.mesh, incidents.group(decider.db, incident.id))
+        decider.require_as_seen(nodes, request)
+        covers = [one.as_failing(decider.mesh.catalog[n].id) for n in nodes for one in decider.mesh.unresolved(n)]
+        fields = {"covers": tuple(covers), "expires_at": decider.now + request.duration}
+        return decider.decide("release", consumer, incident.dataset, incident, request.reason, **fields)
 
 
 def acknowledge(service: Service, request: NoteRequest) -> DecisionView:
-    with _deciding(service) as desk:
-        incident = desk.open_incident(request.id)
+    with _deciding(service) as decider:
+        incident = decider.open_incident(request.id)
         service.caller.require(incident.domain, f"incident {incident.id}")
-        incidents.save(desk.db, [replace(incident, acknowledged_by=service.caller.name)])
-        return desk.decide("ack", incident.domain, incident.dataset, incident, request.reason)
+        incidents.save(decider.db, [replace(incident, acknowledged_by=service.caller.name)])
+        return decider.decide("ack", incident.domain, incident.dataset, incident, request.reason)
 
 
 def close(service: Service, request: Decide) -> DecisionView:
     """What was built from the bad data counts as clean. What still fails goes on counting."""
-    with _deciding(service) as desk:
-        incident, tracer = desk.open_incident(request.id), Tracer(desk.db, desk.mesh)
+    with _deciding(service) as decider:
+        incident, tracer = decider.open_incident(request.id), decider.snapshot.tracer(decider.db)
         service.caller.require(incident.domain, f"incident {incident.id}")
-        causes = nodes_of(desk.mesh, [incident])
+        causes = nodes_of(decider.mesh, [incident])
         covers = [
-            spell.last.as_failing(desk.mesh.catalog[node].id)
+            window.last.as_failing(decider.mesh.catalog[node].id)
             for node in causes
-            for spell in tracer.spells(node)
-            if spell.mended_at
+            for window in tracer.windows(node)
+            if window.mended_at
         ]
-        if not covers and desk.mesh.exposed.keys().isdisjoint(causes):
+        if not covers and decider.mesh.exposed.keys().isdisjoint(causes):
             raise InvalidInput(f"no failure of incident {incident.id} has been mended yet; see `qss override`")
-        next_revision(desk.db, structure=True)
-        return desk.decide("close", incident.domain, incident.dataset, incident, request.reason, covers=tuple(covers))
+        next_revision(decider.db, structure=True)
+        return decider.decide(
+            "close", incident.domain, incident.dataset, incident, request.reason, covers=tuple(covers)
+        )
 
 
 def revoke(service: Service, request: NoteRequest) -> DecisionView:
-    with _deciding(service) as desk:
+    with _deciding(service) as decider:
         is_number = request.id.isascii() and request.id.isdigit() and len(request.id) < 18
-        decision = decisions.numbered(desk.db, int(request.id)) if is_number else None
+        decision = decisions.numbered(decider.db, int(request.id)) if is_number else None
         if decision is None:
             raise NotFound(f"no decision has the number {request.id!r}; see `qss decisions`")
         service.caller.require(decision.domain, f"decision {decision.id}")
         if decision.revoked_at:
             raise InvalidInput(f"decision {decision.id} was revoked at {time_text(decision.revoked_at)}")
-        return _view(desk.revoke(decision, request.reason), in_force=False)
+        return _view(decider.revoke(decision, request.reason), in_force=False)
 
 
 def list_decisions(service: Service, query: DecisionQuery) -> DecisionPage:
@@ -135,7 +140,7 @@ def list_decisions(service: Service, query: DecisionQuery) -> DecisionPage:
     return DecisionPage.of(views[query.window], len(views), query.offset)
 
 
-class _Desk:
+class _Decider:
     """One transaction, with the scores and incidents up to date: a decision is about what fails now."""
 
     def __init__(self, service: Service, db: Connection) -> None:
@@ -145,11 +150,11 @@ class _Desk:
 
     def own_failures(self, name: str) -> tuple[int, list[CurrentCheck]]:
         node = self.mesh.find(name)
-        entry, standing = self.mesh.catalog[node], self.mesh.standings[node]
+        entry, quality = self.mesh.catalog[node], self.mesh.qualities[node]
         self.mesh.catalog.require_owner(self._service.caller, node)
-        if not standing.failures and not standing.overridden:
+        if not quality.failures and not quality.overridden:
             raise InvalidInput(f"no check of {entry.id} fails; `qss show` names the cause if it is upstream")
-        return node, [*standing.failures, *standing.overridden]
+        return node, [*quality.failures, *quality.overridden]
 
     def require_as_seen(self, nodes: list[int], request: Decide) -> None:
         """A page may have been open for hours. Nobody should accept a failure that they have not looked at."""
@@ -204,12 +209,12 @@ class _Desk:
 
 
 @contextmanager
-def _deciding(service: Service) -> Iterator[_Desk]:
+def _deciding(service: Service) -> Iterator[_Decider]:
     service.snapshot()  # the slow part, before the lock
     with service.store.write(locking=False) as db:
         scoring.keep_runs_out(db)
         lock(db)
-        yield _Desk(service, db)
+        yield _Decider(service, db)
     service.on_change()
 
 
@@ -228,8 +233,8 @@ def _in_force(decision: Decision, snapshot: Snapshot, uncleared: list[Incident],
     if decision.kind == "release":
         covered = {one.dataset for one in decision.covers}
         return any(one.dataset in covered and one.opened_at <= decision.time for one in uncleared)
-    standings = [snapshot.mesh.standings[node] for node in snapshot.mesh.catalog.fits(decision.dataset)]
-    current = {one.result for standing in standings for one in (*standing.failures, *standing.overridden)}
+    qualities = [snapshot.mesh.qualities[node] for node in snapshot.mesh.catalog.fits(decision.dataset)]
+    current = {one.result for quality in qualities for one in (*quality.failures, *quality.overridden)}
     return decision.expires_at is not None or any(one.result in current for one in decision.covers)
 
 

@@ -15,6 +15,7 @@ from qss.model.errors import NotFound
 from qss.model.limits import MAX_LISTED
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
+from qss.scoring.reach import reach_counts
 from qss.service.core import Service
 from qss.store.outcomes import incidents
 from qss.views.quality import check_view, dataset_scores
@@ -42,10 +43,10 @@ def show_incident(service: Service, request: IncidentRequest) -> IncidentView:
         incident = find_incident(db, mesh, request.id)
         group, timeline = incidents.group(db, incident.root), incidents.timeline(db, incident.id)
     node = node_of(mesh, incident)
-    reached = np.array([], dtype=np.intp) if node is None else blast_radius.reach(mesh, node)
+    reached = np.array([], dtype=np.intp) if node is None else blast_radius.affected(mesh, node)
     causes = _ranked(mesh, group, summaries(mesh, group, group))
     own = nodes_of(mesh, [incident])
-    failures = [one for node in own for one in (*mesh.standings[node].failures, *mesh.standings[node].overridden)]
+    failures = [one for node in own for one in (*mesh.qualities[node].failures, *mesh.qualities[node].overridden)]
     return IncidentView(
         **dict(next(one for one in causes if one.id == incident.id)),
         causes=causes[:MAX_LISTED],
@@ -83,26 +84,25 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
     for incident in others:
         echoes[incident.echo_of].append(incident)
     nodes = [node_of(mesh, incident) for incident in wanted]
-    reach = mesh.spread.reach_counts([node for node in set(nodes) if node is not None], mesh.listed)
-    reach |= {node: len(blast_radius.reach(mesh, node)) for node in reach.keys() & mesh.exposed.keys()}
+    reach = reach_counts(mesh.failures, [node for node in set(nodes) if node is not None], mesh.listed)
     rows = []
     for incident, node in zip(wanted, nodes, strict=True):
-        standing = None if node is None or incident.cleared_at else mesh.standings[node]
-        clearing = incident.clearing_since and not (node is not None and mesh.spread.failing[node])
+        quality = None if node is None or incident.cleared_at else mesh.qualities[node]
+        clearing = incident.clearing_since and not (node is not None and mesh.failures.failing[node])
         state = "acknowledged" if incident.acknowledged_by else "open"
-        if node in mesh.exposed and not mesh.spread.failing[node]:
+        if node in mesh.exposed and not mesh.failures.failing[node]:
             state = "recovering"
         elif clearing:
             state = "recovering" if incident.recovering else "clearing"
         live = {
             "state": "cleared" if incident.cleared_at else state,
             "owners": [] if node is None else mesh.owners(node),
-            "own_score": None if node is None else trust.shown(mesh.spread.own[node]),
-            "blocking": bool(standing and standing.blocking),
-            "failing_checks": [one.label for one in standing.failing[:MAX_LISTED]] if standing else [],
+            "own_score": None if node is None else trust.shown(mesh.failures.own[node]),
+            "blocking": bool(quality and quality.blocking),
+            "failing_checks": [one.label for one in quality.failing[:MAX_LISTED]] if quality else [],
             "echoes": sorted(echo.dataset for echo in echoes[incident.id]),
             "blocking_echoes": sorted(
-                mesh.catalog.ids(n for n in nodes_of(mesh, echoes[incident.id]) if mesh.standings[n].blocking)
+                mesh.catalog.ids(n for n in nodes_of(mesh, echoes[incident.id]) if mesh.qualities[n].blocking)
             ),
             "reach": 0 if node is None else reach[node],
         }

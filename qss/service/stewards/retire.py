@@ -21,7 +21,7 @@ def retire(service: Service, request: RetireRequest) -> RetirementView:
     entry = catalog[node]
     catalog.require_owner(service.caller, node)
     with service.store.write() as db:
-        _require_known(db, entry, mesh.standings[node].has_failed_build, request)
+        _require_known(db, entry, mesh.qualities[node].has_failed_build, request)
         now = service.clock()
         # Under each name, so that it still holds if the names are later matched differently.
         results.add_retirements(db, [Retirement(name, now, request.suite, request.partition) for name in entry.names])

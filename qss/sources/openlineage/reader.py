@@ -60,10 +60,10 @@ def _read(event: Event, place: str, context: Context) -> Records:
     run, records = _run(event, time, statements), Records()
     tests = read_checks(event, run, place, context, records)
     records.runs.append(run.model_copy(update={"tests": tuple(tests)}))
-    records.sightings += [(one.id, _facts(one, time.timestamp())) for one in (*event.inputs, *event.outputs, *named)]
+    records.facets += [(one.id, _facts(one, time.timestamp())) for one in (*event.inputs, *event.outputs, *named)]
     if run.covered:  # only a complete map raises the question whether a failed check names a real column
         described = [one for one in (*event.inputs, *event.outputs) if one.facets.columns]
-        records.sightings += [(one.id, {COLUMNS: Fact(0, tuple(sorted(one.facets.columns)))}) for one in described]
+        records.facets += [(one.id, {COLUMNS: Fact(0, tuple(sorted(one.facets.columns)))}) for one in described]
     return records
 
 

@@ -6,19 +6,19 @@ from itertools import starmap
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from qss.model.edges import FormerFeed
+from qss.model.edges import EndedEdge
 from qss.store.tables import former_feeds
 
 _ENDS = [former_feeds.c[name] for name in ("upstream", "downstream", "columns")]
 _FEEDS = select(*_ENDS, func.max(former_feeds.c.until), former_feeds.c.was_all).group_by(*_ENDS, former_feeds.c.was_all)
 
 
-def add(db: Connection, new: Sequence[FormerFeed]) -> None:
+def add(db: Connection, new: Sequence[EndedEdge]) -> None:
     db.execute(insert(former_feeds), [feed._asdict() for feed in new])
 
 
-def feeds(db: Connection) -> list[FormerFeed]:
-    return list(starmap(FormerFeed, db.execute(_FEEDS)))
+def every(db: Connection) -> list[EndedEdge]:
+    return list(starmap(EndedEdge, db.execute(_FEEDS)))
 
 
 def forget(db: Connection, before: datetime) -> None:

@@ -8,10 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, exists, func, insert, select, update
 
 from qss.model.limits import MAX_PAGE
-from qss.model.records import FAILING, Check, Result, Retirement
+from qss.model.records import Check, Result, Retirement
 from qss.store.bulk import append, as_stored, chunks
 from qss.store.tables import result_names, results, retirements
 
@@ -119,9 +119,11 @@ def put_aside_in_run(db: Connection, name: str, run: str) -> list[Result]:
     return _load(db, results.c.dataset == name, results.c.run == run, ~results.c.needed)
 
 
-def newest_until(db: Connection, names: Sequence[str], time: datetime, limit: int = 200) -> list[Result]:
-    earlier = _SELECT.where(results.c.dataset.in_(names), results.c.time <= time)
-    return list(map(_result, db.execute(earlier.order_by(results.c.needed.desc(), results.c.time.desc()).limit(limit))))
+def not_yet_under(db: Connection, name: str, others: Sequence[str], until: datetime) -> list[Result]:
+    """The results of other names up to a time, less those that are stored under this name too."""
+    copy = results.alias()
+    is_copied = exists().where(copy.c.id == results.c.id, copy.c.dataset == name)
+    return _load(db, results.c.dataset.in_(others), results.c.time <= until, ~is_copied)
 
 
 def by_serial(db: Connection, serial: int) -> Result:
@@ -147,15 +149,16 @@ def first_unsettled(db: Connection) -> datetime | None:
     return time
 
 
-def names_with_past_failures(db: Connection, received_before: datetime | None = None) -> list[str]:
-    """A failure can be mended while its result is still needed, for the checks that a later one left out."""
+def names_with_unsettled_failures(db: Connection, received_before: datetime | None = None) -> dict[str, bool]:
+    """Each with whether a later result has spoken. One that mends a failure may leave other checks of it standing."""
     later = results.alias()
     retested = exists().where(
         later.c.dataset == results.c.dataset, later.c.suite == results.c.suite, later.c.time > results.c.time
     )
     old = [results.c.received_at < received_before] if received_before else []
-    past = select(results.c.dataset).where(_IS_UNSETTLED, ~results.c.needed | retested, *old)
-    return list(db.scalars(past.distinct()))
+    is_past = func.max(case((~results.c.needed | retested, 1), else_=0))
+    rows = db.execute(select(results.c.dataset, is_past).where(_IS_UNSETTLED, *old).group_by(results.c.dataset))
+    return {name: bool(past) for name, past in rows}
 
 
 def settle(db: Connection, names: Sequence[str], received_before: datetime) -> None:
@@ -171,15 +174,24 @@ def since_unsettled_failure(db: Connection, names: Sequence[str]) -> list[Result
     if first is None:
         return []
     found = list(map(_result, db.execute(own.where(time >= first))))
-    # By its count too, since the policy's `pass_percent` can fail a check that its tool passed.
-    failed = {(one.suite, *c[:2]) for one in found for c in one.checks if c.status in FAILING or c.rows_failed}
-    earlier = own.where(time < first, results.c.suite.in_({suite for suite, *_ in failed})).order_by(time.desc())
-    with db.execute(earlier.execution_options(yield_per=20)) as rows:
-        while failed and (row := rows.fetchone()):
-            one = _result(row)
-            found.append(replace(one, checks=[check for check in one.checks if check.status == "passed"]))
-            failed -= {(one.suite, *check[:2]) for check in one.checks if one.proves(check)}
+    failures = [(one, check) for one in found for check in one.checks if check.may_fail]
+    earlier = own.where(time < first, results.c.suite.in_({one.suite for one, _ in failures})).order_by(time.desc())
+    searches = [(earlier, failures)]
+    for partition in {one.partition for one, _ in failures}:
+        of_partition = [(one, check) for one, check in failures if one.partition == partition]
+        searches.append((earlier.where(results.c.partition.is_not_distinct_from(partition)), of_partition))
+    for query, some in searches:
+        found += _last_passes(db, query, {(one.suite, *check[:2]) for one, check in some})
     return sorted({one.id: one for one in found}.values(), key=lambda one: (one.time, one.id))
+
+
+def _last_passes(db: Connection, newest_first: Select[Any], wanted: set[tuple[object, ...]]) -> Iterator[Result]:
+    """Results, with only their passes, back to the last pass of each of these checks."""
+    with db.execute(newest_first.execution_options(yield_per=20)) as rows:
+        while wanted and (row := rows.fetchone()):
+            one = _result(row)
+            yield replace(one, checks=[check for check in one.checks if check.status == "passed"])
+            wanted -= {(one.suite, *check[:2]) for check in one.checks if one.proves(check)}
 
 
 def suites_and_partitions(db: Connection, names: Sequence[str]) -> list[tuple[str, str | None]]:

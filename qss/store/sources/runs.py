@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from qss.model.sources.runs import Fact, Facts, Run, Write
 from qss.store.bulk import chunks, upsert
-from qss.store.tables import job_outputs, runs, sightings
+from qss.store.tables import facets, job_outputs, runs
 
 _WRITES = TypeAdapter(list[Write], config=ConfigDict(defer_build=True))
 
@@ -16,7 +16,7 @@ _OF_JOB = runs.c.job == bindparam("job")
 _RUNS = select(runs.c.run).where(_OF_JOB, runs.c.id.in_(bindparam("ids", expanding=True)))
 _OUTPUTS = select(job_outputs.c.output, job_outputs.c.writes).where(job_outputs.c.job == bindparam("job"))
 _OUTPUTS_NAMED = _OUTPUTS.where(job_outputs.c.output.in_(bindparam("names", expanding=True)))
-_FACTS = select(sightings).where(sightings.c.name.in_(bindparam("names", expanding=True)))
+_FACTS = select(facets).where(facets.c.name.in_(bindparam("names", expanding=True)))
 
 
 def of_job(db: Connection, job: str, ids: Sequence[str]) -> dict[str, Run]:
@@ -52,4 +52,4 @@ def facts_of(db: Connection, names: Sequence[str]) -> dict[str, Facts]:
 
 
 def save_facts(db: Connection, by_name: Mapping[str, Facts]) -> None:
-    upsert(db, sightings, [{"name": name, "facts": facts} for name, facts in by_name.items()])
+    upsert(db, facets, [{"name": name, "facts": facts} for name, facts in by_name.items()])

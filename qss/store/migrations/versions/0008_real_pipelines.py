@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from qss.catalog.names import stem
 from qss.model.paths import split_partition
 from qss.store.migrations.columns import Time, key, required
 
@@ -49,6 +50,10 @@ def upgrade() -> None:
         op.drop_column("runs", column)
     outputs = op.create_table("job_outputs", key("job", sa.Text), key("output", sa.Text), required("writes", sa.JSON))
     first_passes = op.create_table("first_passes", key("name", sa.Text), required("checks", sa.JSON))
+    renames = op.create_table(
+        "renames", key("old", sa.Text), key("new", sa.Text), required("time", Time), required("stem", sa.Text)
+    )
+    op.create_index("renames_by_stem", "renames", ["stem"])
 
     db = op.get_bind()
     _give_dbts_tests_one_suite(db)
@@ -58,6 +63,7 @@ def upgrade() -> None:
     _note_fresh_sources(db)
     op.bulk_insert(first_passes, _first_passes(db))
     op.bulk_insert(outputs, _job_outputs(db))
+    op.bulk_insert(renames, _renames(db))
     # Paths that were spelt apart are now one dataset, so no cached lineage may be used, and all is scored again.
     db.execute(sa.text("UPDATE state SET structure_key = structure_key || '+', writes = writes + 1"))
 
@@ -147,6 +153,15 @@ def _job_outputs(db: sa.Connection) -> list[dict[str, Any]]:
             write = ["", None, time, time, job.inputs, job.columns]
             rows.append({"job": job.key.removesuffix(ending), "output": output, "writes": [write]})
     return rows
+
+
+def _renames(db: sa.Connection) -> list[dict[str, Any]]:
+    """Of the names that have been written again since. The others are still aliases of their new names."""
+    jobs = db.execute(sa.select(_jobs).where(_jobs.c.source == "openlineage", _jobs.c.key.like("(rename) %")))
+    return [
+        {"old": one.inputs[0], "new": one.outputs[0], "time": one.changed_at, "stem": stem(one.inputs[0])}
+        for one in jobs
+    ]
 
 
 def _is_gx(check: list[Any]) -> bool:

@@ -1,0 +1,26 @@
+"""A renamed table takes its results along, since its former name may be written again and pass."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from qss.model.sources.intake import Rename
+from qss.service.intake.results import store_results
+from qss.service.mesh.name_index import NameIndex
+from qss.store.mesh import renames, results
+
+
+def carry_over(db: Connection, arrived: list[Rename], reported: set[str], index: Callable[[], NameIndex]) -> None:
+    """For the renames that have just arrived, and for the names of results, which may have come after their rename."""
+    if arrived:
+        renames.save(db, arrived)
+    due = {*arrived, *(renames.like(db, reported) if reported else ())}
+    while due:
+        due.remove(rename := min(due))
+        (name_index := index()).learn(db)
+        catalog = name_index.catalog(db, [rename.old])
+        old_names = [name for node in catalog.fits(rename.old) for name in catalog[node].names if name != rename.new]
+        if carried := results.not_yet_under(db, rename.new, old_names, until=rename.time):
+            store_results(db, [replace(result, dataset=rename.new) for result in carried])
+            due.update(renames.like(db, [rename.new]))

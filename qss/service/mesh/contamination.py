@@ -1,0 +1,200 @@
+"""What blocking failures have left behind in tables, worked out from the results and builds in the store."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from qss.checks.quality import judged
+from qss.checks.windows import FailureWindow, windows_in
+from qss.gate.context import Assumed
+from qss.lineage.builds import EVER, is_table
+from qss.lineage.graph import UNREACHED, distinct
+from qss.model.decisions import Decision
+from qss.model.records import Assumption, Build, Result
+from qss.scoring.exposure import Trace
+from qss.scoring.failures import Exposed
+from qss.scoring.mesh import Mesh
+from qss.store.mesh import builds, decisions, first_passes, results
+
+
+class LeftBehind(NamedTuple):
+    """By one dataset's blocking failures."""
+
+    windows: list[FailureWindow]
+    exposed: Exposed | None
+    assumed: Assumed
+    names: set[str]
+    """Those whose builds this follows from."""
+
+
+@dataclass(frozen=True)
+class Contamination:
+    """What each cause has left behind. A snapshot keeps it, and works out again only what a change bears on."""
+
+    builds_revision: int | None = None
+    by_cause: dict[int, LeftBehind] = field(default_factory=dict)
+
+    @cached_property
+    def exposed(self) -> dict[int, Exposed]:
+        return {node: one.exposed for node, one in self.by_cause.items() if one.exposed}
+
+    @cached_property
+    def assumed(self) -> dict[int, Assumed]:
+        return {node: one.assumed for node, one in self.by_cause.items() if one.assumed}
+
+    def updated(self, tracer: "Tracer", changed: Collection[int]) -> "Contamination":
+        if (revision := builds.newest_revision(tracer.db)) is None:
+            return Contamination()
+        rebuilt = set(builds.names_built_since(tracer.db, self.builds_revision or 0)) if self.by_cause else set()
+        by_cause = {}
+        for node in tracer.possible_causes():
+            known = None if node in changed else self.by_cause.get(node)
+            if known is None or not rebuilt.isdisjoint(known.names):
+                windows = known.windows if known else [one for one in tracer.windows(node) if one.last.blocks]
+                known = tracer.left_behind(node, windows)
+            by_cause[node] = known
+        return Contamination(revision, by_cause)
+
+
+@dataclass
+class Tracer:
+    """Reads the windows and the builds that a `Trace` needs."""
+
+    db: Connection
+    mesh: Mesh
+    supposed: Sequence[Result] = ()
+    """Results that count as if they were stored."""
+    doubting: bool = False
+    """Take builds of an unknown kind for increments."""
+    _names_read: set[str] = field(default_factory=set)
+
+    def possible_causes(self) -> list[int]:
+        """The datasets that may have left something behind: a failure has ended, or a job below it has changed."""
+        mesh, catalog = self.mesh, self.mesh.catalog
+        failed = results.names_with_unsettled_failures(self.db)
+        causes = {catalog.node_of[name] for name, is_retested in failed.items() if is_retested}
+        # The pass that ended it may have come under another name.
+        others = [name for one in failed for name in catalog[catalog.node_of[one]].names if name != one]
+        causes |= {catalog.node_of[name] for name in results.known_names(self.db, others)}
+        if mesh.structure.stored_ended_edges and mesh.failures.blocking.any():
+            above = mesh.graph.hops_to(mesh.structure.ended_edges.inputs_since(EVER)) != UNREACHED
+            causes.update(np.flatnonzero(above & mesh.failures.blocking).tolist())
+        return sorted(causes)
+
+    def trace(
+        self, cause: int, windows: Sequence[FailureWindow] | None = None, towards: int | None = None, **how: bool
+    ) -> Trace:
+        # Closing with nothing mended waives what changed jobs have left behind.
+        closed = (one.time for one in self._decided(cause) if one.kind == "close" and not one.covers)
+        windows = self.windows(cause) if windows is None else windows
+        return Trace(self.mesh, cause, windows, self.builds_of, max(closed, default=EVER), towards, **how)
+
+    def left_behind(self, cause: int, windows: list[FailureWindow]) -> LeftBehind:
+        """What holds a failure's bad data though the failure no longer reaches it; and what is only assumed not to."""
+        self._names_read.clear()
+        left, assumed = [], Assumed()
+        if mended := [one for one in windows if one.mended_at]:
+            trace = self.trace(cause, mended)
+            left.append((mended, trace.bad_places, trace))
+            doubts = (
+                (code, np.setdiff1d(doubt.bad_places, trace.bad_places))
+                for code, doubt in self._doubts(cause, mended, trace)
+            )
+            assumed = {code: places for code, places in doubts if len(places)}
+        running = [one for one in windows if not one.mended_at]
+        if running and self._job_has_changed_below(cause, since=min(one.passed_at for one in running)):
+            trace = self.trace(cause, running)
+            left.append((running, trace.cut_off_places, trace))
+        failures = tuple(
+            self.mesh.structure.failure(cause, one.last) for some, places, _ in left if len(places) for one in some
+        )
+        if not failures:
+            return LeftBehind(windows, None, assumed, set(self._names_read))
+        places = distinct(np.concatenate([places for _, places, _ in left]))
+        still_bad = set(self.mesh.structure.columns.owner[places].tolist())
+        feedback = {edge for *_, trace in left for edge in trace.feedback if still_bad.issuperset(edge)}
+        return LeftBehind(windows, Exposed(failures, places, feedback), assumed, set(self._names_read))
+
+    def windows(self, node: int) -> list[FailureWindow]:
+        """Of a dataset's failures, less those that a steward has accepted, closed or retired."""
+        mesh, entry = self.mesh, self.mesh.catalog[node]
+        if mesh.structure.opted_out[node]:
+            return []
+        decided, passes = self._decided(node), [*first_passes.of(self.db, entry.names).values()]
+        retirements = [one for some in results.retirements_by_name(self.db, entry.names).values() for one in some]
+        found = []
+        for names in entry.names_by_table():
+            stored = results.since_unsettled_failure(self.db, names)
+            history = [
+                (one, judged(mesh.catalog, node, one, _covering(decided, one.time), passes, mesh.policy, one.time))
+                for one in (*stored, *(one for one in self.supposed if one.dataset in names))
+                if not any(retirement.covers(one) for retirement in retirements)
+            ]
+            found += windows_in(history, mesh.qualities[node].failures)
+        closed = {(one.check, one.result) for close in decided if close.kind == "close" for one in close.covers}
+        return [window for window in found if (window.last.identity, window.last.result) not in closed]
+
+    def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
+        names = {node: self.mesh.structure.ended_edges.names(node) for node in nodes}
+        self._names_read.update(every := [name for some in names.values() for name in some])
+        by_name = builds.of(self.db, every)
+        return {
+            # A rename builds a table only if the former name is now another one's, as in load, swap, load.
+            node: self._in_order(
+                node, [b for name in some for b in by_name.get(name, ()) if b.renamed_from not in some]
+            )
+            for node, some in names.items()
+        }
+
+    def tables_among(self, nodes: Collection[int]) -> set[int]:
+        return {node for node, some in self.builds_of(nodes).items() if is_table(some)}
+
+    def _job_has_changed_below(self, cause: int, since: datetime) -> bool:
+        inputs = self.mesh.structure.ended_edges.inputs_since(since)
+        return bool(inputs) and bool((self.mesh.graph.hops_from([cause])[inputs] != UNREACHED).any())
+
+    def _doubts(self, cause: int, windows: list[FailureWindow], trace: Trace) -> Iterator[tuple[Assumption, Trace]]:
+        """The trace without each assumption that it has made."""
+        if trace.has_unknown_builds:
+            yield "assumed_rebuilt", replace(self, doubting=True).trace(cause, windows)
+        unvouched, own = [one._replace(vouched_share=0) for one in windows], self.builds_of([cause])[cause]
+        if any(one.periods(own) != other.periods(own) for one, other in zip(windows, unvouched, strict=True)):
+            yield "assumed_sound", self.trace(cause, unvouched)
+        if trace.feedback:
+            yield "assumed_cycle", self.trace(cause, windows, round_cycles=True)
+
+    def _in_order(self, node: int, some: list[Build]) -> list[Build]:
+        unproven = {build.kind for build in some} & {"unknown", "overwrite"}
+        if unproven and not self._is_incremental(node):
+            unproven &= {"unknown"} if self.doubting else set()
+        some = [build._replace(kind="increment") if build.kind in unproven else build for build in some]
+        return sorted(some, key=lambda build: (build.finished_at, build.kind))
+
+    def _is_incremental(self, node: int) -> bool:
+        mesh = self.mesh
+        return mesh.structure.ended_edges.is_known(node) and any(
+            map(mesh.catalog[node].matches, mesh.rules(node).incremental)
+        )
+
+    def _decided(self, node: int) -> list[Decision]:
+        return self._decisions.get(node, [])
+
+    @cached_property
+    def _decisions(self) -> dict[int, list[Decision]]:
+        by_node = defaultdict(list)
+        for one in decisions.every(self.db, "override", "close"):
+            for node in () if one.revoked_at else self.mesh.catalog.fits(one.dataset):
+                by_node[node].append(one)
+        return by_node
+
+
+def _covering(decided: list[Decision], time: datetime) -> list[Decision]:
+    """The overrides as they bear on a result of this time. One given later covers only the result that it was for."""
+    overrides = (one for one in decided if one.kind == "override")
+    return [one if one.time <= time else replace(one, expires_at=None) for one in overrides]

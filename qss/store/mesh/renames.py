@@ -1,0 +1,26 @@
+"""The latest time at which each table was renamed to each other name."""
+
+from collections.abc import Iterable
+from itertools import starmap
+
+from sqlalchemy import Connection, bindparam, select
+
+from qss.catalog.names import stem
+from qss.model.sources.intake import Rename
+from qss.store.bulk import chunks, upsert
+from qss.store.tables import renames
+
+_ALL = select(*(renames.c[name] for name in Rename._fields))
+_ANY = _ALL.limit(1)
+_OF = _ALL.where(renames.c.stem.in_(bindparam("stems", expanding=True)))
+
+
+def save(db: Connection, arrivals: list[Rename]) -> None:
+    every = sorted([*like(db, [one.old for one in arrivals]), *arrivals])
+    upsert(db, renames, [*{one[1:]: one._asdict() | {"stem": stem(one.old)} for one in every}.values()])
+
+
+def like(db: Connection, names: Iterable[str]) -> list[Rename]:
+    """Those whose old name may mean the same table as one of these."""
+    stems = [*set(map(stem, names))] if db.execute(_ANY).first() else []
+    return [rename for some in chunks(stems) for rename in starmap(Rename, db.execute(_OF, {"stems": some}))]
