@@ -1,1 +1,1 @@
-"""Which names are one dataset, its domain, and the number that every rule knows it by."""
+"""The catalog decides which names are one dataset, and gives each dataset a domain and a node number."""

@@ -1,4 +1,4 @@
-"""The datasets, worked out from all names at once, so that the order in which they arrived cannot matter."""
+"""The catalog of datasets. It is built from all names at once, so their order of arrival cannot matter."""
 
 import re
 from collections import defaultdict
@@ -35,7 +35,7 @@ class Entry:
     names: list[str]
     """Every name under which the store holds something of it."""
     sources: tuple[str, ...] = ()
-    """Those of lineage that know it."""
+    """The lineage sources that know this dataset."""
     local_names: tuple[str, ...] = ()
     domain: str = ""
     owners: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Entry:
     dropped_at: datetime | None = None
     replaced_at: datetime | None = None
     columns: str | None = None
-    """All that its sources know it to have, with commas between."""
+    """Every column that its sources report, separated by commas."""
     adopted: tuple[str, ...] = ()
     """The names in results that fit it only loosely."""
     candidates: list[str] = field(default_factory=list)
@@ -60,7 +60,7 @@ class Entry:
 
     @property
     def labels(self) -> set[str]:
-        """What patterns are matched against. Not its guids: `f*` would claim a sixteenth of all datasets."""
+        """The names that policy patterns match. Guids are left out, or `f*` would claim a sixteenth of all datasets."""
         names = (spelling for spelling in self.known_as if spelling == self.id or not _GUID.fullmatch(spelling))
         labels = {form(name) for name in names for form in (folded, bare)}
         # So that `s3://lake/sales/*` matches the folder whose partitions it means.
@@ -70,7 +70,7 @@ class Entry:
 
     @property
     def extended_names(self) -> list[str]:
-        """Names in results that say more than its own spellings do: leading parts, a namespace, another cluster."""
+        """The names in its results that have extra parts, such as a database, a namespace or another cluster."""
         return [name for name in self.adopted if not any(plainest(name) in plainest(one) for one in self.known_as)]
 
     def names_by_table(self) -> list[list[str]]:
@@ -134,7 +134,7 @@ class Catalog:
         return sorted({min(fits) for fits in map(self.fits, subject.names) if len(fits) == 1})
 
     def require_owner(self, caller: Caller, node: int) -> None:
-        """Results whose name fits several datasets belong to all of those."""
+        """Refuse a caller who does not own the dataset. For an ambiguous name, they must own every candidate."""
         for meant in self.ambiguous.get(node, [node]):
             caller.require(self.entries[meant].domain, self.entries[meant].id)
 
@@ -172,7 +172,7 @@ class Catalog:
 
     @cached_property
     def ambiguous(self) -> dict[int, list[int]]:
-        """For each dataset made of results whose name fits several, those several."""
+        """The candidate datasets of each entry that holds results with an ambiguous name."""
         entries = enumerate(self.entries)
         return {node: [self.find(id_) for id_ in entry.candidates] for node, entry in entries if entry.candidates}
 

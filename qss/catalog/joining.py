@@ -1,4 +1,4 @@
-"""Which names in lineage are one dataset."""
+"""Groups the lineage records that describe the same dataset."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from qss.model.records import Dataset
 
 
 def join(records: list[Dataset], respell: Respelling) -> tuple[list[list[Dataset]], set[str]]:
-    """The groups, and the names that another source shares but that could not be joined to it."""
+    """Return the records grouped by dataset, and the names that two sources share but that could not be joined."""
     plain = _plain_paths(records, respell)
 
     def key_of(name: str) -> str:

@@ -1,4 +1,4 @@
-"""When two spellings mean one dataset."""
+"""Normalises and matches dataset names, to tell when two spellings mean one dataset."""
 
 import fnmatch
 import re
@@ -16,24 +16,24 @@ _NAMESPACE = re.compile(r"^(?:[^/]*://)?[^/]*/+")
 
 
 def folded(name: str) -> str:
-    """Without letter case and quoting."""
+    """The name in lower case and without quotes."""
     return _QUOTES.sub("", name).casefold()
 
 
 def plainest(name: str) -> str:
-    """Folded, and in the one spelling that all those of a path share."""
+    """The folded name, with a storage path reduced to its canonical spelling."""
     return plain_path(folded(name))
 
 
 def bare(name: str) -> str:
-    """Folded, and without namespace and `@cluster`."""
+    """The folded name without its namespace and `@cluster`."""
     whole = folded(name)
     local = _NAMESPACE.sub("", whole) if "/" in whole else whole
     return local.rpartition("@")[0] or local or whole
 
 
 def stem(name: str) -> str:
-    """Its last dotted part. Names that differ in this never match."""
+    """The last dotted part of a name. Names that differ in this never match."""
     return bare(name).rpartition(".")[2]
 
 
@@ -43,7 +43,7 @@ def _endings(name: str) -> list[str]:
 
 
 def maps_of_inputs(by_table: Maps, inputs: Iterable[str]) -> Maps:
-    """A query may leave out the leading parts of a name. An input that it does not name gets no map."""
+    """The column map of each input that a query names. The query may leave out the leading parts of a name."""
     fitting = {
         name: [by_table[ending] for ending in _endings(name) if ending in by_table] for name in inputs if by_table
     }
@@ -56,13 +56,13 @@ def is_literal(pattern: str) -> bool:
 
 @lru_cache(maxsize=65_536)
 def glob(pattern: str) -> re.Pattern[str]:
-    """A policy's pattern, for folded text: `*` and `?` are wild, and nothing else is."""
+    """Compile a policy pattern for matching folded text. Only `*` and `?` are wildcards."""
     return re.compile(fnmatch.translate(folded(pattern)))
 
 
 @lru_cache(maxsize=65_536)
 def dataset_glob(pattern: str) -> re.Pattern[str]:
-    """A pattern of datasets. It takes a path in any spelling, and `sales/dt=*` for the folder `sales`."""
+    """Compile a dataset pattern. It matches a path in any spelling, and `sales/dt=*` matches the folder `sales`."""
     folder = _EVERY_PARTITION.sub("", pattern)
     # A pattern of only some partitions must not reach the others.
     spellings = dict.fromkeys([pattern, folder, folder if "=" in folder else plainest(folder)])

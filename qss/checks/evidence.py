@@ -1,4 +1,4 @@
-"""Which of a dataset's results speak for each check now."""
+"""Picks, from a dataset's results, those that give each check its current status."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,15 +14,15 @@ from qss.model.records import FAILING, Check, Result, Retirement
 _time_of = attrgetter("time")
 
 Identity = tuple[object, ...]
-"""A check's name and columns; with its arguments too, for a verdict that speaks for just those."""
+"""What identifies a check: its name and columns, plus its arguments if a verdict applies only to those."""
 
 
 @dataclass
 class Evidence:
     reports: list[tuple[Check, Result]] = field(default_factory=list)
-    """A check appears once for each partition and batch that speaks for it."""
+    """The current checks with their results. A check appears once for each partition and batch that reports it."""
     needed: list[Result] = field(default_factory=list)
-    """The results that matter. The others never will again, whatever arrives later."""
+    """The results that must be kept. The others can never affect a check again, whatever arrives later."""
 
     def extend(self, other: "Evidence") -> None:
         self.reports += other.reports
@@ -46,7 +46,7 @@ def current_evidence(results: Sequence[Result], retirements: Sequence[Retirement
 
 
 def _of_data_source(results: list[Result], source: str | None, window: timedelta) -> Evidence:
-    """Each data source keeps its own evidence. A result that names none may have been of any."""
+    """The evidence for one data source. Results that name no data source count too, as they may be from any."""
     evidence = Evidence()
     _read_partitions([one for one in results if source is None or one.data_source in (None, source)], window, evidence)
     evidence.reports = [(check, result) for check, result in evidence.reports if result.data_source == source]
@@ -67,7 +67,8 @@ def _read_partitions(results: list[Result], window: timedelta, evidence: Evidenc
 
 
 def _of_partition(results: list[Result], oldest: datetime) -> Evidence:
-    """A run's results all count as new as its last. But if its id is used again, that hides no failure in between."""
+    """The evidence for one partition. A run's results all count as being as new as its last one, but reusing a run id
+    hides no failure in between."""
     by_run = _rounds(results)
     evidence = _read_back(tied for time, tied in by_run if time >= oldest)
     if any(result.time < time for time, tied in by_run for result in tied):
@@ -81,7 +82,7 @@ def _of_partition(results: list[Result], oldest: datetime) -> Evidence:
 
 
 def _rounds(results: list[Result]) -> list[tuple[datetime, list[Result]]]:
-    """Results that speak with one voice, newest first: those of one time, and the batches of one run."""
+    """Group results into rounds, newest first. A round is the results of one time, or the batches of one run."""
     run_ends: dict[str | None, datetime] = {}
     last_tries: dict[tuple[str | None, str | None], datetime] = {}
     results = sorted(results, key=lambda result: (result.time, result.id))
@@ -141,7 +142,7 @@ def _read_back(rounds: Iterator[list[Result]]) -> Evidence:
 
 
 def _last_tries(tied: list[Result]) -> Iterator[tuple[Check, Result]]:
-    """A round's checks, less those that its run has since tried again on the same batch."""
+    """Yield a round's checks, except those that the same run later retried on the same batch."""
     tried_at: dict[object, datetime] = {}
     for result in tied:
         for check in result.checks:

@@ -7,7 +7,7 @@ from math import inf
 from qss.model.records import Check, Result
 
 FirstPasses = dict[str, float]
-"""By a check's keys: when it first passed, in epoch seconds."""
+"""When each check first passed, in epoch seconds, under each of the check's keys."""
 
 
 def with_passes_of(known: FirstPasses, results: Iterable[Result]) -> FirstPasses:
@@ -27,11 +27,11 @@ def has_passed(passes: Iterable[FirstPasses], check: Check, suite: str, by: date
 
 
 def is_tracked(check: Check) -> bool:
-    """GX's checks, which have arguments whichever release of the action sent them."""
+    """Whether this check's first pass is recorded. That holds for GX's checks, from any release of the action."""
     return check.arguments is not None or check.auto_block == "once_passed"
 
 
 def _keys(check: Check, suite: str) -> list[str]:
-    """By its name, which survives a change of its bounds; and by what it asks, which survives a change of name."""
+    """The keys of a check's first pass: its name, which survives new bounds, and its test, which survives a rename."""
     by_name = "\n".join((suite, check.name, *check.columns))
     return [by_name, f"{check.type} {check.arguments}"] if check.arguments else [by_name]

@@ -1,4 +1,4 @@
-"""A reported check, as the policy has it: switched off, weighted, made gating, or judged again."""
+"""Applies the policy to reported checks: it can switch them off, weight them, make them gating or judge them again."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class CurrentCheck(NamedTuple):
     time: datetime
     result: str
     blocks: bool = False
-    """Its failure blocks: it is gating, or `auto_block` applies to it."""
+    """Whether its failure blocks the dataset: it is gating, or `auto_block` applies to it."""
     data_source: str | None = None
     overridden: bool = False
 
@@ -51,7 +51,7 @@ class CurrentCheck(NamedTuple):
 
     @property
     def awaits_a_build(self) -> bool:
-        """The dataset's job has failed or is overdue, and its next good run ends this."""
+        """Whether this is a check for a failed or overdue build, which the job's next good run clears."""
         return self.suite == BUILD_SUITE or (self.suite, self.check.name) == (POLICY_SUITE, "built_within")
 
     @property
@@ -61,7 +61,7 @@ class CurrentCheck(NamedTuple):
 
 
 class Judge:
-    """For one dataset."""
+    """Applies the policy's rules to one dataset's checks, and records which rules matched."""
 
     def __init__(self, rules: Rules, check_rules: list[CheckRule], passes: Sequence[FirstPasses] = ()) -> None:
         self._weights, self._severity_weights = rules.weights, rules.severity_weights
@@ -81,19 +81,19 @@ class Judge:
         return self._implied(check, POLICY_SUITE, validated_at, str(validated_at))
 
     def built_within(self, built_at: datetime | None, is_late: bool, now: datetime) -> list[CurrentCheck]:
-        """That a job ran says nothing of its rows, so a pass has no weight."""
+        """The `built_within` check. A pass has no weight, because a job having run says nothing about its rows."""
         status: CheckStatus = "failed" if is_late else "passed"
         check = Check("built_within", (), status, None, "timeliness", weight=float(is_late), auto_block="always")
         return self._implied(check, POLICY_SUITE, built_at or now, str(built_at))
 
     def failed_build(self, build: Build) -> list[CurrentCheck]:
-        """Late data: it blocks, and changes no score."""
+        """The check that stands for a failed build. The data is only late, so it blocks but changes no score."""
         check = Check("build", (), "failed", None, "timeliness", auto_block="always")
         implied = self._implied(check, BUILD_SUITE, build.finished_at, build.run)
         return [current._replace(weight=0.0, data_source=build.data_source) for current in implied]
 
     def _implied(self, check: Check, suite: str, time: datetime, evidence: str) -> list[CurrentCheck]:
-        """A check that no tool reported, unless the policy switches it off."""
+        """Apply the policy to a check that QSS adds itself. The list is empty if the policy switches it off."""
         return [self._current(ruled, suite, None, time, evidence)] if (ruled := self._apply(check, suite)) else []
 
     def _current(
@@ -129,13 +129,14 @@ def label(check: Check) -> str:
 
 
 def is_called(check: Check, pattern: str) -> bool:
-    """By its name or its type. A rule goes on matching when a twin joins the suite, and the name gains a mark."""
+    """Whether a pattern matches a check's name or type, with or without the suffix that tells duplicates apart."""
     names = {check.name, label(check), _TWIN_MARK.sub("", check.name), check.type or check.name}
     return any(glob(pattern).match(folded(name)) for name in names)
 
 
 def _is_suite(suite: str, pattern: str) -> bool:
-    """Under `dbt build`, OpenLineage's integration calls the job `m.test` `m.build.test`. A rule may use either."""
+    """Whether a pattern matches a suite. `m.build.test` is OpenLineage's name for `m.test` under `dbt build`, so its
+    pattern matches both."""
     names = {suite, re.sub(r"\.test$", ".build.test", suite)}
     return any(glob(pattern).match(folded(name)) for name in names)
 

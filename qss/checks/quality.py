@@ -17,13 +17,13 @@ from qss.model.records import FAILING, LastBuilds, Result, Retirement
 from qss.policy.rules import CheckRule, Policy, Rules
 
 MOST_LOST_TO_WARNINGS = 25
-"""Points of the own score. With the default thresholds, warnings alone then hold nobody."""
+"""The most points that warnings can take off the own score. At the default thresholds, they alone then hold nobody."""
 
 _BADNESS = {"skipped": 0, "passed": 1, "errored": 2, "failed": 2}
 
 
 class DatasetQuality(NamedTuple):
-    """What the mesh keeps of a dataset's checks."""
+    """The summary of one dataset's checks that the mesh keeps in memory."""
 
     cqs: float | None = None
     own: float | None = None
@@ -31,7 +31,7 @@ class DatasetQuality(NamedTuple):
     failing: tuple[CurrentCheck, ...] = ()
     """The checks that block it or cost it points, each with the weight that it loses: blocking ones first."""
     failures: tuple[CurrentCheck, ...] = ()
-    """The same, once for each partition and batch that they fail in."""
+    """The checks in `failing`, listed once for each partition and batch that they fail in."""
     overridden: tuple[CurrentCheck, ...] = ()
     validated_at: datetime | None = None
     stale: bool = False
@@ -39,12 +39,12 @@ class DatasetQuality(NamedTuple):
     has_checks: bool = False
     retired: bool = False
     review_at: datetime | None = None
-    """After this, the passing of time alone changes it."""
+    """When it must be assessed again even without new results, because a deadline passes."""
     weight: float = 0
-    """Of all its judged checks, if any fails."""
+    """The total weight of its checks that were not skipped. It is 0 unless one fails."""
 
     data_sources: tuple[str, ...] = ()
-    """Those of its current checks, if one suite has run on several."""
+    """The data sources of its current checks, if one suite has run on several."""
 
     @property
     def gated(self) -> bool:
@@ -56,7 +56,7 @@ class DatasetQuality(NamedTuple):
 
     @property
     def culprits(self) -> list[CurrentCheck]:
-        """The checks that its own score is down to: while a gating one fails, the others make no difference."""
+        """The failing checks that explain its own score. While a gating one fails, the others make no difference."""
         gating = [current for current in self.failing if current.check.gating]
         return gating or [current for current in self.failing if current.weight]
 
@@ -154,7 +154,7 @@ def judged(
     policy: Policy,
     now: datetime,
 ) -> list[CurrentCheck]:
-    """One result's checks, whether or not they are still evidence."""
+    """One result's checks with the policy and overrides applied, even if a newer result has replaced it."""
     judge = Judge(policy.rules(catalog[node].domain), _check_rules(catalog, node, policy), first_passes)
     return [_with_overrides(one, overrides, now) for one in judge.all([(check, result) for check in result.checks])]
 
@@ -172,7 +172,7 @@ def can_fault_a_pass(rules: Rules) -> bool:
 
 
 def spotless_quality(entry: Entry, rules: Rules, validated_at: datetime, now: datetime) -> DatasetQuality | None:
-    """What `assess` would find, without reading a check; None if it is late or stale. Most datasets go this way."""
+    """A fast `assess` for a dataset whose checks all passed. None if it is late, stale, dropped or ambiguous."""
     freshness = _limit(rules.freshness, entry) if rules.freshness else None
     review_at = validated_at + (rules.stale_after if freshness is None else min(freshness, rules.stale_after))
     if review_at < now or entry.dropped_at or entry.candidates:
@@ -205,7 +205,7 @@ def _judge_builds(
 def _own_score(
     measured: float | None, failing: tuple[CurrentCheck, ...], total: float
 ) -> tuple[float | None, tuple[CurrentCheck, ...]]:
-    """The own score, and the failing checks with the weights that it lost to them."""
+    """The own score, with the loss to warnings capped, and the failing checks with their weights scaled to match."""
     lost = fsum(current.weight for current in failing if current.check.severity != "critical")
     if measured is not None and lost > (most := total * MOST_LOST_TO_WARNINGS / 100):
         measured += 100 * (lost - most) / total
@@ -265,7 +265,7 @@ def _badness(current: CurrentCheck) -> tuple[object, ...]:
 
 
 def _newest_batch_is_empty(results: list[Result]) -> bool:
-    """In any suite. An empty partition of last weekend says nothing about today."""
+    """Whether any suite's newest run had an empty batch. An older empty partition says nothing about today."""
     newest = {result.suite: result for result in sorted(results, key=lambda result: result.time)}
     return any(
         result.time == newest[result.suite].time or (result.run is not None and result.run == newest[result.suite].run)

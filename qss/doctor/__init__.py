@@ -1,1 +1,1 @@
-"""What could hide a failure, or hold a pipeline for a wrong reason."""
+"""`qss doctor` finds set-up problems that could hide a failure, or hold a pipeline for a wrong reason."""

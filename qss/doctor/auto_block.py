@@ -11,7 +11,7 @@ from qss.scoring.mesh import Mesh
 
 
 def auto_block_is_off(mesh: Mesh, with_it: Mesh) -> Finding:
-    """What would change in a store from 0.1.0, whose policy has not said."""
+    """The finding that says what `auto_block` would block, for a store from 0.1.0 whose policy does not set it."""
     causes = mesh.catalog.ids(np.flatnonzero(with_it.failures.blocking & ~mesh.failures.blocking & mesh.listed))
     blocked = mesh.catalog.ids(np.flatnonzero(with_it.propagation.blocked & ~mesh.propagation.blocked & mesh.listed))
     change = f"{count(len(blocked), 'more dataset')} would be blocked now" if blocked else "nothing would change now"

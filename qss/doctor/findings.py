@@ -36,7 +36,7 @@ def share_without_lineage(mesh: Mesh) -> float | None:
 
 
 def at_most(findings: Iterable[Finding]) -> list[Finding]:
-    """Grouped by code, with the long groups cut short."""
+    """Group the findings by code, and cut each group to `MAX_OF_A_KIND` with a count of the rest."""
     by_code = defaultdict(list)
     for finding in findings:
         by_code[finding.code].append(finding)

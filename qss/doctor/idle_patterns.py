@@ -11,7 +11,7 @@ IsUsed = Callable[[CheckRule, list[int]], bool]
 
 
 def idle_patterns(mesh: Mesh) -> Iterator[Finding]:
-    """A misspelt pattern fails silently: the check that it should make gating never holds anything."""
+    """Report policy patterns that match no dataset. A misspelt one would otherwise fail silently."""
     for domain, section in [(None, mesh.policy.defaults), *mesh.policy.domains.items()]:
         own = {
             "datasets": mesh.policy.domains[domain].datasets if domain else [],

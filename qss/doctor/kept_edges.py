@@ -1,4 +1,4 @@
-"""Edges that stand although one of their ends was dropped."""
+"""Lineage edges that are kept although the dataset at one end was dropped."""
 
 from collections.abc import Iterator
 

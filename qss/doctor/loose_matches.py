@@ -1,4 +1,4 @@
-"""Results that count for a dataset although their name says more than its id."""
+"""Results that count for a dataset although their name has parts that its id lacks."""
 
 from collections.abc import Iterator
 

@@ -20,11 +20,11 @@ class _Pair(NamedTuple):
     target: Entry
     other: Entry
     likely: bool
-    """One name is the end of the other, so no part of them disagrees."""
+    """Whether one name is the end of the other, so that no part of them disagrees."""
 
 
 def unjoined(mesh: Mesh) -> Iterator[Finding]:
-    """No failure crosses the gap between two sources' names for one table."""
+    """Report names from two sources that may be one table. No failure propagates between them until they are joined."""
     by_rule = defaultdict(list)
     for pair in _pairs([entry for node, entry in enumerate(mesh.catalog.entries) if mesh.listed[node]]):
         by_rule[_rewrite(pair) or alias(pair.target.id, pair.other.names)].append(pair)
@@ -42,7 +42,7 @@ def unjoined(mesh: Mesh) -> Iterator[Finding]:
 
 
 def _pairs(entries: list[Entry]) -> list[_Pair]:
-    """The likeliest two among those whose names end alike."""
+    """The likeliest pair of datasets from different sources, in each group whose names end alike."""
     if len({source for entry in entries for source in entry.sources}) < 2:
         return []
     named = [(bare(name), entry) for entry in entries if entry.in_lineage for name in entry.known_as]
@@ -66,7 +66,7 @@ def _pairs(entries: list[Entry]) -> list[_Pair]:
 
 
 def _rewrite(pair: _Pair) -> str | None:
-    """A rule for the tables of one schema, if one can respell the other's name and leave the target's alone."""
+    """A `rewrite` rule that joins the pair and the rest of their schema, or None if no safe one exists."""
     table = bare(pair.other.id).rpartition(".")[2]
     patterns = []
     for name in (pair.other.id, pair.target.id):

@@ -1,4 +1,4 @@
-"""Contracts whose table is not one dataset."""
+"""Contracts whose table matches no dataset, or several."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What an incident reaches, and which incident a dataset's fall is down to."""
+"""Finds the datasets that an incident reaches, and the dataset to blame for a low score."""
 
 from collections import Counter
 
@@ -11,7 +11,7 @@ from qss.scoring.mesh import Mesh
 from qss.scoring.reach import Causes, reach
 
 LEVELS: dict[Status, int] = {"degraded": 1, "critical": 2}
-"""How far below the thresholds; any other status is 0."""
+"""How far below the thresholds each status is. Any other status is 0."""
 
 
 def affected(mesh: Mesh, node: int) -> Nodes:
@@ -28,7 +28,7 @@ def levels(mesh: Mesh) -> Nodes:
 
 
 def below_threshold(mesh: Mesh, nodes: Nodes) -> Nodes:
-    """The lowest trust first."""
+    """The given datasets that are degraded or critical, lowest trust first."""
     fallen = nodes[levels(mesh)[nodes] > 0]
     return fallen[np.argsort(mesh.scores.trust[fallen], kind="stable")]
 

@@ -19,23 +19,23 @@ class Change(NamedTuple):
     kind: EventKind
     detail: str
     ends_paging: bool = False
-    """Only warnings are left: for its owner, that is the end of it."""
+    """Whether this change leaves only warnings, so that the owner is no longer paged."""
     exposed: Collection[int] = ()
 
 
 def node_of(mesh: Mesh, incident: Incident) -> int | None:
-    """None once its dataset's name means nothing, or several things."""
+    """The node of an incident's dataset, or None if its name now matches no dataset or several."""
     fits = mesh.catalog.fits(incident.dataset)
     return min(fits) if len(fits) == 1 else None
 
 
 def nodes_of(mesh: Mesh, incidents: Iterable[Incident]) -> list[int]:
-    """Of those that are open."""
+    """The nodes of the datasets whose incidents are still open."""
     return [node for one in incidents if not one.cleared_at and (node := node_of(mesh, one)) is not None]
 
 
 def evidence_digest(mesh: Mesh, nodes: Iterable[int]) -> str:
-    """Changes whenever what fails on these datasets does."""
+    """A hash of the failures on these datasets, overridden ones included. It changes whenever they do."""
     qualities = {mesh.catalog[node].id: mesh.qualities[node] for node in nodes}
     failures = (one.as_failing(name) for name, its in qualities.items() for one in (*its.failures, *its.overridden))
     return digest(sorted(map(repr, failures)), 16)
@@ -44,7 +44,7 @@ def evidence_digest(mesh: Mesh, nodes: Iterable[int]) -> str:
 def advance(
     mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime, exposed_to: Callable[[int], Collection[int]]
 ) -> list[Change]:
-    """Bring the open incidents up to date, in place. Those that are new are in the changes only."""
+    """Update the open incidents in place and return the changes. New incidents appear only in the changes."""
     failing = set(np.flatnonzero(mesh.failures.failing & ~mesh.forgotten).tolist())
     changes: list[Change] = []
     active: dict[int, Incident] = {}
@@ -97,7 +97,8 @@ def advance(
 def _wind_down(
     mesh: Mesh, node: int | None, incident: Incident, exposed: Collection[int], now: datetime
 ) -> Iterator[Change]:
-    """Nobody is told before `clear_after`, which stops flapping. After it, a relapse is news."""
+    """Clear an incident that has stopped failing, or mark it recovering while datasets still need a rebuild. It waits
+    for `clear_after` first, which stops flapping."""
     incident.clearing_since, incident.recovering = incident.clearing_since or now, bool(exposed)
     if now - incident.clearing_since < mesh.policy.rules(incident.domain).clear_after:
         return
@@ -114,7 +115,7 @@ def _recovering(incident: Incident, exposed: Collection[int]) -> Change:
 
 
 def timers(mesh: Mesh, incident: Incident) -> Iterator[datetime]:
-    """When it could clear, improve, or be due for a reminder."""
+    """The times at which an incident could clear, improve or be due for a reminder."""
     rules = mesh.policy.rules(incident.domain)
     good_since = (datetime.fromtimestamp(time, UTC) for time in incident.checks.values() if time)
     yield from (since + rules.clear_after for since in (incident.clearing_since, *good_since) if since)
@@ -155,7 +156,7 @@ def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterato
 
 
 def _own_score(mesh: Mesh, node: int) -> float:
-    """A dataset that has no checks, and whose build failed, has lost no point."""
+    """The dataset's own score, or 100 if it has none, as when it has no checks and only its build failed."""
     return float(trust.published(np.nan_to_num(mesh.failures.own[node], nan=100)))
 
 
@@ -168,7 +169,8 @@ def _pages(failing: list[CurrentCheck]) -> bool:
 
 
 def _failed_at(failing: list[CurrentCheck], now: datetime) -> datetime:
-    """By the evidence, not by when we heard: an old failure that is read today explains nothing that breaks today."""
+    """When the newest of these checks failed, by the result's own time and not by when it arrived. An old failure that
+    is read today cannot explain what breaks today."""
     return max(now if current.suite == POLICY_SUITE else current.time for current in failing)
 
 

@@ -19,7 +19,7 @@ _REMEDIES: dict[BuildKind | None, str] = {
 
 
 def rebuild_plan(mesh: Mesh, traces: dict[int, Trace], incident: Incident) -> list[Rebuild]:
-    """The exposed and the rebuilt tables of an incident's causes, each after those that it is built from."""
+    """List the tables that an incident exposed, rebuilt or not, each after those that it is built from."""
     exposed = {node for trace in traces.values() for node in trace.exposed}
     rebuilt = {node: time for trace in traces.values() for node, time in trace.rebuilt.items()}
     rebuilt = {node: time for node, time in rebuilt.items() if node not in exposed and time >= incident.failed_at}

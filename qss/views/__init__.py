@@ -1,1 +1,1 @@
-"""What people see of the mesh: a dataset's quality, its surroundings, what if, and the domains."""
+"""Builds the views of the mesh that people read: a dataset's quality, its lineage graph, what-ifs and domains."""

@@ -17,7 +17,7 @@ from qss.views.quality import dataset_scores
 EXPANDS_BY = 25
 MAX_PATH = 100
 MAX_EDGES = 600
-"""The time that a browser takes to lay a graph out follows its edges."""
+"""The most edges to draw. The time that a browser takes to lay out a graph grows with its edges."""
 
 Pair = tuple[int, int]
 
@@ -33,7 +33,7 @@ def picture(mesh: Mesh, focus: int, query: GraphQuery) -> GraphView:
 
 
 class _Choice:
-    """Always connected: each dataset comes with the edge by which it was found."""
+    """The datasets chosen for drawing. Each comes with the edge by which it was found, so the graph is connected."""
 
     def __init__(self, mesh: Mesh, focus: int) -> None:
         self._mesh, self._graph, self._focus = mesh, mesh.graph, focus
@@ -41,7 +41,7 @@ class _Choice:
         self._hops_below = self._graph.hops_from([focus], self._max_hops)
         self._tainted = reach(mesh.failures, focus).hops != UNREACHED
         self._chosen = {focus: 0}
-        """Each with its hops: negative upstream."""
+        """The chosen datasets, each with its hops from the focus (negative upstream)."""
         self._found_by: set[Pair] = set()
         self._paths: set[Pair] = set()
         self._trouble = blast_radius.levels(mesh) + mesh.failures.failing
@@ -58,7 +58,7 @@ class _Choice:
                 self._add_path(self._graph.path(cause.failure.dataset, hops))
 
     def grow(self, limit: int, above: bool, below: bool) -> None:
-        """Outwards, the nearest first. Trouble counts as being nearer, and of equals the lowest trust goes first."""
+        """Add neighbours up to `limit`, nearest first. Those in trouble count as nearer; ties go to lower trust."""
         offers: list[tuple[float, int, int, Pair]] = []
         sides = [(-1, self._graph.parents)] * above + [(1, self._graph.children)] * below
 

@@ -1,4 +1,4 @@
-"""Whether a dataset keeps what its contract promises. In any doubt a term is not judged; it is never kept."""
+"""Judges whether a dataset keeps its contract's promises. A term in doubt is `not_judged`, never `kept`."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -102,7 +102,7 @@ def _by_status(check: Check) -> Judgement:
 
 
 def _by_rows(check: Check) -> Judgement:
-    """The term allows no bad row, while a check may tolerate some, or look at only some."""
+    """Judge a term that allows no bad row. A pass is not enough: a check may tolerate bad rows, or skip some."""
     if check.rows_failed:
         return "broken", f"the check {label(check)} found {check.rows_failed:,}"
     if check.status == "passed" and (check.rows_failed is None or " where " in check.name):

@@ -1,4 +1,4 @@
-"""One dataset's scores, with the reasons for them. Worked out when asked: one cause can reach a third of a mesh."""
+"""Explains one dataset's scores. This is done on request, because one cause can reach a third of a mesh."""
 
 from itertools import groupby, islice
 
@@ -97,7 +97,7 @@ def _upstream_risks(mesh: Mesh, causes: Causes, worst: list[Risk]) -> list[Upstr
 
 
 def _losses(mesh: Mesh, node: int, risks: list[UpstreamRisk], trust_score: float | None) -> list[Loss]:
-    """Only the largest upstream risk costs points. The rest went to the dataset's own checks."""
+    """Split the lost points between the dataset's own checks and its largest upstream risk. Others cost nothing."""
     if trust_score is None:
         return []
     quality = mesh.qualities[node]
