@@ -8,7 +8,7 @@ from qss.model.errors import Forbidden
 Role = Literal["reader", "producer", "steward", "admin"]
 
 ANONYMOUS = "anonymous"
-"""Whoever calls a server that has no tokens."""
+"""The name of any caller of a server that has no tokens."""
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class Caller:
     role: Role = "admin"
     domains: tuple[str, ...] = ()
     over_api: bool = False
-    """False for someone who has the store itself, and so could do anything anyway."""
+    """Whether the call came over the API. Someone with direct access to the store could do anything anyway."""
 
     @property
     def acts_for_all(self) -> bool:
-        """A scheduler that all teams share reports for all, and yet need not be an admin."""
+        """Whether the caller may act for every domain: an admin, or a token for `*`, such as a shared scheduler's."""
         return self.role == "admin" or "*" in self.domains
 
     def acts_for(self, domain: str) -> bool:

@@ -9,26 +9,26 @@ from typing import NamedTuple
 from pydantic_core import from_json
 
 WHOLE = "*"
-"""All of a dataset: what a filter, join or grouping column feeds."""
+"""Stands for all of a dataset's columns. A filter, join or grouping column feeds this."""
 
 _QUOTES = re.compile(r"""["'`\[\]]""")
 _PLAIN_NAME = re.compile(r"[\w$#@ -]+")
 
 
 class ColumnMap(NamedTuple):
-    """Of one edge."""
+    """The column lineage of one edge: which output columns each input column feeds."""
 
     feeds: dict[str, list[str]]
     complete: bool
-    """It is known to cover filters, joins and grouping. Only then does it keep anything from crossing."""
+    """Whether the map covers filters, joins and grouping too. Only a complete map can stop a failure propagating."""
 
 
 Maps = dict[str, ColumnMap]
-"""A job's, by input."""
+"""A job's column maps, by input dataset."""
 
 
 def column_key(name: str) -> str:
-    """Without case and quoting. A nested field goes by its column, and an expression could mean any."""
+    """A column's name without case and quoting. A nested field gives its column, and an expression gives WHOLE."""
     column = _QUOTES.sub("", name).partition(".")[0].strip().casefold()
     return (
         column
@@ -46,14 +46,14 @@ def column_map(pairs: Iterable[tuple[str, str]], complete: bool) -> ColumnMap:
 
 
 def merged(maps: Iterable[ColumnMap | None]) -> ColumnMap:
-    """Of several jobs or queries on one edge. One that has none could read anything."""
+    """Merge the maps of several jobs or queries on one edge. If any has no map, the result is incomplete."""
     every = list(maps)
     pairs = ((source, to) for one in every if one for source, targets in one.feeds.items() for to in targets)
     return column_map(pairs, bool(every) and all(one and one.complete for one in every))
 
 
 def packed(maps: Mapping[str, ColumnMap]) -> str | None:
-    """As text, which a mesh in which no column fails never has to parse."""
+    """Serialise column maps as text for the store. It is parsed only when a column fails."""
     known = {}
     for name, one in maps.items():
         pairs = [(source, target) for source, targets in one.feeds.items() for target in targets]
@@ -67,7 +67,7 @@ def packed(maps: Mapping[str, ColumnMap]) -> str | None:
 
 
 def as_stored(text: str | None) -> dict[str, tuple[bool, str, str]]:
-    """By input: whether its map is complete, its columns, and what each feeds. A comma ends each name."""
+    """Parse packed maps into (complete, input columns, output columns) by input. A comma ends each name."""
     return from_json(text) if text else {}
 
 

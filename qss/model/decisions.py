@@ -57,7 +57,7 @@ class Decision:
         return all(end is None or now < end for end in (self.expires_at, self.revoked_at))
 
     def excuses(self, check: tuple[str, str, tuple[str, ...]], result: str) -> bool:
-        """An override with an expiry is for the check. Without one it is for the result that it was given for."""
+        """Whether this override covers a failure. With an expiry it covers the check; without, just one result."""
         return any(one.check == check and (self.expires_at or one.result == result) for one in self.covers)
 
 
@@ -78,18 +78,18 @@ class Incident:
     """The time of the evidence that last opened or worsened it."""
     worst_score: float
     checks: dict[str, float | None]
-    """Those that fail, and those that did lately, with the time since which they have not. A relapse is not news."""
+    """Its failing checks (None), and those that passed lately (since when), so a quick relapse is not news."""
     pages: bool
-    """False while only warnings have failed."""
+    """Whether it pages its owner. It does not while only warnings have failed."""
     echo_of: int | None = None
     clearing_since: datetime | None = None
     cleared_at: datetime | None = None
     acknowledged_by: str | None = None
     paged_at: datetime | None = None
     told: dict[str, dict[str, int]] = field(default_factory=dict)
-    """By domain and dataset, the worst level that was reported."""
+    """The worst level that each domain has been alerted to, by domain and then dataset."""
     recovering: bool = False
-    """Its checks pass, and datasets that were built from its bad data wait to be rebuilt."""
+    """Whether its checks pass again while datasets built from its bad data still need a rebuild."""
     id: int = 0
 
     @property

@@ -1,4 +1,4 @@
-"""What jobs used to read. A table keeps what it was built from, whatever its job has become since."""
+"""Lineage edges that have ended. They matter because a table keeps its data after its job has changed."""
 
 import json
 from collections.abc import Iterator
@@ -10,16 +10,16 @@ from qss.model.records import Job
 
 
 class EndedEdge(NamedTuple):
-    """What a job no longer carries from one dataset into another."""
+    """An edge, or some of its columns, that a job used to read and no longer does."""
 
     upstream: str
     downstream: str
     columns: str | None
-    """As JSON: each column, with one that it fed. None if it could have been any."""
+    """The (input column, output column) pairs as JSON, or None if they could have been any."""
     until: datetime
-    """A build that began later did without it."""
+    """When the edge ended. A build that began later did not use it."""
     was_all: bool = False
-    """The job has since come to read more of that dataset, and builds until then read only this."""
+    """True if the job now reads more of that dataset, and builds before `until` read only these columns."""
 
 
 def ended_edges_of(old: Job, new: Job | None, output: str, until: datetime) -> Iterator[EndedEdge]:
@@ -32,7 +32,7 @@ def ended_edges_of(old: Job, new: Job | None, output: str, until: datetime) -> I
 
 
 def outgrown_edges_of(old: Job, new: Job, output: str, until: datetime) -> Iterator[EndedEdge]:
-    """The complete maps that a job had, of the inputs of which it may now read more."""
+    """Yield the job's old complete column map for each input of which it may now read more columns."""
     before, after = unpacked(old.columns), unpacked(new.columns)
     for name in set(old.inputs) & set(new.inputs):
         read, now_read = _pairs(before.get(name)), _pairs(after.get(name))

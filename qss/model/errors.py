@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class QssError(Exception):
-    """Its message is one line that names the cause, fit to show to a user."""
+    """The base of all QSS errors. Its message is one line that names the cause, fit to show to a user."""
 
     code = "error"
 

@@ -1,4 +1,4 @@
-"""Input past these is refused. docs/reference/formats.md states them."""
+"""Limits on input and on the length of answers. docs/reference/formats.md states those on input."""
 
 from datetime import timedelta
 
@@ -12,14 +12,14 @@ MAX_SQL = 200_000
 MAX_WEIGHT = 1_000_000
 MAX_PAGE = 10_000
 MAX_FAULTS = 100
-"""So many of a file's faults are named. JSON Lines is read no further after so many broken lines."""
+"""The most faults to report for one file. Reading JSON Lines stops after this many broken lines."""
 MAX_JSON_VALUES = 15_000_000
 MAX_YAML_CHARACTERS = 8 * 2**20
 MAX_YAML_DEPTH = 50
 MAX_YAML_VALUES = 1_000_000
 MAX_CLOCK_LEAD = timedelta(days=1)
 CLOCK_TOLERANCE = timedelta(minutes=5)
-"""A time further ahead counts as its arrival, or it would outrank all that follows."""
+"""How far ahead a time may be. A later one is replaced by its arrival, or it would outrank newer results."""
 
 MAX_LISTED = 100
 MAX_CAUSES = 5

@@ -1,4 +1,4 @@
-"""Everything that leaves the service is one of these first."""
+"""Outbox messages. Everything that the service sends out is stored as one of these first."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ class Message:
     payload: dict[str, Any]
     id: int = 0
     version: int = 0
-    """Raised when a newer payload replaces an unsent one."""
+    """A counter that goes up when a newer payload replaces an unsent one."""
     attempts: int = 0
 
 
@@ -29,7 +29,7 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True)
 class Alerting:
-    """The operator's side of alerts."""
+    """The operator's settings for alerts."""
 
     public_url: str = "http://127.0.0.1:8000"
     hosts: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ _PATH = re.compile(rf"(?:{_WITH_HOST}|(file|dbfs):?)(/.*)", re.IGNORECASE | re.D
 
 
 def split_partition(name: str) -> tuple[str, str | None]:
-    """`s3://lake/sales/dt=1/part-0.csv` is the folder `s3://lake/sales`, and its partition `dt=1`."""
+    """Split a path into folder and partition: `s3://lake/sales/dt=1/a.csv` gives `s3://lake/sales` and `dt=1`."""
     if "=" not in name or not (path := _PATH.fullmatch(name)):
         return name, None
     parts = name[path.start(4) :].rstrip("/").split("/")
@@ -21,7 +21,7 @@ def split_partition(name: str) -> tuple[str, str | None]:
 
 
 def plain_path(name: str) -> str:
-    """One spelling for all those of a path. Any other name is left as it is."""
+    """The canonical spelling of a storage path. Any other name is returned unchanged."""
     if "/" not in name or not (path := _PATH.fullmatch(split_partition(name)[0])):
         return name
     scheme = (path[1] or path[3]).lower()

@@ -1,4 +1,4 @@
-"""What every source is turned into. Datasets are named as the source names them; matching comes later."""
+"""The records that every source is read into. Datasets keep the source's names here; matching comes later."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ FAILING = ("failed", "errored")
 
 
 class Check(NamedTuple):
-    """A tuple, because a scoring run makes millions. The store keeps it as an array: add fields at the end."""
+    """One check's outcome. It is a tuple for speed, and is stored as an array, so add fields at the end."""
 
     name: str
     columns: tuple[str, ...]
@@ -34,11 +34,11 @@ class Check(NamedTuple):
     rows_checked: int | None = None
     rows_failed: int | None = None
     arguments: str | None = None
-    """A digest of them."""
+    """A digest of the check's arguments."""
     loaded_at: float | None = None
     """When the table's newest row arrived, in epoch seconds, if the check measured that."""
     issues_open: int | None = None
-    """Only a reconciliation has these two."""
+    """A reconciliation's count of open issues. Other checks have neither this nor `issues_fixed`."""
     issues_fixed: int | None = None
     auto_block: AutoBlock | None = None
     """Set if its own tool takes its failure as serious: always, or once it has passed on this dataset."""
@@ -51,7 +51,7 @@ class Check(NamedTuple):
 
     @property
     def may_fail(self) -> bool:
-        """It failed, or has failed rows that a policy's `pass_percent` could count against it."""
+        """Whether it failed, or has failed rows that a policy's `pass_percent` could count against it."""
         return self.status in FAILING or bool(self.rows_failed)
 
 
@@ -67,7 +67,7 @@ class Result:
     checks: list[Check]
     partition: str | None = None
     partial: bool = False
-    """It ran only some of the suite, so a check that it does not list still stands."""
+    """Whether only part of the suite ran. The checks that it does not list then keep their status."""
     run: str | None = None
     batch: str | None = None
     empty_batch: bool = False
@@ -76,9 +76,9 @@ class Result:
     data_source: str | None = None
     """The GX data source or dbt target that it ran on. Two of them can have a table of the same name."""
     sampled: bool = False
-    """It ran on only some of the rows."""
+    """Whether it ran on only some of the rows."""
     undated: bool = field(default=False, compare=False)
-    """It came with no time. Not stored."""
+    """Whether it arrived without a time. This is not stored."""
 
     @property
     def fails(self) -> bool:
@@ -86,7 +86,7 @@ class Result:
 
     @property
     def drops_checks(self) -> bool:
-        """It has none, and says that its suite's earlier ones no longer apply."""
+        """Whether this is a full result with no checks, which withdraws its suite's earlier checks."""
         return not self.checks and not self.partial
 
     def proves(self, check: Check) -> bool:
@@ -104,7 +104,7 @@ class Result:
 
     @property
     def spotless(self) -> bool:
-        """It has checks, and each one passed and counts."""
+        """Whether it has checks, all passed, critical and weighted, on a batch that was not empty."""
         good = (check.status == "passed" and check.severity == "critical" and check.weight for check in self.checks)
         return bool(self.checks) and not self.empty_batch and all(good)
 
@@ -114,7 +114,7 @@ class Dataset:
     """What one source of lineage says about one name."""
 
     source: str
-    """Its kind, and after a colon its name, if there can be several of that kind: `dbt:shop`."""
+    """The source's kind, followed by its name if there can be several of that kind: `dbt:shop`."""
     name: str
     domain: str | None = None
     owners: tuple[str, ...] = ()
@@ -124,12 +124,12 @@ class Dataset:
     replaced_at: datetime | None = None
     """When the table that had this name before the present one was dropped."""
     written_at: datetime | None = None
-    """From a source that reports events, not states. A table written since `dropped_at`, by any name, is live."""
+    """When it was last written, if its source reports events. A write after `dropped_at` makes it live again."""
     renamed_to: str | None = None
     local_names: tuple[str, ...] = ()
-    """Its name or aliases without their namespaces, where they do not show at which point the namespace ends."""
+    """Its name or aliases without the namespace, given when the full name does not show where that ends."""
     columns: str | None = None
-    """All of its columns, if the source knows them: their keys, with commas between."""
+    """The keys of all its columns, separated by commas, if the source knows them."""
 
     @property
     def other_names(self) -> tuple[str, ...]:
@@ -172,21 +172,21 @@ class Build(NamedTuple):
     """
     renamed_from: str | None = None
     partitions: Sequence[str] | None = None
-    """Those that it wrote, if it left the others alone."""
+    """The partitions that it wrote, if it left the others alone."""
     data_source: str | None = None
     """The dbt target that it ran on."""
 
 
 class LastBuilds(NamedTuple):
-    """How a dataset's job has fared lately."""
+    """A dataset's newest good build, and its failed builds that are not yet mended."""
 
     good: Build | None = None
     failed: tuple[Build, ...] = ()
-    """Those that no good build has followed."""
+    """The failed builds that no good build has followed."""
 
     @classmethod
     def of(cls, good: Sequence[Build], failed: Sequence[Build]) -> "LastBuilds":
-        """From the newest under each of its names. Another tool's build ends a failure; another target's does not."""
+        """Combine the newest builds under each name. Another tool's build ends a failure; another target's does not."""
         mended_at = [build.finished_at for build in good if build.data_source is None]
         standing = (build for build in failed if all(time <= build.finished_at for time in mended_at))
         return cls(max(good, key=lambda build: build.finished_at, default=None), tuple(standing))

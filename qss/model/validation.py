@@ -90,7 +90,7 @@ def first_problem(error: ValidationError, known_keys: Iterable[str]) -> tuple[Lo
 
 
 def place_text(location: Location, start: str = "") -> str:
-    """`start` is where the validated value sits, and ends with "." or ": " unless it is empty."""
+    """Format a location for an error message. `start` is its prefix, and is empty or ends with "." or ": "."""
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in location)
     return (start + path.removeprefix(".")).rstrip(".: ")
 

@@ -1,2 +1,5 @@
+"""Wording helpers for messages."""
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

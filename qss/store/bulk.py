@@ -1,4 +1,4 @@
-"""Many rows at a time, on either database."""
+"""Helpers that write many rows at a time, on SQLite or PostgreSQL."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -25,7 +25,7 @@ def upserting(table: Table, columns: tuple[str, ...], dialect: str) -> Insert:
 
 
 def append(db: Connection, table: Table, columns: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> None:
-    """Several times faster than `insert`. Values must be as the driver takes them: JSON as text, times `as_stored`."""
+    """Insert rows quickly, through the driver. Values must be raw: JSON as text, and times `as_stored`."""
     target = f"{table.name} ({', '.join(map(db.dialect.identifier_preparer.quote, columns))})"
     cursor: Any = db.connection.cursor()
     if db.dialect.name == "sqlite":

@@ -37,11 +37,11 @@ class Revisions(NamedTuple):
     revision: int
     """Counts the changes to anything that scores depend on."""
     structure_revision: int
-    """The last one that changed names, lineage, policy or retirements."""
+    """The last revision that changed names, lineage, policy or retirements."""
     structure_key: str
-    """New with each of those. Unlike a number, it does not come again after a restore, or in another store."""
+    """A key that is new with each structure revision. Unlike a number, it never recurs after a restore."""
     writes: int
-    """How often the lock has been taken. While that stands still, nothing has changed."""
+    """How often the write lock has been taken. While this is unchanged, so is the store."""
 
 
 _REVISIONS = select(*(state.c[name] for name in Revisions._fields))
@@ -81,24 +81,22 @@ class Store:
 
     @property
     def location(self) -> str:
-        """Safe to print."""
+        """The store's path or URL, without secrets, so that it is safe to print."""
         if self._sqlite and self._url.database:
             return str(Path(self._url.database).resolve())
         return self._url.set(query={}).render_as_string()
 
     @contextmanager
     def read(self, consistent: bool = True) -> Iterator[Connection]:
-        """A snapshot: all its queries see the same commits. One query alone is quicker without `consistent`."""
+        """Open a read transaction whose queries all see the same commits. A single query can skip `consistent`."""
         self.migrate()
         with self._transaction(writing=False, consistent=consistent) as db:
             yield db
 
     @contextmanager
     def write(self, patience: float = LOCK_WAIT_SECONDS, locking: bool = True) -> Iterator[Connection]:
-        """Writers take turns, waiting up to `patience` seconds, and commit when the block ends.
-
-        Without `locking`, on PostgreSQL, others go on writing until the block calls `lock`.
-        """
+        """Open a write transaction that commits when the block ends, waiting up to `patience` seconds for a turn.
+        Without `locking`, on PostgreSQL, others go on writing until the block calls `lock`."""
         self.migrate()
         turn = self._turn(patience) if locking or self._sqlite else nullcontext()
         with turn, self._transaction(writing=True, patience=patience) as db:
@@ -131,7 +129,7 @@ class Store:
 
     @contextmanager
     def _turn(self, patience: float) -> Iterator[None]:
-        """Threads queue here. SQLite would starve some of them, and on PostgreSQL each would take a connection."""
+        """Queue this process's writers. SQLite would starve some, and on PostgreSQL each would hold a connection."""
         if not self._write_lock.acquire(timeout=patience):
             raise Unavailable(f"cannot use the store {self.location}: another writer is taking too long")
         try:
@@ -168,7 +166,7 @@ class Store:
 
 
 def lock(db: Connection) -> None:
-    """Until the commit. Take the scoring row before this, and any other shared row after it."""
+    """Take the write lock until the commit. Lock the scoring row before this, and any other shared row after it."""
     db.execute(_LOCK)
 
 

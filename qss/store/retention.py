@@ -1,4 +1,4 @@
-"""Which rows are only history. Nothing is that is current, or that a steward's decision cites."""
+"""Deletes old history. Rows that are current, or that a steward's decision cites, are always kept."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,7 +14,7 @@ BATCH = 10_000
 
 
 def prune_some(db: Connection, before: datetime) -> int:
-    """A batch of each kind, so that other writers get their turns. Returns how many rows went."""
+    """Delete one batch of each kind of old row, so that other writers get a turn. Returns how many rows went."""
     removed = 0
     for table, conditions in _history(db, before):
         some = select(*table.primary_key).where(*conditions).limit(BATCH).correlate(None)

@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 
 class UtcTime(TypeDecorator[datetime]):
-    """SQLite forgets zones, so times go in as UTC and come out marked so."""
+    """A time column that stores UTC and returns aware times, because SQLite forgets zones."""
 
     impl = DateTime(timezone=True)
     cache_ok = True

@@ -26,7 +26,7 @@ def every(db: Connection) -> list[TokenView]:
 
 
 def hashes_in_use(db: Connection) -> dict[str, str]:
-    """By name."""
+    """The hashes of the tokens that are not revoked, by token name."""
     return {row.name: row.hash for row in db.execute(select(tokens).where(tokens.c.revoked_at.is_(None)))}
 
 

@@ -14,20 +14,20 @@ class Term(_Stored):
     kind: Literal["min_trust", "freshness", "critical", "no_nulls", "unique", "other"]
     text: str
     limit: float = 0
-    """A score, or seconds."""
+    """The term's threshold: a trust score, or a number of seconds."""
     columns: tuple[str, ...] = ()
     """The spellings of the one column that it is about."""
     checks: tuple[str, ...] = ()
-    """A check of one of these names decides it."""
+    """The names of the checks that decide whether the term is kept."""
     obstacle: str = "no check is known to test it"
-    """Why it may not be possible to judge."""
+    """The reason to show if the term cannot be judged."""
 
 
 class Subject(_Stored):
     """One table that a contract covers."""
 
     names: tuple[str, ...]
-    """Several if the contract does not say which of its servers is production."""
+    """The table's possible names. There are several if the contract does not say which server is production."""
     terms: tuple[Term, ...]
 
 
@@ -42,5 +42,5 @@ class Contract(_Stored):
 
     @property
     def rank(self) -> tuple[bool, list[int]]:
-        """Of two with one id, the higher stands: an agreed one over a draft, then by version."""
+        """The sort key that picks between two contracts with one id: agreed beats draft, then the higher version."""
         return not self.draft, [int(number) for number in re.findall(r"\d+", (self.version or "").partition("-")[0])]

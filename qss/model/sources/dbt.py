@@ -17,11 +17,11 @@ class DataTest(NamedTuple):
     check: Check
     datasets: tuple[str, ...]
     counts_rows: bool = False
-    """Its `failures` is the number of bad rows in the whole table, even when it passes."""
+    """Whether dbt's `failures` is the number of bad rows in the whole table, even when the test passes."""
     declared: bool = True
     """False for the freshness of a source that sets no threshold."""
     states_gating: bool = False
-    """Its author has set `gating`, true or false, so `auto_block` leaves it alone."""
+    """Whether its author set `gating`, true or false. If so, `auto_block` leaves it alone."""
 
 
 class Query(NamedTuple):
@@ -30,7 +30,7 @@ class Query(NamedTuple):
     key: str
     """A digest of all that its column maps depend on."""
     columns: list[str]
-    """Of its result; none if they are not all known."""
+    """The columns of its result, or an empty list if they are not all known."""
 
 
 class Project(BaseModel):
@@ -40,29 +40,29 @@ class Project(BaseModel):
     generated_at: datetime
     invocation: str | None
     on_no_rows: bool = False
-    """That invocation compiled its SQL with --empty."""
+    """Whether the invocation that wrote the manifest compiled its SQL with --empty."""
     tables: dict[str, str]
-    """What it builds, by unique_id."""
+    """The names of the tables that it builds, by unique_id."""
     tests: dict[str, DataTest]
     views: list[str] = []
     incremental: dict[str, bool] = {}
-    """Each with whether it heeds --full-refresh."""
+    """Its incremental models, each with whether it obeys --full-refresh."""
     custom: list[str] = []
-    """The models of whose materialization we do not know whether it replaces the rows."""
+    """The models with a custom materialization, which may or may not replace the rows."""
     checksums: dict[str, str] = {}
-    """Of each model's source."""
+    """The checksum of each model's source code."""
     queries: dict[str, Query] = {}
     parser: str = ""
     """A digest of the rules by which its column maps were made."""
     tested_at: datetime | None = None
     """The time of its newest results."""
     emptied: dict[str, list[datetime]] = {}
-    """By table or view: when it was built on no rows or on a sample, when in full again, and so on by turns."""
+    """For each table or view, alternating times: built empty or on a sample, built in full again, and so on."""
     fresh_at: dict[str, datetime] = {}
     """By source: when its freshness was last measured, unless it was too old then."""
 
     def build_kinds(self, full_refresh: bool) -> dict[str, BuildKind]:
-        """Of those that a run does not simply replace."""
+        """The kind of build of each model that a run does not simply replace, by unique_id."""
         kinds: dict[str, BuildKind] = {id_: "snapshot" for id_ in self.tables if id_.startswith("snapshot.")}
         kinds |= dict.fromkeys(self.views, "live")
         kinds |= dict.fromkeys(self.custom, "unknown")
@@ -77,11 +77,11 @@ class Manifest:
     datasets: list[Dataset]
     jobs: list[Job]
     named: bool
-    """The user gave its source, and so means to replace whatever that holds."""
+    """Whether the user named its source, and so means to replace whatever that source holds."""
     uncompiled: set[str]
-    """dbt compiles only the models that were selected."""
+    """The models that have no compiled code, because dbt compiles only the selected ones."""
     unparsed: set[str]
-    """The store had their queries."""
+    """The models that were not parsed, because the store already had their queries."""
 
 
 class Outcome(NamedTuple):
@@ -105,7 +105,7 @@ class Step(NamedTuple):
     finished_at: datetime
     wrote: bool
     failed: bool
-    """A microbatch model can both write and fail."""
+    """Whether it failed. A microbatch model can write some rows and still fail."""
 
 
 @dataclass
@@ -117,15 +117,15 @@ class Invocation:
     received_at: datetime
     outcomes: list[Outcome]
     tables: dict[str, str]
-    """What it built, by unique_id, where it says."""
+    """The names of the tables that it built, by unique_id, where the file gives them."""
     built: dict[str, Step]
-    """By unique_id."""
+    """The models, seeds and snapshots that it tried to build, by unique_id."""
     target: str | None = None
-    """None if the file would not show it."""
+    """The dbt target, or None if the file does not show it."""
     on_empty_tables: bool = False
     on_a_sample: bool = False
     hides_flags: bool = False
-    """Fusion writes neither --empty nor --sample into its `args`."""
+    """Whether the file may hide --empty and --sample. dbt Fusion writes neither into its `args`."""
     measures_freshness: bool = False
     full_refresh: bool = False
     source: str | None = None

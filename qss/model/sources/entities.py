@@ -14,12 +14,12 @@ class Link(NamedTuple):
 
     side: str
     guid: str
-    """Empty where a hook's message refers to it by name alone."""
+    """The guid of the linked entity. It is empty if a hook's message gives only the name."""
     name: str | None
     active: bool = True
     target_deleted: bool = False
     relationship: str | None = None
-    """The guid of one that has ended, by which Atlas tells when."""
+    """The relationship's guid, if the link has ended. Atlas can be asked by it when that was."""
     ended_at: int | None = None
 
 
@@ -35,16 +35,16 @@ class Run(NamedTuple):
 
 
 class Workings(NamedTuple):
-    """Of a process. Its queries are not kept, since they can hold data. Add fields at the end."""
+    """A process's column maps and runs. Queries are not kept, as they can hold data. Add fields at the end."""
 
     key: str
     columns: str | None
-    """Its `packed` maps, by the tables' names as it windows them."""
+    """Its `packed` column maps, by table name as the process spells it."""
     runs: list[Run]
-    """The newest, in order."""
+    """Its newest runs, in order."""
     makes_view: bool
     undated: tuple[str, ...] = ()
-    """The ends of the guids of the executions that have been read, where the process does not tell their times."""
+    """The guid suffixes of the executions already read, for those whose times the process does not give."""
 
 
 @dataclass(slots=True)
@@ -62,9 +62,9 @@ class Entity:
     links: tuple[Link, ...] = ()
     former_names: tuple[str, ...] = ()
     pulled: bool = False
-    """It came from the server, not from a file: only then is it checked there, or given scores."""
+    """Whether it came from the server rather than a file. Only then is it checked there, or given scores."""
     scores: dict[str, Any] | None = None
-    """What Atlas shows for it, or will once the outbox is empty."""
+    """The scores that Atlas shows for it, or will once the outbox is empty."""
     workings: Workings | None = None
 
 
@@ -74,7 +74,7 @@ class Unreadable(NamedTuple):
     guid: str
     name: str
     dataset: str | None
-    """None unless its qualifiedName or key bears this out."""
+    """Its dataset, or None unless its qualifiedName or Kafka key confirms the name."""
     time: datetime
     problem: str
 
@@ -86,7 +86,7 @@ class PullState:
     watermark: datetime | None = None
     """Atlas's clock when the last pull began."""
     selection: str | None = None
-    """What was left out. When that changes, the next pull is a full one."""
+    """Identifies what the last pull left out. When that changes, the next pull is a full one."""
     hidden: int = 0
     set_up: bool = False
     publishing_since: datetime | None = None

@@ -25,13 +25,13 @@ class LineageDelta(NamedTuple):
     source: str
     datasets: Iterable[Dataset] = ()
     jobs: Iterable[Job] = ()
-    """One with neither inputs nor outputs is removed."""
+    """The new or changed jobs. A job with neither inputs nor outputs is removed."""
     whole: bool = False
-    """It is all that the source has, so the rest is removed too."""
+    """Whether this is all that the source has, so that anything else stored for it is removed."""
     changed_at: datetime | None = None
     """When the jobs changed. Without it this is a correction, and what they used to read is forgotten."""
     ended_edges: Iterable[EndedEdge] = ()
-    """From a source that knows, run by run, what its jobs have stopped reading."""
+    """The edges that have ended, if the source knows run by run what its jobs stopped reading."""
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Records:
     source: str | None = None
     """The user's name for where `edges` come from. They then replace that source's; without one they add up."""
     entities: list[Entity] = field(default_factory=list)
-    """From Atlas, which goes by guid. Datasets and jobs follow from all of these that the store has."""
+    """Atlas entities. Datasets and jobs are derived from all the entities that the store has."""
     runs: list[Run] = field(default_factory=list)
     facets: list[tuple[str, Facts]] = field(default_factory=list)
     """What OpenLineage events say of each name that they hold."""
@@ -71,13 +71,13 @@ class Effects:
 
     new_edges: int = 0
     touched: set[str] = field(default_factory=set)
-    """The names of the datasets that it spoke for. Only their owners may."""
+    """The names of the datasets that the records describe. Only their owners may write them."""
     forgotten: set[str] = field(default_factory=set)
     """The names that a source no longer has."""
     renames: list[Rename] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     incidental_results: list[Result] = field(default_factory=list)
-    """A job or a dbt project also tests what it reads. Those on another domain's dataset are left out."""
+    """Results for datasets that a job or dbt project only reads. Those of another domain are left out."""
     builds: list[Build] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)

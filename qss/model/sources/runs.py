@@ -29,11 +29,11 @@ _KINDS: dict[WriteMode, BuildKind] = {
     "overwrite": "copy",
     "append": "increment",
 }
-"""The first that any of a run's events says. An append may only be what is left when one of them says nothing."""
+"""The kind of build for each write mode, in order of precedence. An append may only mean that an event did not say."""
 
 
 class Try(NamedTuple):
-    """One go at a run. A scheduler that is told to run a task again may give it the same id."""
+    """One attempt at a run. A scheduler that is told to run a task again may give it the same id."""
 
     started_at: datetime
     ended_at: datetime | None = None
@@ -50,7 +50,7 @@ class Write(NamedTuple):
     """When it completed, if it then named all that it read."""
     inputs: list[str]
     columns: str | None
-    """Its `packed` maps."""
+    """Its `packed` column maps."""
 
 
 class Run(BaseModel):
@@ -62,24 +62,24 @@ class Run(BaseModel):
     id: str
     parent: str | None = None
     time: datetime
-    """Of its newest event."""
+    """The time of its newest event."""
     started_at: datetime | None = None
-    """Of its oldest event; None for a job's or a dataset's event, which builds nothing."""
+    """The time of its oldest event. None for a job's or a dataset's event, which builds nothing."""
     completed_at: datetime | None = None
     transitions: frozenset[tuple[datetime, RunState]] = frozenset()
     stamp: str = Field(default="", exclude=True)
-    """Of one event: its type, and the time that it states."""
+    """Identifies a single event by its type and the time that it states."""
     redated: frozenset[str] = frozenset()
     """The stamps of the events that lay in the future, and so were dated by their arrival."""
     partial: bool = False
-    """It may have read more than it names."""
+    """Whether it may have read more than it names."""
     streaming: bool = False
     inputs: frozenset[str] = frozenset()
     outputs: frozenset[str] = frozenset()
     stated: frozenset[tuple[str | None, str]] = frozenset()
     """An output's own sources, from the `lineage` facet: a dataset, ALL_INPUTS, or None for no source at all."""
     columns: frozenset[tuple[str, str, str, str]] = frozenset()
-    """An input, its column, an output, and the column that it feeds there."""
+    """Its column lineage, as (input, input column, output, output column)."""
     covered: frozenset[str] = frozenset()
     uncovered: frozenset[str] = frozenset()
     """The outputs whose column lineage is complete in some event, and those whose is not."""
@@ -119,10 +119,8 @@ class Run(BaseModel):
         return self.partial or any(one.ended_at for one in self.tries())
 
     def tries(self) -> list[Try]:
-        """A start after an end begins another, and so does a completion long after one.
-
-        A failure stands though a completion follows it at once, as in Spark.
-        """
+        """Split the run into attempts. A start after an end begins a new one, and so does a much later completion. A
+        completion right after a failure, as Spark sends, does not undo the failure."""
         tries = [Try(self.started_at or self.time)]
         completion = {(self.completed_at, "completed")} if self.completed_at else set()
         for time, state in sorted(self.transitions | completion):
@@ -134,7 +132,7 @@ class Run(BaseModel):
         return tries
 
     def writes(self) -> dict[str, Write]:
-        """By output. An output is not its own input, under its present name or its former one."""
+        """What the run says of each output's lineage. An output is not its own input, even under its old name."""
         stated: dict[str, set[str]] = defaultdict(set)
         for source, output in self.stated:
             stated[output] |= self.inputs if source == ALL_INPUTS else set(filter(None, [source]))
@@ -183,7 +181,7 @@ class Run(BaseModel):
         return stated or ("copy" if any(new == output for _, new in self.renames) else "unknown")
 
     def _column_maps(self) -> dict[str, Maps]:
-        """By output."""
+        """The run's column maps, by output."""
         pairs: dict[str, dict[str, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
         for source, column, output, target in self.columns:
             pairs[output][source].append((column, target))
@@ -196,12 +194,12 @@ class Run(BaseModel):
 
 class Fact(NamedTuple):
     time: float
-    """Epoch seconds."""
+    """When this was reported, in epoch seconds."""
     value: tuple[str, ...] = ()
 
 
 Facts = dict[str, Fact]
-"""What is known of one name, by topic. The newest word on a topic stands."""
+"""What is known of one dataset name, by topic. The newest fact on a topic wins."""
 
 LINK = "link to "
 """Starts the topic of one symlink, whose value is the link's name without its namespace."""

@@ -28,7 +28,7 @@ HAS_ENDED = exists().where(
     _later.c.kind != "void",
     _later.c.data_source.is_not_distinct_from(builds.c.data_source),
 )
-"""Of a failed build: the same job has run since."""
+"""The SQL condition that a failed build is over, because the same job has run since."""
 _STILL_FAILED = _ALL.where(builds.c.kind == "failed", ~HAS_ENDED)
 _ANY_STILL_FAILED = _STILL_FAILED.limit(1)
 _STILL_FAILED_OF = _STILL_FAILED.where(builds.c.dataset.in_(bindparam("names", expanding=True)))
@@ -40,7 +40,7 @@ def save(db: Connection, some: Sequence[Build], revision: int) -> None:
 
 
 def newest_revision(db: Connection) -> int | None:
-    """None if there is no build."""
+    """The highest revision of any build, or None if there is no build."""
     revision: int | None = db.scalar(_NEWEST_REVISION)
     return revision
 

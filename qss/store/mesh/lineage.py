@@ -35,7 +35,7 @@ def datasets_changed_since(db: Connection, revision: int) -> list[Dataset]:
 
 
 def datasets_named(db: Connection, names: Sequence[str]) -> dict[tuple[str, str], Dataset]:
-    """By source and name."""
+    """The stored datasets with these names, keyed by source and name."""
     found = (_dataset(row) for some in chunks(names) for row in db.execute(_DATASETS_NAMED, {"names": some}))
     return {(record.source, record.name): record for record in found}
 
@@ -49,7 +49,7 @@ def any_drop_since(db: Connection, time: datetime) -> bool:
 
 
 def save_datasets(db: Connection, records: Sequence[Dataset], revision: int | None) -> None:
-    """Without a revision, only their times have changed, and they keep the one that they had."""
+    """Store dataset records. Pass no revision if only their times changed, and they keep their old one."""
     for record in records if db.dialect.name == "postgresql" else ():
         if len(record.name.encode()) > _LONGEST_INDEXED:  # it might fit here, and then stop every scoring run
             raise TooLarge(f"the name {record.name[:40]}... is longer than {_LONGEST_INDEXED:,} bytes")
@@ -63,7 +63,7 @@ def remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
 
 
 def all_jobs(db: Connection) -> Iterator[Job]:
-    """Streamed: a large mesh has millions of names in them."""
+    """Stream every job, because a large mesh's jobs hold millions of names."""
     return starmap(Job, chain.from_iterable(db.execute(_JOBS).partitions(1_000)))
 
 

@@ -20,12 +20,12 @@ log = logging.getLogger(__name__)
 
 LIFETIME = timedelta(hours=1)
 _PAUSE_SECONDS = 60
-"""After a failure, since the gate waits for each attempt."""
+"""How long to leave Redis alone after a failure, since the gate waits for each attempt."""
 _NEWEST = "qss:lineage:newest"
 
 
 class LineageCache:
-    """A key names one state of the store and one release, so an entry can be missing but never behind."""
+    """Caches the lineage by store state and release, so an entry can be missing but never out of date."""
 
     def __init__(self, redis: "Redis") -> None:
         self._redis, self._down_until = redis, 0.0

@@ -15,13 +15,13 @@ _CURRENT = select(_NEWEST.scalar_subquery(), state.c.auto_block)
 
 
 def current(db: Connection) -> Policy:
-    """The same object for as long as it is unchanged."""
+    """The current policy. The same object is returned for as long as it is unchanged."""
     text, auto_block = db.execute(_CURRENT).one()
     return _parsed(text or "{}", auto_block)
 
 
 def in_this_store(db: Connection, policy: Policy) -> Policy:
-    """With `auto_block` off, if the policy does not set it and 0.1.0 made the store."""
+    """The policy with this store's default for `auto_block`, which is off if 0.1.0 made the store."""
     return policy.with_auto_block_default(bool(db.scalar(select(state.c.auto_block))))
 
 

@@ -21,6 +21,6 @@ def save(db: Connection, arrivals: list[Rename]) -> None:
 
 
 def like(db: Connection, names: Iterable[str]) -> list[Rename]:
-    """Those whose old name may mean the same table as one of these."""
+    """The renames whose old name may mean the same table as one of these names."""
     stems = [*set(map(stem, names))] if db.execute(_ANY).first() else []
     return [rename for some in chunks(stems) for rename in starmap(Rename, db.execute(_OF, {"stems": some}))]

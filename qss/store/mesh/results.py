@@ -46,7 +46,7 @@ def unseen(db: Connection, candidates: Sequence[Result]) -> list[Result]:
 
 
 def stored_among(db: Connection, identities: Sequence[Identity]) -> dict[Identity, bool]:
-    """Those that the store has, each with whether it is still to go to Atlas."""
+    """The given results that are already stored, each with whether it is still to be sent to Atlas."""
     query = select(results.c.id, results.c.dataset, results.c.for_atlas)
     rows = (row for some in chunks(identities) for row in db.execute(query.where(results.c.id.in_(list(dict(some))))))
     wanted = set(identities)
@@ -86,7 +86,7 @@ def mark_in_atlas(db: Connection, identities: Sequence[Identity]) -> None:
 
 
 def take_for_atlas(db: Connection, since: datetime) -> Iterator[list[Result]]:
-    """The results that Atlas lacks, each only once. Of those that came before `since`, only the evidence."""
+    """Yield the results that Atlas lacks, and mark them sent. Of those before `since`, only the needed ones."""
     lacking = results.c.for_atlas == True  # noqa: E712 (uses the index)
     wanted = select(results.c.serial).where(lacking, results.c.needed | (results.c.received_at >= since))
     for serials in chunks(db.scalars(wanted.order_by(results.c.serial)).all()):
@@ -135,7 +135,7 @@ def by_id(db: Connection, id_: str, names: Sequence[str]) -> Result | None:
 
 
 def reconciling(db: Connection, names: Sequence[str]) -> list[Result]:
-    """Newest first."""
+    """The results of these datasets that have a reconciliation check, newest first."""
     query = _SELECT.where(results.c.dataset.in_(names), results.c.reconciles).order_by(results.c.time.desc())
     return list(map(_result, db.execute(query.limit(MAX_PAGE))))
 
@@ -150,7 +150,7 @@ def first_unsettled(db: Connection) -> datetime | None:
 
 
 def names_with_unsettled_failures(db: Connection, received_before: datetime | None = None) -> dict[str, bool]:
-    """Each with whether a later result has spoken. One that mends a failure may leave other checks of it standing."""
+    """The names that have an unsettled failure, each with whether a later result has replaced or retested it."""
     later = results.alias()
     retested = exists().where(
         later.c.dataset == results.c.dataset, later.c.suite == results.c.suite, later.c.time > results.c.time
@@ -168,7 +168,7 @@ def settle(db: Connection, names: Sequence[str], received_before: datetime) -> N
 
 
 def since_unsettled_failure(db: Connection, names: Sequence[str]) -> list[Result]:
-    """Oldest first: the last pass of each check that has an unsettled failure, and all results since the first."""
+    """The results since the first unsettled failure, and each failed check's last pass before it, oldest first."""
     own, time = _SELECT.where(results.c.dataset.in_(names)), results.c.time
     first = db.scalar(select(func.min(time)).where(results.c.dataset.in_(names), _IS_UNSETTLED))
     if first is None:
@@ -229,7 +229,7 @@ def add_retirements(db: Connection, new: Iterable[Retirement]) -> None:
 
 
 def _update(db: Connection, identities: Sequence[Identity], **values: bool) -> None:
-    """By id, for the index; and by both parts, since a renamed table's result is stored under two names."""
+    """Set flags on results. It matches id and dataset, as a renamed table's result is stored under two names."""
     for some in chunks(identities):
         by_id = results.c.id.in_([id_ for id_, _ in some])
         exactly = (results.c.id + " " + results.c.dataset).in_([" ".join(identity) for identity in some])

@@ -41,7 +41,7 @@ def page(db: Connection, released: bool, offset: int, limit: int) -> tuple[list[
 
 
 def restate(db: Connection, hold_id: int, hold: HoldView) -> None:
-    """The hold goes on, for other reasons."""
+    """Update the question and the reasons of a hold that is still open."""
     values = hold.model_dump(mode="json", include={"question", "reasons"})
     db.execute(update(holds).where(holds.c.id == hold_id).values(**values))
 

@@ -39,7 +39,7 @@ def add_or_replace(
     merge: Callable[[Payload, Payload], Payload],
     now: datetime,
 ) -> None:
-    """Each takes the place of an unsent or dead message with its key. `merge` takes the old payload and the new."""
+    """Add messages, each replacing an unsent or dead one with its key. `merge` gets the old and new payloads."""
     waiting = {
         row.key: Message(*row)
         for keys in chunks([message.key for message in messages])
@@ -66,7 +66,7 @@ def ready_destinations(db: Connection, now: datetime) -> list[str]:
 
 
 def lease(db: Connection, name: str, holder: str, now: datetime, until: datetime) -> bool:
-    """One sender per destination at a time, which is what keeps its messages in order."""
+    """Try to become a destination's only sender, and return whether it worked. That keeps its messages in order."""
     free = or_(destinations.c.holder.is_(None), destinations.c.holder == holder, destinations.c.leased_until < now)
     resumed = or_(destinations.c.paused_until.is_(None), destinations.c.paused_until <= now)
     claim = update(destinations).where(destinations.c.name == name, free, resumed)
@@ -80,7 +80,7 @@ def release(db: Connection, name: str, holder: str) -> None:
 
 
 def due(db: Connection, destination: str, now: datetime, limit: int) -> list[Message]:
-    """The oldest first, and of each key only the first: a later one waits while an earlier one is retried."""
+    """The messages that are due, oldest first. A message waits while an earlier one with its key is retried."""
     other = outbox.alias("earlier")
     behind = exists().where(
         other.c.destination == destination, other.c.key == outbox.c.key, other.c.id < outbox.c.id, ~other.c.dead
@@ -90,7 +90,7 @@ def due(db: Connection, destination: str, now: datetime, limit: int) -> list[Mes
 
 
 def mark_delivered(db: Connection, destination: str, messages: Sequence[Message]) -> None:
-    """One that was replaced while it was being sent stays, to be sent again."""
+    """Delete delivered messages. One that was replaced while it was being sent stays, to be sent again."""
     gone = sum(db.execute(delete(outbox).where(*_AS_READ), _as_read(message)).rowcount for message in messages)
     _update_destination(db, destination, delivered=destinations.c.delivered + gone)
 

@@ -16,7 +16,7 @@ class LastRun(NamedTuple):
     statuses: dict[str, int] | None
     writes_seen: int | None
     quiet_until: datetime | None
-    """Until then another run would find nothing, unless somebody writes."""
+    """The time until which another run would find nothing new, unless somebody writes."""
     pruned_at: datetime | None
 
 
@@ -26,7 +26,7 @@ def lease(db: Connection, holder: str, now: datetime, until: datetime) -> bool:
 
 
 def renew(db: Connection, holder: str, until: datetime) -> bool:
-    """False once another has taken the lease. Otherwise nobody can, until this transaction ends."""
+    """Extend the scoring lease, or return False if it was lost. Nobody can take it until this transaction ends."""
     return db.execute(update(scoring).where(scoring.c.holder == holder).values(leased_until=until)).rowcount > 0
 
 
@@ -35,7 +35,7 @@ def release(db: Connection, holder: str) -> None:
 
 
 def keep_runs_out(db: Connection) -> None:
-    """Until this transaction ends."""
+    """Lock the scoring row, so that no scoring run can commit until this transaction ends."""
     db.execute(select(scoring.c.id).with_for_update())
 
 
@@ -57,7 +57,7 @@ def job(db: Connection, id_: str) -> ScoringJob | None:
 
 
 def open_jobs(db: Connection) -> dict[str, bool]:
-    """Each with whether it wants a pull."""
+    """The ids of the unfinished scoring jobs, each with whether it asks for a pull."""
     waiting = select(scoring_jobs.c.id, scoring_jobs.c.pull).where(scoring_jobs.c.finished_at.is_(None))
     return {row.id: row.pull for row in db.execute(waiting.limit(500))}
 

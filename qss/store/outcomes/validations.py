@@ -14,7 +14,7 @@ class Order(NamedTuple):
     dataset: str
     requested_by: str
     deadline: datetime | None
-    """Set once a process has taken it."""
+    """When the validation must be finished. It is None until a process has taken the order."""
     outcome: dict[str, object] | None
 
 

@@ -1,4 +1,4 @@
-"""Data contracts, each in the one version that stands."""
+"""Data contracts, each in its current version only."""
 
 from sqlalchemy import Connection, bindparam, select
 

@@ -33,7 +33,7 @@ def save(db: Connection, changed: Iterable[Run]) -> None:
 
 
 def writes_of(db: Connection, job: str, outputs: Sequence[str] | None) -> dict[str, list[Write]]:
-    """By output: of these, or of all that the job has."""
+    """A job's stored writes by output, for the given outputs or, with None, for all of them."""
     queries = [(_OUTPUTS, [])] if outputs is None else [(_OUTPUTS_NAMED, some) for some in chunks(outputs)]
     rows = (row for query, names in queries for row in db.execute(query, {"job": job, "names": names}))
     return {output: _WRITES.validate_python(writes) for output, writes in rows}

@@ -22,7 +22,7 @@ def newest_by_dataset(db: Connection) -> list[Unreadable]:
 
 
 def since(db: Connection, time: datetime) -> tuple[int, str]:
-    """How many, and the newest."""
+    """How many messages were unreadable since a time, and the place and problem of the newest."""
     recent = unread_messages.c.time >= time
     newest = db.execute(select(unread_messages).where(recent).order_by(unread_messages.c.time.desc()).limit(1)).first()
     number = db.scalar(select(func.count()).select_from(unread_messages).where(recent)) or 0
