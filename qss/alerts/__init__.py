@@ -1,1 +1,1 @@
-"""Alerts: their words, their routes and the channels that carry them."""
+"""Writes the text of alerts, routes them and sends them."""

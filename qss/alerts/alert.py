@@ -14,14 +14,14 @@ class Alert:
     domain: str
     root: IncidentSummary
     own: list[tuple[News, IncidentSummary]] = field(default_factory=list)
-    """Of the incidents on datasets that it owns or subscribes to."""
+    """What happened to each incident on a dataset that the domain owns or subscribes to."""
     fallen: list[tuple[DatasetScores, str]] = field(default_factory=list)
     """Its datasets that crossed a threshold, each with the dataset that is to blame."""
     other_causes: list[IncidentSummary] = field(default_factory=list)
-    """The incidents besides the root that its low datasets are down to."""
+    """The incidents, other than the root, that also keep its datasets below a threshold."""
     recovered: int = 0
     still_low: int = 0
-    """Of the datasets that it was told of earlier."""
+    """How many of the datasets that it was alerted about earlier are still below a threshold."""
     reach: dict[str, int] = field(default_factory=dict)
     note: str = ""
 

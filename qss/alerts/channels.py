@@ -1,4 +1,4 @@
-"""Sending: a signed JSON webhook, and everything else through apprise. No error here quotes an address."""
+"""Sends alerts as a signed JSON webhook, or through apprise. No error here quotes an address."""
 
 import hmac
 import json

@@ -17,7 +17,7 @@ _SCHEME = re.compile(r"[a-z][a-z0-9]{0,19}(?=://)")
 @dataclass(frozen=True)
 class Route:
     name: str
-    """By its place in the policy, not by its address: mending a wrong address then frees what waits for it."""
+    """A name made from its place in the policy, so that messages waiting for it survive a corrected address."""
     target: str | Webhook
 
     @property
@@ -30,7 +30,7 @@ class Route:
         return [*VARIABLE.findall(self.address), *filter(None, [secret])]
 
     def takes(self, event: str) -> bool:
-        """Holds are for orchestrators; people are told of the incident behind them."""
+        """Whether this route receives the event. Only webhooks get holds; people are told of the incident instead."""
         if isinstance(self.target, Webhook):
             return event.partition(".")[0] in self.target.events
         return not event.startswith("hold.")

@@ -1,4 +1,4 @@
-"""An alert in words, for a phone: the point in the title, short lines, and the link last."""
+"""Writes an alert for reading on a phone: the point in the title, short lines, and the link last."""
 
 import re
 import shlex
@@ -26,7 +26,7 @@ _VERBS: dict[News, str] = {
 
 
 def title(alert: Alert) -> str:
-    """Chat services read markup in titles and do not escape it, so an odd name stays in the body."""
+    """The alert's title. A name with odd characters is left out, because chat services read titles as markup."""
     root = _for_title(alert.root.dataset, f"incident {alert.root.id}")
     if alert.own:
         news, incident = min(alert.own, key=lambda pair: (f"incident.{pair[0]}" != alert.event, pair[1].id))
@@ -121,5 +121,5 @@ def _for_title(name: str, otherwise: str) -> str:
 
 
 def _inert(line: str) -> str:
-    """A name can neither start a line of its own nor summon a whole channel."""
+    """Escape control characters and @-mentions, so that a name cannot start a new line or ping a whole channel."""
     return _MENTION.sub("@\u200b", _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line))

@@ -19,7 +19,7 @@ def script() -> bytes:
 
 
 def install(webapp: Path, service_url: str) -> list[Path]:
-    """Returns the files that it wrote. Can be repeated."""
+    """Add the overlay to Atlas's pages, and return the files written. It is safe to repeat."""
     if not re.match(r"https?://\S+$", service_url, re.IGNORECASE):
         raise InvalidInput(f"the address of the page must start with http:// or https://, and {service_url!r} does not")
     contents = {webapp / "js" / SCRIPT: script()}
@@ -36,7 +36,7 @@ def install(webapp: Path, service_url: str) -> list[Path]:
 
 
 def remove(webapp: Path) -> list[Path]:
-    """Returns the files that it changed. The pages are then as Atlas shipped them."""
+    """Restore Atlas's pages as they were shipped, and return the files changed."""
     pages = {page: content for page, content in _pages_without_us(webapp).items() if content != page.read_bytes()}
     for page, content in pages.items():
         page.write_bytes(content)

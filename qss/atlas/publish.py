@@ -66,7 +66,7 @@ class AtlasChannel:
         return failures | self._each(self._write_scores, [message for message in writes if message.id not in settled])
 
     def _import(self, messages: list[Message]) -> tuple[set[int], Failures]:
-        """The reply is a 200 whatever happened, so only the guids that it confirms count as written."""
+        """Write scores by bulk import. Atlas answers 200 regardless, so only the guids that it confirms are done."""
         try:
             reply = self._client.import_business_metadata(_as_csv(messages))
         except (Absent, NotAllowed, Invalid, ServerFault):
@@ -116,7 +116,7 @@ class AtlasChannel:
 
 
 def _fits_a_file(message: Message) -> bool:
-    """The import finds an entity by its name, and trims its cells."""
+    """Whether a message can go by bulk import, which finds an entity by its name and trims its cells."""
     texts = [message.payload["name"], str(message.payload["values"].get("top_risk", ""))]
     return not message.payload["has_namesake"] and all(text.isprintable() for text in texts)
 

@@ -52,7 +52,7 @@ class Pull:
         if not self.has_our_types and atlas.has_type(RESULT_TYPE):  # to go on would be to miss every failure
             raise NotAllowed(lacks_type_read([RESULT_TYPE]), 403)
         self.began = atlas.client.server_time or now
-        """By Atlas's clock, which is the one that stamps its entities."""
+        """When the pull began, by Atlas's clock, which is the one that stamps its entities."""
         self.entities: dict[str, Entity] = {}
         self.result_headers: list[Json] = []
         self._purged_processes: list[Entity] = []
@@ -73,7 +73,7 @@ class Pull:
         self.read_processes(processes)
 
     def changes(self, watermark: datetime) -> None:
-        """A write is stamped when it starts and is found only later, so the search reaches back by an overlap."""
+        """Read what changed since the watermark, less an overlap: a write is stamped before search can find it."""
         since = round((watermark - self._atlas.overlap).timestamp() * 1000)
         changed = {"attributeName": "__modificationTimestamp", "operator": "gte", "attributeValue": str(since)}
         stamps = {header["guid"]: updated_at(header) for header in self._list(self._changed_headers(changed))}
@@ -87,7 +87,7 @@ class Pull:
             yield [header for header in page if self._is_ours(header)]
 
     def read_processes(self, guids: Iterable[str]) -> None:
-        """Only a read by guid marks the links that were removed."""
+        """Read processes by guid, which is the only way to see which of their links were removed."""
         guids = set(guids)
         stored = self._stored(guids)
         for batch in self._atlas.read(guids):
@@ -114,7 +114,7 @@ class Pull:
             self.entities[entity.guid] = entity
 
     def _by_type(self, *kinds: Kind) -> list[Json]:
-        """So that columns are never listed."""
+        """One search for each type of these kinds, so that columns are never listed."""
         return [self._query(name, _HEADERS[kind]) for kind in kinds for name in self.types.named(kind)]
 
     def _query(self, type_name: str, wanted: Iterable[str], **options: Any) -> Json:
@@ -127,7 +127,7 @@ class Pull:
         return (header for page in self._atlas.search(queries) for header in page)
 
     def _changed_headers(self, changed: Json) -> Iterator[Json]:
-        """One search of all assets finds what changed. A type is asked again if we need attributes that Asset lacks."""
+        """Yield the changed entities' headers from one search of all assets, and by type where that says too little."""
         at_once = self._query("Asset", ASSET_HEADER, includeSubTypes=True, entityFilters=changed)
         queries = self._by_type("dataset", "process", "suite", "result")
         # Atlas filters so broad a type in memory, from the start again for each page. After a burst that takes minutes.
@@ -158,7 +158,7 @@ class Pull:
         return {one["typeName"] for one in ours if self._is_in_scope(one) and says_too_little(one)}
 
     def _list(self, headers: Iterable[Json]) -> Iterator[Json]:
-        """Takes in what a header says all about, and yields the headers of processes."""
+        """Record the entities for which a header is enough, and yield the headers of processes."""
         for header in filter(self._is_ours, headers):
             if header["typeName"] == RESULT_TYPE:
                 self.result_headers.append(header)
@@ -198,7 +198,7 @@ class Pull:
                 self._purged_processes.append(entity)
 
     def _settle_purged_processes(self) -> None:
-        """Atlas 2.5 purges a process with its last output. That cleans nothing which was built from the output."""
+        """Keep a process that Atlas 2.5 purged with its last output: what was built from that may still be bad."""
         processes, self._purged_processes = self._purged_processes, []
         links = [link for process in processes for link in process.links if link.guid]
         ends = self._stored({link.guid for link in links}) | self.entities
@@ -211,7 +211,7 @@ class Pull:
                 self.entities[process.guid] = kept
 
     def _read_workings(self, processes: list[Json], stored: dict[str, Entity]) -> None:
-        """Column lineage outnumbers processes many times over, so it is read only when its process has changed."""
+        """Read the column lineage and executions of changed processes only, as they far outnumber processes."""
         changed = []
         for raw in processes:
             known = stored[raw["guid"]].workings if raw["guid"] in stored else None
@@ -238,7 +238,7 @@ class Pull:
         return (raw for batch in self._atlas.read(guids, relationships) for raw in batch.found)
 
     def _keep_purged_links(self, processes: list[Entity], stored: dict[str, Entity]) -> None:
-        """Purging a dropped table erases its links, and cleans nothing that was built from it."""
+        """Restore the links that were erased when a dropped table was purged. What it fed may still be bad."""
         for process in processes:
             present = {link.guid for link in process.links}
             if lost := [link for link in stored.get(process.guid, process).links if link.guid not in present]:
@@ -247,7 +247,7 @@ class Pull:
                 process.links = tuple(sorted([*process.links, *kept], key=repr))
 
     def _ends_of(self, processes: list[Entity]) -> dict[str, Entity]:
-        """Their datasets. A search may not show yet that one was made or dropped, so those are read by guid."""
+        """The datasets that these processes link to. New or dropped ones are read by guid, because search lags."""
         deleted = {link.guid: link.target_deleted for process in processes for link in process.links if link.guid}
         ends = self._stored(deleted.keys() - self.entities.keys()) | self.entities
         behind = [guid for guid in deleted if guid not in ends or (deleted[guid] and not ends[guid].deleted)]
@@ -256,7 +256,7 @@ class Pull:
         return ends | self.entities
 
     def _date_ended_links(self, processes: list[Entity], stored: dict[str, Entity], ends: dict[str, Entity]) -> None:
-        """A request for each link, so only where the answer matters, and only once."""
+        """Find when removed links ended. It takes a request each, so it asks only where that matters, and once."""
         doubts: dict[str, Entity] = {}
         for process in processes:
             if any(link.relationship for link in process.links):

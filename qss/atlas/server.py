@@ -46,7 +46,7 @@ class _Page(NamedTuple):
 
 @contextmanager
 def as_unavailable() -> Iterator[None]:
-    """To the rest of the service, each way in which Atlas fails means the same: not now."""
+    """Turn every Atlas failure into Unavailable, which tells the rest of the service to try later."""
     try:
         yield
     except DeliveryError as error:
@@ -65,17 +65,17 @@ class Atlas:
     overlap: timedelta = timedelta(minutes=10)
     scope: str = "*"
     publish: bool | None = None
-    """None leaves it to whether `qss atlas setup` has been run with the store."""
+    """Whether to write to Atlas. None means yes once `qss atlas setup` has been run with this store."""
 
     def in_scope(self, name: object) -> bool:
         return self.scope == "*" or glob(self.scope).match(folded(str(name))) is not None
 
     def may_be_in_scope(self, name: object) -> bool:
-        """A name without a cluster can still fit a dataset that is."""
+        """Whether a name could be in scope. One without a cluster can still match a dataset that is."""
         return "@" not in str(name) or self.in_scope(name)
 
     def in_parallel(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-        """In order. Only a few outcomes wait in memory at a time."""
+        """Run work on the items in threads, yielding outcomes in order. Only a few wait in memory at a time."""
         with ThreadPoolExecutor(self.workers, "atlas") as pool:
             for some in chunks(items, self.workers * 2):
                 yield from pool.map(work, some)

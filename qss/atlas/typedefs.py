@@ -34,7 +34,7 @@ def plan(atlas: Atlas) -> list[Step]:
 
 
 def carry_out(atlas: Atlas, steps: list[Step]) -> None:
-    """Atlas refuses to create a set of which any name exists, and to update one of which any does not."""
+    """Create the new types, then update the existing ones. Atlas refuses a request that mixes the two."""
     for is_new, send in (
         (True, atlas.client.typedef.create_atlas_typedefs),
         (False, atlas.client.typedef.update_atlas_typedefs),

@@ -10,7 +10,7 @@ from qss.sources.syntax import decode, yaml_documents
 
 
 def read_checkpoints(file: Path) -> dict[str, Checkpoint]:
-    """By dataset. Paths are relative to the file."""
+    """Read the checkpoints, by dataset. Paths are relative to the file."""
     try:
         document = next(iter(yaml_documents(decode(file.read_bytes()))), None) or {}
         if not isinstance(document, dict):
@@ -32,7 +32,7 @@ def read_checkpoints(file: Path) -> dict[str, Checkpoint]:
 
 
 def _with_numbers(parameters: dict[str, object]) -> dict[str, object]:
-    """Our YAML leaves scalars as text. `02` stays so: that is how GX names a file's month."""
+    """Turn numeric text into numbers, as our YAML loader does not. `02` stays text: GX names a file's month so."""
     number = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?")
     return {
         key: (float if "." in value else int)(value) if isinstance(value, str) and number.fullmatch(value) else value

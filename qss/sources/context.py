@@ -1,3 +1,5 @@
+"""The settings and look-ups that every reader is given along with its document."""
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,13 +22,13 @@ class Context:
     ignored_types: Sequence[str] = ()
     """The policy's additions to the Atlas types that are no datasets."""
     call_began: datetime | None = None
-    """Dates results that have no time, so that those of one call tie whatever the order of its files."""
+    """When the call began. All its undated results get this time, so the order of its files does not matter."""
     sent_at: datetime | None = None
-    """A message's own time. It stands for a missing one, so the same words in a later message are a new result."""
+    """A message's own time, used for undated results. The same content in a later message is then a new result."""
     source: str | None = None
     """The user's name for a dbt project, or for where plain edges come from."""
     stored_queries: Callable[[str], Mapping[str, Query]] = lambda source: {}
-    """Of a dbt project."""
+    """Looks up the parsed queries that the store has for a dbt project."""
 
     def check_time(self, time: datetime, place: str) -> datetime:
         """The time that counts: the given one, or its arrival if that is well before it."""

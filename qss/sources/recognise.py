@@ -62,7 +62,7 @@ def read(content: bytes, context: Context) -> Records:
 
 
 def _with_faults_settled(records: Records) -> Records:
-    """Evidence is kept whatever is beside it. Lineage alone is refused whole, since a part could pass for all of it."""
+    """Decide what to keep of a faulty file. Results are kept; lineage alone is refused, as it would be partial."""
     if not records.errors:
         return records
     if not (records.results or records.runs or records.invocations or records.manifests):
@@ -85,7 +85,7 @@ def _yaml(text: str) -> list[tuple[int, Any]]:
 
 
 def _items(document: Any, place: str) -> Iterator[tuple[str, Any]]:
-    """A document is one item, a list of them, or such a list under its only key."""
+    """Yield a document's items with their places. It is one item, a list, or a list under its only key."""
     if isinstance(document, Mapping) and len(document) == 1:
         ((key, value),) = document.items()
         if str(key).lower() in _LIST_KEYS and isinstance(value, list):

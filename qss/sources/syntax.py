@@ -25,11 +25,11 @@ from qss.model.validation import Repeated
 _GZIP_START = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"\S")
 _NEXT_LINE = re.compile(r"(?!\[\s*+\{|\{\s*\n)[^\n]++\n(?:(?!\{)[^\n]*+\n)*+(?=\{)")
-"""From a broken line of JSON Lines to the next object. Not from an array, or an object of many lines."""
+"""Skips from a broken line of JSON Lines to the next object, but not from an array or a multi-line object."""
 
 
 def unpacked(content: bytes) -> bytes:
-    """Within the limit, and out of gzip if it came in that."""
+    """The content, unzipped if it is gzip. Raises TooLarge if it is over the size limit."""
     if content.startswith(_GZIP_START):
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
@@ -52,7 +52,7 @@ class Parsed(NamedTuple):
     line: int
     document: Any = None
     has_repeats: bool = False
-    """Some of its values are `Repeated`."""
+    """Whether some of its values are `Repeated`."""
     error: InvalidInput | None = None
 
 

@@ -33,7 +33,7 @@ def is_atlas(document: Any) -> bool:
 
 
 def entities_in(document: Json) -> Iterator[Any]:
-    """In a reply of the API, a member of an export, or a hook's message."""
+    """Yield the entities in an API reply, a member of an export, or a hook's message."""
     if "typeName" in document:
         yield document
     for inner in (document.get("entity"), document.get("entities")):
@@ -45,7 +45,7 @@ def entities_in(document: Json) -> Iterator[Any]:
 
 
 def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Context, records: Records) -> None:
-    """Each document comes with its place, for messages."""
+    """Add the entities and results in Atlas documents to `records`. Each document comes with its place, for errors."""
     processes = []
     partitioned: dict[str, str] = {}
     for place, document in documents:
@@ -83,7 +83,7 @@ def _read_result(raw: Json, place: str, context: Context, records: Records) -> N
 
 
 def read_entity(raw: Json, kind: Kind, types: Types, local: Mapping[str, str | None] = {}) -> Entity:
-    """A whole entity, or a header from a search."""
+    """Read a whole Atlas entity, or a header from a search."""
     attributes, guid = section(raw, "attributes"), _text(raw.get("guid"))
     name = attributes.get("dataset_id") if kind == "suite" else _name(raw)
     type_name = _text(raw["typeName"]) or ""
@@ -115,7 +115,7 @@ def updated_at(raw: Json) -> int:
 
 
 def references(raw: Json, where: str, side: str) -> list[Json]:
-    """Since Atlas 2.3, a link to a damaged vertex is listed as null."""
+    """The entities that one attribute refers to, without the nulls that Atlas 2.3+ lists for damaged links."""
     found = section(raw, where).get(side) or []
     return [_mapping(one) for one in (found if isinstance(found, list) else [found]) if one is not None]
 
@@ -143,7 +143,7 @@ def _links(raw: Json, side: str, types: Types, local: Mapping[str, str | None]) 
 
 
 def _direct_tags(raw: Json) -> tuple[str, ...]:
-    """Classifications flow down lineage, and a table is not critical because its source is."""
+    """The entity's own classifications, without inherited ones: a table is not critical because its source is."""
     listed = raw.get("classifications")
     tags = [_mapping(tag) for tag in listed] if isinstance(listed, list) else []
     direct = [tag for tag in tags if tag.get("entityGuid") in (None, raw.get("guid"))]
@@ -162,7 +162,7 @@ def _name(raw: Json) -> str | None:
 
 
 def _text(value: object) -> str | None:
-    """Text that the store can hold."""
+    """The value as text that the store can hold, or None if it is blank or not a string."""
     if not isinstance(value, str) or not value.strip():
         return None
     return value.strip().replace("\0", "\ufffd").encode(errors="replace").decode()

@@ -21,9 +21,9 @@ class Tables:
     """What Atlas knows of a process's tables. Names are in lower case."""
 
     inputs: Collection[str] = ()
-    """Without their databases. The Hive hook leaves out an input that is also an output."""
+    """The input tables, without their databases. The Hive hook leaves out an input that is also an output."""
     partitioned: Collection[str] = ()
-    """Outputs, as `db.table`."""
+    """The outputs that have partitions, as `db.table`."""
 
 
 def kinds_of_writes(query: str, tables: Tables) -> dict[str, BuildKind]:
@@ -68,7 +68,7 @@ def _inserts(words: Sequence[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _reads_itself(table: str, read: Collection[str], inputs: Collection[str]) -> bool:
-    """An overwrite from the table's own rows keeps them. Under another spelling, it may be a namesake that is read."""
+    """Whether a query reads the table that it overwrites, and so keeps its rows. A namesake input does not count."""
     has_namesake = table.rpartition(".")[2] in inputs
     return table in read or (not has_namesake and any(could_be(table, one) for one in read))
 
@@ -92,7 +92,7 @@ def _after(words: Sequence[str], word: str) -> list[str]:
 
 
 def _words(query: str) -> list[str]:
-    """In lower case, without comments or the contents of strings. A dotted name is one word."""
+    """Split a query into lower-case words, without comments or string contents. A dotted name is one word."""
     from sqlglot import TokenType, tokenize  # slow to import
     from sqlglot.errors import TokenError
 

@@ -83,7 +83,7 @@ def builds_of(jobs: Iterable[Job], entities: Entities) -> Iterator[Build]:
 
 
 def removed_between_live(entities: Entities) -> set[Edge]:
-    """Atlas leaves an input that was removed and then added back marked as deleted, so these may be real."""
+    """The edges between live tables that Atlas marks as deleted. They may be real: one added back stays marked."""
     removed: set[Edge] = set()
     standing: set[Edge] = set()
     for process in entities.values():
@@ -97,7 +97,7 @@ def removed_between_live(entities: Entities) -> set[Edge]:
 
 
 def after_purge(process: Entity, entities: Entities) -> Entity | None:
-    """A process that was purged with its dropped outputs, as if deleted with them. None if it went by itself."""
+    """The purged process, marked as deleted along with its dropped outputs. None if it was purged on its own."""
     history = History(process, entities)
     links = tuple(link for link in process.links if history.counts(link))
     outputs = [entities.get(link.guid) for link in links if link.side == "outputs"]
@@ -120,7 +120,7 @@ class History:
         self.changed_at = process.created_at if stamped_by else process.updated_at
 
     def counts(self, link: Link) -> bool:
-        """Where it is not known when a link ended, it counts: an edge too many is the smaller fault."""
+        """Whether a link counts as lineage. If its end is not known, it does: an edge too many is the smaller fault."""
         if self._gone:
             return False
         if link in self._drops:
@@ -132,7 +132,7 @@ class History:
 
 
 def _kind_of_build(run: Run, dataset: str) -> BuildKind:
-    """One query can overwrite one table and add to another. Where names do not tell which, keeping rows wins."""
+    """How a run wrote one dataset. If the query's names do not tell, it is taken to keep rows if any write does."""
     if not run.kinds:
         return "unknown"
     table = dataset.lower().partition("@")[0]

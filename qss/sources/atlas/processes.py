@@ -16,7 +16,7 @@ from qss.sources.atlas.hive_writes import ANY_TABLE, Tables, kinds_of_writes
 Json = Mapping[str, Any]
 
 EXECUTIONS_READ = 5
-"""The newest. Hive keeps one process for all queries between the same tables, and an execution for each."""
+"""How many of a process's newest executions to read. Hive adds one for each query between the same tables."""
 
 _LAST_MILLISECOND = 2**47
 _READER_VERSION = 2  # raise it when more is read from the same parts, so that a store reads them again
@@ -26,10 +26,8 @@ _CREATES = ("CREATETABLE", "CREATETABLE_AS_SELECT", "CREATE_MATERIALIZED_VIEW")
 
 
 def part_guids(process: Json, known: Workings | None) -> list[str]:
-    """Its column lineage, its newest executions, and all executions since those that are `known`.
-
-    None may be missed, since a single increment can bring in bad rows that stay.
-    """
+    """The guids to read for a process: its column lineage, its newest executions, and all since the `known` ones. None
+    may be missed, since a single increment can bring in bad rows that stay."""
     ends = _execution_ends(process)
     dated = sorted((end, guid) for guid, end in ends.items() if end)
     wanted = {guid for _, guid in dated[-EXECUTIONS_READ:]}
@@ -43,7 +41,7 @@ def part_guids(process: Json, known: Workings | None) -> list[str]:
 
 
 def without_old_executions(parts: Sequence[Json]) -> list[Json]:
-    """For a process that is new to us, which may have years of them."""
+    """The parts with only the newest executions, for a process that is new to us and may have years of them."""
     executions = sorted(filter(_is_execution, parts), key=lambda part: (_times(part) or (0, 0))[1])
     return [*(part for part in parts if not _is_execution(part)), *executions[-EXECUTIONS_READ:]]
 
@@ -53,7 +51,7 @@ def output_guids(process: Json) -> list[str]:
 
 
 def partitioned_tables(tables: Iterable[Json]) -> dict[str, str]:
-    """By guid, the `db.table` of those that have partitions. Since Hive 3, an overwrite of one need not name them."""
+    """The `db.table` of each partitioned table, by guid. Since Hive 3, an overwrite need not name partitions."""
     return {
         str(raw.get("guid")): str(section(raw, "attributes").get("qualifiedName")).lower().partition("@")[0]
         for raw in tables
@@ -68,7 +66,7 @@ def overwrites_a_table(workings: Workings | None) -> bool:
 
 
 def workings_key(process: Json) -> str:
-    """While it stays the same, the parts need not be read again."""
+    """A digest of a process's parts, queries and times. While it is unchanged, the parts need not be read again."""
     parts = (*_listed(process, "columnLineages"), *_listed(process, "processExecutions"))
     return digest(
         [_READER_VERSION, sorted(str(one.get("guid")) for one in parts), _queries(process), _times(process)], 16
@@ -84,7 +82,7 @@ def owner_of(part: Json) -> str | None:
 
 
 def read_workings(process: Json, parts: Sequence[Json], partitioned: Mapping[str, str] = {}) -> Workings | None:
-    """`partitioned` is what `partitioned_tables` gives."""
+    """Work out a process's column maps and runs from its parts. `partitioned` comes from `partitioned_tables`."""
     live = [part for part in parts if part.get("status") != "DELETED"]
     runs = [process, *filter(_is_execution, live)]
     operation = str(section(process, "attributes").get("operationType"))
@@ -131,7 +129,7 @@ def _read_query(query: str, named: Maps) -> Maps | None:
         return None
 
     def targets(table: str, column: str, parsed: list[str]) -> list[str]:
-        """An INSERT fills columns by position. Column lineage has their names, if it has as many as the query."""
+        """The output columns that a column feeds. An INSERT goes by position, so the names come from Atlas."""
         theirs = [one.feeds.get(column, []) for name, one in named.items() if f".{name}".endswith(f".{table}")]
         agree = len(theirs) == 1 and len(theirs[0]) == reading.fan_out.get((table, column))
         return theirs[0] if parsed == [WHOLE] and agree else parsed
@@ -143,7 +141,7 @@ def _read_query(query: str, named: Maps) -> Maps | None:
 
 
 def _column_lineage(lineages: list[Json]) -> Maps:
-    """Never complete: it leaves out filters and joins."""
+    """Column maps from Atlas's column lineage. They are never complete: it leaves out filters and joins."""
     pairs: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for lineage in lineages:
         for table, column in _columns(lineage, "inputs"):
@@ -182,7 +180,7 @@ def _is_execution(part: Json) -> bool:
 
 
 def _execution_ends(process: Json) -> dict[str, int | None]:
-    """When each ended, by guid. Its qualifiedName tells, but a reference to it has that only since Atlas 2.3."""
+    """When each execution ended, by guid, from its qualifiedName. None before Atlas 2.3, which omits that."""
     ends = {}
     for one in _listed(process, "processExecutions"):
         times = _TIMES_IN_NAME.search(str(one.get("qualifiedName")))

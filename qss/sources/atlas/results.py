@@ -26,7 +26,7 @@ def claimed_identity(raw: Mapping[str, Any]) -> tuple[str, str] | None:
 
 
 def vouched_dataset(raw: Mapping[str, Any]) -> str | None:
-    """Its dataset, unless its qualifiedName, on which Atlas checks who may write, names another."""
+    """A result entity's dataset, or None if its qualifiedName, on which Atlas checks who may write, disagrees."""
     attributes = section(raw, "attributes")
     dataset, name = attributes.get("dataset_id"), str(attributes.get("qualifiedName"))
     identity = claimed_identity(raw)
@@ -36,7 +36,7 @@ def vouched_dataset(raw: Mapping[str, Any]) -> str | None:
 
 
 def read_atlas_result(raw: Mapping[str, Any], context: Context, faults: list[str]) -> Result:
-    """A check that cannot be read is named in `faults`, and the others count."""
+    """Read a result entity. A check that cannot be read is named in `faults`, and the others count."""
     attributes = section(raw, "attributes")
     dataset = vouched_dataset(raw)
     if dataset is None:

@@ -20,7 +20,7 @@ IGNORED = (
     "rdbms_foreign_key",
     "rdbms_index",
 )
-"""Atlas makes the parts of a table DataSets too, with no common marker. They can outnumber tables 80 to 1."""
+"""The types that are parts of a table. Atlas makes them DataSets too, and they can outnumber tables 80 to 1."""
 
 _ROOTS: dict[str, Kind] = {RESULT_TYPE: "result", SUITE_TYPE: "suite", "Process": "process", "DataSet": "dataset"}
 _DATASET_ENDINGS = ("_table", "_view", "_path", "_topic", "_object", "_directory", "_dir", "_blob", "_dataset")
@@ -79,7 +79,7 @@ class Types:
 
 
 def _judge_by_shape(raw: Mapping[str, Any], name: str) -> Kind | None:
-    """For a file that comes without type definitions."""
+    """Guess an entity's kind from its attributes and type name, for a file that has no type definitions."""
     keys = {*section(raw, "attributes"), *section(raw, "relationshipAttributes")}
     if keys & {"inputs", "outputs"}:
         return "process"

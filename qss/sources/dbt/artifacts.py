@@ -82,7 +82,7 @@ class _Arguments(Foreign):
 class _Results(Foreign):
     metadata: Metadata
     results: list[Any]
-    """Each is read by itself, so that a faulty one costs no other."""
+    """The raw results. Each is validated separately, so that a faulty one does not lose the others."""
     args: _Arguments = _Arguments()
 
 

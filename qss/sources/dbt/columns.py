@@ -15,19 +15,19 @@ from qss.sources.dbt.nodes import Node
 
 
 class ModelMaps:
-    """Parsing takes five times as long as all else in a manifest, so a query that is `stored` is not parsed again."""
+    """Builds the column maps of a project's models. Parsing is slow, so a `stored` query is not parsed again."""
 
     def __init__(self, adapter: str, stored: Mapping[str, Query]) -> None:
         self._adapter, self._stored = adapter, stored
         self.parser = digest([adapter, _rules()], 16)
         """A digest of how maps are made. A stored map stands only while this is the same."""
         self.maps: dict[str, Maps] = {}
-        """By model, and then by table in lower case. Not of those that are `unparsed`."""
+        """The column maps by model, and then by table in lower case. The `unparsed` models are not included."""
         self.unparsed: set[str] = set()
         self.queries: dict[str, Query] = {}
 
     def read(self, nodes: Mapping[str, Node], names: Mapping[str, str], inputs: Mapping[str, list[str]]) -> None:
-        """Parents go first, since their columns are what `select *` means."""
+        """Build each model's maps. Parents go first, since their columns are what `select *` means."""
         try:
             order = list(TopologicalSorter({id_: node.parents for id_, node in nodes.items()}).static_order())
         except CycleError:
@@ -62,7 +62,7 @@ class ModelMaps:
 
 @cache
 def _rules() -> list[str]:
-    """The versions and the code that decide a map. No change to the code can leave old maps standing unnoticed."""
+    """The versions and source code that decide a map, so that any change to them invalidates stored maps."""
     folder = files("qss.sources")
     code = [folder / "dbt" / "columns.py", *(one for one in (folder / "sql").iterdir() if one.name.endswith(".py"))]
     return [version("sqlglot"), version("quality-scoring-service"), *sorted(one.read_text("utf-8") for one in code)]
@@ -80,7 +80,7 @@ def _is_just_its_query(node: Node) -> bool:
 
 
 def _hides_its_increments(node: Node) -> bool:
-    """Which rows its next run adds or replaces can depend on columns that its compiled code does not show."""
+    """Whether an incremental model's next run may pick rows by columns that its compiled code does not show."""
     config, table = node.config, re.escape(node.table or node.name)
     # A first build or a full refresh is compiled without the branch that reads the model's own table.
     reads_itself = re.search(rf'\.["`]?{table}(?!\w)', node.compiled_code, re.IGNORECASE)
@@ -89,7 +89,7 @@ def _hides_its_increments(node: Node) -> bool:
 
 
 def _with_key(maps: Maps, key: set[str]) -> Maps:
-    """These columns decide which rows the table keeps, so what feeds them bears on all rows."""
+    """The maps, with whatever feeds a unique key column now feeding WHOLE: the key decides which rows are kept."""
     if not key:
         return maps
     return {

@@ -23,7 +23,7 @@ from qss.sources.dbt.nodes import ManifestFile, Node, read_nodes, reads_no_rows
 _TABLES = ("model", "seed", "snapshot", "source")
 _MATERIALIZATIONS = ("", "table", "view", "incremental", "seed", "snapshot")
 _NAMES_MORE_COLUMNS = re.compile(r"expression|condition|compare|group|partition|column_?(?!name$)[a-z]")
-"""Among a generic test's arguments."""
+"""Matches the arguments of a generic test that may name further columns."""
 _QUOTED = re.compile(r"""["']([^"']+)["']""")
 _FRESHNESS = Check("source freshness", (), "skipped", "freshness", "timeliness")
 
@@ -74,7 +74,7 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
 
 
 def _project_name(file: ManifestFile) -> str:
-    """Before dbt 1.6, the metadata holds only a hash of it."""
+    """The project's name. Before dbt 1.6 the metadata has only its hash, so it is found among the packages."""
     packages = Counter(node.package_name for node in (*file.nodes.values(), *file.sources.values()))
     hashes = {hashlib.md5(name.encode(), usedforsecurity=False).hexdigest(): name for name in packages}
     commonest = max(packages, key=packages.__getitem__, default="project")
@@ -147,7 +147,7 @@ class _Graph:
         return self.nodes[id_].parents
 
     def _nearest(self, ids: Iterable[str], onward: Callable[[str], list[str]]) -> set[str]:
-        """The datasets among these, and beyond the others: ephemeral models, metrics and the like."""
+        """The nearest datasets from these nodes, looking through ephemeral models, metrics and the like."""
         seen = self._walk(ids, lambda id_: [] if id_ in self.names else onward(id_))
         return {self.names[id_] for id_ in seen if id_ in self.names}
 
@@ -161,8 +161,8 @@ class _Graph:
         return seen
 
     def _tested(self, test: Node) -> list[str]:
-        """A generic test is about one of its parents. A singular test is about those that no other is built from:
-        a failure upstream would hold the very job that can mend the difference."""
+        """The nodes that a test is about: one parent for a generic test, the most downstream for a singular one. A
+        failure upstream would hold the very job that can mend the difference."""
         if test.attached_node:
             return [test.attached_node]
         words = _QUOTED.findall(str(test.test_metadata.arguments.get("model"))) if test.test_metadata else []
@@ -205,7 +205,7 @@ def _check(id_: str, node: Node, by_author: Mapping[str, object]) -> Check:
 
 
 def _with_twins_apart(tests: dict[str, DataTest]) -> dict[str, DataTest]:
-    """Two tests can share a name, and then one's pass would clear the other's failure."""
+    """Add a suffix to tests that share a name on one dataset, or one's pass would clear the other's failure."""
     counts = Counter((test.check[:2], dataset) for test in tests.values() for dataset in test.datasets)
     for id_, test in tests.items():
         if any(counts[test.check[:2], dataset] > 1 for dataset in test.datasets):

@@ -76,7 +76,7 @@ class Config(Foreign):
 
     @property
     def counts_every_row(self) -> bool:
-        """A test that passes under a threshold reports no failures, whatever it found."""
+        """Whether the test reports every bad row. One that passes under a threshold reports none."""
         plain = (self.fail_calc, self.warn_if, self.error_if) == ("count(*)", "!= 0", "!= 0")
         return plain and not self.where and self.limit is None
 
@@ -121,7 +121,7 @@ class Node(Foreign):
 
     @property
     def is_input(self) -> bool:
-        """The project reads it, and does not build it: a source, or another project's model, which has no file here."""
+        """Whether the project only reads this node: it is a source, or another project's model."""
         return self.resource_type == "source" or (self.resource_type == "model" and self.path == "")
 
 
@@ -138,7 +138,7 @@ class ManifestFile(Foreign):
 
 
 def read_nodes(document: Mapping[str, Any], place: str, faults: list[str]) -> ManifestFile:
-    """A node that cannot be read is named, and keeps its place in the lineage if that much of it can be."""
+    """Validate a manifest. A bad node is named in `faults`, and keeps its lineage if that much can be read."""
     try:
         return validated(ManifestFile, document, place)
     except InvalidInput:

@@ -15,11 +15,11 @@ from qss.sources.context import Context
 from qss.sources.plain.results import read_result
 
 Inputs = Callable[[], Mapping[str, Sequence[str]]]
-"""Each model's inputs, by their tables' names. Seldom needed."""
+"""Fetches each model's inputs, by table name. It is a function because they are seldom needed."""
 
 
 def place_invocation(project: Project, invocation: Invocation, inputs: Inputs) -> Effects:
-    """Also notes in the project what later invocations need to know of this one."""
+    """Turn an invocation into builds and results, and note in the project what later invocations need to know."""
     if invocation.hides_flags and invocation.id == project.invocation and project.on_no_rows:
         invocation = replace(invocation, on_empty_tables=True)
     in_part = invocation.on_empty_tables or invocation.on_a_sample
@@ -61,7 +61,7 @@ def _builds(project: Project, invocation: Invocation) -> Iterator[Build]:
 
 
 class _Emptied:
-    """What --empty and --sample leave behind. A later `dbt test` passes on those tables, and shows nothing by it."""
+    """Tracks the tables that --empty or --sample left incomplete. A later pass on those proves nothing."""
 
     def __init__(self, project: Project, inputs: Mapping[str, Sequence[str]], time: datetime) -> None:
         self._project, self._inputs, self._time = project, inputs, time
@@ -81,11 +81,11 @@ class _Emptied:
         return self._is_empty(dataset) or (reads_inputs and self._has_empty_input(dataset))
 
     def _is_empty(self, name: str) -> bool:
-        """At the invocation's time, so that a file which is read again says what it did at first."""
+        """Whether a table was empty at the invocation's time, so that reading a file again gives the same answer."""
         return bisect_right(self._project.emptied.get(name, ()), self._time) % 2 == 1
 
     def _has_empty_input(self, name: str) -> bool:
-        """Directly, or through views."""
+        """Whether a table reads an empty one, directly or through views."""
         seen, waiting = set[str](), [name]
         while waiting:
             parents = set(self._inputs.get(waiting.pop(), ())) - seen
@@ -95,10 +95,8 @@ class _Emptied:
 
 
 def _unmeasured(project: Project, invocation: Invocation, effects: Effects) -> list[Outcome]:
-    """dbt writes no row for a source whose freshness query failed, nor for one that was not selected.
-
-    So one that was last measured along with these no longer passes, and only warns.
-    """
+    """Warning outcomes for sources that were last measured along with these, and are missing now. dbt writes no row for
+    a source whose freshness query failed, nor for one that was not selected."""
     if not invocation.measures_freshness:
         return []
     listed = {one.unique_id for one in invocation.outcomes}

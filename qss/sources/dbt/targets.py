@@ -1,4 +1,4 @@
-"""A developer's run, or a project of the same name, must not replace production's lineage or clear its failures."""
+"""Stops a developer's run, or a project of the same name, from replacing production's lineage or results."""
 
 from qss.catalog.names import folded
 from qss.model.errors import InvalidInput
@@ -24,7 +24,7 @@ def require_same_target(project: Project, tables: dict[str, str]) -> None:
 
 
 def require_same_tables_tested(project: Project, outcomes: list[Outcome]) -> None:
-    """After `dbt test`, only the tests' SQL shows which tables were meant."""
+    """Refuse results whose tests ran on other tables than the project's. Only the tests' SQL shows which."""
     here, elsewhere = 0, []
     for outcome in outcomes:
         test = project.tests.get(outcome.unique_id)

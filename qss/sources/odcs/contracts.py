@@ -45,7 +45,7 @@ def read_contract(document: Mapping[str, Any], place: str, context: Context) -> 
 
 
 def _copies(table: Table, file: ContractFile, context: Context) -> list[tuple[str, ...]]:
-    """Each must match a dataset, by any of its names."""
+    """The copies of a table that the contract covers, each as its possible names. Each must match a dataset."""
     if given := next((context.datasets[n] for n in table.spellings if n in context.datasets), context.dataset):
         return [(given,)]
     name = table.physical_name or table.name
@@ -56,7 +56,7 @@ def _copies(table: Table, file: ContractFile, context: Context) -> list[tuple[st
 
 
 def _qualified(name: str, server: Server) -> str:
-    """A table's name may hold its schema already."""
+    """A table's name with the server's database and schema in front, unless it has them already."""
     leading = [part for part in (server.database, server.schema_name) if part]
     return ".".join([*leading[: max(len(leading) - name.count("."), 0)], name])
 

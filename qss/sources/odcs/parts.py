@@ -13,7 +13,7 @@ _PRODUCTION = re.compile(r"(?i)(?<!non[-_])(?<!pre[-_])(?<![a-z])pro?d(uction)?(
 
 
 def word(text: str) -> str:
-    """`minTrustScore`, `min_trust_score` and `Min trust score` are one word."""
+    """Normalise a key, so that `minTrustScore`, `min_trust_score` and `Min trust score` are equal."""
     return re.sub(r"[\W_]", "", text).lower()
 
 
@@ -23,7 +23,7 @@ class _Part(Foreign):
     @model_validator(mode="before")
     @classmethod
     def _keys_as_typed(cls, data: Any) -> Any:
-        """A term under a key in another letter case would otherwise be lost without a word."""
+        """Accept keys in any letter case. A term under such a key would otherwise be silently lost."""
         if not isinstance(data, dict):
             return data
         known = {word(field.alias or name): field.alias or name for name, field in cls.model_fields.items()}
@@ -88,7 +88,7 @@ class Items(Column):
 
 
 class Table(Column):
-    """The standard gives a table and a column nearly the same keys."""
+    """A table of the contract. It extends Column because the standard gives both nearly the same keys."""
 
     properties: list[Column] = []  # type: ignore[assignment]
 

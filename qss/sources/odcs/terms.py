@@ -48,7 +48,7 @@ def _service_level(level: Property, table: Table, file: ContractFile) -> Iterato
 
 
 def _holds(table: Table, element: str) -> bool:
-    """An element is a table, `table.column`, or a column alone."""
+    """Whether an element refers to this table. It may be a table, `table.column`, or a column alone."""
     element, names = element.lower(), [name.lower() for name in table.spellings]
     columns = {name.lower() for column in table.properties for name in column.spellings}
     return element in columns or any(f"{element}.".startswith(f"{name}.") for name in names)

@@ -78,7 +78,7 @@ def assertions_alone(document: Any) -> Iterator[dict[str, Any]]:
 
 
 def as_result(said: dict[str, Any], place: str, context: Context) -> Result:
-    """A run is one batch, so that a run id which is used again is a later try."""
+    """Read a plain result with its run as the batch, so that a reused run id counts as a retry."""
     return replace(read_result(said, place, context), batch=said["run"])
 
 
@@ -88,7 +88,7 @@ def tested_by(run: Run) -> list[str]:
 
 
 def _suite(event: Event, run: Run) -> str:
-    """The job. dbt's integration gives a model's tests one name under `dbt test`, and another under `dbt build`."""
+    """The suite's name, which is the job's. dbt's job names under `dbt test` and `dbt build` are made the same."""
     return (_DBT_BUILD.sub(".test", run.job) if event.comes_from("dbt") else run.job)[-MAX_NAME:]
 
 
@@ -120,7 +120,7 @@ def _from_test(test: RunTest) -> _Reported:
 
 
 def _severity(word: str) -> tuple[str, AutoBlock | None]:
-    """One that is not stated counts in full, but blocks nothing by itself."""
+    """An assertion's severity and `auto_block`. With no stated severity it is critical, but does not block."""
     word = word.strip().lower()
     return _SEVERITIES.get(word, "critical"), "always" if word == "error" else None
 
@@ -130,7 +130,7 @@ def _plain(checks: Counter[_Reported]) -> list[dict[str, Any]]:
 
 
 def _selects_tests(event: Event) -> bool:
-    """dbt reports only the tests that were selected, and a run that is not complete only those that it got to."""
+    """Whether the event may list only part of the suite, as dbt's events and those of incomplete runs do."""
     return event.comes_from("dbt") or (event.run is not None and event.event_type != "complete")
 
 

@@ -11,7 +11,7 @@ _BEFORE_A_TABLE = ("from", "join", "as", "in", "exists", "union", "all")
 
 
 def column_pairs(output: str, facet: ColumnLineage) -> Iterator[tuple[str, str, str, str]]:
-    """An input, its column, the output, and the column that it feeds there."""
+    """Yield the facet's column lineage as (input, input column, output, output column)."""
     yield from ((source.id, source.field, output, WHOLE) for source in facet.dataset)
     for target, field in facet.fields.items():
         for source in field.input_fields:
@@ -20,11 +20,9 @@ def column_pairs(output: str, facet: ColumnLineage) -> Iterator[tuple[str, str, 
 
 
 def is_complete(facet: ColumnLineage, output: EventDataset, event: Event) -> bool:
-    """Spark leaves out what a UDF, a scalar subquery, `FILTER`, a rollup or several distincts read.
-
-    That shows as a column with no inputs, or hides behind an aggregate. Beside another column, or in a filter,
-    only the SQL can show it; so the gate warns when one of these maps is why it allows.
-    """
+    """Whether the facet can be trusted to list every column that the job reads. Spark leaves out what a UDF, a scalar
+    subquery, `FILTER`, a rollup or several distincts read. That does not always show in the facet, so the gate warns
+    when one of these maps is why it allows."""
     if any(found[1].lower() not in _BEFORE_A_TABLE for found in _SUBQUERY.finditer(event.sql)):
         return False
     sources = [*facet.dataset, *(source for field in facet.fields.values() for source in field.input_fields)]

@@ -35,7 +35,7 @@ def _none_if_malformed(value: Any, validate: ValidatorFunctionWrapHandler) -> An
 
 
 _Aside = WrapValidator(_none_if_malformed)
-"""For a facet that only describes. A fault in it must not cost the event's edges and checks."""
+"""Reads a malformed descriptive facet as None, so that the event's edges and checks are not lost."""
 
 
 class _Part(Foreign):
@@ -52,7 +52,7 @@ class Identifier(_Part):
 
     @property
     def id_and_partition(self) -> tuple[str, str | None]:
-        """A partition's folder is no dataset of its own."""
+        """The dataset's id and its partition, if any. A partition's folder is not a dataset of its own."""
         return split_partition(f"{_LOGIN.sub('', self.namespace)}/{self.name}")
 
 
@@ -71,7 +71,7 @@ class Assertion(_Part):
 
 class Assertions(_Facet):
     assertions: Annotated[list[Any], Field(max_length=MAX_CHECKS)] = []
-    """Each is read by itself, so that a faulty one costs no other."""
+    """The raw assertions. Each is validated separately, so that a faulty one does not lose the others."""
 
 
 class Symlinks(_Facet):
@@ -112,7 +112,7 @@ class Condition(_Part):
 
     @property
     def names(self) -> set[str]:
-        """Of its partitions."""
+        """The names of its partitions."""
         folders = (split_partition(f"file:/{location}")[1] for location in self.locations)
         named = (
             one.identifier or ",".join(f"{key}={value}" for key, value in sorted(one.dimensions.items()))
@@ -206,7 +206,7 @@ class DatasetFacets(_Part):
     column_lineage: Annotated[ColumnLineage | None, _Aside] = None
     dataset_type: Annotated[DatasetType | None, _Aside] = None
     schema_facet: Any = Field(default=None, alias="schema")
-    """Read only beside column lineage: it is most of a typical event."""
+    """The raw schema facet. It is most of a typical event, so it is validated only when needed."""
 
     @cached_property
     def columns(self) -> set[str]:

@@ -1,4 +1,4 @@
-"""What all the OpenLineage events about a name come to."""
+"""Combines what all OpenLineage events say about one dataset name."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -10,7 +10,7 @@ _NEVER = Fact(0)
 
 
 def life_facts(run: Run) -> Iterator[tuple[str, Facts]]:
-    """What a run has done to its outputs. One that failed or is still running may have done nothing."""
+    """Yield the writes, drops and renames that a run made. One that failed or is still running may have made none."""
     time = (run.completed_at or run.time).timestamp()
     if run.completed_at or run.streaming:
         yield from ((name, {"written": Fact(time)}) for name in run.written)
@@ -44,7 +44,7 @@ def dataset_of(name: str, facts: Facts) -> Dataset:
 
 
 def rename_job(record: Dataset, facts: Facts) -> Job:
-    """A former name that has been written again is another table, and the renamed one was built from it."""
+    """The job for a rename. It has an edge only if the old name was written again, and so is a separate table."""
     key, rename = f"(rename) {record.name}", facts["renamed_to"]
     if record.renamed_to:
         return Job(SOURCE, key, [], [])
@@ -52,7 +52,7 @@ def rename_job(record: Dataset, facts: Facts) -> Job:
 
 
 def _standing_links(facts: Facts, unlinked_at: float) -> Facts:
-    """A newer link replaces those into the same namespace. Two producers may each know one catalog's name."""
+    """The current symlinks: the newest into each namespace. Two producers may each know one catalog's name."""
     links = {topic: link for topic, link in sorted(facts.items()) if topic.startswith(LINK) and link.time > unlinked_at}
     newest = {topic.rpartition("/")[0]: link.time for topic, link in sorted(links.items(), key=lambda item: item[1])}
     return {topic: link for topic, link in links.items() if link.time == newest[topic.rpartition("/")[0]]}

@@ -22,7 +22,7 @@ def standing(writes: Sequence[Write], declared_at: datetime | None = None) -> li
 
 
 def worth_keeping(writes: Sequence[Write]) -> list[Write]:
-    """Those that stand, and those that would again if the newest turned out to have failed. Of like ones, two."""
+    """The writes to store: the current ones, and their fallback if the newest failed. At most two alike."""
     current = standing(writes)
     kept = [*current, *standing([one for one in writes if one not in current])]
     alike = defaultdict(list)
@@ -32,7 +32,7 @@ def worth_keeping(writes: Sequence[Write]) -> list[Write]:
 
 
 def job_of(job: str, output: str, writes: Iterable[Write]) -> Job:
-    """With no inputs, it has no output either, which removes it."""
+    """Build the job for one output from its writes. With no inputs it has no output either, which removes it."""
     inputs: dict[str, list[ColumnMap | None]] = defaultdict(list)
     times = []
     for one in writes:

@@ -29,7 +29,7 @@ def is_event(document: Any) -> bool:
 
 
 def read_event(document: Any, place: str, context: Context) -> Records:
-    """Of an event that cannot be read, only the failed assertions count."""
+    """Read one event. If it is malformed, only its failed assertions are kept; with none, it is refused."""
     try:
         event = validated(Event, document, place)
     except InvalidInput as error:

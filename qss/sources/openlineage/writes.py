@@ -21,7 +21,7 @@ _SPARK_OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
 
 def write_mode(event: Event, output: EventDataset) -> WriteMode | None:
-    """None if this event does not say."""
+    """How the event says that an output was written, or None if it does not say."""
     change, is_spark = output.lifecycle, event.comes_from("spark")
     if event.job and event.job.facets.job_type.job_type == "snapshot":
         return "snapshot"
@@ -47,13 +47,13 @@ def only_defines(event: Event, output: EventDataset) -> bool:
 
 
 def partitions_written(event: Event, output: EventDataset) -> set[str]:
-    """Empty if it wrote the whole dataset, or did not say."""
+    """The partitions that the event wrote. Empty if it wrote the whole dataset, or did not say."""
     named = "/".join(part for part in _partition_clause(event) if "=" in part)
     return output.partitions or ({named} if named else set())
 
 
 def _reads_itself(event: Event, output: EventDataset) -> bool:
-    """Not where it is among the inputs only to carry its checks, whose facets belong there."""
+    """Whether the job reads its own output. An input that is listed only to carry check facets does not count."""
     return any(plain_path(one.id) == plain_path(output.id) and not one.is_checked for one in event.inputs)
 
 
@@ -65,7 +65,7 @@ def _may_keep_rows(event: Event) -> bool:
 
 
 def _spark_overwrite(event: Event, output: EventDataset) -> WriteMode:
-    """A dynamic overwrite keeps the partitions that it has no rows for, and is reported like a whole one."""
+    """Work out whether a Spark overwrite was dynamic, and so kept other partitions. Both are reported alike."""
     spark = event.run and event.run.facets.spark_properties
     if event.job and "overwrite_partitions_dynamic" in event.job.name:
         is_dynamic = True
@@ -77,7 +77,7 @@ def _spark_overwrite(event: Event, output: EventDataset) -> WriteMode:
 
 
 def _filters_on_a_written_column(output: EventDataset) -> bool:
-    """As a job for one day or region does."""
+    """Whether the job filters on a column that it also writes, as a job for one day or region does."""
     lineage = output.facets.column_lineage
     sources = (
         [*lineage.dataset, *(one for field in lineage.fields.values() for one in field.input_fields)] if lineage else []
@@ -87,6 +87,6 @@ def _filters_on_a_written_column(output: EventDataset) -> bool:
 
 
 def _partition_clause(event: Event) -> list[str]:
-    """Of `INSERT OVERWRITE t PARTITION (day='1', region)`: `day=1` and `region`."""
+    """The parts of the SQL's PARTITION clause: `PARTITION (day='1', region)` gives `day=1` and `region`."""
     found = _INTO_PARTITION.search(event.sql)
     return [re.sub(r"""[\s'"`]""", "", part) for part in found[1].split(",")] if found else []

@@ -32,7 +32,7 @@ def read_edges(document: Mapping[Any, Any], place: str) -> list[Edge]:
 
 
 def read_csv(text: str) -> list[Edge] | None:
-    """None if the text has no lineage header."""
+    """Read edges from CSV, or return None if the text has no lineage header."""
     lines = io.StringIO(text, newline=None)
     for number, line in enumerate(islice(lines, _HEADER_WITHIN), start=1):
         for separator in _SEPARATORS:

@@ -103,7 +103,7 @@ class PlainCheck(_Typed):
 
     @classmethod
     def _tidy_values(cls, tidy: dict[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
-        """In one call, since a validator for each field would double the time of a bulk load."""
+        """Normalise a check's values in one call. A validator for each field would double the time of a bulk load."""
         if "meta" in data:
             meta = {**section(data, "meta"), **section(section(data, "meta"), "qss")}
             tidy = {key: meta[key] for key in _META_KEYS if meta.get(key) is not None} | tidy
@@ -143,7 +143,7 @@ def is_plain_result(document: Any) -> bool:
 
 
 def read_result(document: Any, place: str, context: Context, faults: list[str] | None = None) -> Result:
-    """With `faults`, a check that cannot be read is named there and left out, and the others count."""
+    """Read one plain result. With `faults`, an unreadable check is named there and left out; the others count."""
     plain = _validated(document, place, faults)
     dataset = plain.dataset or context.dataset
     if dataset is None:

@@ -2,9 +2,9 @@
 
 MAX_TOKENS = 50_000
 MAX_DEPTH = 20
-"""Of brackets and CASE expressions within each other."""
+"""How deeply brackets and CASE expressions may be nested."""
 NODES_PER_TOKEN = 8
-"""The parser builds about one node for each token, unless it backtracks."""
+"""The most nodes that the parser may build for each token. It builds about one, unless it backtracks."""
 MAX_STEPS = 500_000
 
 

@@ -100,7 +100,7 @@ _RANKS = _calls("rank dense_rank percent_rank cume_dist percentile_cont percenti
 _NEIGHBOURS = _calls("row_number ntile lag lead first_value last_value nth_value")
 
 CORE = _QUERIES | _EXPRESSIONS | _SCALARS | _AGGREGATES | _COLLECTING | _RANKS | _NEIGHBOURS
-"""Executed on both DuckDB and PostgreSQL."""
+"""The constructs that are tested on both DuckDB and PostgreSQL."""
 
 _SHARED = (
     _nodes(
@@ -116,7 +116,7 @@ MODERN = (
     | _words("Qualify IgnoreNulls qualify exclude try_cast ignore interval days months years hours")
     | _calls("ifnull any_value max_by min_by count_if median datediff last_day")
 )
-"""Executed on DuckDB, and common in cloud warehouses."""
+"""The constructs common in cloud warehouses, which are tested on DuckDB."""
 
 DUCKDB_ROW_MAKERS = _calls("unnest")
 DUCKDB_TABLE_FUNCTIONS = _calls("unnest range generate_series")
@@ -161,7 +161,7 @@ HIVE = (
     | _words("lateral overwrite interval")
     | _calls("if nvl year month day to_date date_add date_sub datediff date_format split size collect_list collect_set")
 )
-"""What it adds to the core is executed on Spark."""
+"""Hive's constructs. Those beyond the core are tested on Spark."""
 
 AGGREGATES = (
     _AGGREGATES
@@ -183,4 +183,4 @@ ROW_FUNCTIONS = _words("""
     hstore json_agg json_build_array jsonb_agg jsonb_build_array pg_column_size quote_literal quote_nullable record_out
     record_send row_to_json to_json to_jsonb
 """)
-"""Never allowed after a dot: PostgreSQL reads `t.to_json` as `to_json(t)`."""
+"""Functions of a whole row, never allowed after a dot: PostgreSQL reads `t.to_json` as `to_json(t)`."""

@@ -82,4 +82,4 @@ DIALECTS = {
     # dbt always names its adapter, so this is a manifest that was written by hand.
     "": Dialect("", listed.CORE, fold=str.lower, implicit_lateral=True),
 }
-"""By the name of dbt's adapter."""
+"""The supported dialects, by the name of dbt's adapter."""

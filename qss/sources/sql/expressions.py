@@ -18,7 +18,7 @@ _WITH_EFFECTS = (exp.Anonymous, exp.Window, exp.WindowSpec, exp.CurrentDate, exp
 
 
 class Expressions:
-    """An expression reads every column that it names. Some also depend on, or change, the rows and their order."""
+    """Traces the columns that a SELECT's expressions read, and how they affect its rows and their order."""
 
     def __init__(self, scope: Scope, read_query: Callable[[exp.Expr, Scope], Relation], result: Relation) -> None:
         self._scope, self._read_query, self._result = scope, read_query, result

@@ -41,7 +41,7 @@ _NOTES = {"nested", "nulls_first", "safe", "source_offset", "typed", "uses_sessi
 class Statement(NamedTuple):
     tree: exp.Expr
     constructs: set[str]
-    """As `qss.sources.sql.constructs` spells them."""
+    """The constructs that it uses, named as in `qss.sources.sql.constructs`."""
 
 
 def parse(sql: str, dialect: Dialect) -> Statement:

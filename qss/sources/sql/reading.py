@@ -17,11 +17,11 @@ log = logging.getLogger(__name__)
 
 class Reading(NamedTuple):
     maps: Maps
-    """By table, as the query spells it, in lower case."""
+    """The column maps, by table name as the query spells it, in lower case."""
     columns: list[str]
-    """Of its result; WHOLE for one whose name is not known."""
+    """The columns of the query's result, with WHOLE for one whose name is not known."""
     fan_out: dict[Source, int]
-    """For each table's column that bears on no rows, how many of the result's it feeds."""
+    """How many result columns each input column feeds, for those that do not affect which rows there are."""
 
 
 def read_sql(sql: str, dialect: str, schema: Schema = lambda _: None) -> Reading | None:

@@ -13,7 +13,7 @@ Source = tuple[str, str]
 """A table and one of its columns."""
 
 _NUMBERED = re.compile(r"(.+)_\d+")
-"""DuckDB renames a second `a` to `a_1`."""
+"""Matches a numbered duplicate column: DuckDB renames a second `a` to `a_1`."""
 
 
 class Value:
@@ -44,7 +44,7 @@ class Relation:
     """A table, or the result of a query."""
 
     columns: list[tuple[str, Value]] = field(default_factory=list)
-    """One that the engine names by rules of its own is called WHOLE."""
+    """Its columns, by name. One that the engine names by rules of its own is called WHOLE."""
     open: frozenset[str] = frozenset()
     """Tables whose columns it also has, whatever they are."""
     rows: Value = field(default_factory=Value)

@@ -15,7 +15,7 @@ from qss.sources.sql.dialects import Dialect
 from qss.sources.sql.relations import Relation, Source, Value
 
 Tables = tuple[tuple[str, Relation], ...]
-"""Each with the name that qualifies its columns. A select list's aliases are one with no name."""
+"""The tables in scope, each with its qualifier. A select list's aliases are a table with no name."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Scope:
     budget: Budget
     tables: Tables = ()
     ctes: dict[str, tuple[exp.Identifier, Relation | None]] = field(default_factory=dict)
-    """By name in lower case. None for one that is not defined yet."""
+    """The CTEs in scope, by name in lower case, with None for one that is not defined yet."""
     subqueries: tuple[tuple[frozenset[Relation], Value], ...] = ()
     """For each subquery that this is within: the tables outside it, and what it reads of them."""
 
@@ -32,7 +32,7 @@ class Scope:
         return replace(self, tables=(*tables, *self.tables))
 
     def in_subquery(self, correlated: Value) -> "Scope":
-        """Engines run a subquery as a join on all that it names outside itself, which is noted in `correlated`."""
+        """The scope inside a subquery. What it reads from outside is noted in `correlated`: engines join on that."""
         self.budget.spend(len(self.tables))
         outside = frozenset(table for _, table in self.tables)
         return replace(self, subqueries=(*self.subqueries, (outside, correlated)))
