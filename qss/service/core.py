@@ -1,4 +1,4 @@
-"""What every use case works with."""
+"""The Service object, which gives every use case the store, the clock, the caller and the mesh."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -40,7 +40,7 @@ class _Shared:
 
 @dataclass
 class Service:
-    """Each request to the API gets a copy with its own caller. The copies share the mesh."""
+    """What a use case works with. Each API request gets a copy with its own caller; the copies share the mesh."""
 
     store: Store
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
@@ -73,7 +73,7 @@ class Service:
             return snapshot
 
     def name_index(self, db: Connection, committed: int) -> NameIndex:
-        """For a writer, who gives the structure revision as it was before its own writes."""
+        """The name index, brought up to date for a writer. `committed` is the structure revision before its writes."""
         policy = policies.current(db)
         if self.shared.name_index is None or self.shared.name_index.policy is not policy:
             self.shared.name_index = NameIndex(policy)
@@ -81,7 +81,7 @@ class Service:
         return self.shared.name_index
 
     def gate_context(self, db: Connection, snapshot: Snapshot) -> GateContext:
-        """Good for as long as `db` is open."""
+        """Build the gate context for a snapshot. It can be used for as long as `db` is open."""
         return GateContext(
             snapshot.mesh,
             snapshot.now,

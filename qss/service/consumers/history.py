@@ -37,7 +37,7 @@ def _describe(result: Result, decided: list[Decision], pattern: str) -> ResultVi
 
 
 def _override_of(check: Check, result: Result, decided: list[Decision]) -> dict[str, object]:
-    """The one that was given for this failure, or that stood when it came. It stays on the record once it ends."""
+    """The override that was given for this failure, or was in force when it arrived, even if it has since ended."""
     identity = (result.suite, check.name, check.columns)
     for one in decided:
         if one.kind == "override" and one.excuses(identity, result.id):

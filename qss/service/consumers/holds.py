@@ -23,7 +23,7 @@ from qss.service.scheduler.alerts import queue
 from qss.store.outcomes import holds
 
 Outcomes = dict[str, HoldView | None]
-"""By question's key: the hold that stands now, if any."""
+"""The current hold, or None, for each question's key."""
 
 _PER_MESSAGE = 1_000
 
@@ -34,7 +34,7 @@ def list_holds(service: Service, query: HoldQuery) -> HoldPage:
 
 
 def key_of(mesh: Mesh, question: GateQuestion) -> str:
-    """The same for each run of one pipeline, however it windows names, and although `validated_since` moves."""
+    """The key that identifies a pipeline's question across runs, whatever its spellings or `validated_since` time."""
     datasets = sorted(mesh.catalog.ids(set(map(mesh.catalog.find, question.dataset))))
     target = question.inputs_of and mesh.catalog[mesh.catalog.find(question.inputs_of)].id
     return digest(
@@ -69,7 +69,7 @@ def is_same(recorded: HoldView | None, hold: HoldView | None) -> bool:
 
 
 class Review:
-    """Asks again for everyone who is held, and unasked for each job of a domain whose webhook wants to know."""
+    """Asks the gate again for every open hold, and for each job of a domain whose webhook wants hold events."""
 
     def __init__(self, service: Service, db: Connection, snapshot: Snapshot) -> None:
         self._service, self._snapshot = service, snapshot
@@ -85,7 +85,7 @@ class Review:
         self._questions = {key: question for key, question in questions.items() if key in self.changes}
 
     def record(self, db: Connection) -> None:
-        """Under the store's lock. Results may have come since the review, and it must not release what they hold."""
+        """Store the changed holds, under the lock. If anything was written since the review, ask again first."""
         if self.changes:
             latest, changes = self._service.snapshot(), self.changes
             if latest.revisions != self._snapshot.revisions:
@@ -136,7 +136,8 @@ def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime) -> Non
 
 
 def _is_of_a_job(mesh: Mesh, hold: HoldView) -> bool:
-    """On its own domain's terms. Anyone can ask a stricter question, which must neither pause nor resume the job."""
+    """Whether a hold is a job's plain `inputs_of` question, asked for its own domain. Anyone can ask a stricter
+    question, which must neither pause nor resume the job."""
     domains = {mesh.catalog[node].domain for node in mesh.catalog.fits(hold.datasets[0])}
     return hold.question.keys() - {"consumer"} == {"inputs_of"} and domains <= {hold.consumer}
 

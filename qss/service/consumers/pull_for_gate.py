@@ -16,7 +16,7 @@ from qss.store.mesh import results
 from qss.store.sources import atlas as atlas_store
 
 MAX_ANCESTORS = 200
-"""The nearest are read directly. Those further up are as fresh as Atlas's search."""
+"""How many of the nearest ancestors are read directly. The rest are as fresh as Atlas's search."""
 
 _MAX_ROUNDS = 10  # each finds one more hop of lineage that search does not show yet
 _ID_LENGTH = 32
@@ -55,7 +55,7 @@ def _concerned(service: Service, question: GateQuestion) -> tuple[set[str], list
 def _read_datasets(
     service: Service, puller: Puller, asked: set[str], entries: list[Entry]
 ) -> tuple[list[Json], set[str]]:
-    """Their entities as they are now, and the guids of the suites that we know them to have."""
+    """Read these datasets' entities from Atlas. Returns them, and the guids of their known suites."""
     with service.store.read() as db:
         known = atlas_store.by_name(db, [name for entry in entries for name in entry.names]).values()
     live = [entity for entity in known if entity.pulled and not entity.deleted]
@@ -68,7 +68,7 @@ def _read_datasets(
 
 
 def _read_their_jobs(puller: Puller, datasets: list[Json]) -> bool:
-    """Returns whether the lineage changed."""
+    """Read and store the processes that write these datasets. Returns whether the lineage changed."""
     for raw in datasets:
         puller.found.add(raw)
     makers = [one for raw in datasets for one in references(raw, "relationshipAttributes", "outputFromProcesses")]

@@ -1,4 +1,4 @@
-"""Reading. Scores come from the live mesh, as the gate's do, so that no two views can disagree."""
+"""Serves the read-only views. Scores come from the live mesh, as the gate's do, so no two views can disagree."""
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def domains(service: Service, query: Paged) -> DomainPage:
 
 
 def _sort_keys(mesh: Mesh, column: str) -> Floats:
-    """By node; NaN sorts last. Ties are left in the order of the ids."""
+    """Each node's sort key for a column. NaN sorts last, and ties stay in the order of the ids."""
     keys = np.arange(len(mesh.catalog), dtype=float)
     if column in ("trust", "cqs", "upstream"):
         return trust.published(getattr(mesh.scores, column))

@@ -64,7 +64,7 @@ def _inputs_of_models(db: Connection, source: str) -> dict[str, list[str]]:
 
 
 def _with_earlier_maps(db: Connection, manifest: Manifest, old: Project) -> list[Job]:
-    """A model that has not changed keeps its maps, though it was not compiled or parsed this time."""
+    """The manifest's jobs, with stored column maps kept for unchanged models that were not compiled or parsed."""
     new, queries = manifest.project, manifest.project.queries
     same = {id_ for id_, checksum in new.checksums.items() if checksum == old.checksums.get(id_)}
     same -= {id_ for id_, query in queries.items() if query.columns != old.queries.get(id_, query).columns}
@@ -82,7 +82,7 @@ def _with_earlier_maps(db: Connection, manifest: Manifest, old: Project) -> list
 
 
 def _project_of(db: Connection, invocation: Invocation) -> Project:
-    """Results do not name their project."""
+    """Find the stored project that best fits an invocation, because dbt's results do not name their project."""
 
     def fit(project: Project) -> tuple[bool, int]:
         same_invocation = invocation.id is not None and invocation.id == project.invocation
@@ -99,10 +99,8 @@ def _project_of(db: Connection, invocation: Invocation) -> Project:
 
 
 def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetime) -> list[Result]:
-    """A result that lists the remaining tests as skipped drops the others, and leaves these as they stand.
-
-    A test that was edited or renamed has a new name, and inherits the failure until it has run.
-    """
+    """Return results that withdraw the tests which a new manifest no longer has, by listing the rest as skipped. A test
+    that was edited or renamed has a new name, and inherits the failure until it has run."""
     if old.tested_at is None:
         return []
     new, remaining = manifest.project, {dataset.name for dataset in manifest.datasets}
@@ -128,7 +126,7 @@ def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetim
 def _inherited(
     current: list[tuple[Check, Result]], kept: Collection[object], new_tests: list[Check]
 ) -> dict[str | None, dict[object, Check]]:
-    """By target: the failures of tests that are gone, under the names of the new tests that are most like them."""
+    """The failures of removed tests, by dbt target, each renamed to the new tests that are most like it."""
     heirs: dict[str | None, dict[object, Check]] = defaultdict(dict)
     for failed, result in current:
         if failed.status in FAILING and failed[:2] not in kept:

@@ -18,7 +18,8 @@ from qss.store.sources import atlas as atlas_store
 
 
 def store_entities(db: Connection, arrivals: Iterable[Entity], trust_their_scores: bool = False) -> int:
-    """Returns how many datasets and processes changed. A full pull trusts their scores, to mend wrong ones."""
+    """Store Atlas entities, and return how many datasets and processes changed. A full pull trusts the scores that they
+    show, so that wrong ones get corrected."""
     newest = {entity.guid: entity for entity in sorted(arrivals, key=lambda entity: entity.updated_at)}
     unsent = outbox.pending_keys(db, ATLAS) if trust_their_scores else set()
     changed = 0
@@ -39,7 +40,7 @@ def store_entities(db: Connection, arrivals: Iterable[Entity], trust_their_score
 
 
 def derive_lineage(db: Connection, now: datetime) -> Effects:
-    """From all entities, since one table's fate bears on jobs that did not change."""
+    """Rebuild Atlas's lineage from all stored entities, since one dropped table can affect unchanged jobs."""
     entities = atlas_store.of_kind(db, "dataset", "process")
     jobs = list(jobs_of(entities))
     effects = store_lineage(db, LineageDelta(SOURCE, datasets_of(entities), jobs, whole=True, changed_at=now))
@@ -60,6 +61,6 @@ def _after(old: Entity, new: Entity, trust_its_scores: bool) -> Entity:
 
 
 def _meaning(entity: Entity) -> Entity:
-    """What lineage depends on. A live dataset's time moves with each score or suite that we give it."""
+    """The entity without what lineage ignores, such as a live dataset's time, which our own writes move."""
     live_dataset = entity.kind == "dataset" and not entity.deleted
     return replace(entity, scores=None, pulled=False, updated_at=0 if live_dataset else entity.updated_at)

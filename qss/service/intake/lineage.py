@@ -52,7 +52,7 @@ def store_lineage(db: Connection, delta: LineageDelta) -> Effects:
 
 
 def store_edges(db: Connection, edges: list[Edge], name: str | None) -> Effects:
-    """Plain edges are one job per downstream dataset. A named source's are replaced; the others only add up."""
+    """Store plain edges, as one job per downstream dataset. A named source's are replaced; others only add up."""
     inputs = defaultdict(set)
     for edge in edges:
         inputs[edge.downstream].add(edge.upstream)
@@ -66,7 +66,7 @@ def store_edges(db: Connection, edges: list[Edge], name: str | None) -> Effects:
 
 
 def store_builds(db: Connection, arrivals: list[Build]) -> None:
-    """Most builds bear on no answer, and then no process need hear of them."""
+    """Store builds. The revision moves only if they could change an answer, which most cannot."""
     if arrivals:
         matters = (
             any(build.kind == "failed" for build in arrivals)
@@ -80,7 +80,7 @@ def store_builds(db: Connection, arrivals: list[Build]) -> None:
 def _reshapes_mesh(
     db: Connection, jobs: list[tuple[Job | None, Job]], datasets: list[tuple[Dataset | None, Dataset]]
 ) -> bool:
-    """Most events only say that a job ran again. Times bear on the mesh only where they pass a drop."""
+    """Whether these changes alter the mesh's structure. A new time alone does so only if it passes a drop."""
     if not all(_same_edges(old, new) for old, new in jobs):
         return True
     if not all(old and replace(old, written_at=new.written_at) == new for old, new in datasets):

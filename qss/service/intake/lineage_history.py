@@ -18,7 +18,7 @@ from qss.store.database import next_revision
 from qss.store.mesh import builds, ended_edges, results
 
 LONGEST_UNNOTICED = timedelta(days=31)
-"""How long before a check failed its data may have gone bad."""
+"""The longest that data is assumed to have been bad before a check failed on it."""
 
 
 def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now: datetime) -> Iterator[EndedEdge]:
@@ -45,7 +45,7 @@ def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now:
 def lost_by_runs(
     db: Connection, job: str, seen: Mapping[str, list[Write]], standing: Mapping[str, list[Write]], arrived: list[Run]
 ) -> Iterator[EndedEdge]:
-    """Among a job's complete runs, in whatever order they came: a failed run has built nothing from what it read."""
+    """Yield the edges that a job's newer complete runs no longer have. Failed runs built nothing, and are ignored."""
     for output, writes in seen.items():
         complete = [one for one in standing[output] if one.replaces_at]
         same = [(one.inputs, one.columns) for one in complete]

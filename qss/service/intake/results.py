@@ -29,7 +29,7 @@ def store_results(db: Connection, arrivals: list[Result]) -> IngestReport:
 
 
 def _taken_for_old(db: Connection, arrivals: list[Result], new: list[Result]) -> list[Result]:
-    """Nothing tells a file that is read again from a check that has gone back to how it was."""
+    """The undated arrivals that equal an obsolete result. Each may be a file read twice, or a real relapse."""
     fresh = {result.id for result in new}
     repeats = [result for result in arrivals if result.undated and result.id not in fresh]
     standing = results.needed_for(db, [*{result.dataset for result in repeats}])
@@ -68,7 +68,7 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
 
 
 def _failing_elsewhere(evidence: Evidence, arrivals: list[Result]) -> list[str]:
-    """Whoever has just run the checks expects their passes to count, and must hear why some do not."""
+    """A notice if the suite still fails in another data source, so the sender knows why a pass did not clear it."""
     arrived = {(one.suite, one.data_source) for one in arrivals if one.data_source}
     failed = (result for check, result in evidence.reports if arrived and check.status in FAILING)
     return [

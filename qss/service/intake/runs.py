@@ -22,7 +22,7 @@ from qss.sources.openlineage.job_edges import job_of, standing, worth_keeping
 from qss.store.sources import runs
 
 _EVERY_OUTPUT = ""
-"""Under this, a job's own events are kept. Unlike a run, such an event speaks for all of the job's outputs."""
+"""The output name under which a job's own events are kept. Unlike a run, they describe all of its outputs."""
 
 
 def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts]], now: datetime) -> Effects:
@@ -53,7 +53,7 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
 
 
 def _merged_with_stored(db: Connection, job: str, parts: list[Run]) -> list[Run]:
-    """The runs of which these parts say something new."""
+    """Merge events into their stored runs, and return the runs that changed."""
     by_id = defaultdict(list)
     for part in parts:
         by_id[part.id].append(part)
@@ -65,7 +65,7 @@ def _merged_with_stored(db: Connection, job: str, parts: list[Run]) -> list[Run]
 
 
 def _save_runs(db: Connection, job: str, changed: list[Run]) -> tuple[list[Job], list[EndedEdge]]:
-    """Returns the job's edges as far as they differ from before, and those that have ended."""
+    """Store a job's changed runs. Returns its edges that differ from before, and those that have ended."""
     runs.save(db, changed)
     arrived = defaultdict(list)
     for run in changed:
@@ -93,7 +93,7 @@ def _standing_by_output(writes: Mapping[str, list[Write]]) -> dict[str, list[Wri
 
 
 def _save_facts(db: Connection, facets: Iterable[tuple[str, Facts]]) -> dict[str, Facts]:
-    """Returns all that is known of the names of which something is new."""
+    """Merge dataset facets into the stored ones. Returns all the facts of each name that changed."""
     by_name = defaultdict(list)
     for name, facts in facets:
         by_name[name].append(facts)

@@ -14,13 +14,13 @@ from qss.store import audit, tokens
 
 
 def is_open(service: Service) -> bool:
-    """Until the first token is made. Revoking the last one does not open the server again."""
+    """Whether the server needs no token, which holds until the first is made. Revoking all does not reopen it."""
     with service.store.read() as db:
         return not tokens.any_ever(db)
 
 
 def authenticate(service: Service, token: str | None) -> Caller | None:
-    """None while the server is open."""
+    """The caller that a token belongs to, or None while the server is open. A missing or bad token raises."""
     with service.store.read(consistent=False) as db:
         found = tokens.valid(db, _hashed(token)) if token else None
         if found is None and not tokens.any_ever(db):
@@ -50,7 +50,7 @@ def create(service: Service, request: TokenRequest) -> NewToken:
 
 
 def adopt_first(service: Service, secret: str) -> bool:
-    """Lets an installation start with a token that its operator chose. It cannot bring a revoked one back."""
+    """Store the operator's secret as the first admin token. Returns False if there has ever been a token."""
     token = TokenView(name="first admin", role="admin", domains=[], created_at=service.clock(), revoked_at=None)
     with service.store.write() as db:
         if tokens.any_ever(db):
@@ -83,5 +83,5 @@ def audit_log(service: Service, query: Paged) -> AuditPage:
 
 
 def _hashed(token: str) -> str:
-    """Tokens are 256 random bits, so a fast hash is enough."""
+    """The token's SHA-256. Tokens are 256 random bits, so a fast hash is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

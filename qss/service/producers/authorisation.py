@@ -26,7 +26,7 @@ def authorisation_for(service: Service, db: Connection) -> "Authorisation":
 
 
 class Authorisation:
-    """Of a caller who acts for every domain."""
+    """The write authorisation of a caller who acts for every domain."""
 
     def __init__(self, service: Service, db: Connection) -> None:
         self.caller, self.db = service.caller, db
@@ -38,7 +38,7 @@ class Authorisation:
         return records
 
     def confirm(self, effects: Effects) -> list[Result]:
-        """Once their lineage is stored: the results that may follow."""
+        """The results that the caller may store, judged once the records' lineage is stored."""
         return effects.results + effects.incidental_results
 
 
@@ -91,7 +91,7 @@ class _DomainAuthorisation(Authorisation):
                 yield from (name for subject in version.subjects for name in subject.names)
 
     def _own_facts(self, name: str, facts: Facts, written: bool, notices: list[str]) -> Facts:
-        """An event also describes what its job reads. That stands only as far as it helps to find the dataset."""
+        """The facts about a dataset that the caller may store. For another's input, only those that help to find it."""
         known = self._known(name)
         may_describe = written or (known is not None and not self._is_foreign(known))
         kept = {}
@@ -104,7 +104,7 @@ class _DomainAuthorisation(Authorisation):
         return kept
 
     def _own_descriptions(self, manifest: Manifest) -> Manifest:
-        """A dbt source is often another team's table, whose domain and owners are for that team to state."""
+        """The manifest without its descriptions of other teams' tables, whose domain and owners are theirs to state."""
 
         def may_describe(record: Dataset) -> bool:
             known = self._known(record.name)
@@ -128,7 +128,7 @@ class _DomainAuthorisation(Authorisation):
                 self._before.require_owner(self.caller, node)
 
     def _check_nothing_is_taken(self, after: Catalog) -> None:
-        """A new name or symlink can split another domain's dataset from its failures, or merge it with another."""
+        """Refuse a write whose new names or symlinks would split, merge or move another domain's dataset."""
         became = [
             (entry, {after.node_of[name] for name in entry.names if name in after.node_of})
             for entry in self._before.entries
@@ -147,5 +147,5 @@ class _DomainAuthorisation(Authorisation):
         return next((self._before[node] for node in sorted(self._before.fits(name))), None)
 
     def _is_foreign(self, entry: Entry) -> bool:
-        """Results that match no lineage and name no domain are nobody's yet."""
+        """Whether a dataset is another domain's. One with no lineage and no domain is nobody's yet."""
         return not self.caller.acts_for(entry.domain) and (entry.in_lineage or entry.domain != NO_DOMAIN)

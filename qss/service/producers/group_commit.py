@@ -22,7 +22,7 @@ class GroupCommit(Generic[Item, Outcome]):
         self._turn = threading.Lock()
 
     def join(self, group: Hashable, item: Item, work: Callable[[list[Item]], list[Outcome]]) -> Outcome:
-        """Whoever's turn it is does the work for all of its group who wait. If that raises, the next one tries."""
+        """Queue an item and return its outcome. One thread works for its whole group; if it raises, the next tries."""
         own: _Place[Item, Outcome] = _Place(group, item)
         self._waiting.append(own)
         with self._turn:

@@ -1,4 +1,4 @@
-"""The one road into the store, for every source."""
+"""Stores the records of every source. All input reaches the store through here."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -51,7 +51,7 @@ def post_results(service: Service, upload: Upload) -> IngestReport:
 
 
 def store(service: Service, records: Records, then_score: bool = True) -> IngestReport:
-    """All of it, or, if the caller may not write a part of it, nothing."""
+    """Store the records in one transaction. If the caller may not write some part, nothing is stored."""
     with service.store.write() as db:
         before = revisions(db)
         authorisation = authorisation_for(service, db)
@@ -70,7 +70,7 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
 
 
 def read_and_store_each(service: Service, readers: Mapping[Key, Callable[[], Records]]) -> dict[Key, str]:
-    """Why some could not be read or stored. The others are stored."""
+    """Read and store each item, and return the problem of each that failed. The others are stored."""
     readable, problems = {}, {}
     for key, read in readers.items():
         try:
@@ -83,7 +83,7 @@ def read_and_store_each(service: Service, readers: Mapping[Key, Callable[[], Rec
 
 
 def store_each(service: Service, parts: list[Records]) -> list[QssError | None]:
-    """Why each part was refused, if it was. One transaction if all goes well; otherwise by halves."""
+    """Store the parts, and return each one's error or None. A refused batch is split in halves and tried again."""
     try:
         store(service, reduce(Records.add, parts, Records()))
     except (InvalidInput, Forbidden) as error:
@@ -93,7 +93,7 @@ def store_each(service: Service, parts: list[Records]) -> list[QssError | None]:
 
 
 def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
-    """Everything but results, which it gathers: some can be placed only once their lineage is stored."""
+    """Store everything but results, which it only gathers: some can be placed only once their lineage is stored."""
     effects = Effects(notices=[*records.notices])
     (effects.incidental_results if records.runs else effects.results).extend(records.results)
     if records.edges or records.source:
@@ -112,7 +112,7 @@ def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
 
 
 def _signed(results: list[Result], caller: Caller) -> list[Result]:
-    """Anyone can claim a name, so the token's goes with it."""
+    """Add the token's name to each result's `run_by`, because anyone can claim a name."""
     if not caller.over_api or caller.name == ANONYMOUS:
         return results
     return [replace(one, run_by=f"{one.run_by} ({caller.name})" if one.run_by else caller.name) for one in results]

@@ -25,7 +25,7 @@ class Arrival(NamedTuple):
 
 
 def store_messages(service: Service, arrivals: Sequence[Arrival]) -> dict[str, str]:
-    """Returns why some could not be read, by place. The others are stored."""
+    """Store Kafka messages, and return the problem of each unreadable one, by its place. The others are stored."""
     problems = read_and_store_each(service, {one.place: partial(_read, one, service.clock()) for one in arrivals})
     if problems:
         faulty = [_unreadable(one, problems[one.place], service.clock()) for one in arrivals if one.place in problems]
@@ -48,7 +48,7 @@ def _read(arrival: Arrival, now: datetime) -> Records:
 
 
 def _unreadable(arrival: Arrival, problem: str, now: datetime) -> Unreadable:
-    """The action's key names its dataset, so the gate can warn of that one."""
+    """The record of an unreadable message. Its Kafka key names its dataset, so the gate can warn about that one."""
     key = arrival.key[:MAX_NAME].decode(errors="replace")
     dataset = key if key and key.isprintable() and not arrival.is_lineage else None
     return Unreadable(arrival.place, arrival.place, dataset, min(arrival.time or now, now), problem)

@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 _TIME_TO_SCORE = timedelta(minutes=5)
 _one_at_a_time = threading.Lock()
-"""In each process. GX takes a core, and hundreds of megabytes."""
+"""Allows one validation at a time in each process. GX takes a core, and hundreds of megabytes."""
 
 
 def start(service: Service, request: Named) -> ValidationJob:

@@ -1,4 +1,4 @@
-"""Who is told what."""
+"""Groups incident changes into alerts, one for each root cause and domain."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -113,7 +113,7 @@ class AlertGroups:
         return alert
 
     def _report_recoveries(self, root: Incident) -> None:
-        """Tell each domain what is well again. What is still low is from now on down to its present cause."""
+        """Tell each domain what has recovered. Datasets that are still low move to their present cause."""
         for domain, told in list(root.told.items()):
             recovered, still_low = 0, {}
             for dataset in list(told):
@@ -150,7 +150,7 @@ class AlertGroups:
 
 
 def reminders(db: Connection, mesh: Mesh, stored: list[Incident], changes: list[Change], now: datetime) -> list[Change]:
-    """For what holds something and is not acknowledged. A root answers for its echoes, unless it only warns."""
+    """The reminders due for unacknowledged incidents that hold something. An echo's go to its root, if that pages."""
     in_the_news = {change.incident.id for change in changes if change.kind not in ("ungrouped", "improved")}
     failing = {one.id: one for one in stored if one.recovering or not one.clearing_since}
     causes = {reason.cause for hold in holds.all_open(db).values() if hold.enforced for reason in hold.reasons}

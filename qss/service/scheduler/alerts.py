@@ -29,7 +29,7 @@ MAX_IN_PAYLOAD = 1_000
 def track_incidents(
     db: Connection, snapshot: Snapshot, before: Mapping[str, Score], changed: Sequence[Score]
 ) -> tuple[list[Alert], datetime | None]:
-    """Returns what there is to tell, and when time alone could next move an incident on."""
+    """Update the incidents. Returns the alerts to send, and when time alone could next change an incident."""
     mesh, now, stored = snapshot.mesh, snapshot.now, incidents.uncleared(db)
     as_loaded = {incident.id: incident.copy() for incident in stored}
     changes = advance(mesh, stored, incidents.next_number(db), now, exposure_check(db, snapshot))
@@ -71,7 +71,7 @@ def queue(db: Connection, policy: Policy, domain: str, event: str, content: dict
 
 
 def try_routes(service: Service, request: Named) -> RouteTrial:
-    """Send now, past the outbox, so that the answer says whether it worked."""
+    """Send a test message on a domain's routes. It bypasses the outbox, so the answer says whether it worked."""
     from qss.alerts.channels import RouteChannel
 
     mesh = service.snapshot().mesh

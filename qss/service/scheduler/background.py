@@ -24,7 +24,7 @@ GRACE_SECONDS = 8
 
 
 class BackgroundScorer:
-    """Runs soon after it is woken, and twice in each lease besides. A burst of changes makes one run."""
+    """Scores in the background, soon after it is woken and twice in each lease. A burst of changes makes one run."""
 
     def __init__(self, service: Service, settle: float = 0.2, beat: Callable[[], None] = lambda: None) -> None:
         self._service, self._settle, self._beat = service, settle, beat
@@ -39,7 +39,7 @@ class BackgroundScorer:
         self._send_off("scorer", self._work)
 
     def stop(self) -> None:
-        """Work that takes longer is cut off, which loses nothing: its lease lapses, and another process redoes it."""
+        """Stop, waiting briefly for running work. Another process redoes what is cut off, once its lease lapses."""
         self._stopping.set()
         self._wanted.set()
         deadline = time.monotonic() + GRACE_SECONDS
@@ -91,7 +91,7 @@ class BackgroundScorer:
             log.warning(error, extra={"destination": name})
 
     def _send_off(self, name: str, work: Callable[[], object]) -> None:
-        """In a thread, unless it is still out, so that neither a slow Atlas nor a slow receiver delays an alert."""
+        """Start work in a thread, unless it is still running, so that a slow Atlas or receiver delays no alert."""
         if name not in self._errands or not self._errands[name].is_alive():
             thread = threading.Thread(target=_logging_errors, args=[work], name=name, daemon=True)
             thread.start()

@@ -24,7 +24,7 @@ from qss.store.sources import atlas as atlas_store
 FIRST_WAIT = timedelta(seconds=10)
 LONGEST_WAIT = timedelta(minutes=10)
 MAX_ATTEMPTS = 12
-"""For a message that fails while its destination is up. An outage costs none."""
+"""How often a message is tried while its destination is up. Attempts during an outage do not count."""
 ALERT_LIFETIME = timedelta(days=3)
 """An alert that an outage has kept this long becomes a dead letter. Scores never go out of date."""
 
@@ -84,7 +84,7 @@ def drain(service: Service, name: str, channel: Channel) -> DeliveryReport:
 
 
 def backoff(failures: int) -> timedelta:
-    """Jitter keeps replicas from all coming back at once."""
+    """How long to wait before the next attempt. It doubles each time, with jitter so that replicas do not align."""
     return min(FIRST_WAIT * 2.0 ** min(failures, 20), LONGEST_WAIT) * random.uniform(0.5, 1)
 
 

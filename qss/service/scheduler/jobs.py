@@ -30,7 +30,7 @@ def show(service: Service, request: Named) -> ScoringJob:
 
 
 def work_off(service: Service) -> None:
-    """One run answers all that were asked for before it began."""
+    """Finish all waiting scoring jobs with a single run."""
     with service.store.read() as db:
         waiting = scoring.open_jobs(db)
     if waiting:

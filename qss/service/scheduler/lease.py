@@ -17,7 +17,7 @@ LONGEST_WAIT_SECONDS = 1_800
 
 
 class Lease:
-    """Entering waits for it. A thread renews it, so it lapses soon after its process dies or freezes."""
+    """The scoring lease. Entering waits for it; a thread renews it, so it lapses if its process dies or freezes."""
 
     def __init__(self, service: Service) -> None:
         self._service, self._holder = service, uuid.uuid4().hex
@@ -39,7 +39,7 @@ class Lease:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """It begins only if the lease is still ours, and nobody can take the lease before it ends."""
+        """Open a write transaction if the lease is still ours. Nobody can take the lease before it ends."""
         self._stop_renewing()
         with self._service.store.write(locking=False) as db:
             if not self._renew(db):

@@ -25,7 +25,7 @@ from qss.store.outcomes import outbox
 from qss.store.sources import atlas as atlas_store
 
 FULL_PULL_EVERY = timedelta(minutes=55)
-"""Some edits leave no timestamp. A little under an hour, so that an hourly job reads everything each time."""
+"""How often to read all of Atlas, as some edits leave no timestamp. Under an hour, so an hourly job always does."""
 
 
 def pull(service: Service, request: PullRequest) -> PullReport:
@@ -46,7 +46,7 @@ def require_atlas(service: Service) -> Atlas:
 
 
 class Puller:
-    """Atlas is read outside any transaction, and each part is stored as it comes. The watermark moves last."""
+    """Runs one pull. It reads Atlas outside any transaction, stores each part, and moves the watermark last."""
 
     def __init__(self, service: Service) -> None:
         self.atlas = require_atlas(service)
@@ -125,13 +125,13 @@ class Puller:
         self.read_results(unseen)
 
     def _lost_sight(self) -> bool:
-        """A user who has lost its privileges sees only hidden entities, which must not pass for a quiet hour."""
+        """Whether our Atlas user may no longer read a known entity. Searches would then look as if nothing changed."""
         with self._service.store.read() as db:
             sample = atlas_store.pulled_guids(db)[:1]
         return any(batch.forbidden for batch in self.atlas.confirm(sample))
 
     def _carry_over_renames(self) -> None:
-        """A table that is checked under one name and published under another takes its evidence along."""
+        """Copy each renamed table's current results to its new name, as when it is checked and then published."""
         while self._renamed:
             old_name, entity = self._renamed.pop()
             with self._service.store.write() as db:

@@ -25,7 +25,7 @@ from qss.store.sources import atlas as atlas_store
 from qss.views.domains import count_statuses
 
 LONGEST_QUIET = timedelta(hours=6)
-"""So that a new release's rules reach the stored scores even if nothing else changes."""
+"""The longest time without a real scoring run, so that a new release's rules reach the stored scores."""
 
 
 class Scored(NamedTuple):
@@ -90,7 +90,7 @@ def score_within(service: Service, db: Connection) -> Scored:
 
 
 def _statuses_if_nothing_is_new(service: Service) -> dict[str, int] | None:
-    """Without building the mesh. What Atlas lacks depends on this process's settings too, so with one it is built."""
+    """The last run's status counts if nothing can have changed, or else None. With Atlas set, it is always None."""
     with service.store.read() as db:
         last, count = scoring.last_run(db), revisions(db).writes
     unchanged = service.atlas is None and last.writes_seen == count

@@ -19,7 +19,7 @@ from qss.store.sources import atlas as atlas_store
 
 
 def is_publishing(service: Service, state: PullState) -> bool:
-    """Off until asked for: a trial on a laptop has none of the company's policy, and must not overwrite its scores."""
+    """Whether this store writes to Atlas. It is off until asked for, so that a trial cannot overwrite real scores."""
     return service.atlas is not None and (state.set_up if service.atlas.publish is None else service.atlas.publish)
 
 
@@ -92,7 +92,7 @@ def _reference(entity: Entity) -> dict[str, str]:
 
 
 def _merge(unsent: dict[str, Any], newer: dict[str, Any]) -> dict[str, Any]:
-    """A value that the unsent message was to remove is still in Atlas."""
+    """Merge an unsent payload into a newer one, keeping its removals: those values are still in Atlas."""
     if "remove" not in newer:
         return newer
     return newer | {"remove": sorted({*unsent["remove"], *newer["remove"]} - newer["values"].keys())}

@@ -58,7 +58,7 @@ def override(service: Service, request: OverrideRequest) -> DecisionView:
 
 
 def reject(service: Service, request: Decide) -> DecisionView:
-    """The hold stays, so an override that had lifted it ends."""
+    """Reject a dataset's failing batch. The hold stays, and any override that had lifted it is revoked."""
     with _deciding(service) as decider:
         node, failing = decider.own_failures(request.id)
         decider.require_as_seen([node], request)
@@ -101,7 +101,7 @@ def acknowledge(service: Service, request: NoteRequest) -> DecisionView:
 
 
 def close(service: Service, request: Decide) -> DecisionView:
-    """What was built from the bad data counts as clean. What still fails goes on counting."""
+    """Close an incident, so that what was built from its bad data counts as clean. What still fails still counts."""
     with _deciding(service) as decider:
         incident, tracer = decider.open_incident(request.id), decider.snapshot.tracer(decider.db)
         service.caller.require(incident.domain, f"incident {incident.id}")
@@ -141,7 +141,7 @@ def list_decisions(service: Service, query: DecisionQuery) -> DecisionPage:
 
 
 class _Decider:
-    """One transaction, with the scores and incidents up to date: a decision is about what fails now."""
+    """Makes a decision in one transaction, with scores and incidents up to date, so it is about what fails now."""
 
     def __init__(self, service: Service, db: Connection) -> None:
         self._service, self.db = service, db
@@ -157,7 +157,7 @@ class _Decider:
         return node, [*quality.failures, *quality.overridden]
 
     def require_as_seen(self, nodes: list[int], request: Decide) -> None:
-        """A page may have been open for hours. Nobody should accept a failure that they have not looked at."""
+        """Refuse the decision if the failures have changed since the steward looked. A page may be hours old."""
         if request.seen not in (None, evidence_digest(self.mesh, nodes)):
             raise InvalidInput("what fails has changed since you looked; look again, then decide")
 

@@ -79,7 +79,7 @@ def incident_on(db: Connection, mesh: Mesh, node: int) -> Incident | None:
 
 
 def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) -> list[IncidentSummary]:
-    """`others` holds their echoes."""
+    """Summarise the wanted incidents. Their echoes are looked for in `others`."""
     echoes = defaultdict(list)
     for incident in others:
         echoes[incident.echo_of].append(incident)
@@ -111,7 +111,7 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
 
 
 def _ranked(mesh: Mesh, group: list[Incident], rows: list[IncidentSummary]) -> list[IncidentSummary]:
-    """Furthest upstream, then earliest failure, then widest reach."""
+    """Sort a group's incidents: furthest upstream first, then earliest failure, then widest reach."""
     nodes = {incident.id: node for incident in group if (node := node_of(mesh, incident)) is not None}
     hops = mesh.graph.hops_from([nodes[one.id] for one in group if one.echo_of is None and one.id in nodes])
     depth = {number: hops[node] if hops[node] >= 0 else len(hops) for number, node in nodes.items()}

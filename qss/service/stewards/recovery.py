@@ -51,7 +51,7 @@ def exposure_check(db: Connection, snapshot: Snapshot) -> Callable[[int], set[in
 
 
 def settle(db: Connection, mesh: Mesh, uncleared: list[Incident], now: datetime) -> None:
-    """So that the failures which have left nothing behind are not looked at again."""
+    """Mark old failures that have left no bad data behind as settled, so that they are not traced again."""
     failed = results.names_with_unsettled_failures(db, received_before=now - LATE_BUILDS)
     if past := [name for name, is_retested in failed.items() if is_retested]:
         in_hand = {node_of(mesh, incident) for incident in uncleared}
