@@ -77,19 +77,8 @@ def advance(
     unseen = sorted(mesh.exposed.keys() - failing - set(nodes_of(mesh, incidents)))
     for number, node in enumerate(unseen, next_id + len(new)):
         entry, failed_at = mesh.catalog[node], min(one.check.time for one in mesh.exposed[node].failures)
-        incident = Incident(
-            entry.id,
-            entry.domain,
-            now,
-            failed_at,
-            failed_at,
-            0,
-            {},
-            True,
-            clearing_since=now,
-            recovering=True,
-            id=number,
-        )
+        incident = Incident(entry.id, entry.domain, now, failed_at, failed_at, 0, {}, pages=True, id=number)
+        incident.clearing_since, incident.recovering = now, True
         changes.append(_recovering(incident, exposed_to(node)))
     return changes
 

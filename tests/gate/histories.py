@@ -16,9 +16,6 @@ class Check(NamedTuple):
     dimension: str = "validity"
     also_reads: str | None = None
 
-    def places(self, table):
-        return {(table, column) for column in (self.dimension == "validity" and self.columns) or "*"}
-
 
 CHECKS = {
     "x is set": Check("x", gating=True),
@@ -59,6 +56,26 @@ class Result(NamedTuple):
     check: str
     passed: bool
     partition: str | None = None
+
+
+class Failure(NamedTuple):
+    table: str
+    check: Check
+    bad_from: float
+    bad_until: float
+
+    @property
+    def places(self):
+        columns = self.check.columns if self.check.dimension == "validity" else ""
+        return {(self.table, column) for column in columns or "*"}
+
+
+class Verdict(NamedTuple):
+    holds: bool
+    trust: float | None
+    blockers: set
+    exposed_to: set
+    risks: dict
 
 
 class Drop(NamedTuple):

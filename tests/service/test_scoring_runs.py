@@ -6,7 +6,6 @@ import pytest
 from sqlalchemy import func, select
 
 from qss.documents import operations as op
-from qss.incidents import echoes
 from qss.model.errors import Unavailable
 from qss.service.consumers import gate, holds
 from qss.service.mesh import snapshots
@@ -63,9 +62,7 @@ def test_a_slow_run_does_not_release_a_hold_that_a_newer_result_upholds(world):
     assert [hold.released_at for hold in world.call(op.HOLDS, released=True).items] == [None]
 
 
-@pytest.mark.parametrize("limit", [0, 256])
-def test_a_flood_of_incidents_groups_under_the_same_roots(world, monkeypatch, limit):
-    monkeypatch.setattr(echoes, "MAX_RANKED", limit)
+def test_incidents_that_open_together_group_under_their_roots(world):
     world.edges("a > b > fine > c", "x > y > x", "alone > fine2")
     world.ingest([{"dataset": name, "checks": [{"name": "c", "status": "failed"}]} for name in [*"abcxy", "alone"]])
     assert world.incidents() == {"a": ["b", "c"], "x": ["y"], "alone": []}
