@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from qss.checks.judging import CurrentCheck
 from qss.lineage.builds import ALWAYS_RUNNING, EVER, NEVER, Period, built_from
+from qss.model.decisions import Decision
 from qss.model.records import FAILING, Build, Result
 
 _UNPUBLISHED = ("pre_stage", "post_stage")
@@ -33,6 +34,19 @@ class FailureWindow(NamedTuple):
     """It never got as far as finding a bad row."""
     mended_at: datetime | None = None
     vouched_share: float = _VOUCHED_SHARE
+    accepted_until: datetime = EVER
+    """What was built from it until then counts as sound, by a steward's decision."""
+
+    def after(self, decisions: Iterable[Decision]) -> Self:
+        """The window as overrides and closes leave it. An override with an expiry also covers later results."""
+        last, ends = self.last, [EVER]
+        for one in decisions:
+            is_named = any((named.check, named.result) == (last.identity, last.result) for named in one.covers)
+            if is_named or (
+                one.time <= last.time and one.stands(last.time) and one.excuses(last.identity, last.result)
+            ):
+                ends.append(one.expires_at or NEVER)
+        return self._replace(accepted_until=max(ends))
 
     @property
     def passed_at(self) -> datetime:
@@ -52,12 +66,13 @@ class FailureWindow(NamedTuple):
         if self.mended_at and self.only_errored and not self._built_during(builds):
             return []  # the pass was on the very data that could not be checked
         if self.last.check.concerns == "inputs":
-            return built_from([self._window([])], builds, self.needs_full_rebuild)
+            return built_from([self._period([]).within(self.accepted_until, NEVER)], builds, self.needs_full_rebuild)
         is_built = bool(builds) and builds[-1].kind not in ALWAYS_RUNNING
-        return [self._window([one.finished_at for one in builds if is_built and one.kind not in ALWAYS_RUNNING])]
+        built_at = [one.finished_at for one in builds if is_built and one.kind not in ALWAYS_RUNNING]
+        return [self._period(built_at).within(self.accepted_until, NEVER)]
 
-    def _window(self, built_at: list[datetime]) -> Period:
-        """A table goes bad, and good again, when it is built, and not when it is checked."""
+    def _period(self, built_at: list[datetime]) -> Period:
+        """The period that these build times give. A table goes bad, and good again, when it is built."""
         end = NEVER
         if self.mended_at:
             end = max((time for time in built_at if self.last.time < time <= self.mended_at), default=self.mended_at)
@@ -76,13 +91,13 @@ class FailureWindow(NamedTuple):
 def windows_in(
     history: Iterable[tuple[Result, list[CurrentCheck]]], current: Iterable[CurrentCheck]
 ) -> list[FailureWindow]:
-    """From a dataset's judged results, oldest first, and what fails now. One that was overridden is none."""
+    """The windows in a dataset's judged results, oldest first: those that have ended, and those of `current`."""
     timeline = _Timeline()
     for result, checks in history:
         timeline.add(result, checks)
     standing = set(map(_key, current))
     going_on = [window for key, (window, _) in timeline.running.items() if key in standing]
-    return [window for window in (*timeline.ended, *going_on) if not window.last.overridden]
+    return [*timeline.ended, *going_on]
 
 
 class _Timeline:
@@ -113,17 +128,13 @@ class _Timeline:
             self.running[_key(one)] = window._replace(last=one, only_errored=only_errored), result
         proven = [one for one in checks if result.proves(one.check)]
         for one in proven:
-            for of in (one.identity, (one.identity, one.partition)):
+            for of in (one.identity, _key(one)[:2]):
                 self._passes[of][result.data_source] = Pass(one.time, result.run)
 
     def _begin(self, failure: CurrentCheck, result: Result) -> FailureWindow:
-        # A new partition has no pass of its own, and cannot have been bad before the last one that did.
-        passed = self._last_pass((failure.identity, failure.partition), result) or self._last_pass(
-            failure.identity, result
-        )
-        return FailureWindow(
-            failure, Pass(failure.time) if result.stage in _UNPUBLISHED else passed, failure.time, True
-        )
+        of_partition, of_any = (self._last_pass(of, result) for of in (_key(failure)[:2], failure.identity))
+        passed = Pass(failure.time) if result.stage in _UNPUBLISHED else of_partition or of_any
+        return FailureWindow(failure, passed, failure.time, only_errored=True)
 
     def _drop(
         self, window: FailureWindow, result: Result, checks: list[CurrentCheck], failures: list[CurrentCheck]

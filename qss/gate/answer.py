@@ -55,13 +55,13 @@ def answer(asked: GateQuestion, context: GateContext) -> GateAnswer:
 
 def questions_in(mesh: Mesh, asked: GateQuestion, consumer: str | None, job: int | None) -> Iterator[Question]:
     """One for each dataset that is named, and for each input of the job."""
-    named = dict.fromkeys(map(mesh.find, asked.dataset), False)
+    named = dict.fromkeys(map(mesh.find, asked.dataset))
     parents = [] if job is None else mesh.graph.parents(job).tolist()
-    inputs = {node: True for node in parents if node not in named and not mesh.forgotten[node]}
-    for node, is_input in (named | inputs).items():
+    inputs = {node: job for node in parents if not mesh.forgotten[node] and not (node == job and node in named)}
+    for node, read_by in (named | inputs | named).items():
         rules = mesh.policy.rules(consumer or mesh.catalog[node].domain)
         threshold = rules.hold_below if asked.min_trust is None else asked.min_trust
-        yield Question(node, consumer, rules, threshold, job, is_input, asked.validated_since)
+        yield Question(node, consumer, rules, threshold, job, node in inputs, read_by, asked.validated_since)
 
 
 def consumer_of(mesh: Mesh, asked: GateQuestion) -> str | None:

@@ -18,6 +18,7 @@ from qss.policy.rules import Caution, Rules
 from qss.scoring.exposure import Trace
 from qss.scoring.failures import Failure
 from qss.scoring.mesh import Mesh
+from qss.scoring.reach import Causes
 
 Assumed = dict[Assumption, Nodes]
 """The places that are clean only if an assumption holds."""
@@ -63,9 +64,12 @@ class GateContext:
             return False
         return self.trace(failure.dataset).spares(self.mesh.structure.columns.within(dataset, read_by))
 
-    def is_feedback(self, failure: Failure, dataset: int, job: int | None) -> bool:
-        """Whether a job's own output is exposed, and this input lies further round the same cycle."""
-        return (dataset, job) in self.mesh.exposed[failure.dataset].feedback
+    def is_rebuilding_a_cycle(self, job: int | None, dataset: int) -> bool:
+        """Whether a job's output needs a rebuild too, and is on a cycle with this input. One has to go first."""
+        mesh = self.mesh
+        if job is None or mesh.graph.components[job] != mesh.graph.components[dataset]:
+            return False
+        return bool(mesh.structure.dropped[job] or Causes(mesh.propagation, job).exposed_to())
 
     def cautions(self, nodes: Nodes | int) -> dict[Caution, Flags]:
         """What is missing from the evidence on one dataset, or on each of many. Nobody can validate a dropped one."""

@@ -21,12 +21,10 @@ class Question(NamedTuple):
     job: int | None = None
     """The dataset that the pipeline builds, if it has said."""
     is_input: bool = False
-    """Of that job, which then counts only by the columns that the job reads."""
+    """The job reads this dataset."""
+    read_by: int | None = None
+    """The job again, if only the columns that it reads are asked about."""
     validated_since: datetime | None = None
-
-    @property
-    def read_by(self) -> int | None:
-        return self.job if self.is_input else None
 
 
 class Verdict(NamedTuple):
@@ -44,7 +42,10 @@ class Verdict(NamedTuple):
 
 
 def decide(question: Question, causes: Causes, context: GateContext) -> Verdict:
-    """A dataset holds if a blocking failure reaches it, if its trust is too low, or if it lacks wanted evidence."""
+    """A dataset holds if a blocking failure reaches it, if its trust is too low, or if it lacks wanted evidence.
+
+    `answer.py` adds the two rules about a whole answer: `hold_on: stale_pull` holds, and `enforce: false` waives.
+    """
     excused: dict[Cause, Excuse] = {}
 
     def counts(cause: Cause) -> bool:
@@ -67,15 +68,17 @@ def decide(question: Question, causes: Causes, context: GateContext) -> Verdict:
 
 def excuse_for(cause: Cause, question: Question, context: GateContext) -> Excuse | None:
     """Why a failure that reaches the dataset does not count for this pipeline."""
-    failure, job, is_mended = cause.failure, question.job, cause.hops is None
+    failure, job, arrives = cause.failure, question.job, cause.hops is not None
     if failure.reported_on in context.released(question.consumer):
         return "released"
-    if question.is_input:  # the job that would repair it must be able to run
-        if context.is_feedback(failure, question.dataset, job) if is_mended else job == failure.dataset:
-            return "cycle"
-        if not is_mended and job in failure.also_reads:
-            return "repair"
-    elif question.dataset == job and (is_mended or (cause.hops == 0 and failure.check.awaits_a_build)):
+    # The job that would repair it must be able to run.
+    if question.is_input and arrives and job == failure.dataset:
+        return "cycle"
+    if question.is_input and arrives and job in failure.also_reads:
+        return "repair"
+    if question.is_input and not arrives and context.is_rebuilding_a_cycle(job, question.dataset):
+        return "cycle"
+    if question.dataset == job and (not arrives or (cause.hops == 0 and failure.check.awaits_a_build)):
         return "replaced"
     if not question.rules.hold_unexposed and cause.hops and context.spares(failure, question.dataset, question.read_by):
         return "unexposed"

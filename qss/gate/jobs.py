@@ -66,6 +66,7 @@ def outlook(context: GateContext, domain: str, jobs: Nodes) -> Outlook:
     worst = propagation.largest_risks[1][inputs]
     its_own = failures.failing[outputs] & ((worst == outputs) | (worst == inputs) | (inputs == outputs))
     low_for_others = among_jobs(outputs[is_low & ~its_own]) & (not failures.narrowed)
-    on_feedback = np.isin(jobs, [job for one in failures.exposed.values() for _, job in one.feedback])
-    plain = (low_for_others | (blocked & ~failures.blocking[jobs] & ~on_feedback)) & ~np.isin(jobs, context.compared)
+    may_be_rebuilding = mesh.graph.on_cycle[jobs] if mesh.exposed else False
+    blocked_by_others = blocked & ~(failures.blocking[jobs] | may_be_rebuilding)
+    plain = (low_for_others | blocked_by_others) & ~np.isin(jobs, context.compared)
     return Outlook(blocked | among_jobs(outputs[is_low]) | unmet, (plain & rules.hold_unexposed) | unmet)

@@ -44,6 +44,7 @@ _ASSUMPTIONS: dict[Assumption, str] = {
 _EXCUSES: dict[Excuse, str] = {
     "cycle": "is not held, so that this job can repair the cycle that it is on",
     "repair": "is not held, since the job of {job} may be what repairs it",
+    "replaced": "is let through for its own job, on the assumption that this run replaces all of it",
     "unexposed": "is not held, since it was last built before this",
 }
 
@@ -128,11 +129,11 @@ class Reasons:
     def _causes(self, code: str, words: str, causes: Causes, some: Iterable[Cause]) -> Iterator[Reason]:
         """A reason for each of the first few datasets that these failures are on."""
         by_dataset = groupby(some, lambda cause: (cause.failure.reported_on, cause.hops is None))
-        for (origin, is_mended), group in islice(by_dataset, MAX_CAUSES):
+        for (origin, is_exposure), group in islice(by_dataset, MAX_CAUSES):
             found = list(group)
             found = [cause for cause in found if cause.failure.check.blocks] or found
             failing = list(dict.fromkeys(cause.failure.check for cause in found))
-            if is_mended:
+            if is_exposure:
                 outcome = (code, words) if code in _EXCUSES else ("exposed", "is blocked until it is rebuilt in full")
                 yield self._exposed(*outcome, causes.dataset, origin, failing)
             elif code not in _EXCUSES and origin != found[0].failure.dataset:

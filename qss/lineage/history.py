@@ -15,10 +15,13 @@ from qss.lineage.edges import without_ignored
 from qss.lineage.graph import Graph
 from qss.model.columns import WHOLE
 from qss.model.edges import EndedEdge
+from qss.model.records import Build
 from qss.policy.rules import Policy
 
 _Column = tuple[int, str]
 """A dataset, and one of its columns or WHOLE."""
+_End = tuple[datetime, datetime]
+"""An ended edge's `until` and `last_run_at`."""
 
 
 class Edge(NamedTuple):
@@ -27,6 +30,13 @@ class Edge(NamedTuple):
     upstream: int
     valid_from: datetime = EVER
     valid_to: datetime = NEVER
+    last_run_at: datetime = NEVER
+    """Of the runs that named this input, where that is known."""
+
+    def validity(self, builds: Sequence[Build]) -> tuple[datetime, datetime]:
+        """A view's edge ends with its next definition, which may be reported after the ones that follow it."""
+        later = (one.finished_at for one in builds if one.kind == "live" and one.finished_at > self.last_run_at)
+        return self.valid_from, min(self.valid_to, next(later, NEVER))
 
 
 class EndedEdges:
@@ -50,15 +60,17 @@ class EndedEdges:
 
         self.widened_at = {(up, down): one.until for up, down, one in edges if one.was_all}
         """By present edge: the builds until then read only what an ended edge says."""
-        self.links: dict[tuple[_Column, _Column], datetime] = {}
+        self.links: dict[tuple[_Column, _Column], _End] = {}
         """From column to column, each with the last time that it was used."""
-        self.unmapped: dict[tuple[int, int], datetime] = {}
+        self.unmapped: dict[tuple[int, int], _End] = {}
         """Likewise, the edges over which every column fed all."""
         for up, down, one in (edge for edge in edges if edge[:2] in counted):
             pairs = json.loads(one.columns) if one.columns and policy.defaults.column_aware else None
-            self.links |= {((up, column), (down, fed)): one.until for column, fed in [(WHOLE, WHOLE), *(pairs or ())]}
+            end = one.until, one.last_run_at or NEVER
+            for link in (((up, column), (down, fed)) for column, fed in [(WHOLE, WHOLE), *(pairs or ())]):
+                self.links[link] = _latest(end, self.links.get(link, end))
             if pairs is None:
-                self.unmapped[up, down] = one.until
+                self.unmapped[up, down] = end
         self.columns = sorted({column for link in self.links for column in link if self.is_known(column[0])})
         """Those that need a place, though no job may read them now."""
 
@@ -70,7 +82,7 @@ class EndedEdges:
 
     def inputs_since(self, time: datetime) -> list[int]:
         """The datasets that some job has stopped reading since then, in whole or in part."""
-        return [up for ((up, _), _), until in self.links.items() if until > time and self.is_known(up)]
+        return [up for ((up, _), _), (until, _) in self.links.items() if until > time and self.is_known(up)]
 
 
 class LineageHistory:
@@ -84,13 +96,13 @@ class LineageHistory:
         self.owner = np.append(columns.owner, [node for node, _ in vanished]) if vanished else columns.owner
         """By place, its dataset. Those of the datasets that have vanished come last."""
 
-        self._ended: dict[int, dict[int, datetime]] = defaultdict(dict)
-        for (source, target), until in ended.links.items():
-            self._ended[places[target]][places[source]] = until
-        for (up, down), until in ended.unmapped.items():
+        self._ended: dict[int, dict[int, _End]] = defaultdict(dict)
+        for (source, target), end in ended.links.items():
+            self._ended[places[target]][places[source]] = end
+        for (up, down), end in ended.unmapped.items():
             inputs = self._ended[places[down, WHOLE]]
             within = columns.within(up).tolist() if ended.is_known(up) else [places[c] for c in vanished if c[0] == up]
-            inputs |= {place: max(until, inputs.get(place, until)) for place in within}
+            inputs |= {place: _latest(end, inputs.get(place, end)) for place in within}
 
         self.graph = self._present
         if self._ended:
@@ -102,6 +114,10 @@ class LineageHistory:
         for parent in self._present.parents(place).tolist() if place < self._present.size else ():
             widened_at = self._widened_at.get((self.owner[parent], self.owner[place]), EVER)
             yield Edge(parent, widened_at + INSTANT if widened_at > changes_since else EVER)
-        for parent, until in self._ended.get(place, {}).items():
+        for parent, (until, last_run_at) in self._ended.get(place, {}).items():
             if until > changes_since:
-                yield Edge(parent, valid_to=until + INSTANT)
+                yield Edge(parent, EVER, until + INSTANT, last_run_at)
+
+
+def _latest(one: _End, other: _End) -> _End:
+    return max(one[0], other[0]), max(one[1], other[1])

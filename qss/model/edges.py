@@ -20,6 +20,8 @@ class EndedEdge(NamedTuple):
     """When the edge ended. A build that began later did not use it."""
     was_all: bool = False
     """True if the job now reads more of that dataset, and builds before `until` read only these columns."""
+    last_run_at: datetime | None = None
+    """The time of the last run that read it, from a source that reports runs."""
 
 
 def ended_edges_of(old: Job, new: Job | None, output: str, until: datetime) -> Iterator[EndedEdge]:

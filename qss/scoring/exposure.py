@@ -77,7 +77,8 @@ class Trace:
     @property
     def cut_off_places(self) -> Nodes:
         """The bad places to which the lineage no longer leads."""
-        return self.bad_places.compress(self._present_hops[self.bad_places] == UNREACHED)
+        is_cut_off = self._present_hops == UNREACHED
+        return self.bad_places.compress(is_cut_off[self.bad_places] & is_cut_off[self._owner[self.bad_places]])
 
     @cached_property
     def exposed(self) -> set[int]:
@@ -102,11 +103,10 @@ class Trace:
         reached = set(self._owner[list(self._clean_since)].tolist())
         return any(build.kind == "unknown" for node in reached for build in self._builds[node])
 
-    @cached_property
-    def feedback(self) -> set[tuple[int, int]]:
-        """The edges that were not followed, between datasets that have had bad data."""
+    @property
+    def has_gone_round_a_cycle(self) -> bool:
         nodes = set(self._owner[list(self._clean_since)].tolist())
-        return {(parent, node) for node in nodes - {self._cause} for parent in self._further_round(node) & nodes}
+        return any(self._further_round(node) & nodes for node in nodes - {self._cause})
 
     def kept_by(self, node: int) -> BuildKind | None:
         """The kind of a dataset's newest build, if running that again would leave its bad rows in place."""
@@ -160,9 +160,9 @@ class Trace:
                 self._builds |= self._builds_of(set(owner[list(queued)].tolist()) - self._builds.keys())
             _, place = heapq.heappop(waiting)
             queued.remove(place)
-            edges = self._edges_into(place)
-            read = joined(one.within(*edge[1:]) for edge in edges for one in bad.get(edge.upstream, ()))
-            periods = built_from(read, _as_seen_from(data_source, self._builds[int(owner[place])]), rows_stay)
+            builds, edges = self._builds[int(owner[place])], self._edges_into(place)
+            read = joined(one.within(*edge.validity(builds)) for edge in edges for one in bad.get(edge.upstream, ()))
+            periods = built_from(read, _as_seen_from(data_source, builds), rows_stay)
             if periods != bad.get(place, []):
                 bad[place] = periods
                 offer_children(place)

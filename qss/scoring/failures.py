@@ -38,8 +38,6 @@ class Exposed(NamedTuple):
 
     failures: tuple[Failure, ...]
     places: Nodes
-    feedback: Collection[tuple[int, int]]
-    """The edges between these datasets that lead back round a cycle, towards the cause."""
 
 
 def risk(failures: Sequence[Failure], decayed: Sequence[ArrayLike]) -> Floats:

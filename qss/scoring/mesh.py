@@ -68,12 +68,17 @@ class Structure:
         return LineageHistory(self.ended_edges, self.columns)
 
     def failure(self, node: int, current: CurrentCheck, share: float = 0) -> Failure:
-        check, node_of = current.check, self.catalog.node_of
-        places = self.columns.places_of(node, check) if self.may_narrow(check) else (node,)
-        return Failure(current, node, places, node, share, tuple(node_of[n] for n in check.also_reads if n in node_of))
+        places = self.columns.places_of(node, current.check) if self.may_narrow(current.check) else (node,)
+        also_reads = tuple(min(fits) for fits in map(self.catalog.fits, current.check.also_reads) if len(fits) == 1)
+        return Failure(current, node, places, node, share, also_reads)
 
     def may_narrow(self, check: Check) -> bool:
-        return bool(self.mapped_jobs or self.stored_ended_edges) and WHOLE not in columns_of(check)
+        return self.has_column_maps and WHOLE not in columns_of(check)
+
+    @property
+    def has_column_maps(self) -> bool:
+        """An edge that has ended may have had one."""
+        return bool(self.mapped_jobs or self.stored_ended_edges)
 
     @cached_property
     def opted_out(self) -> Flags:
@@ -183,7 +188,7 @@ class Mesh:
         own, blocking = np.where(scoring, self._figures["own"], np.nan), scoring & self._figures["blocking"]
         # Not a method of the mesh: a cycle of references would keep each outdated mesh in memory.
         records = partial(_failures_on, structure, self.qualities, self._records)
-        mapped = np.flatnonzero((own < 100) | blocking).tolist() if structure.mapped_jobs else []
+        mapped = np.flatnonzero((own < 100) | blocking).tolist() if structure.has_column_maps else []
         narrowed = frozenset(node for node in mapped if any(one.is_narrowed for one in records(node)))
         suspected = (one.check for node in mapped if self.catalog[node].candidates for one in records(node))
         by_column = narrowed or self.exposed or any(structure.may_narrow(one.check) for one in suspected)

@@ -155,6 +155,7 @@ former_feeds = Table(
     Column("columns", Text),
     Column("until", UtcTime, nullable=False),
     Column("was_all", Boolean, nullable=False, server_default=false()),
+    Column("last_run_at", UtcTime),
     Index("former_feeds_by_time", "until"),
 )
 

@@ -45,8 +45,9 @@ def impact(today: GateContext, supposed: GateContext, query: ImpactQuery) -> Imp
     real, mesh, node = today.mesh, supposed.mesh, today.mesh.find(query.id)
     # A job is held over its inputs, and so one hop beyond the last of them.
     hops, reached = reach(replace(mesh.failures, max_hops=mesh.failures.max_hops + 1), node)
-    if node in mesh.exposed:
+    if node in mesh.exposed:  # the lineage may no longer lead to these, or to the jobs that read them
         reached[mesh.graph.downstream[reached[mesh.graph.upstream] & (hops[mesh.graph.upstream] < 0)]] = True
+        hops = np.where(hops < 0, mesh.structure.history.graph.hops_from([node])[: len(hops)], hops)
     near = np.flatnonzero(reached & mesh.listed & ~mesh.structure.opted_out[node] & (np.arange(len(hops)) != node))
     held, held_now = held_jobs(supposed, near), held_jobs(today, near)
 

@@ -88,14 +88,14 @@ class Rename(NamedTuple):
 
 def generate(chance: random.Random, length=30):
     """A table keeps its kind. Its job is rewired now and then, unless the table has been renamed."""
-    has_cycles = chance.random() < 0.4
+    has_cycles, share_mapped = chance.random() < 0.4, chance.choice([0, 0.7, 0.7, 0.7, 1])
     kinds = {table: chance.choice(["overwrite", "overwrite", "append", "view"]) for table in TABLES}
     checked = {table: chance.sample(sorted(CHECKS), 3) for table in TABLES}
 
     def wire(table):
         others = [one for one in TABLES if one != table] if has_cycles else TABLES[: TABLES.index(table)]
         pairs = [(column, target) for column in "xyz" for target in "xyz"]
-        is_mapped = chance.random() < 0.7
+        is_mapped = chance.random() < share_mapped
         return {
             name: {*chance.sample(pairs, 2), *[("z", "*")] * (chance.random() < 0.15)} if is_mapped else None
             for name in chance.sample(others, min(len(others), chance.choice([1, 1, 2])))
@@ -132,7 +132,7 @@ def documents(history, chance: random.Random):
             check, schema_name, table = CHECKS[one.check], *name.split(".")
             spelt = chance.choice([name, name.upper(), f"{DB}/{name}", f'"{schema_name}"."{table}"', table])
             said = {"name": one.check, "status": "passed" if one.passed else "failed", **check._asdict()}
-            said |= {"columns": list(check.columns), "also_reads": check.also_reads and f"{DB}/{check.also_reads}"}
+            said |= {"columns": list(check.columns)}
             yield {"dataset": spelt, "time": hours(at), "partition": one.partition, "partial": True, "checks": [said]}
         elif isinstance(one, Build):
             yield _run(one, names, at)

@@ -61,14 +61,12 @@ def hops(graph, starts):
 
 @cache
 def exposure(model, some):
-    """The places that now hold bad rows from some of one table's failures; and the edges that lead back round a cycle."""
-    starts, graph = {place for one in some for place in one.places}, lineage(model)
-    ever, present = (
-        sorted(hops(one, starts).items(), key=lambda pair: -pair[1]) for one in (lineage(model, -inf), graph)
-    )
-    far = {table: distance for (table, _), distance in ever + present}
-    cycles = {(up[0], down[0]) for up, down in graph.edges if nx.has_path(graph, (down[0], "*"), (up[0], "*"))}
-    back, found = {(up, down) for up, down in cycles if far.get(up, -1) >= far.get(down, inf)}, set()
+    """The places that now hold bad rows from some of one table's failures. None comes back round a cycle."""
+    starts, far, found = {place for one in some for place in one.places}, {}, set()
+    for graph in (lineage(model, -inf), lineage(model)):
+        far |= {place[0]: steps for place, steps in sorted(hops(graph, starts).items(), key=lambda pair: -pair[1])}
+    edges = {(up[0], down[0]) for up, down in graph.edges}
+    back = {(up, down) for up, down in edges if is_cycle(model, up, down) and far.get(up, -1) >= far.get(down, inf)}
     views = {one.table for one in model.history if isinstance(one, Build) and one.kind == "view"}
     for failure in some:
         stored = set()
@@ -84,8 +82,22 @@ def exposure(model, some):
                     one for one in stored if one[0] != event.table or (event.kind == "append" and failure.check.gating)
                 }
                 stored = kept | {down for up, down in edges if up in bad and down[0] == event.table}
-        found |= {place for place in bad if place[0] != failure.table and not is_dropped(model, place[0])}
-    return found, back
+        found |= {place for place in bad if place[0] != failure.table}
+    return found
+
+
+@cache
+def left_behind(model, cause):
+    """The places that are exposed to a table's blocking failures, and that those no longer reach."""
+    blocking = frozenset(one for one in failures(model, cause) if one.check.gating)
+    running = frozenset(one for one in blocking if one.bad_until == inf)
+    reached = hops(lineage(model), {place for one in running for place in one.places})
+    cut_off = {place for place in exposure(model, running) if place not in reached and (place[0], "*") not in reached}
+    return {place for place in exposure(model, blocking - running) | cut_off if not is_dropped(model, place[0])}
+
+
+def is_cycle(model, table, job):
+    return nx.has_path(lineage(model), (job, "*"), (table, "*"))
 
 
 def is_dropped(model, table):
@@ -97,6 +109,8 @@ def decide(model, table, terms, job=None):
     graph, risks, blockers, exposed_to = lineage(model), {}, set(), set()
     read = {(table, one) for one in COLUMNS if job is None or any(down == job for down, _ in graph[table, one])}
     distance = hops(graph.reverse(copy=False), read)
+    exposed = {place[0] for cause in TABLES for place in left_behind(model, cause)}
+    is_rebuilding = job in exposed and is_cycle(model, table, job)
     for cause in TABLES:
         if (checks := {one.check for _, one in events(model, cause, Result)}) and distance.get(
             (cause, "*"), inf
@@ -104,17 +118,12 @@ def decide(model, table, terms, job=None):
             risks[cause] = 0
         if (terms.domain, cause) in model.decisions:
             continue
-        running = {one for one in failures(model, cause) if one.bad_until == inf}
-        blocking = frozenset(one for one in failures(model, cause) if one.check.gating)
-        for some in (blocking - running, blocking & running):
-            bad, back = exposure(model, some)
-            bad = bad - hops(graph, {place for one in some & running for place in one.places}).keys()
-            if bad & read and not ((table, job) in back and any(place[0] == job for place in bad)):
-                exposed_to.add(cause)
-        if cause == job or not (
-            terms.hold_unexposed or cause == table or exposure(model, failures(model, cause))[0] & read
-        ):
+        if left_behind(model, cause) & read and not is_rebuilding:
+            exposed_to.add(cause)
+        is_unexposed = cause != table and not exposure(model, failures(model, cause)) & read
+        if cause == job or (is_unexposed and not terms.hold_unexposed):
             continue
+        running = (one for one in failures(model, cause) if one.bad_until == inf)
         counted = (one for one in running if job is None or one.check.also_reads != job)
         arriving = {one.check: min(distance.get(place, inf) for place in one.places) for one in counted}
         blockers |= {cause for check, far in arriving.items() if check.gating and far < inf}

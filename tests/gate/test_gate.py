@@ -75,6 +75,7 @@ def test_a_cycle_forgives_only_the_repair(world):
     answer = world.gate(inputs_of="b")
     assert (answer.decision, {one.cause for one in answer.warnings if one.code == "cycle"}) == ("allow", {"b"})
     assert (world.holds(inputs_of="a"), world.holds(inputs_of="c")) == (True, True)
+    assert (world.holds("a", inputs_of="b"), world.holds("b", inputs_of="b")) == (False, True)
     for other in ("c", "outside"):
         world.result(other, "F")
     assert {reason.cause for reason in world.gate(inputs_of="b").reasons} == {"c", "outside"}

@@ -93,7 +93,7 @@ def check_scores(scene):
         is_table = all(build.kind != "view" for _, build in reference.events(scene.model, table, Build))
         for risk in shown.upstream_risks:
             assert all(scene.tables.has_edge(*edge) for edge in pairwise(map(table_of, risk.path)))
-            bad, _ = exposure(scene.model, failures(scene.model, table_of(risk.dataset)))
+            bad = exposure(scene.model, failures(scene.model, table_of(risk.dataset)))
             label = "exposed" if any(place[0] == table for place in bad) else "not_yet"
             assert risk.exposure == (label if is_table else "unknown")
 

@@ -130,6 +130,7 @@ def test_stewards_close_release_and_override(spoilt):
 def test_a_job_may_replace_its_own_exposed_output(spoilt):
     mend(spoilt)
     assert (spoilt.holds("b.mid", inputs_of="b.mid"), spoilt.holds("c.end", inputs_of="c.end")) == (False, True)
+    assert "replaced" in codes(spoilt.gate("b.mid", inputs_of="b.mid").warnings)
 
 
 def test_a_failure_that_does_not_gate_recovers_without_blocking(world):
@@ -146,12 +147,52 @@ def test_a_cycle_can_be_rebuilt(world):
     world.result("a.src", "F")
     build(world, "b.mid", "c.end", inputs=inputs)
     world.result("a.src", "P")
-    assert (codes(world.gate(inputs_of="b.mid").warnings).count("cycle"), world.holds(inputs_of="c.end")) == (1, True)
+    assert [codes(world.gate(inputs_of=name).warnings).count("cycle") for name in inputs] == [1, 1]
     build(world, "b.mid", inputs=inputs)
     assert (world.holds(inputs_of="b.mid"), world.holds(inputs_of="c.end")) == (True, False)
     build(world, "c.end", inputs=inputs)
     answer = world.gate("b.mid", "c.end")
     assert (answer.decision, codes(answer.warnings).count("assumed_cycle")) == ("allow", 2)
+
+
+def test_a_cycle_that_two_sources_have_spoilt_can_be_rebuilt(world):
+    inputs = {"b.x": ["a.one", "b.y"], "b.y": ["a.two", "b.x"]}
+    for outcome in "FP":
+        for source in ("a.one", "a.two"):
+            world.result(source, outcome)
+        build(world, *inputs if outcome == "F" else (), inputs=inputs)
+    for name in ("b.x", "b.y", "b.x"):
+        assert not world.holds(inputs_of=name)
+        build(world, name, inputs=inputs)
+    assert not world.holds(*inputs)
+
+
+def test_a_cycle_through_a_table_that_is_dropped_after_each_run_can_be_rebuilt(world):
+    inputs = {"b.tmp": ["a.src", "b.kept"], "b.kept": ["b.tmp"]}
+    world.result("a.src", "F")
+    build(world, *inputs, inputs=inputs)
+    happen(world, event([], [changed("b.tmp", "DROP")], job="drop"))
+    world.result("a.src", "P")
+    assert (world.holds("b.kept"), world.holds(inputs_of="b.tmp")) == (True, False)
+
+
+def test_what_is_built_after_an_override_has_expired_is_exposed(spoilt):
+    spoilt.call(op.OVERRIDE, id="a.src", duration="1h", reason="why")
+    build(spoilt, "c.end")
+    spoilt.wait("2h")
+    build(spoilt, "c.weekly")
+    mend(spoilt)
+    assert blocked(spoilt) == {"c.weekly"}
+
+
+def test_an_old_failure_that_left_nothing_behind_is_not_named_and_undoes_no_release(world):
+    build(world, "b.mid")
+    for outcomes in ("PP", "FP", "PP", "PF"):
+        world.result("a.src", outcomes, stage="pre_stage")
+    build(world, "b.mid")
+    world.call(op.RELEASE, id="a.src", consumer="b", duration="1h", reason="why")
+    world.result("a.src", "PP")
+    assert (world.gate("b.mid").reasons[0].checks, world.holds("b.mid", consumer="b")) == (["c1"], False)
 
 
 def test_dbt_builds_tables_and_not_views(world):

@@ -249,3 +249,26 @@ def test_a_renamed_table_has_the_results_of_its_former_name_in_any_order(world, 
     for at in order:
         world.ingest(story[at])
     assert (world.show("a.live").cqs, world.show("a.stage").cqs) == (0, 100)
+
+
+@pytest.mark.parametrize(("steps", "is_held"), [("Ps Fs Pr s", True), ("Ps Fr Ps", False)])
+def test_a_reader_of_a_swapped_table_is_exposed_only_to_what_was_published(world, steps, is_held):
+    """A capital is a load that passes or fails, `s` a swap, and `r` a build of the reader."""
+    for step in steps.replace(" ", ""):
+        if step in "PF":
+            happen(world, event(["z.feed"], ["a.stage"], run=str(world.now)))
+            world.result("a.stage", step)
+        elif step == "s":
+            happen(world, event([], [changed("a.live", "RENAME", "a.stage")], job="swap", run=str(world.now)))
+        else:
+            happen(world, event(["a.live"], ["b.report"], job="report"))
+    assert (world.holds("a.live"), world.holds("b.report")) == (False, is_held)
+
+
+def test_a_retired_failure_does_not_follow_a_rename(world):
+    happen(world, event(["z.feed"], ["a.stage"], run="1"))
+    world.result("a.stage", "F")
+    world.retire("a.stage", suite="default")
+    happen(world, event([], [changed("a.live", "RENAME", "a.stage")], job="swap"))
+    happen(world, event(["z.feed"], ["a.stage"], run="2"))
+    assert not world.holds("a.live")

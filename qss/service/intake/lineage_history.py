@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
-from qss.lineage.builds import ALWAYS_RUNNING, EVER, INSTANT
+from qss.lineage.builds import ALWAYS_RUNNING, EVER, INSTANT, NEVER
 from qss.model.edges import EndedEdge, ended_edges_of, outgrown_edges_of
 from qss.model.records import Job
 from qss.model.sources.dbt import SOURCE as DBT
@@ -25,20 +25,20 @@ def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now:
     if not changes or builds.newest_revision(db) is None:
         return
     newest = builds.newest(db, [*{name for old, _ in changes for name in old.outputs}])
-    outgrown = {feed[:2]: feed for feed in sorted(ended_edges.every(db), key=lambda feed: feed.until) if feed.was_all}
+    outgrown = {edge[:2]: edge for edge in sorted(ended_edges.every(db), key=lambda edge: edge.until) if edge.was_all}
     for old, new in changes:
         for name in old.outputs:
             built = newest.get(name)
             until = built.finished_at if built and built.kind not in ALWAYS_RUNNING else (new and new.changed_at) or now
-            feeds = list(ended_edges_of(old, new, name, until))
+            edges = list(ended_edges_of(old, new, name, until))
             # A dbt model is often edited, and so loses its map, long before it is built.
             if new and built and built.finished_at <= now and new.source.startswith(f"{DBT}:"):
-                feeds += outgrown_edges_of(old, new, name, until)
-            for feed in feeds:
-                earlier = outgrown.get(feed[:2])
+                edges += outgrown_edges_of(old, new, name, until)
+            for edge in edges:
+                earlier = outgrown.get(edge[:2])
                 # With no build since an earlier change, it still reads what it did before that.
                 yield (
-                    earlier._replace(until=until) if earlier and built and built.finished_at <= earlier.until else feed
+                    earlier._replace(until=until) if earlier and built and built.finished_at <= earlier.until else edge
                 )
 
 
@@ -57,11 +57,13 @@ def lost_by_runs(
             began = min([run.started_at or run.time for run in newer] or [one.time for one in complete])
             for one in replaced:
                 until = one.time if is_table else began - INSTANT
-                yield from ended_edges_of(job_of(job, output, [one]), job_of(job, output, complete), output, until)
+                ended = ended_edges_of(job_of(job, output, [one]), job_of(job, output, complete), output, until)
+                yield from (edge._replace(last_run_at=one.time) for edge in ended)
 
 
-def remember(db: Connection, feeds: Iterable[EndedEdge]) -> None:
-    if latest := {feed._replace(until=EVER): feed for feed in sorted(feeds, key=lambda feed: feed.until)}:
+def remember(db: Connection, edges: Iterable[EndedEdge]) -> None:
+    in_order = sorted(edges, key=lambda edge: (edge.until, edge.last_run_at or NEVER))
+    if latest := {edge._replace(until=EVER, last_run_at=None): edge for edge in in_order}:
         ended_edges.add(db, [*latest.values()])
         next_revision(db, structure=True)
 

@@ -21,6 +21,10 @@ def carry_over(db: Connection, arrived: list[Rename], reported: set[str], index:
         (name_index := index()).learn(db)
         catalog = name_index.catalog(db, [rename.old])
         old_names = [name for node in catalog.fits(rename.old) for name in catalog[node].names if name != rename.new]
-        if carried := results.not_yet_under(db, rename.new, old_names, until=rename.time):
+        retired = [one for some in results.retirements_by_name(db, old_names).values() for one in some]
+        earlier = results.not_yet_under(db, rename.new, old_names, until=rename.time)
+        if carried := [one for one in earlier if not any(retirement.covers(one) for retirement in retired)]:
             store_results(db, [replace(result, dataset=rename.new) for result in carried])
+            # What they exposed is followed from the old name, which knows when each batch was published.
+            results.mark_settled(db, [(result.id, rename.new) for result in carried])
             due.update(renames.like(db, [rename.new]))

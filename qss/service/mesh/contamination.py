@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,8 +12,9 @@ from sqlalchemy import Connection
 from qss.checks.quality import judged
 from qss.checks.windows import FailureWindow, windows_in
 from qss.gate.context import Assumed
-from qss.lineage.builds import EVER, is_table
-from qss.lineage.graph import UNREACHED, distinct
+from qss.lineage.builds import EVER, NEVER, is_table
+from qss.lineage.graph import UNREACHED
+from qss.model.arrays import Nodes
 from qss.model.decisions import Decision
 from qss.model.records import Assumption, Build, Result
 from qss.scoring.exposure import Trace
@@ -24,13 +24,13 @@ from qss.store.mesh import builds, decisions, first_passes, results
 
 
 class LeftBehind(NamedTuple):
-    """By one dataset's blocking failures."""
+    """What one dataset's blocking failures have left in other tables."""
 
     windows: list[FailureWindow]
     exposed: Exposed | None
     assumed: Assumed
     names: set[str]
-    """Those whose builds this follows from."""
+    """The datasets whose builds were read for it. A new build of any other changes nothing."""
 
 
 @dataclass(frozen=True)
@@ -91,54 +91,42 @@ class Tracer:
         self, cause: int, windows: Sequence[FailureWindow] | None = None, towards: int | None = None, **how: bool
     ) -> Trace:
         # Closing with nothing mended waives what changed jobs have left behind.
-        closed = (one.time for one in self._decided(cause) if one.kind == "close" and not one.covers)
+        closed = (one.time for one in self._decisions[cause] if one.kind == "close" and not one.covers)
         windows = self.windows(cause) if windows is None else windows
         return Trace(self.mesh, cause, windows, self.builds_of, max(closed, default=EVER), towards, **how)
 
     def left_behind(self, cause: int, windows: list[FailureWindow]) -> LeftBehind:
         """What holds a failure's bad data though the failure no longer reaches it; and what is only assumed not to."""
         self._names_read.clear()
-        left, assumed = [], Assumed()
-        if mended := [one for one in windows if one.mended_at]:
-            trace = self.trace(cause, mended)
-            left.append((mended, trace.bad_places, trace))
-            doubts = (
-                (code, np.setdiff1d(doubt.bad_places, trace.bad_places))
-                for code, doubt in self._doubts(cause, mended, trace)
-            )
-            assumed = {code: places for code, places in doubts if len(places)}
-        running = [one for one in windows if not one.mended_at]
-        if running and self._job_has_changed_below(cause, since=min(one.passed_at for one in running)):
-            trace = self.trace(cause, running)
-            left.append((running, trace.cut_off_places, trace))
-        failures = tuple(
-            self.mesh.structure.failure(cause, one.last) for some, places, _ in left if len(places) for one in some
-        )
-        if not failures:
-            return LeftBehind(windows, None, assumed, set(self._names_read))
-        places = distinct(np.concatenate([places for _, places, _ in left]))
-        still_bad = set(self.mesh.structure.columns.owner[places].tolist())
-        feedback = {edge for *_, trace in left for edge in trace.feedback if still_bad.issuperset(edge)}
-        return LeftBehind(windows, Exposed(failures, places, feedback), assumed, set(self._names_read))
+        mended, by_check = [one for one in windows if one.mended_at], defaultdict(list)
+        trace = self.trace(cause, mended) if mended else None
+        places = self._left_by(cause, windows, trace)
+        assumed = {code: np.setdiff1d(one.bad_places, places) for code, one in self._doubts(cause, mended, trace)}
+        for one in windows if len(places) else ():
+            by_check[one.last.identity, one.last.partition].append(one)
+        # A release names checks, and must not wait on an old failure that has left nothing.
+        to_blame = [some for some in by_check.values() if len(by_check) > 1 and len(self._left_by(cause, some))]
+        failures = tuple(self.mesh.structure.failure(cause, some[-1].last) for some in to_blame or by_check.values())
+        assumed = {code: doubted for code, doubted in assumed.items() if len(doubted)}
+        return LeftBehind(windows, Exposed(failures, places) if failures else None, assumed, set(self._names_read))
 
     def windows(self, node: int) -> list[FailureWindow]:
-        """Of a dataset's failures, less those that a steward has accepted, closed or retired."""
+        """The windows of a dataset's failures, less what a steward has accepted, closed or retired."""
         mesh, entry = self.mesh, self.mesh.catalog[node]
         if mesh.structure.opted_out[node]:
             return []
-        decided, passes = self._decided(node), [*first_passes.of(self.db, entry.names).values()]
+        passes, found = [*first_passes.of(self.db, entry.names).values()], []
         retirements = [one for some in results.retirements_by_name(self.db, entry.names).values() for one in some]
-        found = []
         for names in entry.names_by_table():
             stored = results.since_unsettled_failure(self.db, names)
             history = [
-                (one, judged(mesh.catalog, node, one, _covering(decided, one.time), passes, mesh.policy, one.time))
+                (one, judged(mesh.catalog, node, one, (), passes, mesh.policy, one.time))
                 for one in (*stored, *(one for one in self.supposed if one.dataset in names))
                 if not any(retirement.covers(one) for retirement in retirements)
             ]
             found += windows_in(history, mesh.qualities[node].failures)
-        closed = {(one.check, one.result) for close in decided if close.kind == "close" for one in close.covers}
-        return [window for window in found if (window.last.identity, window.last.result) not in closed]
+        decided = (window.after(self._decisions[node]) for window in found)
+        return [window for window in decided if window.accepted_until < (window.mended_at or NEVER)]
 
     def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
         names = {node: self.mesh.structure.ended_edges.names(node) for node in nodes}
@@ -155,18 +143,26 @@ class Tracer:
     def tables_among(self, nodes: Collection[int]) -> set[int]:
         return {node for node, some in self.builds_of(nodes).items() if is_table(some)}
 
-    def _job_has_changed_below(self, cause: int, since: datetime) -> bool:
-        inputs = self.mesh.structure.ended_edges.inputs_since(since)
-        return bool(inputs) and bool((self.mesh.graph.hops_from([cause])[inputs] != UNREACHED).any())
+    def _left_by(self, cause: int, windows: list[FailureWindow], of_mended: Trace | None = None) -> Nodes:
+        mended, running = [one for one in windows if one.mended_at], [one for one in windows if not one.mended_at]
+        places = (of_mended or self.trace(cause, mended)).bad_places if mended else np.array([], dtype=np.intp)
+        given_up = self.mesh.structure.ended_edges.inputs_since(min((one.passed_at for one in running), default=NEVER))
+        if given_up and (self.mesh.graph.hops_from([cause])[given_up] != UNREACHED).any():
+            return np.union1d(places, self.trace(cause, running).cut_off_places)
+        return places
 
-    def _doubts(self, cause: int, windows: list[FailureWindow], trace: Trace) -> Iterator[tuple[Assumption, Trace]]:
+    def _doubts(
+        self, cause: int, windows: list[FailureWindow], trace: Trace | None
+    ) -> Iterator[tuple[Assumption, Trace]]:
         """The trace without each assumption that it has made."""
+        if trace is None:
+            return
         if trace.has_unknown_builds:
             yield "assumed_rebuilt", replace(self, doubting=True).trace(cause, windows)
         unvouched, own = [one._replace(vouched_share=0) for one in windows], self.builds_of([cause])[cause]
         if any(one.periods(own) != other.periods(own) for one, other in zip(windows, unvouched, strict=True)):
             yield "assumed_sound", self.trace(cause, unvouched)
-        if trace.feedback:
+        if trace.has_gone_round_a_cycle:
             yield "assumed_cycle", self.trace(cause, windows, round_cycles=True)
 
     def _in_order(self, node: int, some: list[Build]) -> list[Build]:
@@ -182,9 +178,6 @@ class Tracer:
             map(mesh.catalog[node].matches, mesh.rules(node).incremental)
         )
 
-    def _decided(self, node: int) -> list[Decision]:
-        return self._decisions.get(node, [])
-
     @cached_property
     def _decisions(self) -> dict[int, list[Decision]]:
         by_node = defaultdict(list)
@@ -192,9 +185,3 @@ class Tracer:
             for node in () if one.revoked_at else self.mesh.catalog.fits(one.dataset):
                 by_node[node].append(one)
         return by_node
-
-
-def _covering(decided: list[Decision], time: datetime) -> list[Decision]:
-    """The overrides as they bear on a result of this time. One given later covers only the result that it was for."""
-    overrides = (one for one in decided if one.kind == "override")
-    return [one if one.time <= time else replace(one, expires_at=None) for one in overrides]

@@ -102,7 +102,7 @@ def take_snapshot(db: Connection, now: datetime, earlier: Snapshot | None, cache
         changes = {node: found.quality for node, found in zip(nodes, assessments, strict=True)}
         mesh = mesh.updated(changes)
     contamination = earlier.contamination
-    if current.revision != earlier.revisions.revision:
+    if outdated or current.revision != earlier.revisions.revision:
         contamination = contamination.updated(Tracer(db, mesh), outdated)
         mesh = mesh.with_exposed(contamination.exposed)
     notes = earlier.notes if current.writes == earlier.revisions.writes else _notes(db, now)

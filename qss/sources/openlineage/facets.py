@@ -17,7 +17,7 @@ def life_facts(run: Run) -> Iterator[tuple[str, Facts]]:
     if run.completed_at:
         yield from ((name, {"dropped": Fact(time)}) for name in run.drops)
         for old, new in run.renames:
-            yield old, {"renamed_to": Fact(time, (new,))}
+            yield old, {"renamed_to": Fact(time, (new,)), "first_renamed": Fact(-time)}  # negated, as the newest stands
             yield new, {"renamed_from": Fact(time)}
 
 
@@ -26,7 +26,9 @@ def dataset_of(name: str, facts: Facts) -> Dataset:
         return facts.get(topic, _NEVER)
 
     links = _standing_links(facts, fact("unlinked").time)
-    moved = "renamed_to" in facts and fact("renamed_to").time >= fact("written").time
+    # A name that has been written after a rename, as in load, swap, load, stays a table of its own from then on.
+    renamed_at = abs(facts.get("first_renamed", fact("renamed_to")).time)
+    moved = "renamed_to" in facts and renamed_at >= fact("written").time
     # A table that is dropped to make room for another under its name lives on as that one.
     dropped = not moved and fact("dropped").time > fact("renamed_from").time
     return Dataset(

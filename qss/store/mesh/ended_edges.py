@@ -10,7 +10,10 @@ from qss.model.edges import EndedEdge
 from qss.store.tables import former_feeds
 
 _ENDS = [former_feeds.c[name] for name in ("upstream", "downstream", "columns")]
-_FEEDS = select(*_ENDS, func.max(former_feeds.c.until), former_feeds.c.was_all).group_by(*_ENDS, former_feeds.c.was_all)
+_LAST_RUN = func.max(func.coalesce(former_feeds.c.last_run_at, former_feeds.c.until))
+_EVERY = select(*_ENDS, func.max(former_feeds.c.until), former_feeds.c.was_all, _LAST_RUN).group_by(
+    *_ENDS, former_feeds.c.was_all
+)
 
 
 def add(db: Connection, new: Sequence[EndedEdge]) -> None:
@@ -18,7 +21,7 @@ def add(db: Connection, new: Sequence[EndedEdge]) -> None:
 
 
 def every(db: Connection) -> list[EndedEdge]:
-    return list(starmap(EndedEdge, db.execute(_FEEDS)))
+    return list(starmap(EndedEdge, db.execute(_EVERY)))
 
 
 def forget(db: Connection, before: datetime) -> None:

@@ -81,6 +81,10 @@ def set_needed(db: Connection, changes: dict[Identity, bool]) -> None:
         _update(db, [identity for identity, value in changes.items() if value == needed], needed=needed)
 
 
+def mark_settled(db: Connection, identities: Sequence[Identity]) -> None:
+    _update(db, identities, unsettled=False)
+
+
 def mark_in_atlas(db: Connection, identities: Sequence[Identity]) -> None:
     _update(db, identities, for_atlas=False)
 

@@ -43,6 +43,7 @@ def upgrade() -> None:
     op.add_column("builds", sa.Column("partitions", sa.JSON))
     op.add_column("builds", sa.Column("data_source", sa.Text))
     op.add_column("former_feeds", sa.Column("was_all", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("former_feeds", sa.Column("last_run_at", Time))
     op.create_index("builds_by_kind", "builds", ["kind", "dataset"])
     op.create_index("builds_by_time", "builds", ["dataset", "finished_at"])
     op.drop_index("runs_by_replacement", "runs")
