@@ -13,7 +13,7 @@ from qss.checks.first_passes import FirstPasses
 from qss.checks.judging import BUILD_SUITE, CurrentCheck, Judge
 from qss.lineage.builds import ALWAYS_RUNNING, EVER
 from qss.model.decisions import Decision
-from qss.model.records import FAILING, LastBuilds, Result, Retirement
+from qss.model.records import LastBuilds, Result, Retirement
 from qss.policy.rules import CheckRule, Policy, Rules
 
 MOST_LOST_TO_WARNINGS = 25
@@ -109,12 +109,9 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
     if freshness is not None and validated_at is not None:
         reports += judge.freshness(validated_at, is_late=aged_to > validated_at + freshness)
     deadlines = [validated_at + age for age in (freshness, rules.stale_after) if validated_at and age is not None]
-    if not entry.dropped_at:
-        of_builds, build_is_due = _judge_builds(judge, entry, rules, record, now)
-        reports += of_builds
-        deadlines += filter(None, [build_is_due])
-    else:
-        deadlines.clear()
+    of_builds, build_is_due = ([], None) if entry.dropped_at else _judge_builds(judge, entry, rules, record, now)
+    reports += of_builds
+    deadlines = [] if entry.dropped_at else [*deadlines, *filter(None, [build_is_due])]
     if overrides:
         reports = [_with_overrides(current, overrides, now) for current in reports]
         deadlines += [override.expires_at for override in overrides if override.expires_at]
@@ -244,14 +241,13 @@ def _costly_failures(checks: list[CurrentCheck]) -> tuple[CurrentCheck, ...]:
     def gravity(one: CurrentCheck) -> tuple[object, ...]:
         return not one.check.gating, not one.blocks, -one.weight, one.check[:2], one.suite, one.result
 
-    return tuple(sorted((c for c in checks if c.check.status in FAILING and c.failing and c.counts), key=gravity))
+    return tuple(sorted((c for c in checks if c.failing and c.counts), key=gravity))
 
 
 def _worst_of_each(reports: list[CurrentCheck]) -> list[CurrentCheck]:
-    worst: dict[tuple[str, str, tuple[str, ...]], CurrentCheck] = {}
+    worst: dict[object, CurrentCheck] = {}
     for current in reports:
-        identity = current.suite, current.check.name, current.check.columns
-        rival = worst.setdefault(identity, current)
+        rival = worst.setdefault(identity := current.identity, current)
         if rival is not current and _badness(current) > _badness(rival):
             worst[identity] = current
     return list(worst.values())

@@ -112,11 +112,7 @@ class _Timeline:
         listed = {one.identity: one for one in checks}
         for key, (window, failed) in list(self.running.items()):
             again = listed.get(window.last.identity)
-            # A failure that has become a warning leaves behind what it exposed, as one that passes does.
-            is_over = again and (
-                result.proves(again.check) or (window.last.blocks and again.failing and not again.blocks)
-            )
-            if _is_later_try(result, failed) and (is_over if again else not result.partial):
+            if _is_later_try(result, failed) and (_ends(window, again, result) if again else not result.partial):
                 del self.running[key]
                 if again:
                     self.ended.append(window._replace(mended_at=again.time))
@@ -156,6 +152,11 @@ class _Timeline:
 
 def _key(current: CurrentCheck) -> tuple[object, ...]:
     return current.identity, current.partition, current.data_source
+
+
+def _ends(window: FailureWindow, again: CurrentCheck, result: Result) -> bool:
+    """Whether a check's next outcome ends its window: a real pass, or a blocking failure turned warning."""
+    return result.proves(again.check) or (window.last.blocks and again.failing and not again.blocks)
 
 
 def _is_later_try(result: Result, failed: Result) -> bool:

@@ -18,13 +18,13 @@ class Question(NamedTuple):
     rules: Rules
     """The consumer's, or with none the dataset's own."""
     threshold: float
-    job: int | None = None
+    job: int | None
     """The dataset that the pipeline builds, if it has said."""
-    is_input: bool = False
+    is_input: bool
     """The job reads this dataset."""
-    read_by: int | None = None
+    read_by: int | None
     """The job again, if only the columns that it reads are asked about."""
-    validated_since: datetime | None = None
+    validated_since: datetime | None
 
 
 class Verdict(NamedTuple):

@@ -1,7 +1,6 @@
 """The gate's reasons in words: what is wrong, whose it is, and how the hold ends."""
 
 import shlex
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
@@ -41,6 +40,9 @@ _ASSUMPTIONS: dict[Assumption, str] = {
     "assumed_unread": "is let through because, by OpenLineage's column lineage, what fails on {cause} is not "
     "read on the way. Spark leaves out what a UDF reads: if a job there has one, take this for a hold",
 }
+_AMBIGUOUS = (
+    "is held by a result whose name, {name}, fits {fits}: {failed} there. An alias in the policy says which is meant"
+)
 _EXCUSES: dict[Excuse, str] = {
     "cycle": "is not held, so that this job can repair the cycle that it is on",
     "repair": "is not held, since the job of {job} may be what repairs it",
@@ -67,9 +69,8 @@ class Reasons:
             code, words = ("blocked", "is blocked") if verdict.blocked else ("low_trust", "is below the threshold")
             yield Reason(code=code, dataset=self._id(node), message=f"{self._id(node)} {words} too; see `qss show`.")
         elif verdict.blocked:
-            yield from self._causes(
-                "blocked", "is blocked", causes, filter(counts, causes.blocking(furthest_first=True))
-            )
+            blocking = filter(counts, causes.blocking(furthest_first=True))
+            yield from self._causes("blocked", "is blocked", causes, blocking)
         elif verdict.low_trust:
             words = f"has trust {verdict.trust:.2f}, below {question.threshold:g}"
             own = [cause for cause in causes.own(counts) if cause.failure.share or cause.failure.check.check.gating]
@@ -98,8 +99,7 @@ class Reasons:
             yield self._caution("no_lineage", node)
 
     def batch(self, node: int, blocking: list[CurrentCheck]) -> Reason:
-        reason = self._reason("blocked", node, f"is blocked: {_failed(blocking)}", node)
-        return self._with_checks(reason, node, blocking)
+        return self._reason("blocked", node, f"is blocked: {_failed(blocking)}", node, blocking)
 
     def rejected(self, node: int, rejection: Decision) -> Reason:
         return self._reason("rejected", node, f"had this batch rejected by {rejection.actor}: {rejection.reason}", node)
@@ -117,54 +117,38 @@ class Reasons:
         return self._explained <= MAX_EXPLAINED
 
     def _excuses(self, question: Question, causes: Causes, verdict: Verdict) -> Iterator[Reason]:
-        by_excuse = defaultdict(list)
-        for cause, excuse in verdict.excused.items():
-            by_excuse[excuse].append(cause)
-        if "released" in by_excuse:
+        if "released" in verdict.excused.values():
             yield self._caution("released", question.dataset)
-        for excuse in (one for one in _EXCUSES if one in by_excuse and self._may_explain()):
-            words = _EXCUSES[excuse].format(job="" if question.job is None else self._id(question.job))
-            yield from self._causes(excuse, words, causes, by_excuse[excuse])
+        for excuse, words in _EXCUSES.items():
+            if (some := [cause for cause, why in verdict.excused.items() if why == excuse]) and self._may_explain():
+                job = "" if question.job is None else self._id(question.job)
+                yield from self._causes(excuse, words.format(job=job), causes, some)
 
     def _causes(self, code: str, words: str, causes: Causes, some: Iterable[Cause]) -> Iterator[Reason]:
         """A reason for each of the first few datasets that these failures are on."""
         by_dataset = groupby(some, lambda cause: (cause.failure.reported_on, cause.hops is None))
-        for (origin, is_exposure), group in islice(by_dataset, MAX_CAUSES):
+        for _, group in islice(by_dataset, MAX_CAUSES):
             found = list(group)
-            found = [cause for cause in found if cause.failure.check.blocks] or found
-            failing = list(dict.fromkeys(cause.failure.check for cause in found))
-            if is_exposure:
-                outcome = (code, words) if code in _EXCUSES else ("exposed", "is blocked until it is rebuilt in full")
-                yield self._exposed(*outcome, causes.dataset, origin, failing)
-            elif code not in _EXCUSES and origin != found[0].failure.dataset:
-                yield self._ambiguous(causes.dataset, origin, failing)
-            else:
-                route = causes.route(min(found, key=lambda cause: cause.hops or 0))
-                yield self._failure(code, words, origin, failing, route)
+            yield self._cause(code, words, causes, [one for one in found if one.failure.check.blocks] or found)
 
-    def _failure(
-        self, code: str, words: str, cause: int, failing: list[CurrentCheck], route: list[tuple[int, str]]
-    ) -> Reason:
-        where = f"on {self._id(cause)}, {count(len(route) - 1, 'hop')} upstream" if len(route) > 1 else "on it"
-        several = bool(self._mesh.qualities[cause].data_sources)
-        dropped = ", before it was dropped" if self._mesh.catalog[cause].dropped_at else ""
-        reason = self._reason(code, route[-1][0], f"{words}: {_failed(failing, several)} {where}{dropped}", cause)
-        reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
-        return self._with_checks(reason, cause, failing)
-
-    def _exposed(self, code: str, words: str, node: int, cause: int, failing: list[CurrentCheck]) -> Reason:
-        text = f"was built while {_failed(failing)} on {self._id(cause)}, and {words}"
-        reason = self._with_checks(self._reason(code, node, text, cause), cause, failing)
-        reason.release = shlex.join(["qss", "close", "--reason=WHY", "--", self._id(cause)])
+    def _cause(self, code: str, words: str, causes: Causes, found: list[Cause]) -> Reason:
+        nearest, failing = min(found, key=lambda one: one.hops or 0), [*{one.failure.check: 0 for one in found}]
+        node, origin, holds = causes.dataset, nearest.failure.reported_on, code not in _EXCUSES
+        entry, failed = self._mesh.catalog[origin], _failed(failing, bool(self._mesh.qualities[origin].data_sources))
+        if nearest.hops is None:
+            code, words = ("exposed", "is blocked until it is rebuilt in full") if holds else (code, words)
+            reason = self._reason(code, node, f"was built while {failed} on {entry.id}, and {words}", origin, failing)
+            reason.release = shlex.join(["qss", "close", "--reason=WHY", "--", entry.id])
+        elif holds and origin != nearest.failure.dataset:
+            text = _AMBIGUOUS.format(name=entry.id, fits=" and ".join(entry.candidates[:MAX_CAUSES]), failed=failed)
+            reason = self._reason("ambiguous_result", node, text, origin, failing)
+        else:
+            where = f"on {entry.id}, {count(nearest.hops, 'hop')} upstream" if nearest.hops else "on it"
+            dropped = ", before it was dropped" if entry.dropped_at else ""
+            reason = self._reason(code, node, f"{words}: {failed} {where}{dropped}", origin, failing)
+            route = causes.route(nearest)
+            reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
         return reason
-
-    def _ambiguous(self, node: int, name: int, failing: list[CurrentCheck]) -> Reason:
-        entry = self._mesh.catalog[name]
-        text = (
-            f"is held by a result whose name, {entry.id}, fits {' and '.join(entry.candidates[:MAX_CAUSES])}: "
-            f"{_failed(failing)} there. An alias in the policy says which is meant"
-        )
-        return self._with_checks(self._reason("ambiguous_result", node, text, name), name, failing)
 
     def _gap(self, code: str, question: Question) -> Reason:
         node, since = question.dataset, question.validated_since
@@ -177,22 +161,17 @@ class Reasons:
     def _caution(self, code: str, node: int) -> Reason:
         return self._reason(code, node, _CAUTIONS[code], node)
 
-    def _reason(self, code: str, node: int, text: str, cause: int) -> Reason:
-        domain, owners = self._mesh.catalog[cause].domain, self._mesh.owners(cause)
-        return Reason(
-            code=code,
-            message=f"{self._id(node)} {text}. Owner: {', '.join(owners) or f'the {domain} domain'}.",
-            dataset=self._id(node),
-            cause=self._id(cause),
-            domain=domain,
-            owners=owners,
+    def _reason(self, code: str, node: int, text: str, cause: int, failing: Sequence[CurrentCheck] = ()) -> Reason:
+        dataset, domain, owners = self._id(node), self._mesh.catalog[cause].domain, self._mesh.owners(cause)
+        message = f"{dataset} {text}. Owner: {', '.join(owners) or f'the {domain} domain'}."
+        reason = Reason(
+            code=code, message=message, dataset=dataset, cause=self._id(cause), domain=domain, owners=owners
         )
-
-    def _with_checks(self, reason: Reason, cause: int, failing: Sequence[CurrentCheck]) -> Reason:
-        reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
-        incident = self._context.incident_on(self._id(cause))
-        reason.incident = incident.root if incident else None
-        reason.release = _release_command(self._id(cause), failing)
+        if failing:
+            incident = self._context.incident_on(self._id(cause))
+            reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
+            reason.incident = incident.root if incident else None
+            reason.release = _release_command(self._id(cause), failing)
         return reason
 
     def _id(self, node: int) -> str:

@@ -1,4 +1,4 @@
-"""How incidents open, worsen and clear, and which are echoes of which."""
+"""How incidents open, worsen and clear."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime
@@ -62,9 +62,8 @@ def advance(
     orphans = {node: incident for node, incident in active.items() if incident.echo_of in ended}
     for incident in incidents:
         if incident.echo_of in ended and not incident.cleared_at:
-            changes += [Change(incident, "ungrouped", f"incident {incident.echo_of} cleared")] * (
-                not incident.clearing_since
-            )
+            if not incident.clearing_since:
+                changes.append(Change(incident, "ungrouped", f"incident {incident.echo_of} cleared"))
             incident.echo_of = None
 
     new = {node: _open(mesh, node, number, now) for number, node in enumerate(sorted(failing - active.keys()), next_id)}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -297,17 +298,6 @@ def _failures_on(
 
 
 def _figures(qualities: Iterable[DatasetQuality]) -> np.ndarray:
-    rows = [
-        (
-            s.cqs,
-            s.own,
-            s.review_at and s.review_at.timestamp(),
-            s.blocking,
-            s.has_checks,
-            s.retired,
-            s.stale,
-            s.empty_batch,
-        )
-        for s in qualities
-    ]
+    flags = attrgetter(*_FLAGS)
+    rows = [(one.cqs, one.own, one.review_at and one.review_at.timestamp(), *flags(one)) for one in qualities]
     return np.array(rows, dtype=_FIGURES)

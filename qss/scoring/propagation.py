@@ -31,7 +31,7 @@ class Propagation:
         """The largest risk at each dataset, and whose it is. On a cycle, that may name the dataset itself."""
         failures, (largest, origins) = self.failures, self._of_whole_datasets()
         # A sum over checks cannot be carried hop by hop as a maximum can, so these have searches of their own.
-        starts = {node: list({one.places: 0 for one in failures.on(node)}) for node in sorted(failures.narrowed)}
+        starts = {node: sorted({one.places for one in failures.on(node)}) for node in sorted(failures.narrowed)}
         hops = failures.columns.hops_from_each(
             [places for some in starts.values() for places in some], failures.max_hops
         )

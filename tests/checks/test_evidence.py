@@ -194,3 +194,10 @@ def test_undated_results_that_differ_only_in_a_key_of_their_own_are_different(wo
         world.wait("1m")
         world.ingest({"dataset": "a", "checks": checks(outcome), "job_number": number})
     assert world.holds("a")
+
+
+@pytest.mark.parametrize(("partial", "left"), [(False, {"c0": "passed"}), (True, {"c0": "passed", "c1": "failed"})])
+def test_a_whole_second_try_at_a_batch_replaces_the_first(world, partial, left):
+    world.result("a", "ff", run="r", batch="x")
+    world.result("a", "p", run="r", batch="x", partial=partial)
+    assert world.statuses("a") == left

@@ -27,9 +27,10 @@ def test_a_pass_in_another_batch_of_the_same_run_does_not_end_it(world):
 
 
 @pytest.mark.parametrize("retry", [{"run": "r", "batch": "one"}, {"run": "next", "batch": "two"}])
-def test_a_later_try_does(world, retry):
-    assert not is_exposed(
-        world, 25, (0, "P", {}), (10, "F", {"run": "r", "batch": "one"}), (20, "P", retry), (30, "P", {})
+@pytest.mark.parametrize(("read_at", "exposed"), [(15, True), (25, False)])
+def test_a_later_try_does(world, retry, read_at, exposed):
+    assert exposed == is_exposed(
+        world, read_at, (0, "P", {}), (10, "F", {"run": "r", "batch": "one"}), (20, "P", retry), (30, "P", {})
     )
 
 

@@ -270,3 +270,10 @@ def test_every_inputs_of_counts_and_each_job_has_its_own_hold(world, server):
     assert [reason["dataset"] for reason in answer["reasons"]] == ["a.bad"]
     assert sorted(hold.datasets for hold in world.call(op.HOLDS).items) == [["b.one"], ["b.three"]]
     qss("gate", "--inputs-of", "b.two", "--inputs-of", "nowhere", status=1)
+
+
+def test_a_pass_that_an_older_action_sent_counts_as_having_passed(world):
+    check = {"name": "c", "type": "expect_something", "arguments": "1234"}
+    world.result("a", [check | {"status": "passed"}])
+    world.result("a", [check | {"status": "failed", "auto_block": "once_passed"}])
+    assert world.show("a").blocked

@@ -204,3 +204,42 @@ def test_every_one_of_many_failing_parents_is_reported(world):
     world.edges(*(f"p{number} > child" for number in range(300)))
     world.ingest([{"dataset": f"p{number}", "checks": checks("F")} for number in range(300)])
     assert len({reason.dataset for reason in world.gate(inputs_of="child").reasons}) == 300
+
+
+def test_once_the_worst_risk_is_excused_the_next_counts(world):
+    world.edges("a.worst > b.in > c.out", "a.next > b.in", "a.mild > b.in")
+    for name, outcomes in {"a.worst": "f", "a.mild": "pppf", "a.next": "pff"}.items():
+        world.result(name, outcomes)
+    world.call(op.RELEASE, id="a.worst", consumer="c", duration="1h", reason="why")
+    assert [(one.code, one.cause) for one in world.gate(inputs_of="c.out").reasons] == [("low_trust", "a.next")]
+    world.call(op.RELEASE, id="a.next", consumer="c", duration="1h", reason="why")
+    assert codes(world.gate(inputs_of="c.out").warnings) == ["released", "unverified"]
+
+
+def test_an_input_is_scored_by_what_is_read_whether_or_not_the_whole_mesh_has_been(world):
+    world.ingest([job("b.of_x", "a.src:x>x"), job("b.of_y", "a.src:y>y")])
+    world.result("a.src", column_checks("x:f y:p"))
+    for _ in range(2):
+        assert [world.gate(inputs_of=name).datasets[0].trust_score for name in ("b.of_x", "b.of_y")] == [50, 100]
+        world.listed()
+
+
+def test_a_block_on_a_column_has_no_depth_limit_and_its_risk_has(world):
+    world.policy("defaults: {max_hops: 1}")
+    world.ingest([job(f"a.t{number + 1}", f"a.t{number}:x>x") for number in range(3)])
+    world.result("a.t0", column_checks("x:F"))
+    answer = world.gate("a.t3")
+    assert (codes(answer.reasons), answer.datasets[0].trust_score) == (["blocked"], None)
+
+
+def test_several_jobs_are_allowed_if_each_is(world):
+    world.edges("a > b", "a > c")
+    assert not world.holds(inputs_of=["b", "c"])
+
+
+def test_with_no_consumer_a_stale_pull_is_judged_by_each_datasets_domain(world):
+    world.edges("strict.t > easy.t")
+    world.policy("domains: {strict: {hold_on: [stale_pull]}, trial: {hold_on: [stale_pull], enforce: false}}")
+    world.service.atlas = "one that has never been read"
+    assert (codes(world.gate("easy.t", "strict.t").reasons), world.holds("easy.t")) == (["stale_pull"], False)
+    assert codes(world.gate("easy.t", consumer="trial").waived) == ["stale_pull"]

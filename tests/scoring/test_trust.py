@@ -152,3 +152,16 @@ def test_a_critical_dataset_without_a_suite_is_a_violation(example):
     assert "violation" in example.show("reporting.report").warnings
     example.result("reporting.report", "p")
     assert example.findings("violation") == []
+
+
+def test_the_smallest_loss_upstream_is_a_risk(world):
+    world.edges("a > b")
+    world.result("a", "f" + "p" * 199)
+    assert [(risk.dataset, risk.impact) for risk in world.show("b").upstream_risks] == [("a", -0.4)]
+
+
+def test_on_a_cycle_a_datasets_own_failure_hides_no_milder_one_from_outside(world):
+    world.edges("z.mild > b.loop > a.worst > b.loop")
+    world.result("a.worst", "f")
+    world.result("z.mild", "pf")
+    assert world.listed()["a.worst"].upstream_score == 68

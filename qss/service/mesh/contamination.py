@@ -101,13 +101,13 @@ class Tracer:
         mended, by_check = [one for one in windows if one.mended_at], defaultdict(list)
         trace = self.trace(cause, mended) if mended else None
         places = self._left_by(cause, windows, trace)
-        assumed = {code: np.setdiff1d(one.bad_places, places) for code, one in self._doubts(cause, mended, trace)}
+        doubts = self._doubts(cause, mended, trace) if trace else ()
+        assumed = {code: more for code, one in doubts if len(more := np.setdiff1d(one.bad_places, places))}
         for one in windows if len(places) else ():
             by_check[one.last.identity, one.last.partition].append(one)
         # A release names checks, and must not wait on an old failure that has left nothing.
         to_blame = [some for some in by_check.values() if len(by_check) > 1 and len(self._left_by(cause, some))]
         failures = tuple(self.mesh.structure.failure(cause, some[-1].last) for some in to_blame or by_check.values())
-        assumed = {code: doubted for code, doubted in assumed.items() if len(doubted)}
         return LeftBehind(windows, Exposed(failures, places) if failures else None, assumed, set(self._names_read))
 
     def windows(self, node: int) -> list[FailureWindow]:
@@ -132,12 +132,10 @@ class Tracer:
         names = {node: self.mesh.structure.ended_edges.names(node) for node in nodes}
         self._names_read.update(every := [name for some in names.values() for name in some])
         by_name = builds.of(self.db, every)
+        own = {node: [build for name in some for build in by_name.get(name, ())] for node, some in names.items()}
+        # A rename builds a table only if the former name is now another one's, as in load, swap, load.
         return {
-            # A rename builds a table only if the former name is now another one's, as in load, swap, load.
-            node: self._in_order(
-                node, [b for name in some for b in by_name.get(name, ()) if b.renamed_from not in some]
-            )
-            for node, some in names.items()
+            n: self._in_order(n, [one for one in some if one.renamed_from not in names[n]]) for n, some in own.items()
         }
 
     def tables_among(self, nodes: Collection[int]) -> set[int]:
@@ -151,12 +149,8 @@ class Tracer:
             return np.union1d(places, self.trace(cause, running).cut_off_places)
         return places
 
-    def _doubts(
-        self, cause: int, windows: list[FailureWindow], trace: Trace | None
-    ) -> Iterator[tuple[Assumption, Trace]]:
+    def _doubts(self, cause: int, windows: list[FailureWindow], trace: Trace) -> Iterator[tuple[Assumption, Trace]]:
         """The trace without each assumption that it has made."""
-        if trace is None:
-            return
         if trace.has_unknown_builds:
             yield "assumed_rebuilt", replace(self, doubting=True).trace(cause, windows)
         unvouched, own = [one._replace(vouched_share=0) for one in windows], self.builds_of([cause])[cause]
@@ -173,10 +167,8 @@ class Tracer:
         return sorted(some, key=lambda build: (build.finished_at, build.kind))
 
     def _is_incremental(self, node: int) -> bool:
-        mesh = self.mesh
-        return mesh.structure.ended_edges.is_known(node) and any(
-            map(mesh.catalog[node].matches, mesh.rules(node).incremental)
-        )
+        catalog = self.mesh.catalog
+        return node < len(catalog) and any(map(catalog[node].matches, self.mesh.rules(node).incremental))
 
     @cached_property
     def _decisions(self) -> dict[int, list[Decision]]:
