@@ -201,3 +201,33 @@ def test_a_whole_second_try_at_a_batch_replaces_the_first(world, partial, left):
     world.result("a", "ff", run="r", batch="x")
     world.result("a", "p", run="r", batch="x", partial=partial)
     assert world.statuses("a") == left
+
+
+@pytest.mark.parametrize(
+    ("rules", "cqs"),
+    [
+        ("{weights: {validity: 0}}", None),
+        ("{checks: [{enabled: false}]}", None),
+        ("{checks: [{weight: 0}]}", None),
+        ("{checks: [{severity: info}]}", None),
+        ("{checks: [{pass_percent: 100}]}", 0),
+    ],
+)
+def test_the_policy_applies_to_a_dataset_whose_checks_all_passed(world, rules, cqs):
+    world.result("a", [{"name": "c", "status": "passed", "rows_checked": 9, "rows_failed": 1}])
+    world.policy(f"defaults: {rules}")
+    assert world.listed()["a"].cqs == cqs
+
+
+def test_a_dataset_goes_stale_with_no_write_to_the_store(world):
+    world.result("a", "pf")
+    world.result("b", "pp")
+    assert [row.stale for row in world.listed().values()] == [False, False]
+    world.wait("8d")
+    assert [row.stale for row in world.listed().values()] == [True, True]
+
+
+def test_a_failure_between_two_uses_of_a_run_id_counts_to_the_very_end_of_the_partition_window(world):
+    for days, run, outcomes in ((31, "a", "Pp"), (30, "b", "Fp"), (0, "a", ".p")):
+        world.result("t", outcomes, time=hours(-24 * days), run=run, partition="eu", partial=not days)
+    assert world.holds("t")

@@ -61,3 +61,9 @@ def test_a_batch_that_is_checked_before_it_is_published_was_not_there_to_read(wo
 @pytest.mark.parametrize(("then", "exposed"), [(".p", True), (".s", False)])
 def test_a_failing_check_that_leaves_a_suite_has_exposed_something_only_if_the_suite_ran(world, then, exposed):
     assert is_exposed(world, 15, (0, "Pp", {}), (10, "Fp", {}), (20, then, {})) == exposed
+
+
+@pytest.mark.parametrize(("built_at", "exposed"), [(10, False), (11, True), (20, True)])
+def test_a_check_that_errored_exposed_something_only_if_its_table_was_built_after_it(world, built_at, exposed):
+    world.ingest(event([], ["a.src"], at=built_at - 100, job="source"))
+    assert is_exposed(world, 10.5, (10, "E", {}), (20, "P", {})) == exposed

@@ -243,3 +243,21 @@ def test_with_no_consumer_a_stale_pull_is_judged_by_each_datasets_domain(world):
     world.service.atlas = "one that has never been read"
     assert (codes(world.gate("easy.t", "strict.t").reasons), world.holds("easy.t")) == (["stale_pull"], False)
     assert codes(world.gate("easy.t", consumer="trial").waived) == ["stale_pull"]
+
+
+def test_a_failure_under_an_ambiguous_name_holds_whatever_was_built_when(world):
+    world.policy("defaults: {hold_unexposed: false}")
+    world.ingest([job(f"{side}.report", f"{side}.orders:x>x") for side in ("eu", "us")])
+    for outcome in "PF":
+        world.result("eu.orders", outcome, stage="pre_stage")
+    assert not world.holds("eu.report")
+    world.result("orders", "F")
+    assert world.holds("eu.report")
+
+
+def test_the_warning_about_a_column_map_names_a_failure_upstream(world):
+    world.ingest([job(f"{domain}.out", f"{domain}.src:x>x") for domain in "ab"])
+    for domain in "ab":
+        world.result(f"{domain}.src", column_checks("y:F"))
+    warnings = world.gate(inputs_of="b.out").warnings
+    assert [one.cause[-5:] for one in warnings if one.code == "assumed_unread"] == ["b.src"]

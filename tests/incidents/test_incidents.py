@@ -113,3 +113,11 @@ def test_an_echo_of_an_echo_is_grouped_though_the_roots_failure_stops_short_of_i
     world.edges("c > d")
     world.result("d", "f")
     assert world.incidents() == {"a": ["b", "c", "d"]}
+
+
+def test_on_a_cycle_too_long_for_any_one_failure_the_earliest_stays_the_root(world):
+    world.policy("defaults: {max_hops: 1}")
+    world.edges("a > b > c > d > a")
+    for name, hour in {"a": -4, "b": -2, "c": -3, "d": -1}.items():
+        world.result(name, "f", time=hours(hour))
+    assert world.incidents() == {"a": ["b", "c", "d"]}

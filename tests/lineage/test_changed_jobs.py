@@ -272,3 +272,14 @@ def test_a_retired_failure_does_not_follow_a_rename(world):
     happen(world, event([], [changed("a.live", "RENAME", "a.stage")], job="swap"))
     happen(world, event(["z.feed"], ["a.stage"], run="2"))
     assert not world.holds("a.live")
+
+
+def test_a_view_that_has_changed_twice_showed_its_source_until_the_second_time(world):
+    view = {"datasetType": {"datasetType": "VIEW"}}
+    runs = [event(["a.src"], ["b.view"], at=-9, job="b.view"), job("b.view", "a.src:x>x", at=-8)]
+    for run in [*runs, job("b.view", "a.new:x>x", at=-5)]:
+        run["outputs"][0]["facets"] |= view
+        world.ingest(run)
+    world.result("a.src", "F", time=hours(-7), stage="pre_stage")
+    world.ingest(event(["b.view"], ["c.end"], at=-6))
+    assert (world.holds("b.view"), world.holds("c.end")) == (False, True)

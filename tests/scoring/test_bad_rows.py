@@ -350,3 +350,14 @@ def test_a_view_that_was_edited_and_not_built_shows_what_it_did(world):
     project.nodes[1] = selecting("a", "view")
     project("parse")
     assert not world.holds("end")
+
+
+def test_bad_rows_that_came_earlier_by_a_longer_way_count(world):
+    """`join` is first found through `late`, and only then through the views, by which it was bad sooner."""
+    world.edges("a.src > b.view1 > b.view2 > b.view3 > b.join", "b.late > b.join")
+    world.result("a.src", "F", time=hours(-9))
+    world.ingest([event(["b.join"], ["b.end"], at=-8, job="end"), event(["a.src"], ["b.late"], at=-6, job="late")])
+    world.result("a.src", "P", time=hours(-7.5))
+    world.result("a.src", "F", time=hours(-7), stage="pre_stage")
+    world.result("a.src", "P", time=hours(-5))
+    assert world.holds("b.end")

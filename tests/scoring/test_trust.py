@@ -1,6 +1,7 @@
 import pytest
 
 from qss.documents import operations as op
+from qss.scoring import trust
 from tests.world import checks
 
 
@@ -165,3 +166,7 @@ def test_on_a_cycle_a_datasets_own_failure_hides_no_milder_one_from_outside(worl
     world.result("a.worst", "f")
     world.result("z.mild", "pf")
     assert world.listed()["a.worst"].upstream_score == 68
+
+
+def test_no_score_is_published_as_minus_zero():
+    assert str(trust.shown(-1e-12)) == "0.0"

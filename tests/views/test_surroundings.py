@@ -95,3 +95,10 @@ def test_names_stay_text_in_a_spreadsheet(world):
     marked = [f"'{name}" for name in names[:7]]
     assert {row["dataset"] for row in rows} == {*marked, 'a,"b"\nc', "a;'=1+1", "größe.t"}
     assert {(row["trust_score"], row["upstream_score"]) for row in rows} == {("50.0", "")}
+
+
+def test_what_if_knows_that_a_job_on_a_cycle_is_not_held_by_its_own_failure(world):
+    world.edges("a.src > a.x > a.y > a.x")
+    world.result("a.y", "F")
+    rows = {one.dataset: (one.held_now, one.held) for one in world.call(op.IMPACT, id="a.src").items}
+    assert rows == {"a.x": (True, True), "a.y": (False, True)}
