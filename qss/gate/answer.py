@@ -36,9 +36,9 @@ def answer(asked: GateQuestion, context: GateContext) -> GateAnswer:
 
         (said.reasons if held else said.waived).extend(say.reasons(question, causes, verdict))
         said.warnings += say.warnings(question, causes, verdict)
-        if mesh.cautious_propagation is not mesh.propagation:
-            causes = Causes(mesh.propagation, question.dataset, question.read_by)
-        dataset, score = mesh.catalog[question.dataset].id, causes.trust(question.rules)
+        dataset, score = mesh.catalog[question.dataset].id, verdict.trust_with_all
+        if mesh.cautious_propagation is not mesh.propagation:  # an ambiguous result changes no score
+            score = Causes(mesh.propagation, question.dataset, question.read_by).trust(question.rules)
         said.datasets.append(
             answers.Verdict(dataset=dataset, trust_score=score, threshold=question.threshold, held=held)
         )

@@ -32,8 +32,11 @@ class Verdict(NamedTuple):
     low_trust: bool
     unmet: list[str]
     """The evidence that the consumer insists on, and that is missing."""
+    tolerated: list[str]
+    """Other evidence that is missing."""
     trust: float | None
     """By the failures that count."""
+    trust_with_all: float | None
     excused: dict[Cause, Excuse]
 
     @property
@@ -55,15 +58,16 @@ def decide(question: Question, causes: Causes, context: GateContext) -> Verdict:
 
     blocked = any(map(counts, causes.blocking()))
 
-    trust = causes.trust(question.rules)
+    trust = trust_with_all = causes.trust(question.rules)
     if not blocked and trust is not None and trust < max(question.threshold, question.rules.warn_below):
         trust = causes.trust(question.rules, counts)
     low_trust = not blocked and trust is not None and trust < question.threshold
 
-    wanted = {*question.rules.hold_on, "not_validated_since"}
-    unmet = [code for code in context.gaps(question.dataset, question.validated_since) if code in wanted]
-    reads_itself = question.read_by == question.dataset  # only its own run can renew that evidence
-    return Verdict(blocked, low_trust, [] if reads_itself else unmet, trust, excused)
+    reads_itself = question.read_by == question.dataset  # then only its own run can renew the evidence
+    wanted = () if reads_itself else (*question.rules.hold_on, "not_validated_since")
+    gaps = context.gaps(question.dataset, question.validated_since)
+    unmet, tolerated = [one for one in gaps if one in wanted], [one for one in gaps if one not in wanted]
+    return Verdict(blocked, low_trust, unmet, tolerated, trust, trust_with_all, excused)
 
 
 def excuse_for(cause: Cause, question: Question, context: GateContext) -> Excuse | None:

@@ -82,15 +82,14 @@ class Reasons:
         node, entry, score = question.dataset, self._mesh.catalog[question.dataset], verdict.trust
         if not (verdict.blocked or verdict.low_trust):
             is_blocking = any(cause.failure.check.blocks for cause in verdict.excused)
-            if is_blocking or (verdict.excused and (causes.trust(question.rules) or 0) < question.threshold):
+            if is_blocking or (verdict.excused and (verdict.trust_with_all or 0) < question.threshold):
                 yield from self._excuses(question, causes, verdict)
             elif score is not None and score < question.rules.warn_below:
                 yield Reason(code="degraded", dataset=entry.id, message=f"{entry.id} has trust {score:.2f}.")
         if entry.dropped_at:
             yield self._caution("dropped", node)
             return
-        gaps = self._context.gaps(node, question.validated_since)
-        yield from (self._gap(code, question) for code in gaps if code not in verdict.unmet)
+        yield from (self._gap(code, question) for code in verdict.tolerated)
         if self._mesh.qualities[node].overridden and not self._mesh.structure.opted_out[node]:
             yield self._caution("overridden", node)
         for code, cause in self._context.assumptions(node, question.read_by).items():

@@ -140,8 +140,8 @@ class ColumnGraph:
             np.bitwise_or.at(reached, self.owner[places], fresh)
             yield reached
             places, fresh = self.graph.passed_down(places, fresh)
-            fresh &= ~marks[places] & ~marks[self.owner[places]]  # where all is tainted, a column adds nothing
-            places, fresh = places[fresh != 0], fresh[fresh != 0]
+            fresh &= ~(marks.take(places) | marks.take(self.owner.take(places)))  # a column adds nothing to the whole
+            places, fresh = places.compress(is_new := fresh != 0), fresh.compress(is_new)
             marks[places] |= fresh
 
     def _between_places(self, feeds: _Feeds) -> Graph:

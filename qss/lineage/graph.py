@@ -113,16 +113,14 @@ class Graph:
 
     def passed_down(self, nodes: Nodes, marks: Marks) -> tuple[Nodes, Marks]:
         """The children of these nodes, each with the marks of its parents among them."""
+        offsets, by_node = self._children.offsets, np.zeros(self.size, dtype=marks.dtype)
         if len(nodes) * 5 > self.size:  # then it is quicker for every node to ask its parents
-            by_node, children = np.zeros(self.size, dtype=marks.dtype), np.flatnonzero(np.diff(self._parents.offsets))
-            by_node[nodes] = marks
+            by_node[nodes], children = marks, np.flatnonzero(np.diff(self._parents.offsets))
             return children, np.bitwise_or.reduceat(by_node.take(self.upstream), self._parents.offsets[children])
-        offsets, targets = self._children
-        children = targets[self._children.positions(nodes)]
-        order = children.argsort()
-        firsts = np.flatnonzero(np.diff(children[order], prepend=-1))
-        each = marks.repeat(offsets[nodes + 1] - offsets[nodes])[order]
-        return children[order[firsts]], np.bitwise_or.reduceat(each, firsts)
+        children = self._children.targets[self._children.positions(nodes)]
+        np.bitwise_or.at(by_node, children, marks.repeat(offsets[nodes + 1] - offsets[nodes]))
+        children = distinct(children) if len(children) * 10 < self.size else np.flatnonzero(by_node)
+        return children, by_node[children]
 
     def minima(self, values: NDArray[np.int16], max_hops: int) -> list[NDArray[np.int16]]:
         """For each number of hops, from 0: the lowest value at each node or within that many hops above it."""
