@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from qss.checks.windows import FailureWindow
-from qss.lineage.builds import EVER, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
+from qss.lineage.builds import EVER, INSTANT, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
 from qss.lineage.graph import UNREACHED
 from qss.lineage.history import Edge
 from qss.model.arrays import Nodes
@@ -162,11 +162,22 @@ class Trace:
             queued.remove(place)
             builds, edges = self._builds[int(owner[place])], self._edges_into(place)
             read = joined(one.within(*edge.validity(builds)) for edge in edges for one in bad.get(edge.upstream, ()))
+            if self._once_read_itself(place):  # even a run with no known start read its rows before it replaced them
+                builds = [one._replace(started_at=min(one.started_at, one.finished_at - INSTANT)) for one in builds]
             periods = built_from(read, _as_seen_from(data_source, builds), rows_stay)
             if periods != bad.get(place, []):
                 bad[place] = periods
                 offer_children(place)
         return bad
+
+    def _once_read_itself(self, place: int) -> bool:
+        """Whether a place is on a cycle only through edges that have ended."""
+        history, present = self._history.graph, self._columns.graph
+        return (
+            history is not present
+            and history.on_cycle[place]
+            and not (place < present.size and present.on_cycle[place])
+        )
 
     def _places_of(self, window: FailureWindow) -> Sequence[int]:
         return self._mesh.structure.failure(self._cause, window.last).places

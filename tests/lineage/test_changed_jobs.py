@@ -283,3 +283,13 @@ def test_a_view_that_has_changed_twice_showed_its_source_until_the_second_time(w
     world.result("a.src", "F", time=hours(-7), stage="pre_stage")
     world.ingest(event(["b.view"], ["c.end"], at=-6))
     assert (world.holds("b.view"), world.holds("c.end")) == (False, True)
+
+
+def test_an_overwrite_from_a_view_of_the_same_table_keeps_its_bad_rows(world):
+    view = dataset("b.view", datasetType={"datasetType": "VIEW"})
+    world.result("a.src", "F", time=hours(-9))
+    world.ingest([event(["a.src"], ["b.mid"], at=-8), event(["b.mid"], [view], at=-7.5, job="view")])
+    world.result("a.src", "P", time=hours(-7))
+    world.ingest(event(["b.view"], [changed("b.mid", "OVERWRITE")], at=-6))
+    world.ingest(event(["a.other"], [view], at=-5, job="view"))
+    assert world.holds("b.mid")
