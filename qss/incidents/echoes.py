@@ -9,7 +9,7 @@ from datetime import datetime
 
 import numpy as np
 
-from qss.lineage.graph import UNREACHED
+from qss.lineage.graph import UNREACHED, distinct
 from qss.model.arrays import Nodes
 from qss.model.decisions import Incident
 from qss.scoring.mesh import Mesh
@@ -49,7 +49,7 @@ def _reached_by_roots(mesh: Mesh, active: _ByNode, ungrouped: _ByNode) -> Iterat
     """Each ungrouped incident that a root reaches, with the likeliest such root. It takes a search for each root."""
     graph, nodes = mesh.graph, np.array(sorted(ungrouped))
     starts = np.array([_window_start(mesh, active[node]).timestamp() for node in nodes.tolist()])
-    is_above = graph.hops_to(np.unique(graph.upstream[graph.edges_into(nodes)])) != UNREACHED
+    is_above = graph.hops_to(distinct(graph.upstream[graph.edges_into(nodes)])) != UNREACHED
     candidates = (node for node, incident in active.items() if incident.echo_of is None and is_above[node])
 
     is_echo = np.zeros(graph.size, dtype=bool)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import count, islice
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -120,25 +120,27 @@ class ColumnGraph:
         """For each group of places, its hops to every dataset; past max_hops if out of reach."""
         for some in _in_64s(starts):
             hops = np.full((self.tables.size, len(some)), max_hops + 1, dtype=np.uint8)
-            for _, reached in zip(range(max_hops + 1), self._search_all(some), strict=False):
+            for reached in self._search_all(some, max_hops):
                 hops -= _bits(reached, len(some))
             yield from np.ascontiguousarray(hops.T)
 
     def count_from_each(self, starts: Sequence[Places], max_hops: int | None, among: Flags) -> Iterator[int]:
         """For each group of places, how many of these datasets it reaches, its own included."""
         for some in _in_64s(starts):
-            *_, reached = islice(self._search_all(some, to_the_end=max_hops is None), max_hops and max_hops + 1)
+            *_, reached = self._search_all(some, max_hops)
             yield from _bits(reached[among], len(some)).sum(axis=0, dtype=np.intp).tolist()
 
-    def _search_all(self, starts: Sequence[Places], to_the_end: bool = False) -> Iterator[Marks]:
-        """Hop by hop, the searches that have come to each dataset so far. Endless, unless told to stop at the end."""
+    def _search_all(self, starts: Sequence[Places], max_hops: int | None) -> Iterator[Marks]:
+        """The searches that have come to each dataset: at each hop up to `max_hops`, or else until none goes on."""
         marks, reached = np.zeros(self.graph.size, dtype="<u8"), np.zeros(self.tables.size, dtype="<u8")
         for bit, group in enumerate(starts):
             marks[list(group)] |= np.uint64(1 << bit)
         fresh = marks[places := np.flatnonzero(marks)]
-        while len(places) or not to_the_end:
+        for hops in count():
             np.bitwise_or.at(reached, self.owner[places], fresh)
             yield reached
+            if hops == max_hops or (max_hops is None and not len(places)):
+                return
             places, fresh = self.graph.passed_down(places, fresh)
             fresh &= ~(marks.take(places) | marks.take(self.owner.take(places)))  # a column adds nothing to the whole
             places, fresh = places.compress(is_new := fresh != 0), fresh.compress(is_new)
