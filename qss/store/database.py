@@ -27,7 +27,7 @@ from sqlalchemy import (
 from qss.model.errors import InvalidInput, Unavailable
 from qss.store.tables import state
 
-SCHEMA_VERSION = "0008"
+SCHEMA_VERSION = "0009"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60
@@ -174,9 +174,13 @@ def revisions(db: Connection) -> Revisions:
     return Revisions(*db.execute(_REVISIONS).one())
 
 
-def next_revision(db: Connection, *, structure: bool) -> int:
-    counted = db.execute(_NEXT_STRUCTURE, {"key": uuid.uuid4().hex}) if structure else db.execute(_NEXT_REVISION)
-    return int(counted.scalar_one())
+def next_revision(db: Connection) -> int:
+    return int(db.execute(_NEXT_REVISION).scalar_one())
+
+
+def next_structure(db: Connection, key: str | None = None) -> int:
+    """The next revision, for a change of structure. Unless `changes.note` has logged it, every mesh is built anew."""
+    return int(db.execute(_NEXT_STRUCTURE, {"key": key or uuid.uuid4().hex}).scalar_one())
 
 
 def _schema_version(db: Connection) -> str | None:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Float,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -50,6 +51,26 @@ state = Table(
     Column("auto_block", Boolean, nullable=False, server_default=false()),
 )
 
+# Each row leads from one structure key to the next. A change that has no row can be followed only by a rebuild.
+structure_changes = Table(
+    "structure_changes",
+    metadata,
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("key_before", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("names", JSON, nullable=False),
+)
+
+# A cache. It is in the store so that a backup and a restore keep it in step with the rows.
+saved_mesh = Table(
+    "saved_mesh",
+    metadata,
+    Column("part", Integer, primary_key=True),
+    Column("format", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
 # One row: the lease on scoring, and what the last run left.
 scoring = Table(
     "scoring",
@@ -63,6 +84,8 @@ scoring = Table(
     Column("writes_seen", BigInteger),
     Column("quiet_until", UtcTime),
     Column("pruned_at", UtcTime),
+    # Counts the runs that removed a score, since the scores' history shows only the other changes.
+    Column("removals", BigInteger, nullable=False, server_default="0"),
 )
 
 scoring_jobs = Table(
@@ -129,6 +152,15 @@ jobs = Table(
     Column("columns", Text),
 )
 
+jobs_by_output = Table(
+    "jobs_by_output",
+    metadata,
+    Column("output", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Index("jobs_by_output_name", "output"),
+)
+
 builds = Table(
     "builds",
     metadata,
@@ -157,6 +189,7 @@ former_feeds = Table(
     Column("was_all", Boolean, nullable=False, server_default=false()),
     Column("last_run_at", UtcTime),
     Index("former_feeds_by_time", "until"),
+    Index("former_feeds_by_output", "downstream", postgresql_using="hash"),
 )
 
 runs = Table(
@@ -235,7 +268,6 @@ result_names = Table(
     Index("result_names_by_revision", "revision"),
 )
 
-# When each of a dataset's checks first passed. It outlives the results, which are pruned.
 renames = Table(
     "renames",
     metadata,
@@ -246,6 +278,7 @@ renames = Table(
     Index("renames_by_stem", "stem"),
 )
 
+# When each of a dataset's checks first passed. It outlives the results, which are pruned.
 first_passes = Table(
     "first_passes", metadata, Column("name", Text, primary_key=True), Column("checks", JSON, nullable=False)
 )

@@ -12,7 +12,7 @@ from sqlalchemy import update
 
 from qss.documents import operations as op
 from qss.store import tables
-from qss.store.database import Store, next_revision, revisions
+from qss.store.database import Store, next_structure, revisions
 from tests.events import event, linked
 from tests.world import World, checks, hours
 
@@ -205,7 +205,7 @@ def test_neither_order_nor_repeats_nor_the_stores_shortcuts_change_anything(new_
     at_once.ingest(documents)
     with at_once.service.store.write() as db:  # this one reads its whole past
         db.execute(update(tables.results).values(needed=True))
-        next_revision(db, structure=True)
+        next_structure(db)
 
     arrivals = documents + chance.choices(documents, k=3)
     chance.shuffle(arrivals)

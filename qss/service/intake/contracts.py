@@ -10,7 +10,7 @@ from qss.model.sources.contracts import Contract
 from qss.model.sources.intake import Effects
 from qss.service.core import Service
 from qss.service.producers.uploads import read_upload
-from qss.store.database import next_revision
+from qss.store.mesh import changes
 from qss.store.sources import contracts
 from qss.views.promises import promises
 
@@ -23,7 +23,8 @@ def store_contract(db: Connection, contract: Contract) -> Effects:
         )
     if contract == stored:
         return Effects()
-    contracts.save(db, contract, next_revision(db, structure=True))
+    names = (name for one in (contract, stored) if one for subject in one.subjects for name in subject.names)
+    contracts.save(db, contract, changes.note(db, names))
     return Effects(notices=[f"stored the contract {contract.id}"])
 
 

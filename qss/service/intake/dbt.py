@@ -17,8 +17,7 @@ from qss.model.sources.intake import Effects, LineageDelta
 from qss.service.intake.lineage import store_lineage
 from qss.sources.dbt.results import as_result, place_invocation
 from qss.sources.dbt.targets import require_same_project, require_same_tables_tested, require_same_target
-from qss.store.database import next_revision
-from qss.store.mesh import lineage, results
+from qss.store.mesh import changes, lineage, results
 from qss.store.sources import dbt
 
 
@@ -108,7 +107,7 @@ def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetim
     shrunk = results.known_names(db, [name for name, checks in before.items() if checks.keys() - after[name].keys()])
     if gone := sorted(shrunk - remaining):
         results.add_retirements(db, [Retirement(name, now, new.source) for name in gone])
-        next_revision(db, structure=True)
+        changes.note(db, gone)
     listings, evidence = [], results.needed_for(db, list(shrunk))
     for name in sorted(shrunk & remaining):
         own = [result for result in evidence.get(name, ()) if result.suite == new.source]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import chain
 
 from sqlalchemy import Connection
 
@@ -9,7 +10,7 @@ from qss.model.records import Build, Dataset, Edge, Job
 from qss.model.sources.intake import Effects, LineageDelta
 from qss.service.intake.lineage_history import lost_by_jobs, remember
 from qss.store.database import next_revision
-from qss.store.mesh import builds, lineage, policies, results
+from qss.store.mesh import builds, changes, lineage, policies, results
 
 PLAIN = "plain"
 """The source of all files in the plain format that were given no other."""
@@ -34,10 +35,12 @@ def store_lineage(db: Connection, delta: LineageDelta) -> Effects:
     ]
     forgotten = lineage.names_of(db, source) - names if whole else set()
 
-    reshaped = gone or forgotten or _reshapes_mesh(db, changed, different)
-    revision = next_revision(db, structure=True) if reshaped else None
-    lineage.save_jobs(db, (job for _, job in changed))
-    lineage.remove_jobs(db, source, [job.key for job in gone])
+    revision = None
+    if gone or forgotten or _reshapes_mesh(db, changed, different):
+        outputs = (name for job in (*gone, *chain(*changed)) if job for name in job.outputs)
+        revision = changes.note(db, [*outputs, *forgotten, *(new.name for _, new in different)])
+    lineage.save_jobs(db, changed)
+    lineage.remove_jobs(db, source, gone)
     lineage.save_datasets(db, [record for _, record in different], revision)
     lineage.remove_datasets(db, source, list(forgotten))
     rewired = [*((old, new) for old, new in changed if not _same_edges(old, new)), *((old, None) for old in gone)]
@@ -74,7 +77,7 @@ def store_builds(db: Connection, arrivals: list[Build]) -> None:
             or policies.current(db).expects_builds
             or builds.any_still_failed(db)
         )
-        builds.save(db, arrivals, next_revision(db, structure=False) if matters else 0)
+        builds.save(db, arrivals, next_revision(db) if matters else 0)
 
 
 def _reshapes_mesh(

@@ -14,19 +14,19 @@ from qss.model.records import Job
 from qss.model.sources.dbt import SOURCE as DBT
 from qss.model.sources.runs import Run, Write
 from qss.sources.openlineage.job_edges import job_of
-from qss.store.database import next_revision
-from qss.store.mesh import builds, ended_edges, results
+from qss.store.mesh import builds, changes, ended_edges, results
 
 LONGEST_UNNOTICED = timedelta(days=31)
 """The longest that data is assumed to have been bad before a check failed on it."""
 
 
-def lost_by_jobs(db: Connection, changes: Sequence[tuple[Job, Job | None]], now: datetime) -> Iterator[EndedEdge]:
-    if not changes or builds.newest_revision(db) is None:
+def lost_by_jobs(db: Connection, edits: Sequence[tuple[Job, Job | None]], now: datetime) -> Iterator[EndedEdge]:
+    if not edits or builds.newest_revision(db) is None:
         return
-    newest = builds.newest(db, [*{name for old, _ in changes for name in old.outputs}])
-    outgrown = {edge[:2]: edge for edge in sorted(ended_edges.every(db), key=lambda edge: edge.until) if edge.was_all}
-    for old, new in changes:
+    newest = builds.newest(db, [*{name for old, _ in edits for name in old.outputs}])
+    ended = sorted(ended_edges.into(db, [*{name for old, _ in edits for name in old.outputs}]), key=lambda e: e.until)
+    outgrown = {edge[:2]: edge for edge in ended if edge.was_all}
+    for old, new in edits:
         for name in old.outputs:
             built = newest.get(name)
             until = built.finished_at if built and built.kind not in ALWAYS_RUNNING else (new and new.changed_at) or now
@@ -65,8 +65,9 @@ def remember(db: Connection, edges: Iterable[EndedEdge]) -> None:
     in_order = sorted(edges, key=lambda edge: (edge.until, edge.last_run_at or NEVER))
     if latest := {edge._replace(until=EVER, last_run_at=None): edge for edge in in_order}:
         ended_edges.add(db, [*latest.values()])
-        next_revision(db, structure=True)
+        changes.note(db, (name for edge in latest for name in edge[:2]))
 
 
 def forget_old(db: Connection, now: datetime) -> None:
-    ended_edges.forget(db, before=min(now, results.first_unsettled(db) or now) - LONGEST_UNNOTICED)
+    if names := ended_edges.forget(db, before=min(now, results.first_unsettled(db) or now) - LONGEST_UNNOTICED):
+        changes.note(db, names)

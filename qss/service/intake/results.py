@@ -10,7 +10,7 @@ from qss.checks.first_passes import is_tracked, with_passes_of
 from qss.documents.reports import IngestReport
 from qss.model.records import FAILING, Result
 from qss.store.database import next_revision
-from qss.store.mesh import first_passes, lineage, policies, results
+from qss.store.mesh import changes, first_passes, lineage, policies, results
 
 MAX_REPEATS_NAMED = 10
 
@@ -61,8 +61,8 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
 
     known = results.known_names(db, names)
     first_seen = set(names) - known
-    in_lineage = {name for _, name in lineage.datasets_named(db, list(first_seen))}
-    results.mark_changed(db, list(known), first_seen, next_revision(db, structure=bool(first_seen - in_lineage)))
+    new_names = first_seen - {name for _, name in lineage.datasets_named(db, list(first_seen))}
+    results.mark_changed(db, list(known), first_seen, changes.note(db, new_names) if new_names else next_revision(db))
     obsolete = (result for result in new if (result.id, result.dataset) not in needed)
     report.outranked = sum(any(check.status in FAILING for check in result.checks) for result in obsolete)
 

@@ -21,8 +21,8 @@ from qss.service.scheduler.alerts import queue_alerts
 from qss.service.scheduler.score import score_within
 from qss.service.stewards.incidents import find_incident, incident_on
 from qss.service.stewards.recovery import LATE_BUILDS
-from qss.store.database import lock, next_revision
-from qss.store.mesh import decisions
+from qss.store.database import lock
+from qss.store.mesh import changes, decisions
 from qss.store.outcomes import incidents, scoring
 
 _EVENTS: dict[DecisionKind, EventKind] = {
@@ -49,7 +49,7 @@ def override(service: Service, request: OverrideRequest) -> DecisionView:
             for one in failing
             if label(one.check) in request.checks or any(is_called(one.check, pattern) for pattern in patterns)
         ]
-        next_revision(decider.db, structure=False)
+        changes.note(decider.db, decider.mesh.catalog[node].names)
         if incident := incident_on(decider.db, decider.mesh, node):  # if they fail again once this ends, that is news
             left = {name: since for name, since in incident.checks.items() if name not in map(identity, chosen)}
             incidents.save(decider.db, [replace(incident, checks=left)])
@@ -114,7 +114,7 @@ def close(service: Service, request: Decide) -> DecisionView:
         ]
         if not covers and decider.mesh.exposed.keys().isdisjoint(causes):
             raise InvalidInput(f"no failure of incident {incident.id} has been mended yet; see `qss override`")
-        next_revision(decider.db, structure=True)
+        changes.note(decider.db, [incident.dataset])
         return decider.decide(
             "close", incident.domain, incident.dataset, incident, request.reason, covers=tuple(covers)
         )
@@ -191,7 +191,7 @@ class _Decider:
         is_current_ack = decision == _last_ack(decision.incident, decisions.every(self.db, "ack"))
         revoked = decisions.revoke(self.db, decision, self.now)
         if decision.kind in ("override", "close"):
-            next_revision(self.db, structure=decision.kind == "close")
+            changes.note(self.db, [decision.dataset])
         if is_current_ack and (incident := incidents.numbered(self.db, decision.incident or 0)):
             incidents.save(self.db, [replace(incident, acknowledged_by=None)])
         self._put_on_record(decision, "revoke", "revoked", reason)

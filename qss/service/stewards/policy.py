@@ -23,7 +23,7 @@ from qss.service.core import Service
 from qss.service.mesh.snapshots import Snapshot, build_snapshot
 from qss.service.stewards.policy_rights import check_policy_update
 from qss.sources.policy_file import PolicyUpdate, read_policy
-from qss.store.database import next_revision
+from qss.store.database import next_structure
 from qss.store.mesh import policies, results
 from qss.store.outcomes import outbox
 from qss.views.quality import dataset_scores
@@ -54,7 +54,7 @@ def apply_policy(service: Service, request: PolicyFiles) -> PolicyReport:
                 outbox.resume(db, route.name)
             if after.widest_partition_window > before.widest_partition_window:
                 results.reconsider(db)
-            next_revision(db, structure=True)
+            next_structure(db)
     service.on_change()
     return report.model_copy(update={"applied": True, "changes": changes})
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import starmap
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from qss.model.edges import EndedEdge
+from qss.store.bulk import chunks
 from qss.store.tables import former_feeds
 
 _ENDS = [former_feeds.c[name] for name in ("upstream", "downstream", "columns")]
@@ -14,6 +15,7 @@ _LAST_RUN = func.max(func.coalesce(former_feeds.c.last_run_at, former_feeds.c.un
 _EVERY = select(*_ENDS, func.max(former_feeds.c.until), former_feeds.c.was_all, _LAST_RUN).group_by(
     *_ENDS, former_feeds.c.was_all
 )
+_INTO = _EVERY.where(former_feeds.c.downstream.in_(bindparam("names", expanding=True)))
 
 
 def add(db: Connection, new: Sequence[EndedEdge]) -> None:
@@ -24,5 +26,11 @@ def every(db: Connection) -> list[EndedEdge]:
     return list(starmap(EndedEdge, db.execute(_EVERY)))
 
 
-def forget(db: Connection, before: datetime) -> None:
-    db.execute(delete(former_feeds).where(former_feeds.c.until < before))
+def into(db: Connection, names: Sequence[str]) -> list[EndedEdge]:
+    return [EndedEdge(*row) for some in chunks(names) for row in db.execute(_INTO, {"names": some})]
+
+
+def forget(db: Connection, before: datetime) -> set[str]:
+    """Returns the names at the ends of the edges that went."""
+    gone = db.execute(delete(former_feeds).where(former_feeds.c.until < before).returning(*_ENDS[:2]))
+    return {name for ends in gone for name in ends}

@@ -1,6 +1,6 @@
 """Datasets and jobs, as their sources describe them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from datetime import datetime
 from itertools import chain, starmap
@@ -10,8 +10,8 @@ from sqlalchemy import Connection, bindparam, delete, exists, select
 
 from qss.model.errors import TooLarge
 from qss.model.records import Dataset, Job
-from qss.store.bulk import chunks, upsert
-from qss.store.tables import datasets, jobs
+from qss.store.bulk import append, chunks, upsert
+from qss.store.tables import datasets, jobs, jobs_by_output
 
 _LONGEST_INDEXED = 2_600
 _DATASET_FIELDS = [field.name for field in fields(Dataset)]
@@ -21,6 +21,10 @@ _JOBS = select(*(jobs.c[name] for name in _JOB_FIELDS))
 _DATASETS_NAMED = _DATASETS.where(datasets.c.name.in_(bindparam("names", expanding=True)))
 _DATASETS_SINCE = _DATASETS.where(datasets.c.revision > bindparam("since"))
 _JOBS_KEYED = _JOBS.where(jobs.c.source == bindparam("source"), jobs.c.key.in_(bindparam("keys", expanding=True)))
+_JOBS_INTO = _JOBS.join(
+    jobs_by_output, (jobs_by_output.c.source == jobs.c.source) & (jobs_by_output.c.key == jobs.c.key)
+).where(jobs_by_output.c.output.in_(bindparam("names", expanding=True)))
+_UNLIST_OUTPUT = delete(jobs_by_output).where(*(column == bindparam(column.name) for column in jobs_by_output.c))
 _ANY_DROP = select(
     exists().where((datasets.c.dropped_at >= bindparam("time")) | (datasets.c.replaced_at >= bindparam("time")))
 )
@@ -80,13 +84,30 @@ def jobs_keyed(db: Connection, source: str, keys: Sequence[str]) -> dict[str, Jo
     return {job.key: job for job in starmap(Job, rows)}
 
 
-def save_jobs(db: Connection, records: Iterable[Job]) -> None:
-    upsert(db, jobs, [{name: getattr(job, name) for name in _JOB_FIELDS} for job in records])
+def jobs_into(db: Connection, names: Sequence[str]) -> list[Job]:
+    """The jobs that write any of these names."""
+    rows = (row for some in chunks(names) for row in db.execute(_JOBS_INTO, {"names": some}))
+    return list({(job.source, job.key): job for job in starmap(Job, rows)}.values())
 
 
-def remove_jobs(db: Connection, source: str, keys: Sequence[str]) -> None:
-    for some in chunks(keys):
+def save_jobs(db: Connection, changes: Sequence[tuple[Job | None, Job]]) -> None:
+    """Store jobs, each given after the one that it replaces."""
+    upsert(db, jobs, [{name: getattr(job, name) for name in _JOB_FIELDS} for _, job in changes])
+    moved = [(old, new) for old, new in changes if old is None or old.outputs != new.outputs]
+    _unlist_outputs(db, [old for old, _ in moved if old])
+    if rows := [(name, job.source, job.key) for _, job in moved for name in set(job.outputs)]:
+        append(db, jobs_by_output, ["output", "source", "key"], rows)
+
+
+def remove_jobs(db: Connection, source: str, gone: Sequence[Job]) -> None:
+    for some in chunks([job.key for job in gone]):
         db.execute(delete(jobs).where(jobs.c.source == source, jobs.c.key.in_(some)))
+    _unlist_outputs(db, gone)
+
+
+def _unlist_outputs(db: Connection, some: Sequence[Job]) -> None:
+    if rows := [{"output": name, "source": job.source, "key": job.key} for job in some for name in set(job.outputs)]:
+        db.execute(_UNLIST_OUTPUT, rows)
 
 
 def _dataset(row: Sequence[Any]) -> Dataset:

@@ -1,0 +1,40 @@
+"""What lets a process follow the store by its changes: a log of them, jobs by output, and a saved mesh."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from qss.store.migrations.columns import key, required
+
+revision = "0009"
+down_revision = "0008"
+
+_jobs = sa.table("jobs", sa.column("source"), sa.column("key"), sa.column("outputs", sa.JSON))
+
+
+def upgrade() -> None:
+    op.create_table(
+        "structure_changes",
+        sa.Column("revision", sa.BigInteger, primary_key=True, autoincrement=False),
+        required("key_before", sa.Text),
+        required("key", sa.Text),
+        required("names", sa.JSON),
+    )
+    op.create_table(
+        "saved_mesh",
+        key("part", sa.Integer),
+        required("format", sa.Text),
+        required("revision", sa.BigInteger),
+        required("content", sa.LargeBinary),
+    )
+    op.add_column("scoring", sa.Column("removals", sa.BigInteger, nullable=False, server_default="0"))
+    op.create_index("former_feeds_by_output", "former_feeds", ["downstream"], postgresql_using="hash")
+    _index_jobs_by_output()
+
+
+def _index_jobs_by_output() -> None:
+    table = op.create_table("jobs_by_output", *(required(name, sa.Text) for name in ("output", "source", "key")))
+    db = op.get_bind()
+    for some in db.execute(sa.select(_jobs)).partitions(10_000):
+        if rows := [{"output": name, "source": job.source, "key": job.key} for job in some for name in {*job.outputs}]:
+            db.execute(sa.insert(table), rows)
+    op.create_index("jobs_by_output_name", "jobs_by_output", ["output"])
