@@ -34,7 +34,7 @@ class Settings(BaseSettings):
     """Likewise, of the variables that its routes may read."""
 
     redis_url: SecretStr | None = None
-    """`redis://HOST:6379/0`: Celery's broker, and the lineage cache. Give each installation its own database number."""
+    """`redis://HOST:6379/0`: Celery's broker. Give each installation its own database number."""
     lease: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(seconds=30)
     """How long a process that has died keeps others from scoring; four times that for delivering."""
     retention: Annotated[Duration, Field(ge=timedelta(days=1))] | None = None

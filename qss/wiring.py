@@ -10,7 +10,6 @@ from qss.model.outbox import Alerting
 from qss.service.core import Service
 from qss.settings import Settings
 from qss.store.database import Store
-from qss.store.mesh.lineage_cache import LineageCache
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -26,7 +25,6 @@ def build_service(settings: Settings) -> Service:
         Store(settings.database_url),
         atlas=build_atlas(settings),
         alerting=Alerting(settings.public_url, hosts, variables, os.environ),
-        cache=LineageCache(build_redis(settings)) if settings.redis_url else None,
         lease=settings.lease,
         retention=settings.retention,
         checkpoints=settings.checkpoints,

@@ -1,129 +1,181 @@
-"""The catalog of datasets. It is built from all names at once, so their order of arrival cannot matter."""
+"""The catalog of datasets. Each has a number, its node, which it keeps for as long as it keeps its id."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import datetime
+import uuid
+from array import array
+from bisect import bisect
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from qss.catalog.joining import join
-from qss.catalog.names import Matcher, Respelling, bare, dataset_glob, folded, is_literal, plainest
+from qss.catalog.entries import END, Entry, Labels, LooseNames
+from qss.catalog.names import bare, plainest
+from qss.catalog.resolving import Resolver
 from qss.model.access import Caller
-from qss.model.arrays import Nodes
+from qss.model.arrays import Flags, Index, Nodes, key_of, numbers, overwritten
 from qss.model.errors import Ambiguous, NotFound
-from qss.model.paths import is_path
 from qss.model.records import Dataset
 from qss.model.sources.contracts import Contract, Subject
 from qss.policy.rules import Policy
 
-NO_DOMAIN = "unassigned"
-
-_LEADING_SOURCES = ("atlas", "openlineage", "dbt")  # the first that knows a dataset gives its id
-_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_FIRST_PART = re.compile(r"([^./]+)[./]")
+_DROPPED, _REPLACED, _GONE, _TORN, _AMBIGUOUS = 1, 2, 4, 8, 16
+_ENTRIES_KEPT = 50_000
 
 
-@dataclass(slots=True)
-class Entry:
-    id: str
-    spellings: tuple[str, ...]
-    """Its id and its aliases, which names and policy patterns are matched against."""
-    names: list[str]
-    """Every name under which the store holds something of it."""
-    sources: tuple[str, ...] = ()
-    """The lineage sources that know this dataset."""
-    local_names: tuple[str, ...] = ()
-    domain: str = ""
-    owners: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
-    dropped_at: datetime | None = None
-    replaced_at: datetime | None = None
-    columns: str | None = None
-    """Every column that its sources report, separated by commas."""
-    adopted: tuple[str, ...] = ()
-    """The names in results that fit it only loosely."""
-    candidates: list[str] = field(default_factory=list)
-    """For results whose name fits several datasets: the ids of those."""
-    contracts: tuple[tuple[Contract, Subject], ...] = ()
-
-    @property
-    def in_lineage(self) -> bool:
-        return bool(self.sources)
-
-    @property
-    def known_as(self) -> tuple[str, ...]:
-        return (*self.spellings, *self.local_names)
-
-    @property
-    def labels(self) -> set[str]:
-        """The names that policy patterns match. Guids are left out, or `f*` would claim a sixteenth of all datasets."""
-        names = (spelling for spelling in self.known_as if spelling == self.id or not _GUID.fullmatch(spelling))
-        labels = {form(name) for name in names for form in (folded, bare)}
-        # So that `s3://lake/sales/*` matches the folder whose partitions it means.
-        return (
-            labels | {f"{folded(self.id)}/", plainest(self.id), f"{plainest(self.id)}/"} if is_path(self.id) else labels
-        )
-
-    @property
-    def extended_names(self) -> list[str]:
-        """The names in its results that have extra parts, such as a database, a namespace or another cluster."""
-        return [name for name in self.adopted if not any(plainest(name) in plainest(one) for one in self.known_as)]
-
-    def names_by_table(self) -> list[list[str]]:
-        """Its names, grouped by the table that they may mean. `dev.ledger` and `prod.ledger` both fit `ledger`,
-        and a pass under one must not clear a failure under the other."""
-        extended = self.extended_names
-        fullest = folded(max(extended, key=len, default=""))
-        agree = all(folded(name) in fullest for name in extended) and any(folded(s) in fullest for s in self.known_as)
-        if not extended or agree:
-            return [self.names]
-        apart = defaultdict(list)
-        for name in self.names:
-            apart[folded(name) if name in extended else ""].append(name)
-        return list(apart.values())
-
-    def matches(self, pattern: str) -> bool:
-        return pattern == "*" or any(map(dataset_glob(pattern).match, self.labels))
-
-
+@dataclass(frozen=True)
 class Catalog:
-    def __init__(
-        self, records: list[Dataset], result_names: Iterable[str], contracts: list[Contract], policy: Policy
-    ) -> None:
-        self._policy = policy
-        self._respell = Respelling(policy)
-        groups, self.torn_names = join(records, self._respell)
-        entries = [self._lineage_entry(group) for group in groups]
-        entries += self._adopt(entries, result_names)
-        self.entries = sorted(entries, key=lambda entry: entry.id)
-        self.node_of = {name: node for node, entry in enumerate(self.entries) for name in entry.names}
-        self.uncovered: list[tuple[Contract, Subject]] = []
-        self._bind(contracts)
-        self._assign_domains()
+    """Never changed once made. Facts are in arrays by node, and an `Entry` is made for a dataset that is asked about.
+
+    A dataset that is forgotten, or joined to another, leaves its node behind: dropped, and with no names.
+    """
+
+    policy: Policy
+    contracts: dict[str, Contract]
+    numbering: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """The same in all catalogs that follow from one another, and so agree on their nodes."""
+    domains: tuple[str, ...] = ()
+    domain_numbers: Nodes = field(default_factory=numbers)
+    rank: Nodes = field(default_factory=numbers)
+    """Each node's place in the order of the ids. That order settles every tie, since nodes go by arrival."""
+    in_order: Nodes = field(default_factory=numbers)
+    _marks: Nodes = field(default_factory=lambda: np.zeros(0, dtype=np.int8))
+    _rows: bytearray = field(default_factory=bytearray)
+    """It only grows, so that an updated catalog can share it."""
+    _starts: Nodes = field(default_factory=numbers)
+    _by_name: Index = field(default_factory=Index)
+    _by_stem: Index = field(default_factory=Index)
+    """Like `_by_name`, it may offer too many, and never too few."""
+
+    @classmethod
+    def of(
+        cls, records: Sequence[Dataset], result_names: Collection[str], contracts: Iterable[Contract], policy: Policy
+    ) -> Self:
+        return cls(policy, {}).updated((), records, result_names, contracts)[0]
+
+    def updated(
+        self,
+        nodes: Collection[int],
+        records: Sequence[Dataset],
+        result_names: Collection[str],
+        contracts: Iterable[Contract] | None = None,
+    ) -> tuple[Self, Nodes]:
+        """The catalog in which these records and names take the place of some nodes, and the nodes that differ.
+
+        With other contracts, the nodes must include all that the changed ones covered.
+        """
+        in_force = self.contracts if contracts is None else {one.id: one for one in contracts}
+        resolver = self._resolver if contracts is None else Resolver(self.policy, [*in_force.values()])
+        batch = _Batch(self, nodes)
+        for entry, stems in resolver.resolve(records, result_names):
+            batch.add(entry, stems)
+        for id_, node in list(batch.unclaimed.items()):
+            batch.add(Entry(id_, (), [], domain=self[node].domain), [])
+
+        arrivals = sorted((at for at, node in enumerate(batch.nodes) if node < 0), key=batch.ids.__getitem__)
+        size, node_of = len(self) + len(arrivals), np.array(batch.nodes, dtype=np.intp)
+        node_of[arrivals] = np.arange(len(self), size)
+        rank, in_order = self._ranked_with([batch.ids[at] for at in arrivals])
+        starts = overwritten(self._starts, size, 0, node_of, np.asarray(batch.starts))
+        catalog = replace(
+            self,
+            contracts=in_force,
+            domains=tuple(batch.domains),
+            domain_numbers=overwritten(self.domain_numbers, size, 0, node_of, np.asarray(batch.domain_numbers)),
+            rank=rank,
+            in_order=in_order,
+            _marks=overwritten(self._marks, size, 0, node_of, np.asarray(batch.marks)),
+            _starts=starts,
+            _by_name=self._by_name.adding(np.asarray(batch.names), node_of.repeat(batch.name_counts)),
+            _by_stem=self._by_stem.adding(np.asarray(batch.stems), node_of.repeat(batch.stem_counts)),
+        )
+        vars(catalog).update(_resolver=resolver, _entries=self._entries if contracts is None else {})
+        return catalog, node_of[np.asarray(batch.starts) >= batch.first_new_row]
 
     def __len__(self) -> int:
-        return len(self.entries)
+        return len(self._starts)
 
     def __getitem__(self, node: int) -> Entry:
-        return self.entries[node]
+        if (entry := self._entries.get(start := self._starts[node])) is None:
+            if len(self._entries) > _ENTRIES_KEPT:
+                self._entries.clear()
+            entry = self._entries[start] = Entry.from_row(self.row(node), self.contracts)
+        return entry
+
+    def row(self, node: int) -> bytearray:
+        start = self._starts[node]
+        return self._rows[start : self._rows.index(END, self._rows.index(END, start) + 1) + 1]
+
+    def items(self) -> Iterator[tuple[int, Entry]]:
+        return ((node, self[node]) for node in self.nodes.tolist())
 
     def ids(self, nodes: Iterable[int]) -> list[str]:
-        return [self.entries[node].id for node in nodes]
+        rows, starts = self._rows, self._starts[nodes if isinstance(nodes, np.ndarray) else numbers(nodes)]
+        return [rows[start : rows.index(END, start)].decode() for start in starts.tolist()]
+
+    def by_id(self, nodes: Iterable[int]) -> Nodes:
+        """These nodes in the order of their ids."""
+        return self.in_order[np.sort(self.rank[nodes if isinstance(nodes, np.ndarray) else numbers(nodes)])]
+
+    def with_ids(self, ids: Collection[str]) -> Nodes:
+        """The datasets that have any of these ids, in order."""
+        near = self.by_id(self.near(ids))
+        return near.compress([id_ in ids for id_ in self.ids(near)])
+
+    def by_domain(self, nodes: Nodes) -> Iterator[tuple[str, Nodes]]:
+        """Each domain among these nodes, with the positions of its own."""
+        order = np.argsort(
+            codes := self.domain_numbers[nodes].astype(np.min_scalar_type(len(self.domains))), kind="stable"
+        )
+        for some in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(order) else ():
+            yield self.domains[codes[some[0]]], some
+
+    def has_domain(self, domain: str) -> bool:
+        if domain not in self.domains:
+            return False
+        return bool(((self.domain_numbers == self.domains.index(domain)) & (self._marks & _GONE == 0)).any())
+
+    def node_of(self, name: str) -> int | None:
+        """The dataset under which the store holds something of exactly this name."""
+        return next((node for node in self._by_name[key_of(name)] if name in self[node].names), None)
+
+    def known(self, names: Iterable[str]) -> set[int]:
+        """The datasets of those names that are stored ones."""
+        return {node for name in names if (node := self.node_of(name)) is not None}
+
+    def node(self, stored_name: str) -> int:
+        if (node := self.node_of(stored_name)) is None:
+            raise KeyError(stored_name)
+        return node
+
+    def nodes_of(self, names: Sequence[str]) -> Nodes:
+        """As `node`, for many names at once."""
+        nodes, is_sure = self._by_name.only(numbers(map(key_of, names)))
+        for at in np.flatnonzero(~is_sure).tolist():
+            nodes[at] = self.node(names[at])
+        return nodes
+
+    def near(self, names: Iterable[str]) -> set[int]:
+        """The datasets that these names may fit, or be joined to."""
+        nodes = self._by_stem.under(numbers(self._resolver.stem_keys(names)))
+        return set(nodes[self._marks[nodes] & _GONE == 0].tolist())
 
     def fits(self, name: str) -> set[int]:
-        if name in self.node_of:
-            return {self.node_of[name]}
-        return _prefer_live(self._matcher.fits(self._respell(name)), self.entries)
+        if (node := self.node_of(name)) is not None:
+            return {node}
+        if (loose := self._loose.get(stems := frozenset(self._resolver.stem_keys([name])))) is None:
+            loose = LooseNames({node: self[node] for node in self.near([name])})
+            if len(self._loose) < _ENTRIES_KEPT:
+                self._loose[stems] = loose
+        return loose.fits(self._resolver.respell(name))
 
     def find(self, name: str) -> int:
         """The one dataset that a name in a query means."""
         fits = self.fits(name)
         if len(fits) > 1:
-            raise ambiguity(name, self.ids(sorted(fits)))
+            raise ambiguity(name, self.ids(self.by_id(fits)))
         if not fits:
             nearest = self.nearest(name)
             raise NotFound(f"no dataset matches {name!r}" + (f"; nearest: {', '.join(nearest)}" if nearest else ""))
@@ -131,172 +183,128 @@ class Catalog:
 
     def covered(self, subject: Subject) -> list[int]:
         """The datasets that a contract's table means: on each of its servers, the one that fits."""
-        return sorted({min(fits) for fits in map(self.fits, subject.names) if len(fits) == 1})
+        return list(self.by_id({min(fits) for fits in map(self.fits, subject.names) if len(fits) == 1}).tolist())
 
     def require_owner(self, caller: Caller, node: int) -> None:
         """Refuse a caller who does not own the dataset. For an ambiguous name, they must own every candidate."""
-        for meant in self.ambiguous.get(node, [node]):
-            caller.require(self.entries[meant].domain, self.entries[meant].id)
+        for meant in self.candidates(node) or [node]:
+            caller.require(self[meant].domain, self[meant].id)
+
+    def candidates(self, node: int) -> list[int]:
+        """The datasets that the results under an ambiguous name may belong to."""
+        return [self.find(id_) for id_ in self[node].candidates]
 
     def overreach(self, name: str) -> str | None:
         """The id of the dataset that a name fits only once the start of the name is cut off, if there is one."""
-        fits, name = self.fits(name), self._respell(name)
+        fits, name = self.fits(name), self._resolver.respell(name)
         stem = plainest(name).rpartition("@")[0] or plainest(name)
-        lineage = (self.entries[fit] for fit in sorted(fits) if self.entries[fit].in_lineage)
+        lineage = (self[fit] for fit in self.by_id(fits) if self[fit].in_lineage)
         return next((entry.id for entry in lineage if not any(stem in plainest(one) for one in entry.known_as)), None)
 
     def nearest(self, name: str, in_lineage: bool = False) -> list[str]:
         wanted = bare(name)[-100:]
         pairs = {wanted[start : start + 2] for start in range(len(wanted))}
-        ids = {label: entry.id for label, entry in self._bare_ids if entry.in_lineage or not in_lineage}
+        nodes = {label: node for label, node in self._bare_ids if not in_lineage or self[node].in_lineage}
         # difflib is slow, so it sees only those that share the most letter pairs.
-        likely = sorted(ids, key=lambda label: -sum(pair in label for pair in pairs))[:50]
-        return [ids[label] for label in get_close_matches(wanted, likely)]
+        likely = sorted(nodes, key=lambda label: -sum(pair in label for pair in pairs))[:50]
+        return self.ids(nodes[label] for label in get_close_matches(wanted, likely))
 
-    def containing(self, text: str) -> list[int]:
+    def containing(self, text: str) -> Nodes:
         wanted = text.casefold()
-        return [node for node, entry in enumerate(self.entries) if wanted in entry.id.casefold()]
+        return self.nodes.compress([wanted in id_.casefold() for id_ in self.ids(self.nodes)])
 
     def matching(self, pattern: str) -> list[int]:
-        if is_literal(pattern) and not is_path(pattern):
-            return self._by_label.get(folded(pattern), [])
-        fits = dataset_glob(pattern).match
-        return sorted({node for label, nodes in self._by_label.items() if fits(label) for node in nodes})
+        return list(self.by_id(self._labels.matching(pattern)).tolist())
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        """Those of all datasets, in the order of their ids."""
+        return self.in_order.compress(self._marks[self.in_order] & _GONE == 0)
 
     @cached_property
     def members(self) -> dict[str, Nodes]:
-        by_domain = defaultdict(list)
-        for node, entry in enumerate(self.entries):
-            by_domain[entry.domain].append(node)
-        return {domain: np.array(nodes) for domain, nodes in by_domain.items()}
+        return {domain: self.nodes[some] for domain, some in sorted(self.by_domain(self.nodes), key=lambda one: one[0])}
 
     @cached_property
-    def ambiguous(self) -> dict[int, list[int]]:
-        """The candidate datasets of each entry that holds results with an ambiguous name."""
-        entries = enumerate(self.entries)
-        return {node: [self.find(id_) for id_ in entry.candidates] for node, entry in entries if entry.candidates}
+    def dropped(self) -> Flags:
+        return np.asarray(self._marks & _DROPPED != 0)
 
     @cached_property
-    def _matcher(self) -> Matcher:
-        return _matcher(self.entries)
+    def ever_dropped(self) -> Flags:
+        return np.asarray(self._marks & (_DROPPED | _REPLACED) != 0)
 
     @cached_property
-    def _bare_ids(self) -> list[tuple[str, Entry]]:
-        return [(bare(entry.id)[-100:], entry) for entry in self.entries]
+    def torn(self) -> Nodes:
+        return np.flatnonzero(self._marks & _TORN != 0)
 
     @cached_property
-    def _by_label(self) -> dict[str, list[int]]:
-        index = defaultdict(list)
-        for node, entry in enumerate(self.entries):
-            for label in entry.labels:
-                index[label].append(node)
-        return index
+    def ambiguous(self) -> Nodes:
+        """The entries that hold results whose name fits several datasets."""
+        return self.by_id(np.flatnonzero(self._marks & _AMBIGUOUS != 0))
 
-    def _lineage_entry(self, records: list[Dataset]) -> Entry:
-        if len(records) == 1 and not (only := records[0]).other_names and not only.dropped_at:  # most datasets
-            id_ = self._respell(only.name)
-            described = only.domain or "", only.owners, only.tags, None, only.replaced_at, only.columns
-            return Entry(id_, (id_,), [only.name], (only.source,), only.local_names, *described)
-        records = sorted(records, key=self._precedence)
-        lead = records[0]
-        spellings = (self._respell(name) for record in records for name in (record.name, *record.other_names))
-        dropped_at, replaced_at = _last_drop([record for record in records if record.source == lead.source])
-        if dropped_at and any(record.written_at and record.written_at > dropped_at for record in records):
-            dropped_at, replaced_at = None, dropped_at  # another source has seen it made anew
-        return Entry(
-            id=self._respell(lead.name),
-            spellings=tuple(dict.fromkeys(spellings)),
-            names=list(dict.fromkeys(record.name for record in records)),
-            sources=tuple(dict.fromkeys(record.source for record in records)),
-            local_names=tuple(name for record in records for name in record.local_names),
-            domain=next((record.domain for record in records if record.domain), ""),
-            owners=next((record.owners for record in records if record.owners), ()),
-            tags=tuple(tag for record in records for tag in record.tags),
-            dropped_at=dropped_at,
-            replaced_at=replaced_at,
-            columns=",".join(filter(None, (record.columns for record in records))) or None,
+    @cached_property
+    def _resolver(self) -> Resolver:
+        return Resolver(self.policy, [*self.contracts.values()])
+
+    @cached_property
+    def _entries(self) -> dict[int, Entry]:
+        """Those that have been asked for, by the start of their row."""
+        return {}
+
+    @cached_property
+    def _loose(self) -> dict[frozenset[int], LooseNames]:
+        return {}
+
+    @cached_property
+    def _bare_ids(self) -> list[tuple[str, int]]:
+        return [(bare(id_)[-100:], node) for id_, node in zip(self.ids(self.nodes), self.nodes.tolist(), strict=True)]
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels(self.items())
+
+    def _ranked_with(self, new_ids: list[str]) -> tuple[Nodes, Nodes]:
+        """`rank` and `in_order` once these ids, which are sorted, have the next nodes."""
+        if not new_ids:
+            return self.rank, self.in_order
+        before = numbers(bisect(self.in_order, id_, key=lambda node: self.ids([node])[0]) for id_ in new_ids)
+        in_order = np.insert(self.in_order, before, len(self) + np.arange(len(new_ids)))
+        rank = np.empty_like(in_order)
+        rank[in_order] = np.arange(len(in_order))
+        return rank, in_order
+
+
+class _Batch:
+    """Entries on their way into a catalog, as columns."""
+
+    def __init__(self, catalog: Catalog, nodes: Collection[int]) -> None:
+        self._catalog, self.first_new_row = catalog, len(catalog._rows)
+        self.unclaimed = dict(zip(catalog.ids(nodes), nodes, strict=True))
+        self.domains = {domain: number for number, domain in enumerate(catalog.domains)}
+        self.ids: list[str] = []
+        self.nodes, self.starts, self.domain_numbers, self.marks = (array("q") for _ in range(4))
+        self.names, self.name_counts, self.stems, self.stem_counts = (array("q") for _ in range(4))
+
+    def add(self, entry: Entry, stems: list[int]) -> None:
+        catalog, node, row = self._catalog, self.unclaimed.pop(entry.id, -1), entry.as_row()
+        if node >= 0 and row == catalog.row(node):
+            self.starts.append(catalog._starts[node])
+        else:
+            self.starts.append(len(catalog._rows))
+            catalog._rows.extend(row)
+        self.ids.append(entry.id)
+        self.nodes.append(node)
+        self.domain_numbers.append(self.domains.setdefault(entry.domain, len(self.domains)))
+        life = _DROPPED * bool(entry.dropped_at) if entry.names else _DROPPED | _GONE
+        self.marks.append(
+            life | _REPLACED * bool(entry.replaced_at) | _TORN * entry.is_torn | _AMBIGUOUS * bool(entry.candidates)
         )
-
-    def _precedence(self, record: Dataset) -> tuple[int, bool, bool, bool, str, str]:
-        name = self._respell(record.name)
-        gone = record.renamed_to is not None, record.dropped_at is not None
-        return precedence(record.source), *gone, name not in self._respell.ids, name, record.source
-
-    def _adopt(self, entries: list[Entry], result_names: Iterable[str]) -> list[Entry]:
-        """Give each name in results to the dataset that it fits. Returns new datasets for the rest."""
-        if not (loose := set(result_names) - {name for entry in entries for name in entry.names}):
-            return []
-        matcher, unmatched = _matcher(entries), defaultdict(list)
-        for name in sorted(loose):
-            fits = _prefer_live(matcher.fits(self._respell(name)), entries)
-            if len(fits) == 1:
-                entry = entries[min(fits)]
-                entry.names.append(name)
-                entry.adopted += (name,) * (self._respell(name) == name)  # policy vouches for those that it respells
-            else:
-                unmatched[plainest(self._respell(name))].append(name)
-        strays = []
-        for plain, names in unmatched.items():
-            spellings = sorted(set(map(self._respell, names)), key=lambda name: (name != plain, name))
-            candidates = sorted(entries[fit].id for fit in _prefer_live(matcher.fits(spellings[0]), entries))
-            strays.append(Entry(spellings[0], tuple(spellings), names, candidates=candidates))
-        return strays
-
-    def _bind(self, contracts: list[Contract]) -> None:
-        for contract in contracts:
-            for subject in contract.subjects:
-                nodes = self.covered(subject)
-                if not nodes:
-                    self.uncovered.append((contract, subject))
-                for entry in (self.entries[node] for node in nodes):
-                    entry.contracts += ((contract, subject),)
-                    entry.domain = contract.domain or entry.domain
-                    entry.owners = (*contract.owners, *entry.owners)
-
-    def _assign_domains(self) -> None:
-        # Patterns can come to overlap on a dataset that arrives later. Then the longest wins, and doctor says so.
-        claims = [(pattern, name) for name, domain in self._policy.domains.items() for pattern in domain.datasets]
-        claimed = {}
-        for pattern, name in sorted(claims, key=lambda claim: (len(claim[0]), claim)):
-            claimed.update(dict.fromkeys(self.matching(pattern), name))
-        for node, entry in enumerate(self.entries):
-            entry.domain = claimed.get(node) or self._policy.spelling(entry.domain or _domain_in(entry))
-
-
-def precedence(source: str) -> int:
-    kind = source.partition(":")[0]
-    return (*_LEADING_SOURCES, kind).index(kind)
+        self.names.extend(map(key_of, entry.names))
+        self.name_counts.append(len(entry.names))
+        self.stems.extend(stems)
+        self.stem_counts.append(len(stems))
 
 
 def ambiguity(name: str, ids: list[str]) -> Ambiguous:
     listed = ", ".join(ids[:10]) + (", ..." if len(ids) > 10 else "")
     return Ambiguous(f"{name!r} fits {len(ids)} datasets: {listed}; give the whole id")
-
-
-def _last_drop(records: list[Dataset]) -> tuple[datetime | None, datetime | None]:
-    """When one source's names for a dataset were dropped: as `dropped_at`, or as `replaced_at` if it is live again."""
-    lead = records[0]
-    drop = max((record.dropped_at for record in records if record.dropped_at), default=None)
-    if drop and (writes := [record.written_at for record in records if record.written_at]):
-        return (None, drop) if max(writes) > drop else (drop, None)
-    return drop if all(record.dropped_at for record in records) else None, lead.replaced_at
-
-
-def _domain_in(entry: Entry) -> str:
-    name = bare(entry.id)
-    if "/" in name or entry.local_names:  # a table's name says more than the path of its files
-        tables = (table for table in map(bare, (*entry.local_names, *entry.spellings)) if "/" not in table)
-        name = next((table for table in tables if "." in table), name)
-    first = _FIRST_PART.match(name)
-    return first[1] if first else NO_DOMAIN
-
-
-def _matcher(entries: list[Entry]) -> Matcher:
-    return Matcher(
-        ((spelling, node) for node, entry in enumerate(entries) for spelling in entry.spellings),
-        ((name, node) for node, entry in enumerate(entries) for name in entry.local_names),
-    )
-
-
-def _prefer_live(fits: set[int], entries: list[Entry]) -> set[int]:
-    return {fit for fit in fits if entries[fit].dropped_at is None} or fits

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from qss.model.columns import Maps, merged
-from qss.model.paths import plain_path
+from qss.model.paths import is_path, plain_path
 from qss.policy.rules import Policy
 
 _QUOTES = re.compile(r"""["'`\[\]]""")
@@ -94,6 +94,16 @@ class Respelling:
                 rewritten = template.replace("*", match[1])
                 return self._aliases.get(folded(rewritten), rewritten)
         return name
+
+    def stems(self, names: Iterable[str]) -> set[str]:
+        """The stems of every spelling of these names. Names that have none in common do not bear on each other."""
+        spellings = {*names}
+        if self._aliases or self._rewrites:
+            spellings.update([self(name) for name in spellings])
+        paths = [name for name in spellings if is_path(name) or _QUOTES.search(name)]
+        while paths := [plain for name in paths for plain in {plain_path(name), plainest(name)} - spellings]:
+            spellings.update(paths)
+        return set(map(stem, spellings))
 
 
 class Matcher:

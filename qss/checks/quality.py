@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from math import fsum
 from typing import NamedTuple
 
-from qss.catalog.datasets import Catalog, Entry
+from qss.catalog.datasets import Catalog
+from qss.catalog.entries import Entry
 from qss.catalog.names import is_literal
 from qss.checks.evidence import Evidence, current_evidence
 from qss.checks.first_passes import FirstPasses
@@ -94,6 +95,8 @@ def dimension_scores(checks: Iterable[CurrentCheck]) -> dict[str, float]:
 
 def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: datetime) -> Assessment:
     entry, retirements, overrides = catalog[node], record.retirements, record.overrides
+    if not entry.names:
+        return Assessment(DatasetQuality(), [], set())
     rules = policy.rules(entry.domain)
     judge = Judge(rules, _check_rules(catalog, node, policy), record.first_passes)
     evidence = Evidence()
@@ -168,13 +171,10 @@ def can_fault_a_pass(rules: Rules) -> bool:
     )
 
 
-def spotless_quality(entry: Entry, rules: Rules, validated_at: datetime, now: datetime) -> DatasetQuality | None:
-    """A fast `assess` for a dataset whose checks all passed. None if it is late, stale, dropped or ambiguous."""
-    freshness = _limit(rules.freshness, entry) if rules.freshness else None
-    review_at = validated_at + (rules.stale_after if freshness is None else min(freshness, rules.stale_after))
-    if review_at < now or entry.dropped_at or entry.candidates:
-        return None
-    return DatasetQuality(100.0, 100.0, validated_at=validated_at, has_checks=True, review_at=review_at)
+def goes_stale_after(entry: Entry, rules: Rules) -> timedelta:
+    """For how long after its last result a dataset whose checks all passed stays as it is."""
+    freshness = _limit(rules.freshness, entry)
+    return rules.stale_after if freshness is None else min(freshness, rules.stale_after)
 
 
 def _limit(by_pattern: dict[str, timedelta | None], entry: Entry) -> timedelta | None:
@@ -227,7 +227,7 @@ def _check_rules(catalog: Catalog, node: int, policy: Policy) -> list[CheckRule]
     entry = catalog[node]
     rules = [rule for rule in policy.rules(entry.domain).checks if entry.matches(rule.dataset)]
     # A result that could belong to several datasets is gating if it would be for any of them.
-    for candidate in catalog.ambiguous[node] if entry.candidates else ():
+    for candidate in catalog.candidates(node):
         rules += [rule for rule in _check_rules(catalog, candidate, policy) if rule.gating]
     return rules
 

@@ -8,7 +8,8 @@ from qss.scoring.mesh import Mesh
 
 
 def shared_names(mesh: Mesh) -> Iterator[Finding]:
-    for entry, quality in zip(mesh.catalog.entries, mesh.qualities, strict=True):
+    for node in mesh.catalog.by_id(mesh.qualities.detailed).tolist():
+        entry, quality = mesh.catalog[node], mesh.qualities[node]
         if quality.data_sources:
             message = (
                 f"{entry.id} has results from {some(list(quality.data_sources))}. A pass in one clears no failure in "

@@ -14,7 +14,7 @@ def double_claims(mesh: Mesh) -> Iterator[Finding]:
         for pattern in domain.datasets:
             for node in mesh.catalog.matching(pattern):
                 claims[node].add(name)
-    for node, domains in sorted(claims.items()):
+    for node, domains in sorted(claims.items(), key=lambda claim: mesh.catalog.rank[claim[0]]):
         if len(domains) > 1:
             entry = mesh.catalog[node]
             message = f"{entry.id} is claimed by the domains {some(sorted(domains))}"

@@ -7,7 +7,7 @@ from qss.scoring.mesh import Mesh
 
 
 def kept_edges(mesh: Mesh) -> Iterator[Finding]:
-    for edge in mesh.structure.lineage.kept:
+    for edge in sorted(mesh.structure.lineage.kept, key=mesh.catalog.ids):
         if not mesh.forgotten[list(edge)].any():
             ids = mesh.catalog.ids(edge)
             message = f"{ids[0]} -> {ids[1]} is kept, although one of them was dropped; `qss retire` of that ends it"

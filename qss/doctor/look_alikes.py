@@ -11,7 +11,7 @@ from qss.scoring.mesh import Mesh
 
 def look_alikes(mesh: Mesh) -> Iterator[Finding]:
     alike = defaultdict(list)
-    for entry in mesh.catalog.entries:
+    for _, entry in mesh.catalog.items():
         if entry.dropped_at is None:
             alike[folded(entry.id)].append(entry.id)
     for ids in alike.values():

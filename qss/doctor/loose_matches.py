@@ -8,7 +8,7 @@ from qss.scoring.mesh import Mesh
 
 
 def loose_matches(mesh: Mesh) -> Iterator[Finding]:
-    for entry in mesh.catalog.entries:
+    for _, entry in mesh.catalog.items():
         if names := entry.extended_names:
             message = f"what is reported for {some(names)} counts for {entry.id}"
             if len(entry.names_by_table()) == 1:

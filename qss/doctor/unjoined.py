@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from qss.catalog.datasets import Entry, precedence
+from qss.catalog.entries import Entry
 from qss.catalog.names import bare, folded, glob
+from qss.catalog.resolving import precedence
 from qss.doctor.wording import alias, quoted, some
 from qss.documents.reports import Finding
 from qss.scoring.mesh import Mesh
@@ -26,7 +27,7 @@ class _Pair(NamedTuple):
 def unjoined(mesh: Mesh) -> Iterator[Finding]:
     """Report names from two sources that may be one table. No failure propagates between them until they are joined."""
     by_rule = defaultdict(list)
-    for pair in _pairs([entry for node, entry in enumerate(mesh.catalog.entries) if mesh.listed[node]]):
+    for pair in _pairs([entry for node, entry in mesh.catalog.items() if mesh.listed[node]]):
         by_rule[_rewrite(pair) or alias(pair.target.id, pair.other.names)].append(pair)
     for rule, pairs in by_rule.items():
         target, other, likely = pairs[0]

@@ -8,9 +8,10 @@ from qss.scoring.mesh import Mesh
 
 
 def unmatched_contracts(mesh: Mesh) -> Iterator[Finding]:
-    for count, (contract, subject) in enumerate(mesh.catalog.uncovered):
+    promised = ((contract, subject) for contract in mesh.catalog.contracts.values() for subject in contract.subjects)
+    for count, (contract, subject) in enumerate(one for one in promised if not mesh.catalog.covered(one[1])):
         name = subject.names[0]
-        guesses = mesh.catalog.ids(sorted(mesh.catalog.fits(name)))
+        guesses = sorted(mesh.catalog.ids(mesh.catalog.fits(name)))
         guesses = guesses or (mesh.catalog.nearest(name) if count < MAX_SUGGESTED else [])
         message = f"{name} in the contract {contract.id} matches no one dataset, so it is not judged{nearest(guesses)}"
         fix = alias(guesses[0], [name]) if guesses else None

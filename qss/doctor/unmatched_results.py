@@ -8,7 +8,7 @@ from qss.scoring.mesh import Mesh
 
 
 def unmatched_results(mesh: Mesh) -> Iterator[Finding]:
-    strays = [entry for node, entry in enumerate(mesh.catalog.entries) if not entry.in_lineage and mesh.listed[node]]
+    strays = [entry for node, entry in mesh.catalog.items() if not entry.in_lineage and mesh.listed[node]]
     for count, entry in enumerate(strays):
         if entry.candidates:
             code, guesses = "ambiguous_name", entry.candidates

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qss.lineage.graph import UNREACHED
+from qss.lineage.columns import includes
 from qss.model.arrays import Flags, Nodes
 from qss.model.decisions import Decision, OpenIncident
 from qss.model.records import Assumption
@@ -121,24 +121,29 @@ class GateContext:
     def assumptions(self, node: int, read_by: int | None = None) -> dict[Assumption, int]:
         """Those on which a dataset counts as clean, each with a cause whose bad rows it would otherwise hold."""
         found: dict[Assumption, int] = {}
-        if self.assumed:
+        if causes := [cause for cause in self.mesh.traced[node] if cause in self.assumed]:
             within = self.mesh.structure.columns.within(node, read_by)
-            every = ((code, cause, places) for cause, some in self.assumed.items() for code, places in some.items())
-            found = {code: cause for code, cause, places in every if np.isin(within, places).any()}
+            every = (
+                (cause, *one)
+                for cause in self.mesh.catalog.by_id(causes).tolist()
+                for one in self.assumed[cause].items()
+            )
+            found = {code: cause for cause, code, places in every if includes(within, places).any()}
         if (cause := self._stopped_by_a_facet(node, read_by)) is not None:
             found["assumed_unread"] = cause
         return found
 
     def _stopped_by_a_facet(self, node: int, read_by: int | None) -> int | None:
         """A blocking failure that only column maps keep from a dataset, if one of the maps may be OpenLineage's."""
-        mesh, failures, propagation = self.mesh, self.mesh.failures, self.mesh.propagation
-        if not failures.narrowed or not propagation.below_a_narrowed_block[node]:
+        mesh, failures = self.mesh, self.mesh.failures
+        if not failures.narrowed:
             return None
-        if propagation.blocked_places[failures.columns.within(node, read_by)].any():
+        causes = Causes(mesh.propagation, node, read_by)
+        stopped = failures.narrowed.intersection(causes.ancestors(failures.blocking))
+        if not stopped or next(causes.blocking(), None):
             return None
-        hops = mesh.graph.hops_to([node])
-        for cause in sorted(one for one in failures.narrowed if failures.blocking[one] and hops[one] != UNREACHED):
-            built = [*mesh.graph.path(cause, hops)[1:], *([] if read_by is None else [read_by])]
+        for cause in mesh.catalog.by_id(stopped).tolist():
+            built = [*causes.path_from(cause)[1:], *([] if read_by is None else [read_by])]
             if any(OPENLINEAGE in mesh.catalog[one].sources for one in built):
-                return cause
+                return int(cause)
         return None

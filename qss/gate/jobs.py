@@ -1,6 +1,5 @@
 """Which of many jobs the gate would hold. The arrays settle the plain cases, and `decide()` the rest."""
 
-from collections import defaultdict
 from functools import partial
 from typing import NamedTuple
 
@@ -26,12 +25,11 @@ class Outlook(NamedTuple):
 
 def held_jobs(context: GateContext, jobs: Nodes) -> Flags:
     """By dataset: whether the gate would hold the job that builds it, among these."""
-    mesh, by_domain = context.mesh, defaultdict(list)
-    for job in jobs.tolist():
-        by_domain[mesh.catalog[job].domain].append(job)
+    mesh = context.mesh
     held = np.zeros(mesh.graph.size, dtype=bool)
-    for domain in (domain for domain in by_domain if mesh.policy.rules(domain).enforce):
-        some = np.array(by_domain[domain])
+    for domain, some in ((domain, jobs[at]) for domain, at in mesh.catalog.by_domain(jobs)):
+        if not mesh.policy.rules(domain).enforce:
+            continue
         may_hold, held[some] = outlook(context, domain, some)
         for job in some[may_hold & ~held[some]].tolist():
             held[job] = any(
@@ -46,24 +44,22 @@ def outlook(context: GateContext, domain: str, jobs: Nodes) -> Outlook:
     mesh, rules, propagation = context.mesh, context.mesh.policy.rules(domain), context.mesh.cautious_propagation
     if released := context.released(domain):
         propagation = Propagation(mesh.with_ambiguous(mesh.failures.without(released)))
-    failures, columns = propagation.failures, propagation.failures.columns
+    failures = propagation.failures
 
     among_jobs = partial(np.isin, jobs, kind="table")
-    edges = mesh.graph.edges_into(jobs)
-    edges = edges[~mesh.forgotten[mesh.graph.upstream[edges]]]
-    inputs, outputs = mesh.graph.upstream[edges], mesh.graph.downstream[edges]
+    edges = mesh.graph.inputs(jobs)
+    edges = edges.where(~mesh.forgotten[edges.ends])
+    inputs, outputs = edges.ends, jobs[edges.starts]
     is_low = (
-        trust.published(trust.trust_score(failures.own[inputs], propagation.upstream[inputs], rules)) < rules.hold_below
+        trust.published(trust.trust_score(failures.own[inputs], propagation.upstream(inputs), rules)) < rules.hold_below
     )
     lacking = [flags for code, flags in context.cautions(inputs).items() if code in rules.hold_on]
     unmet = among_jobs(outputs[np.any(lacking, axis=0) & (inputs != outputs)]) | context.pull_holds(rules)
-    reads = columns.graph.edges_into(columns.within_all(jobs))
-    read = columns.graph.upstream[reads]
-    reads = reads[propagation.blocked_places[read] & ~mesh.forgotten[columns.owner[read]]]
-    blocked = among_jobs(columns.owner[columns.graph.downstream[reads]])
+    blocked_inputs, their_jobs = propagation.blocked_reads
+    blocked = among_jobs(their_jobs[~mesh.forgotten[blocked_inputs]])
 
     # What is left once each excuse of `excuse_for` is ruled out.
-    worst = propagation.largest_risks[1][inputs]
+    worst = propagation.received.origin[inputs]
     its_own = failures.failing[outputs] & ((worst == outputs) | (worst == inputs) | (inputs == outputs))
     low_for_others = among_jobs(outputs[is_low & ~its_own]) & (not failures.narrowed)
     may_be_rebuilding = mesh.graph.on_cycle[jobs] if mesh.exposed else False

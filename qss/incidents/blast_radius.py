@@ -16,28 +16,32 @@ LEVELS: dict[Status, int] = {"degraded": 1, "critical": 2}
 
 def affected(mesh: Mesh, node: int) -> Nodes:
     """The listed datasets that a dataset's failures reach, or that are still exposed to them."""
-    return np.flatnonzero(reach(mesh.failures, node).affected & mesh.listed)
+    nodes = reach(mesh.failures, node).affected
+    return mesh.catalog.by_id(nodes[mesh.listed[nodes]])
 
 
 def by_domain(mesh: Mesh, nodes: Nodes) -> dict[str, int]:
-    return dict(Counter(mesh.catalog[node].domain for node in nodes).most_common())
+    return dict(
+        Counter(mesh.catalog.domains[number] for number in mesh.catalog.domain_numbers[nodes].tolist()).most_common()
+    )
 
 
-def levels(mesh: Mesh) -> Nodes:
-    return np.array([LEVELS.get(status, 0) for status in trust.STATUSES])[mesh.scores.status]
+def levels(statuses: Nodes) -> Nodes:
+    return np.asarray(np.array([LEVELS.get(status, 0) for status in trust.STATUSES])[statuses])
 
 
 def below_threshold(mesh: Mesh, nodes: Nodes) -> Nodes:
-    """The given datasets that are degraded or critical, lowest trust first."""
-    fallen = nodes[levels(mesh)[nodes] > 0]
-    return fallen[np.argsort(mesh.scores.trust[fallen], kind="stable")]
+    """The given datasets that are degraded or critical, lowest trust first; ties go by id."""
+    scores = mesh.scores_of(nodes)
+    order = np.lexsort((mesh.catalog.rank[nodes], scores.trust))
+    return nodes[order[levels(scores.status[order]) > 0]]
 
 
 def cause_of(mesh: Mesh, node: int) -> int | None:
     """The nearest dataset that blocks this one; failing that, the one that costs it most, which may be itself."""
     propagation = mesh.propagation
-    if propagation.blocked[node]:
+    if propagation.received.blocked[node]:
         blocker = propagation.nearest_blocker(node)
         return Causes(propagation, node).exposed_to()[0] if blocker is None else blocker
-    own_costs_more = mesh.failures.own[node] < np.nan_to_num(propagation.upstream[node], nan=100)
+    own_costs_more = mesh.failures.own[node] < np.nan_to_num(propagation.upstream(node), nan=100)
     return node if own_costs_more else mesh.top_risk(node)

@@ -9,7 +9,7 @@ from datetime import datetime
 
 import numpy as np
 
-from qss.lineage.graph import UNREACHED, distinct
+from qss.lineage.adjacency import UNREACHED
 from qss.model.arrays import Nodes
 from qss.model.decisions import Incident
 from qss.scoring.mesh import Mesh
@@ -34,7 +34,7 @@ def group_echoes(mesh: Mesh, active: _ByNode, ungrouped: _ByNode) -> None:
     is_echo = np.zeros(mesh.graph.size, dtype=bool)
     is_echo[[node for node, incident in active.items() if incident.echo_of]] = True
     below_an_echo = mesh.graph.hops_from(np.flatnonzero(is_echo)) > 0
-    for node in sorted(ungrouped, key=lambda node: (active[node].failed_at, node), reverse=True):
+    for node in sorted(ungrouped, key=lambda node: (active[node].failed_at, mesh.graph.rank[node]), reverse=True):
         if below_an_echo[node] and (incident := active[node]).echo_of is None:
             causes, since = Causes(mesh.propagation, node), _window_start(mesh, incident)
             above = (one for one in causes.ancestors(is_echo, furthest_first=True) if active[one].moved_at >= since)
@@ -47,22 +47,22 @@ def group_echoes(mesh: Mesh, active: _ByNode, ungrouped: _ByNode) -> None:
 
 def _reached_by_roots(mesh: Mesh, active: _ByNode, ungrouped: _ByNode) -> Iterator[tuple[int, int]]:
     """Each ungrouped incident that a root reaches, with the likeliest such root. It takes a search for each root."""
-    graph, nodes = mesh.graph, np.array(sorted(ungrouped))
+    graph, nodes = mesh.graph, mesh.catalog.by_id(ungrouped)
     starts = np.array([_window_start(mesh, active[node]).timestamp() for node in nodes.tolist()])
-    is_above = graph.hops_to(distinct(graph.upstream[graph.edges_into(nodes)])) != UNREACHED
+    is_above = graph.hops_to(graph.inputs(nodes).ends) != UNREACHED
     candidates = (node for node, incident in active.items() if incident.echo_of is None and is_above[node])
 
     is_echo = np.zeros(graph.size, dtype=bool)
     found: list[tuple[datetime, int, int, Nodes, Nodes]] = []
-    for cause in sorted(candidates, key=lambda node: (node in ungrouped, active[node].failed_at, node)):
+    for cause in sorted(candidates, key=lambda node: (node in ungrouped, active[node].failed_at, graph.rank[node])):
         if not is_echo[cause]:
-            hops, affected = reach(mesh.failures, cause)
-            echoes = nodes[(hops[nodes] > 0) & (starts <= active[cause].moved_at.timestamp())]
-            is_echo[echoes] = True
-            found.append((active[cause].failed_at, -int(np.count_nonzero(affected)), cause, echoes, hops[echoes]))
+            hops = (reached := reach(mesh.failures, cause)).hops_to(nodes)
+            is_its = (hops > 0) & (starts <= active[cause].moved_at.timestamp())
+            is_echo[nodes[is_its]] = True
+            found.append((active[cause].failed_at, -len(reached.affected), cause, nodes[is_its], hops[is_its]))
 
     best, furthest = np.full(graph.size, UNREACHED), np.zeros(graph.size, dtype=np.intp)
-    for *_, cause, echoes, hops in sorted(found, key=lambda one: one[:3]):
+    for *_, cause, echoes, hops in sorted(found, key=lambda one: (*one[:2], graph.rank[one[2]])):
         rank = hops + graph.size * (not is_echo[cause])  # one that has turned out to be an echo comes after any root
         better = rank > furthest[echoes]
         best[echoes[better]], furthest[echoes[better]] = cause, rank[better]

@@ -66,14 +66,15 @@ def advance(
                 changes.append(Change(incident, "ungrouped", f"incident {incident.echo_of} cleared"))
             incident.echo_of = None
 
-    new = {node: _open(mesh, node, number, now) for number, node in enumerate(sorted(failing - active.keys()), next_id)}
+    newly_failing = mesh.catalog.by_id(failing - active.keys()).tolist()
+    new = {node: _open(mesh, node, number, now) for number, node in enumerate(newly_failing, next_id)}
     ungrouped, active = new | orphans, active | new
     if ungrouped and len(active) > 1:
         group_echoes(mesh, active, ungrouped)
     changes += [Change(incident, "opened", _describe(mesh, node)) for node, incident in new.items()]
 
     # Mended before any run saw it fail, or the news of a build came late. What it blocks still needs an incident.
-    unseen = sorted(mesh.exposed.keys() - failing - set(nodes_of(mesh, incidents)))
+    unseen = mesh.catalog.by_id(mesh.exposed.keys() - failing - set(nodes_of(mesh, incidents))).tolist()
     for number, node in enumerate(unseen, next_id + len(new)):
         entry, failed_at = mesh.catalog[node], min(one.check.time for one in mesh.exposed[node].failures)
         incident = Incident(entry.id, entry.domain, now, failed_at, failed_at, 0, {}, pages=True, id=number)

@@ -45,7 +45,7 @@ def rebuild_plan(mesh: Mesh, traces: dict[int, Trace], incident: Incident) -> li
             full_refresh=kept_by.get(node) == "increment",
             remedy=_REMEDIES.get(kept_by.get(node), "").format(incident=incident.id) or None,
         )
-        for node in sorted(steps, key=lambda node: (steps[node], node))
+        for node in sorted(steps, key=lambda node: (steps[node], mesh.catalog.rank[node]))
     ]
 
 

@@ -1,85 +1,71 @@
-"""Lineage as arrays. Nodes are numbered from 0, in the order of their ids."""
+"""Lineage as arrays. Nodes are numbered from 0."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict
 from functools import cached_property
-from itertools import count
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qss.model.arrays import Nodes
-
-UNREACHED = -1
+from qss.lineage.adjacency import UNREACHED, Adjacency, Edges, Search
+from qss.model.arrays import Flags, Nodes, distinct, located
 
 Marks = NDArray[np.uint64]
 """A bit for each of up to 64 searches that are made at once."""
 
 
-class _Adjacency(NamedTuple):
-    """The neighbours of node n are `targets[offsets[n]:offsets[n + 1]]`."""
-
-    offsets: Nodes
-    targets: Nodes
-
-    def of(self, node: int) -> Nodes:
-        return self.targets[self.offsets[node] : self.offsets[node + 1]]
-
-    def positions(self, nodes: Nodes) -> Nodes:
-        """Where in `targets` the neighbours of all these are."""
-        first = self.offsets[nodes]
-        return ranges(first, self.offsets[nodes + 1] - first)
-
-
-class Search:
-    """A breadth-first search that goes only as far as it is asked to."""
-
-    def __init__(self, adjacency: _Adjacency, starts: ArrayLike) -> None:
-        self._adjacency, self._rings = adjacency, [np.asarray(starts, dtype=np.intp)]
-        self.hops = np.full(len(adjacency.offsets) - 1, UNREACHED)
-        """By node, as far as the search has gone."""
-        self.hops[self._rings[0]] = 0
-
-    def rings(self, max_hops: int | None = None) -> Iterator[Nodes]:
-        """The starts, then the nodes one hop away, and so on."""
-        for hops in count() if max_hops is None else range(max_hops + 1):
-            if hops == len(self._rings):
-                found = self._adjacency.targets[self._adjacency.positions(self._rings[-1])]
-                found = found.compress(self.hops[found] == UNREACHED)
-                self.hops[found] = hops
-                is_sparse = len(found) * 10 < len(self.hops)
-                self._rings.append(distinct(found) if is_sparse else np.flatnonzero(self.hops == hops))
-            if not len(self._rings[hops]):
-                return
-            yield self._rings[hops]
-
-    def finish(self, max_hops: int | None = None) -> Nodes:
-        """`hops`, once the search has gone at least this far."""
-        if len(self._rings[-1]):
-            deque(self.rings(max_hops), maxlen=0)
-        return self.hops
-
-
-def ranges(firsts: Nodes, counts: Nodes) -> Nodes:
-    """So many numbers from each first, end to end."""
-    return np.asarray(np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum()))
-
-
-def distinct(values: Nodes) -> Nodes:
-    """As np.unique, which since NumPy 2.3 hashes and is many times slower on large arrays of integers."""
-    values, first = np.sort(values), np.ones(len(values), dtype=bool)
-    first[1:] = values[1:] != values[:-1]
-    return values.compress(first)
-
-
 class Graph:
-    def __init__(self, size: int, upstream: ArrayLike, downstream: ArrayLike) -> None:
-        self.size = size
-        edges = distinct(np.asarray(downstream, dtype=np.intp) * size + np.asarray(upstream, dtype=np.intp))
-        # Each edge once, sorted by its downstream end.
-        self.downstream, self.upstream = np.divmod(edges, max(size, 1))
-        self._parents = _Adjacency(self._offsets(self.downstream), self.upstream)
+    """Never changed once made. Each node's neighbours are in the order of their `rank`, and each edge has a label."""
+
+    def __init__(self, rank: Nodes, parents: Adjacency) -> None:
+        self.size, self.rank, self._parents = len(rank), rank, parents
+
+    @classmethod
+    def of(cls, size: int, upstream: Nodes, downstream: Nodes) -> "Graph":
+        """With no labels, and ranked by number."""
+        downstream, upstream = np.divmod(distinct(downstream * size + upstream), max(size, 1))
+        return cls(np.arange(size), Adjacency.from_sorted(size, Edges(downstream, upstream, np.zeros_like(upstream))))
+
+    @classmethod
+    def ranked(cls, rank: Nodes, inputs: Edges) -> "Graph":
+        """`inputs` go from a node to its parents, each once."""
+        return cls(rank, Adjacency.from_sorted(len(rank), _sorted(inputs, rank)))
+
+    def rewired(self, rank: Nodes, nodes: Nodes, inputs: Edges) -> "Graph":
+        """With these as the only inputs of some nodes, which are sorted. A longer `rank` adds nodes."""
+        parents, children = self._parents.grown(len(rank)), self._children.grown(len(rank))
+        before = parents.edges(nodes)
+        feeding = distinct(np.append(before.ends, inputs.ends))
+        outputs = children.edges(feeding)
+        outputs = outputs._replace(starts=feeding[outputs.starts]).where(~located(outputs.ends, nodes)[1])
+        outputs = Edges(*map(np.append, outputs, (inputs.ends, inputs.starts, inputs.labels)))
+
+        graph = Graph(rank, parents.replaced(nodes, _sorted(inputs, rank)) if len(feeding) else parents)
+        vars(graph)["_children"] = children.replaced(feeding, _sorted(outputs, rank)) if len(feeding) else children
+        if "components" in vars(self) and not self.on_cycle[nodes[nodes < self.size]].any():
+            is_new = ~np.isin(inputs.starts << 32 | inputs.ends, nodes[before.starts] << 32 | before.ends)
+            if (graph.hops_from(inputs.starts[is_new])[inputs.ends[is_new]] == UNREACHED).all():  # so no new cycle
+                added = np.arange(self.size, graph.size)
+                vars(graph)["components"] = np.append(self.components, added)
+                vars(graph)["on_cycle"] = np.append(self.on_cycle, np.zeros(len(added), dtype=bool))
+        return graph
+
+    def among(self, nodes: Nodes) -> "Graph":
+        """The edges between some nodes, which are in the order of their rank. Each is numbered by its position."""
+        number = np.full(self.size, UNREACHED, dtype=np.int32)
+        number[nodes] = np.arange(len(nodes))
+        edges = self.inputs(nodes)
+        edges = edges._replace(ends=number[edges.ends].astype(np.intp))
+        return Graph(np.arange(len(nodes)), Adjacency.from_sorted(len(nodes), edges.where(edges.ends != UNREACHED)))
+
+    @property
+    def upstream(self) -> Nodes:
+        """With `downstream`, the ends of each edge. They are sorted by the downstream one."""
+        return self._parents.targets
+
+    @cached_property
+    def downstream(self) -> Nodes:
+        return np.arange(self.size).repeat(np.diff(self._parents.offsets))
 
     def parents(self, node: int) -> Nodes:
         return self._parents.of(node)
@@ -87,28 +73,33 @@ class Graph:
     def children(self, node: int) -> Nodes:
         return self._children.of(node)
 
-    def edges_into(self, nodes: Nodes) -> Nodes:
-        """Positions in `upstream` and `downstream`."""
-        return self._parents.positions(nodes)
+    def inputs(self, nodes: Nodes) -> Edges:
+        return self._parents.edges(nodes)
 
-    def search_upstream(self, nodes: ArrayLike) -> Search:
-        return Search(self._parents, nodes)
+    def outputs(self, nodes: Nodes) -> Edges:
+        return self._children.edges(nodes)
+
+    def search_upstream(self, nodes: ArrayLike, among: Flags | None = None) -> Search:
+        return Search(self._parents, nodes, among)
+
+    def search_downstream(self, nodes: ArrayLike, among: Flags | None = None) -> Search:
+        return Search(self._children, nodes, among)
 
     def hops_to(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
         """For each node, the length of the shortest path from it to any of these, or UNREACHED."""
-        return Search(self._parents, nodes).finish(max_hops)
+        return self.search_upstream(nodes).finish(max_hops)
 
     def hops_from(self, nodes: ArrayLike, max_hops: int | None = None) -> Nodes:
-        return Search(self._children, nodes).finish(max_hops)
+        return self.search_downstream(nodes).finish(max_hops)
 
-    def nearest_above(self, nodes: Nodes) -> tuple[Nodes, Nodes]:
-        """For each node, the nearest of these at or above it (of several, the first), and its hops."""
-        search, nearest = Search(self._children, nodes), np.full(self.size, self.size)
-        nearest[nodes] = nodes
+    def nearest_above(self, nodes: Nodes, values: Nodes) -> tuple[Nodes, Nodes]:
+        """For each node, the value of the nearest of these at or above it (of several, the lowest), and its hops."""
+        search, nearest = self.search_downstream(nodes), np.full(self.size, np.iinfo(np.intp).max)
+        nearest[nodes] = values
         for hops, ring in enumerate(search.rings()):
-            edges = self.edges_into(ring)
-            edges = edges[search.hops[self.upstream[edges]] == hops - 1] if hops else edges[:0]
-            np.minimum.at(nearest, self.downstream[edges], nearest[self.upstream[edges]])
+            edges = self.inputs(ring if hops else ring[:0])
+            edges = edges.where(search.hops[edges.ends] == hops - 1)
+            np.minimum.at(nearest, ring[edges.starts], nearest[edges.ends])
         return nearest, search.hops
 
     def passed_down(self, nodes: Nodes, marks: Marks) -> tuple[Nodes, Marks]:
@@ -145,13 +136,13 @@ class Graph:
         path = [ancestor]
         for remaining in reversed(range(hops_to_target[ancestor])):
             children = self._children.of(path[-1])
-            path.append(int(children[hops_to_target[children] == remaining].min()))
+            path.append(int(children[hops_to_target[children] == remaining][0]))
         return path
 
     def cycles(self) -> list[list[int]]:
         """The groups of nodes that feed one another, and single nodes that feed themselves."""
         groups = defaultdict(list)
-        for node in np.flatnonzero(self.on_cycle).tolist():
+        for node in sorted(np.flatnonzero(self.on_cycle).tolist(), key=self.rank.__getitem__):
             groups[self.components[node]].append(node)
         return list(groups.values())
 
@@ -171,9 +162,14 @@ class Graph:
         return np.asarray(csgraph.connected_components(matrix, connection="strong")[1], dtype=np.intp)
 
     @cached_property
-    def _children(self) -> _Adjacency:
-        upstream, downstream = np.divmod(np.sort(self.upstream * self.size + self.downstream), max(self.size, 1))
-        return _Adjacency(self._offsets(upstream), downstream)
+    def _children(self) -> Adjacency:
+        outputs = Edges(self.upstream, self.downstream, self._parents.labels)
+        return Adjacency.from_sorted(self.size, _sorted(outputs, self.rank))
 
-    def _offsets(self, sorted_ends: Nodes) -> Nodes:
-        return np.searchsorted(sorted_ends, np.arange(self.size + 1))
+    def __getstate__(self) -> dict[str, Any]:
+        """What is slow to work out is saved with it."""
+        return {name: value for name, value in vars(self).items() if name != "downstream"}
+
+
+def _sorted(edges: Edges, rank: Nodes) -> Edges:
+    return edges.where(np.argsort(edges.starts << 32 | rank[edges.ends]))

@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from qss.checks.windows import FailureWindow
+from qss.lineage.adjacency import UNREACHED
 from qss.lineage.builds import EVER, INSTANT, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
-from qss.lineage.graph import UNREACHED
-from qss.lineage.history import Edge
-from qss.model.arrays import Nodes
+from qss.lineage.columns import includes
+from qss.lineage.history import Edge, LineageHistory
+from qss.model.arrays import Nodes, distinct, numbers
 from qss.model.records import Build, BuildKind, Exposure
 from qss.scoring.mesh import Mesh
 
@@ -20,7 +21,7 @@ BuildsOf = Callable[[Collection[int]], Mapping[int, Sequence[Build]]]
 """Gives each dataset's builds, oldest first."""
 
 _Bad = dict[int, list[Period]]
-"""By place: when it held bad data."""
+"""By the number of a place in its `LineageHistory`: when it held bad data."""
 
 
 class Trace:
@@ -41,15 +42,17 @@ class Trace:
     ) -> None:
         """With `towards`, only the way to that dataset is followed."""
         self._mesh, self._cause, self._windows = mesh, cause, windows
-        self._columns, self._history = mesh.structure.columns, mesh.structure.history
-        self._owner, self._changes_since, self._round_cycles = self._history.owner, changes_since, round_cycles
+        self._changes_since, self._round_cycles = changes_since, round_cycles
         self._builds_of, self._builds = builds_of, dict(builds_of([cause]))
-
-        starts, graph = sorted({place for one in windows for place in self._places_of(one)}), self._history.graph
-        self._present_hops = self._columns.graph.hops_from(starts)
-        self._hops = self._present_hops if graph is self._columns.graph else graph.hops_from(starts)
+        self._starts = {one.last: mesh.structure.failure(cause, one.last).places for one in windows}
+        starts = [place for some in self._starts.values() for place in some]
+        history = self.history = LineageHistory(mesh.structure.columns, mesh.structure.ended_edges, starts)
+        self._owner, self._hops = history.owner, history.hops
+        self._present_hops = (
+            history.present.hops_from(history.number(starts)) if history.has_ended_edges else self._hops
+        )
         if towards is not None:
-            on_the_way = self._owner[graph.hops_to(self._columns.within(towards)) != UNREACHED]
+            on_the_way = self._owner[history.graph.search_upstream(np.flatnonzero(self._owner == towards)).reached()]
             self._hops = np.where(np.isin(self._owner, on_the_way), self._hops, UNREACHED)
 
         alike = defaultdict(list)
@@ -60,30 +63,28 @@ class Trace:
         self._beyond_increments: set[int] = set()
         for (rows_stay, data_source), some in alike.items():
             for place, periods in self._follow(some, rows_stay, data_source).items():
-                if periods and place < self._columns.graph.size:
+                if periods and self._owner[place] < mesh.graph.size:
                     end = max(one.end for one in periods)
                     self._clean_since[place] = max(end, self._clean_since.get(place, end))
-                    self._beyond_increments |= {place} if rows_stay and end == NEVER else set()
+                    self._beyond_increments |= {int(self._owner[place])} if rows_stay and end == NEVER else set()
 
-    @cached_property
+    @property
     def bad_places(self) -> Nodes:
         """Those that hold bad data now. None is in a dropped dataset, which nobody can rebuild."""
-        places = np.array([place for place, time in self._clean_since.items() if time == NEVER], dtype=np.intp)
-        owners = self._owner[places]
-        # A check of what the cause is built from can pass again before the cause is rebuilt.
-        is_mended = all(window.mended_at for window in self._windows)
-        return places.compress(((owners != self._cause) | is_mended) & self._mesh.listed[owners])
+        return self.history.places[self._bad]
 
     @property
     def cut_off_places(self) -> Nodes:
         """The bad places to which the lineage no longer leads."""
-        is_cut_off = self._present_hops == UNREACHED
-        return self.bad_places.compress(is_cut_off[self.bad_places] & is_cut_off[self._owner[self.bad_places]])
+        still_fed = self.history.places[self._present_hops != UNREACHED]
+        return self.bad_places.compress(
+            ~np.isin(self.bad_places, still_fed) & ~np.isin(self._owner[self._bad], still_fed)
+        )
 
     @cached_property
     def exposed(self) -> set[int]:
         """The tables that hold bad data now."""
-        return {node for node in self._owner[self.bad_places].tolist() if is_table(self._builds[node])}
+        return {node for node in self._owner[self._bad].tolist() if is_table(self._builds[node])}
 
     @cached_property
     def rebuilt(self) -> dict[int, datetime]:
@@ -96,7 +97,8 @@ class Trace:
 
     @property
     def downstream(self) -> Nodes:
-        return np.flatnonzero((self._columns.by_dataset(self._present_hops) > 0) & self._mesh.listed)
+        below = self.history.datasets[self.history.by_dataset(self._present_hops) > 0]
+        return below.compress(self._mesh.listed[below])
 
     @property
     def has_unknown_builds(self) -> bool:
@@ -110,7 +112,7 @@ class Trace:
 
     def kept_by(self, node: int) -> BuildKind | None:
         """The kind of a dataset's newest build, if running that again would leave its bad rows in place."""
-        if node not in self.exposed or self._beyond_increments.isdisjoint(self._columns.within(node).tolist()):
+        if node not in self.exposed or node not in self._beyond_increments:
             return None
         kind = self._builds[node][-1].kind
         return None if kind in REPLACES_ROWS else kind
@@ -120,7 +122,7 @@ class Trace:
 
     def spares(self, places: Nodes) -> bool:
         """Whether these places, downstream of the cause, are known to hold none of its bad data."""
-        return self._covers_every_failure and all(self._clean_since.get(one) != NEVER for one in places.tolist())
+        return self._covers_every_failure and not includes(places, self.history.places[self._never_clean]).any()
 
     def waits_for(self) -> dict[int, set[int]]:
         """For each dataset that has had bad data, those of its present inputs that had it."""
@@ -134,6 +136,17 @@ class Trace:
         return inputs
 
     @cached_property
+    def _never_clean(self) -> Nodes:
+        return distinct(numbers(place for place, time in self._clean_since.items() if time == NEVER))
+
+    @cached_property
+    def _bad(self) -> Nodes:
+        owners = self._owner[self._never_clean]
+        # A check of what the cause is built from can pass again before the cause is rebuilt.
+        is_mended = all(window.mended_at for window in self._windows)
+        return self._never_clean.compress(((owners != self._cause) | is_mended) & self._mesh.listed[owners])
+
+    @cached_property
     def _covers_every_failure(self) -> bool:
         """Late data is not followed: a table that has not been built since is late too."""
         followed = {window.last.identity for window in self._windows if not window.is_late_data}
@@ -143,12 +156,12 @@ class Trace:
         """A place is looked at again whenever the periods of a parent grow, which they cannot do for ever."""
         bad: _Bad = defaultdict(list)
         for window in windows:
-            for place in self._places_of(window):
+            for place in self.history.number(self._starts[window.last]).tolist():
                 bad[place] += window.periods(_as_seen_from(data_source, self._builds[self._cause]))
         owner, waiting, queued = self._owner, list[tuple[int, int]](), set[int]()
 
         def offer_children(place: int) -> None:
-            children = self._history.graph.children(place)
+            children = self.history.graph.children(place)
             for child in set(children[(self._hops[children] > 0) & (owner[children] != self._cause)].tolist()) - queued:
                 queued.add(child)
                 heapq.heappush(waiting, (self._hops[child], child))
@@ -172,19 +185,12 @@ class Trace:
 
     def _once_read_itself(self, place: int) -> bool:
         """Whether a place is on a cycle only through edges that have ended."""
-        history, present = self._history.graph, self._columns.graph
-        return (
-            history is not present
-            and history.on_cycle[place]
-            and not (place < present.size and present.on_cycle[place])
-        )
-
-    def _places_of(self, window: FailureWindow) -> Sequence[int]:
-        return self._mesh.structure.failure(self._cause, window.last).places
+        history = self.history
+        return history.has_ended_edges and history.graph.on_cycle[place] and not history.present.on_cycle[place]
 
     def _edges_into(self, place: int) -> Iterator[Edge]:
         skipped = self._further_round(int(self._owner[place]))
-        edges = self._history.edges_into(place, self._changes_since)
+        edges = self.history.edges_into(place, self._changes_since)
         return (edge for edge in edges if self._owner[edge.upstream] not in skipped)
 
     def _further_round(self, node: int) -> set[int]:
@@ -193,15 +199,14 @@ class Trace:
         if self._round_cycles or node >= graph.size or not graph.on_cycle[node]:
             return set()
         parents, hops = graph.parents(node), self._dataset_hops
-        return set(
-            parents[(graph.components[parents] == graph.components[node]) & (hops[parents] >= hops[node])].tolist()
-        )
+        on_its_cycle = parents[graph.components[parents] == graph.components[node]].tolist()
+        return {one for one in on_its_cycle if hops.get(one, UNREACHED) >= hops.get(node, UNREACHED)}
 
     @cached_property
-    def _dataset_hops(self) -> Nodes:
-        size = self._columns.graph.size
-        present, ever = (self._columns.by_dataset(hops[:size]) for hops in (self._present_hops, self._hops))
-        return np.where(present == UNREACHED, ever, present)
+    def _dataset_hops(self) -> dict[int, int]:
+        present, ever = map(self.history.by_dataset, (self._present_hops, self._hops))
+        hops = np.where(present == UNREACHED, ever, present)
+        return dict(zip(self.history.datasets.tolist(), hops.tolist(), strict=True))
 
 
 def _as_seen_from(data_source: str | None, builds: Sequence[Build]) -> Sequence[Build]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from qss.checks.judging import CurrentCheck
 from qss.lineage.columns import ColumnGraph, Places
-from qss.model.arrays import Flags, Floats, Nodes
+from qss.model.arrays import Flags, Floats, Index, Nodes
 
 
 class Failure(NamedTuple):
@@ -64,6 +64,13 @@ class Failures:
     """The datasets with a failure that a column map may keep from crossing an edge."""
     exposed: Mapping[int, Exposed]
     """By cause."""
+    traced: Index
+    """By dataset, the causes that may have exposed it."""
+
+    def exposures_of(self, datasets: Nodes) -> dict[int, Exposed]:
+        """Of `exposed`, at least those that bear on these datasets, in the order of the causes' ids."""
+        causes = self.columns.catalog.by_id(self.traced.under(datasets)).tolist() if self.exposed else ()
+        return {cause: self.exposed[cause] for cause in causes if cause in self.exposed}
 
     def on(self, dataset: int) -> Sequence[Failure]:
         return self.records(dataset) if self.failing[dataset] else ()

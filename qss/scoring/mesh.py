@@ -1,11 +1,10 @@
 """Every dataset, its lineage and its quality at one moment. Each view and the gate answer from this."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
-from operator import attrgetter
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,23 +12,24 @@ from numpy.typing import NDArray
 from qss.catalog.datasets import Catalog
 from qss.checks.judging import CurrentCheck
 from qss.checks.quality import DatasetQuality
-from qss.lineage.columns import ColumnGraph, columns_of
-from qss.lineage.edges import Lineage
-from qss.lineage.graph import UNREACHED, Graph
-from qss.lineage.history import EndedEdges, LineageHistory
-from qss.model.arrays import Flags, Floats, Nodes
-from qss.model.columns import WHOLE
-from qss.model.edges import EndedEdge
+from qss.lineage.adjacency import UNREACHED
+from qss.lineage.columns import owners
+from qss.lineage.graph import Graph
+from qss.model.arrays import Flags, Floats, Index, Nodes, numbers
 from qss.model.errors import NotFound, suggestion
-from qss.model.records import Check, Job, Score
+from qss.model.records import Score
 from qss.policy.rules import Policy, Rules
 from qss.scoring import trust
 from qss.scoring.failures import Exposed, Failure, Failures
-from qss.scoring.propagation import Propagation
+from qss.scoring.propagation import Propagation, Received
+from qss.scoring.qualities import Qualities
 from qss.scoring.reach import Causes
+from qss.scoring.structure import Structure
 
-_FLAGS = ("blocking", "has_checks", "retired", "stale", "empty_batch")
-_FIGURES = np.dtype([*((name, float) for name in ("cqs", "own", "review_at")), *((name, bool) for name in _FLAGS)])
+_Records = dict[int, tuple[Failure, ...]]
+
+_MOST_OUTDATED = 20_000
+"""Past this, keeping track of what has changed costs more than it saves."""
 
 
 class Scores(NamedTuple):
@@ -42,90 +42,69 @@ class Scores(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Structure:
-    """What a new result for a known dataset leaves as it is."""
-
-    policy: Policy
-    catalog: Catalog
-    lineage: Lineage
-    mapped_jobs: list[Job]
-    stored_ended_edges: list[EndedEdge]
-
-    @cached_property
-    def columns(self) -> ColumnGraph:
-        return ColumnGraph(self.lineage, self.mapped_jobs, self.catalog, self.ended_edges.columns)
-
-    @cached_property
-    def without_columns(self) -> ColumnGraph:
-        """Column maps are slow to read, and bear on nothing until a check of a column fails."""
-        return ColumnGraph(self.lineage, [], self.catalog)
-
-    @cached_property
-    def ended_edges(self) -> EndedEdges:
-        return EndedEdges(self.stored_ended_edges, self.catalog, self.policy)
-
-    @cached_property
-    def history(self) -> LineageHistory:
-        return LineageHistory(self.ended_edges, self.columns)
-
-    def failure(self, node: int, current: CurrentCheck, share: float = 0) -> Failure:
-        places = self.columns.places_of(node, current.check) if self.may_narrow(current.check) else (node,)
-        also_reads = tuple(min(fits) for fits in map(self.catalog.fits, current.check.also_reads) if len(fits) == 1)
-        return Failure(current, node, places, node, share, also_reads)
-
-    def may_narrow(self, check: Check) -> bool:
-        return self.has_column_maps and WHOLE not in columns_of(check)
-
-    @property
-    def has_column_maps(self) -> bool:
-        """An edge that has ended may have had one."""
-        return bool(self.mapped_jobs or self.stored_ended_edges)
-
-    @cached_property
-    def opted_out(self) -> Flags:
-        flags = np.zeros(len(self.catalog), dtype=bool)
-        for domain, nodes in self.catalog.members.items():
-            flags[nodes] = not self.policy.rules(domain).scoring
-        return flags
-
-    @cached_property
-    def below_a_gap(self) -> Flags:
-        """At or downstream of a name that two sources share, and that could not be joined."""
-        torn = sorted({self.catalog.node_of[name] for name in self.catalog.torn_names})
-        return np.asarray(self.lineage.graph.hops_from(torn) != UNREACHED)
-
-    @cached_property
-    def dropped(self) -> Flags:
-        return np.array([entry.dropped_at is not None for entry in self.catalog.entries], dtype=bool)
-
-
-@dataclass(frozen=True)
 class Mesh:
-    """Never changed once made, so threads share it freely."""
+    """Never changed once made, so threads share it freely. An update shares with it all that stays the same."""
 
     structure: Structure
-    qualities: list[DatasetQuality]
-    _figures: np.ndarray
-    """The qualities again, as columns."""
+    qualities: Qualities
+    narrowed: frozenset[int]
     exposed: dict[int, Exposed] = field(default_factory=dict)
-    _records: dict[int, tuple[Failure, ...]] = field(default_factory=dict)
-    """The failures of the datasets that have been asked about. An update keeps those that it does not change."""
+    traced: Index = field(default_factory=Index)
+    """For these three, see `Failures`."""
+    earlier: Received | None = None
 
     @classmethod
-    def of(cls, structure: Structure, qualities: list[DatasetQuality]) -> Self:
-        return cls(structure, qualities, _figures(qualities))
+    def of(cls, structure: Structure, qualities: Qualities) -> Self:
+        records: _Records = {}
+        mesh = cls(structure, qualities, frozenset(_narrowed(structure, qualities, records, qualities.detailed)))
+        vars(mesh)["_records"] = records
+        return mesh
 
-    def updated(self, changes: dict[int, DatasetQuality]) -> Self:
-        qualities, figures, records = self.qualities.copy(), self._figures.copy(), self._records.copy()
-        for node, quality in changes.items():
-            qualities[node] = quality
-            records.pop(node, None)
-        figures[list(changes)] = _figures(changes.values())
-        return replace(self, qualities=qualities, _figures=figures, _records=records)
+    def updated(
+        self, qualities: Qualities, assessed: Nodes, structure: Structure | None = None, rewired: Collection[int] = ()
+    ) -> Self:
+        """`assessed` are the datasets whose quality may differ. `rewired` are both ends of each edge that may."""
+        structure, before = structure or self.structure, self.qualities
+        known, added = assessed[assessed < self.graph.size], range(self.graph.size, len(structure.catalog))
+        old, new = before.columns["own"][known], qualities.columns["own"][known]
+        changed = {*rewired, *added, *known[np.nan_to_num(old, nan=-1) != np.nan_to_num(new, nan=-1)].tolist()}
+        changed.update(node for node in assessed.tolist() if node in before.detailed or node in qualities.detailed)
 
-    def with_exposed(self, exposed: dict[int, Exposed]) -> Self:
-        same = exposed.keys() == self.exposed.keys() and all(one is self.exposed[n] for n, one in exposed.items())
-        return self if same else replace(self, exposed=exposed)
+        records = self._records.copy() if structure is self.structure else {}
+        for node in changed & records.keys():
+            del records[node]
+        narrowed = _narrowed(structure, qualities, records, changed)
+        mesh = replace(
+            self,
+            structure=structure,
+            qualities=qualities,
+            narrowed=self.narrowed - changed | narrowed if changed else self.narrowed,
+            earlier=self._received_but_for(changed),
+        )
+        vars(mesh)["_records"] = records
+        if not changed and structure is self.structure:
+            vars(mesh).update(failures=self.failures, propagation=self.propagation)
+        return mesh
+
+    def with_qualities(self, changes: Mapping[int, DatasetQuality]) -> Self:
+        return self.updated(self.qualities.updated(self.graph.size, changes), numbers(changes))
+
+    def with_exposed(self, exposed: dict[int, Exposed], traced: Index, causes: Collection[int]) -> Self:
+        """It differs at most in what these causes have exposed."""
+        if not causes:
+            return self
+        places = [
+            numbers(),
+            *(one[cause].places for cause in causes for one in (self.exposed, exposed) if cause in one),
+        ]
+        earlier = self._received_but_for(owners(np.concatenate(places)).tolist())
+        mesh = replace(self, exposed=exposed, traced=traced, earlier=earlier)
+        vars(mesh)["_records"] = self._records
+        return mesh
+
+    def settled(self) -> Self:
+        """The same mesh, with what is slow to work out as part of it."""
+        return replace(self, earlier=self.propagation.received)
 
     @property
     def policy(self) -> Policy:
@@ -157,7 +136,7 @@ class Mesh:
 
     def find_domain(self, name: str) -> str:
         domain = self.policy.spelling(name)
-        if domain not in self.policy.domains and domain not in self.catalog.members:
+        if domain not in self.policy.domains and not self.catalog.has_domain(domain):
             hint = suggestion(domain, [*self.policy.domains, *self.catalog.members])
             raise NotFound(f"no domain is called {name!r}{hint or ': it has no dataset, and no section in the policy'}")
         return domain
@@ -166,39 +145,44 @@ class Mesh:
         """The datasets whose quality the passing of time has changed."""
         if now.timestamp() < self.review_at:
             return []
-        return list(np.flatnonzero(self._figures["review_at"] <= now.timestamp()).tolist())
+        return list(np.flatnonzero(self.qualities.columns["review_at"] <= now.timestamp()).tolist())
 
     @cached_property
     def review_at(self) -> float:
         """When the first of them will be due, in epoch seconds."""
-        return float(np.fmin.reduce(self._figures["review_at"], initial=np.inf))
+        return float(self.qualities.columns["review_at"].min(initial=np.inf))
 
     def critical_path(self, node: int) -> list[int]:
         """From the lowest trust among a dataset and its ancestors, down to it. Empty if none of them has a score."""
-        path = self.graph.path_from_minimum(node, self._lowest_trusts)
-        return [] if np.isnan(self.scores.trust[path[0]]) else path
+        if self.propagation.is_searched_often:
+            path = self.graph.path_from_minimum(node, self._lowest_trusts)
+        else:
+            near = self.catalog.by_id(self.graph.search_upstream([node]).reached(self.policy.defaults.max_hops))
+            self.propagation.note_search(len(near))
+            graph = self.graph.among(near)
+            minima = self._minima(graph, self.scores_of(near).trust)
+            path = near[graph.path_from_minimum(int((near == node).argmax()), minima)].tolist()
+        return [] if np.isnan(self.scores_of(numbers(path[:1])).trust[0]) else path
 
     @cached_property
     def _lowest_trusts(self) -> list[NDArray[np.int16]]:
-        hundredths = np.nan_to_num(trust.published(self.scores.trust) * 100, nan=np.iinfo(np.int16).max)
-        return self.graph.minima(hundredths.round().astype(np.int16), self.policy.defaults.max_hops)
+        return self._minima(self.graph, self.scores.trust)
+
+    def _minima(self, graph: Graph, trusts: Floats) -> list[NDArray[np.int16]]:
+        hundredths = np.nan_to_num(trust.published(trusts) * 100, nan=np.iinfo(np.int16).max)
+        return graph.minima(hundredths.round().astype(np.int16), self.policy.defaults.max_hops)
 
     @cached_property
     def failures(self) -> Failures:
-        structure, defaults, scoring = self.structure, self.policy.defaults, ~self.structure.opted_out
-        own, blocking = np.where(scoring, self._figures["own"], np.nan), scoring & self._figures["blocking"]
+        defaults, own, blocking = self.policy.defaults, self._shown("own", np.nan), self._shown("blocking", False)
         # Not a method of the mesh: a cycle of references would keep each outdated mesh in memory.
-        records = partial(_failures_on, structure, self.qualities, self._records)
-        mapped = np.flatnonzero((own < 100) | blocking).tolist() if structure.has_column_maps else []
-        narrowed = frozenset(node for node in mapped if any(one.is_narrowed for one in records(node)))
-        suspected = (one.check for node in mapped if self.catalog[node].candidates for one in records(node))
-        by_column = narrowed or self.exposed or any(structure.may_narrow(one.check) for one in suspected)
-        columns = structure.columns if by_column else structure.without_columns
-        return Failures(columns, defaults.decay, defaults.max_hops, own, blocking, records, narrowed, self.exposed)
+        records = partial(_failures_on, self.structure, self.qualities, self._records)
+        terms = self.structure.columns, defaults.decay, defaults.max_hops
+        return Failures(*terms, own, blocking, records, self.narrowed, self.exposed, self.traced)
 
     @cached_property
     def propagation(self) -> Propagation:
-        return Propagation(self.failures)
+        return Propagation(self.failures, self.earlier)
 
     @cached_property
     def cautious_propagation(self) -> Propagation:
@@ -207,68 +191,72 @@ class Mesh:
         return self.propagation if failures is self.failures else Propagation(failures)
 
     def with_ambiguous(self, failures: Failures) -> Failures:
-        opted_out, ambiguous = self.structure.opted_out, self.catalog.ambiguous
-        meant = {name: [node for node in some if not opted_out[node]] for name, some in ambiguous.items()}
+        names, opted_out = self.catalog.ambiguous, self.structure.opted_out
+        failing = names[failures.failing[names]].tolist() if len(names) else ()
+        meant = {name: [node for node in self.catalog.candidates(name) if not opted_out[node]] for name in failing}
         return failures.also_on(meant) if meant else failures
 
     def top_risk(self, node: int) -> int | None:
         """The ancestor behind the upstream score, if that is below 100."""
-        largest, origins = self.propagation.largest_risks
+        largest, origins, *_ = self.propagation.received
         if largest[node] <= 0:
             return None
         return int(origins[node]) if origins[node] != node else next(Causes(self.propagation, node).risks()).dataset
 
     @cached_property
     def scores(self) -> Scores:
-        own, upstream, blocked = self.failures.own, self.propagation.upstream, self.propagation.blocked
-        trusts, statuses = np.empty(self.graph.size), np.empty(self.graph.size, dtype=np.intp)
-        for domain, nodes in self.catalog.members.items():
+        return self.scores_of(np.arange(self.graph.size))
+
+    def scores_of(self, nodes: Nodes) -> Scores:
+        own, upstream = self.failures.own[nodes], self.propagation.upstream(nodes)
+        blocked = self.propagation.received.blocked[nodes]
+        trusts, statuses = np.empty(len(nodes)), np.empty(len(nodes), dtype=np.intp)
+        for domain, some in self.catalog.by_domain(nodes):
             rules = self.policy.rules(domain)
-            trusts[nodes] = trust.trust_score(own[nodes], upstream[nodes], rules)
-            statuses[nodes] = trust.status(own[nodes], trusts[nodes], blocked[nodes], rules)
-        cqs, upstream, trusts = (
-            np.where(self.structure.opted_out, np.nan, score) for score in (self._figures["cqs"], upstream, trusts)
-        )
+            trusts[some] = trust.trust_score(own[some], upstream[some], rules)
+            statuses[some] = trust.status(own[some], trusts[some], blocked[some], rules)
+        figures = self.qualities.columns["cqs"][nodes], upstream, trusts
+        cqs, upstream, trusts = (np.where(self.structure.opted_out[nodes], np.nan, score) for score in figures)
         return Scores(cqs, upstream, trusts, statuses)
 
     def published(self, nodes: Nodes) -> list[Score]:
-        figures = (column[nodes] for column in self.scores[:3])
+        *figures, statuses = self.scores_of(nodes)
         cqs, upstream, trusts = (np.where(np.isnan(f), np.array(None), trust.published(f)).tolist() for f in figures)
-        entries, words = [self.catalog.entries[node] for node in nodes.tolist()], np.array(trust.STATUSES, dtype=object)
-        stale = self.stale[nodes]
-        ids, domains = [entry.id for entry in entries], [entry.domain for entry in entries]
-        return list(
-            map(Score, ids, domains, cqs, upstream, trusts, words[self.scores.status[nodes]].tolist(), stale.tolist())
-        )
+        domains = np.array(self.catalog.domains, dtype=object)[self.catalog.domain_numbers[nodes]].tolist()
+        words, stale = np.array(trust.STATUSES, dtype=object)[statuses].tolist(), self.stale[nodes].tolist()
+        return list(map(Score, self.catalog.ids(nodes), domains, cqs, upstream, trusts, words, stale))
 
     @cached_property
     def stale(self) -> Flags:
-        return np.asarray(self._figures["stale"] & ~self.structure.opted_out)
+        return self._shown("stale", False)
 
     @cached_property
     def empty_batch(self) -> Flags:
-        return np.asarray(self._figures["empty_batch"] & ~self.structure.opted_out)
+        return self._shown("empty_batch", False)
 
     @cached_property
     def validated_at(self) -> Floats:
         """In epoch seconds; NaN if never, or not shown."""
-        times = np.array([one.validated_at and one.validated_at.timestamp() for one in self.qualities], dtype=float)
-        return np.where(self.structure.opted_out, np.nan, times)
+        return self._shown("validated_at", np.nan)
 
     @cached_property
     def listed(self) -> Flags:
         """The datasets that lists and indexes show."""
-        return np.asarray(~self.structure.dropped & ~self._figures["retired"])
+        return np.asarray(~(self.structure.dropped | self.qualities.columns["retired"]))
 
     @cached_property
     def forgotten(self) -> Flags:
         """The dropped datasets that have nothing to hand on, or nobody to hand it to."""
-        dropped = self.structure.dropped
-        if not dropped.any():
+        graph, dropped = self.graph, self.structure.dropped
+        if not len(nodes := np.flatnonzero(dropped)):
             return dropped
-        feeds_live = self.graph.hops_to(np.flatnonzero(~dropped)) != UNREACHED
-        carries = self.graph.hops_from(np.flatnonzero(~dropped | self._figures["has_checks"])) != UNREACHED
-        return np.asarray(dropped & ~(feeds_live & carries))
+        inputs, outputs = graph.inputs(nodes), graph.outputs(nodes)
+        feeds_live = graph.search_upstream(nodes[outputs.starts[~dropped[outputs.ends]]], dropped).finish()
+        sources = np.append(
+            nodes[inputs.starts[~dropped[inputs.ends]]], nodes[self.qualities.columns["has_checks"][nodes]]
+        )
+        carries = graph.search_downstream(sources, dropped).finish()
+        return np.asarray(dropped & ((feeds_live == UNREACHED) | (carries == UNREACHED)))
 
     def unresolved(self, node: int) -> list[CurrentCheck]:
         """The checks that fail on a dataset, and the mended ones that still block what was built from it."""
@@ -287,17 +275,30 @@ class Mesh:
             or any(term.kind == "critical" for _, subject in entry.contracts for term in subject.terms)
         )
 
+    @cached_property
+    def _records(self) -> _Records:
+        """The failures of the datasets that have been asked about. An update keeps those that it does not change."""
+        return {}
 
-def _failures_on(
-    structure: Structure, qualities: list[DatasetQuality], known: dict[int, tuple[Failure, ...]], node: int
-) -> tuple[Failure, ...]:
+    def _shown(self, column: str, hidden: object) -> NDArray[Any]:
+        values, opted_out = self.qualities.columns[column], self.structure.opted_out
+        return np.where(opted_out, np.array(hidden), values) if opted_out.any() else values
+
+    def _received_but_for(self, changed: Collection[int]) -> Received | None:
+        known = self.propagation.latest if "propagation" in vars(self) else self.earlier
+        if known is None or len(known.outdated) + len(changed) > _MOST_OUTDATED:
+            return None
+        return known._replace(outdated=known.outdated.union(changed)) if changed else known
+
+
+def _narrowed(structure: Structure, qualities: Qualities, records: _Records, among: Collection[int]) -> set[int]:
+    failing = (node for node in among if node in qualities.detailed and not structure.opted_out[node])
+    on = partial(_failures_on, structure, qualities, records)
+    return {node for node in failing if structure.has_column_maps and any(one.is_narrowed for one in on(node))}
+
+
+def _failures_on(structure: Structure, qualities: Qualities, known: _Records, node: int) -> tuple[Failure, ...]:
     if node not in known:
         total = qualities[node].weight or 1
         known[node] = tuple(structure.failure(node, one, one.weight / total) for one in qualities[node].failing)
     return known[node]
-
-
-def _figures(qualities: Iterable[DatasetQuality]) -> np.ndarray:
-    flags = attrgetter(*_FLAGS)
-    rows = [(one.cqs, one.own, one.review_at and one.review_at.timestamp(), *flags(one)) for one in qualities]
-    return np.array(rows, dtype=_FIGURES)

@@ -1,84 +1,89 @@
-"""What `reach.py` finds for one dataset, worked out for the whole mesh at once. A property test holds them equal."""
+"""What `reach.py` finds for one dataset, worked out for many at once. A property test holds them equal."""
 
 from functools import cached_property
-from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from qss.lineage.graph import UNREACHED
-from qss.model.arrays import Flags, Floats, Nodes
+from qss.lineage.columns import owners
+from qss.lineage.graph import Graph
+from qss.lineage.region import Region
+from qss.model.arrays import Flags, Floats, Nodes, distinct, located, numbers, overwritten
 from qss.scoring import trust
 from qss.scoring.failures import Failures, risk
 
 _NOTHING = -np.inf  # no scored dataset, as against a risk of 0; it survives both decay and maximum
-_SEARCHES_WORTH_A_PASS = 100
+_STEPS_BY_HOP, _STEPS_IN_ANY_PASS, _STEPS_BY_DATASET = 100, 20_000, 10
+
+
+class Received(NamedTuple):
+    """What each dataset receives from those above it."""
+
+    risk: Floats
+    """The largest."""
+    origin: Nodes
+    """Whose risk that is. On a cycle, it may name the dataset itself."""
+    blocked: Flags
+    outdated: frozenset[int] = frozenset()
+    """What is at or below these has changed since."""
 
 
 class Propagation:
-    """Each array is by dataset unless it says otherwise, and is worked out when it is first needed."""
+    """Each array is worked out when it is first needed: from an earlier one if there is any, only where it differs."""
 
-    def __init__(self, failures: Failures) -> None:
-        self.failures = failures
-        self._searches = count()
+    def __init__(self, failures: Failures, earlier: Received | None = None) -> None:
+        self.failures, self._earlier, self._steps = failures, earlier, 0
 
     @cached_property
-    def upstream(self) -> Floats:
-        largest, _ = self.largest_risks
+    def received(self) -> Received:
+        tables, earlier = self.failures.columns.tables, self._earlier
+        if earlier is None:
+            earlier, changed = Received(np.zeros(0), numbers(), np.zeros(0, dtype=bool)), np.arange(tables.size)
+        elif earlier.outdated:
+            changed = tables.search_downstream(numbers(earlier.outdated)).reached()
+        else:
+            return earlier
+        above = self.failures.columns.catalog.by_id(tables.search_upstream(changed).reached())
+        at = tables.rank[above].searchsorted(tables.rank[changed])
+        (risks, origins), blocked = self._largest_risks(above), self._blocked(above, changed)
+        return Received(
+            overwritten(earlier.risk, tables.size, 0, changed, risks[at]),
+            overwritten(earlier.origin, tables.size, 0, changed, origins[at]),
+            overwritten(earlier.blocked, tables.size, False, changed, blocked[at]),
+        )
+
+    @property
+    def latest(self) -> Received | None:
+        """What a later mesh can start from."""
+        return vars(self).get("received", self._earlier)
+
+    def upstream(self, nodes: Nodes | int) -> Floats:
+        largest = self.received.risk[nodes]
         return trust.upstream_score(np.where(largest == _NOTHING, np.nan, largest))
 
     @cached_property
-    def largest_risks(self) -> tuple[Floats, Nodes]:
-        """The largest risk at each dataset, and whose it is. On a cycle, that may name the dataset itself."""
-        failures, (largest, origins) = self.failures, self._of_whole_datasets()
-        # A sum over checks cannot be carried hop by hop as a maximum can, so these have searches of their own.
-        starts = {node: sorted({one.places for one in failures.on(node)}) for node in sorted(failures.narrowed)}
-        hops = failures.columns.hops_from_each(
-            [places for some in starts.values() for places in some], failures.max_hops
-        )
-        factors = np.append(np.power(failures.decay, np.arange(failures.max_hops + 1)), 0)
-        for origin, some in starts.items():
-            decayed = {places: factors.take(next(hops)) for places in some}
-            risks = risk(failures.on(origin), [decayed[one.places] for one in failures.on(origin)])
-            risks[origin] = 0
-            larger = np.flatnonzero(risks > np.maximum(largest, 0))
-            largest[larger], origins[larger] = risks[larger], origin
-        return largest, origins
-
-    @cached_property
-    def below_a_block(self) -> Flags:
-        """By place: a blocking failure arrives."""
-        return np.asarray(self.failures.columns.graph.hops_from(self._blocking_places) != UNREACHED)
-
-    @cached_property
-    def blocked_places(self) -> Flags:
-        """By place: a blocking failure arrives, or it is exposed to one."""
-        flags = self.below_a_block.copy()
-        for one in self.failures.exposed.values():
-            flags[one.places] = True
-        return flags
-
-    @cached_property
-    def blocked(self) -> Flags:
-        flags = np.zeros_like(self.failures.blocking)
-        flags[self.failures.columns.owner[self.blocked_places]] = True
-        return flags
-
-    @cached_property
-    def below_a_narrowed_block(self) -> Flags:
-        """Where a blocking failure that column maps may stop would arrive without them."""
-        causes = [node for node in self.failures.narrowed if self.failures.blocking[node]]
-        return np.asarray(self.failures.columns.tables.hops_from(causes) != UNREACHED)
+    def blocked_reads(self) -> tuple[Nodes, Nodes]:
+        """Both ends of each edge over which a job reads a place that is blocked."""
+        exposed = (one.places for one in self.failures.exposed.values())
+        sources, targets = self.failures.columns.below(distinct(np.concatenate([self._below_blocks.places, *exposed])))
+        return owners(sources), owners(targets)
 
     def nearest_blocker(self, dataset: int) -> int | None:
-        columns, (nearest, hops) = self.failures.columns, self._nearest_blocks
-        reached = [
-            (hops[one], columns.owner[nearest[one]]) for one in columns.within(dataset) if hops[one] != UNREACHED
-        ]
-        return int(min(reached)[1]) if reached else None
+        return self._nearest_blockers.get(dataset)
 
+    def note_search(self, datasets: int) -> None:
+        """A search has gone one hop further, and found so many."""
+        self._steps += _STEPS_BY_HOP + datasets
+
+    @property
+    def is_searched_often(self) -> bool:
+        """Whether searches have cost as much as a pass over all datasets. Until then, nobody should wait for one."""
+        return self._steps > _STEPS_IN_ANY_PASS + _STEPS_BY_DATASET * len(self.failures.own)
+
+    @property
     def is_worth_asking(self) -> bool:
-        """Whether `upstream` is quicker than a search. Just after a change, the first few should not wait for it."""
-        return "upstream" in vars(self) or next(self._searches) >= _SEARCHES_WORTH_A_PASS
+        """Whether `received` is quicker than a search."""
+        return (self.latest is not None and not self.latest.outdated) or self.is_searched_often
 
     @cached_property
     def scored(self) -> Flags:
@@ -94,44 +99,85 @@ class Propagation:
         return float(np.fmin.reduce(self.failures.own, initial=100))
 
     @cached_property
-    def _blocking_places(self) -> Nodes:
-        blockers = np.flatnonzero(self.failures.blocking).tolist()
-        return np.array([place for node in blockers for place in self.failures.places_on(node, True)], dtype=np.intp)
+    def _below_blocks(self) -> Region:
+        return Region(self.failures.columns.below, self._blocking_places(np.arange(len(self.failures.own))))
 
     @cached_property
-    def _nearest_blocks(self) -> tuple[Nodes, Nodes]:
-        return self.failures.columns.graph.nearest_above(self._blocking_places)
+    def _nearest_blockers(self) -> dict[int, int]:
+        region, catalog = self._below_blocks, self.failures.columns.catalog
+        starts = np.flatnonzero(region.hops == 0)
+        ranks, hops = region.graph.nearest_above(starts, catalog.rank[region.owner[starts]])
+        nearest_last = np.lexsort((ranks, hops))[::-1]
+        return dict(
+            zip(region.owner[nearest_last].tolist(), catalog.in_order[ranks[nearest_last]].tolist(), strict=True)
+        )
 
-    def _of_whole_datasets(self) -> tuple[Floats, Nodes]:
-        """Each round carries risks one hop further, along all edges at once.
+    def _blocking_places(self, nodes: Nodes) -> Nodes:
+        blockers = nodes[self.failures.blocking[nodes]].tolist()
+        return numbers(place for node in blockers for place in self.failures.places_on(node, only_blocking=True))
 
-        A cycle must not return a dataset's failure to it. So each dataset offers its children the largest risk
-        that it knows, with that risk's origin, and the largest of any other origin to fall back on. Returns the largest
-        risk that each receives, and the origin of the largest that it was offered, which may be itself.
-        """
-        failures, graph = self.failures, self.failures.columns.tables
-        size, parents, decay = graph.size, graph.upstream, failures.decay
-        largest, largest_origin = np.full(size, _NOTHING), np.arange(size)
-        if not len(parents):
-            return largest, largest_origin
-        starts = np.flatnonzero(np.diff(graph.downstream, prepend=-1))
-        children, fan_in = graph.downstream[starts], np.diff(starts, append=len(parents))
+    def _blocked(self, nodes: Nodes, wanted: Nodes) -> Flags:
+        """For some nodes that include all their ancestors. It is right for those that are wanted."""
+        flags = np.zeros_like(self.failures.blocking)
+        flags[Region(self.failures.columns.below, self._blocking_places(nodes)).owner] = True
+        for one in self.failures.exposures_of(wanted).values():
+            flags[owners(one.places)] = True
+        return np.asarray(flags[nodes])
 
-        first = np.nan_to_num(trust.risk(failures.own, 0, decay), nan=_NOTHING)
-        first[list(failures.narrowed)] = np.minimum(first[list(failures.narrowed)], 0)
-        origin, second = np.arange(size), np.full(size, _NOTHING)
-        own_risk = first[children]
-        for _ in range(failures.max_hops):
-            offers, origins = first[parents], origin[parents]
-            top = np.maximum.reduceat(offers, starts)
-            top_origin = np.minimum.reduceat(np.where(offers == top.repeat(fan_in), origins, size), starts)
-            others = np.where(origins == top_origin.repeat(fan_in), second[parents], offers)
-            runner_up = decay * np.maximum.reduceat(others, starts)
-            received = np.where(top_origin == children, runner_up, decay * top)
+    def _largest_risks(self, nodes: Nodes) -> tuple[Floats, Nodes]:
+        """For some nodes that include all their ancestors, and are in the order of their ids."""
+        failures, is_narrowed = self.failures, located(nodes, distinct(numbers(self.failures.narrowed)))[1]
+        own = np.nan_to_num(trust.risk(failures.own[nodes], 0, failures.decay), nan=_NOTHING)
+        own[is_narrowed] = np.minimum(own[is_narrowed], 0)
+        largest, origins = _carried_down(failures.columns.tables.among(nodes), own, failures.decay, failures.max_hops)
+        origins, position = nodes[origins], np.full(len(failures.own), -1, dtype=np.int32)
+        position[nodes] = np.arange(len(nodes))
 
-            own_is_worse = (own_risk > received) | ((own_risk == received) & (children <= top_origin))
-            first[children] = np.maximum(own_risk, received)
-            origin[children] = np.where(own_is_worse, children, top_origin)
-            second[children] = np.where(own_is_worse, received, np.maximum(own_risk, runner_up))
-            largest[children], largest_origin[children] = received, top_origin
+        # A sum over checks cannot be carried hop by hop as a maximum can, so these have searches of their own.
+        factors = np.append(np.power(failures.decay, np.arange(failures.max_hops + 1)), 0)
+        narrowed = nodes[is_narrowed].tolist()
+        for first in range(0, len(narrowed), 256):
+            starts = {node: sorted({one.places for one in failures.on(node)}) for node in narrowed[first : first + 256]}
+            groups = [places for some in starts.values() for places in some]
+            region = Region(failures.columns.below, np.concatenate(groups), failures.max_hops)
+            each, positions = region.hops_from_each(groups), position[region.datasets]
+            for origin, some in starts.items():
+                hops = {places: next(each) for places in some}
+                near = np.flatnonzero(np.minimum.reduce([*hops.values()]) <= failures.max_hops)
+                near = near[(positions[near] >= 0) & (region.datasets[near] != origin)]
+                risks = risk(failures.on(origin), [factors[hops[one.places][near]] for one in failures.on(origin)])
+                is_larger = risks > np.maximum(largest[at := positions[near]], 0)
+                largest[at[is_larger]], origins[at[is_larger]] = risks[is_larger], origin
+        return largest, origins
+
+
+def _carried_down(graph: Graph, own: Floats, decay: float, max_hops: int) -> tuple[Floats, Nodes]:
+    """Each round carries risks one hop further, along all edges at once.
+
+    A cycle must not return a dataset's failure to it. So each dataset offers its children the largest risk
+    that it knows, with that risk's origin, and the largest of any other origin to fall back on. Returns the largest
+    risk that each receives, and the origin of the largest that it was offered, which may be itself.
+    """
+    size, parents = graph.size, graph.upstream
+    largest, largest_origin = np.full(size, _NOTHING), np.arange(size)
+    if not len(parents):
         return largest, largest_origin
+    starts = np.flatnonzero(np.diff(graph.downstream, prepend=-1))
+    children, fan_in = graph.downstream[starts], np.diff(starts, append=len(parents))
+
+    first, origin, second = own.copy(), np.arange(size), np.full(size, _NOTHING)
+    own_risk = first[children]
+    for _ in range(max_hops):
+        offers, origins = first[parents], origin[parents]
+        top = np.maximum.reduceat(offers, starts)
+        top_origin = np.minimum.reduceat(np.where(offers == top.repeat(fan_in), origins, size), starts)
+        others = np.where(origins == top_origin.repeat(fan_in), second[parents], offers)
+        runner_up = decay * np.maximum.reduceat(others, starts)
+        received = np.where(top_origin == children, runner_up, decay * top)
+
+        own_is_worse = (own_risk > received) | ((own_risk == received) & (children <= top_origin))
+        first[children] = np.maximum(own_risk, received)
+        origin[children] = np.where(own_is_worse, children, top_origin)
+        second[children] = np.where(own_is_worse, received, np.maximum(own_risk, runner_up))
+        largest[children], largest_origin[children] = received, top_origin
+    return largest, largest_origin

@@ -16,13 +16,14 @@ from qss.model.access import Caller
 from qss.model.errors import QssError
 from qss.model.outbox import Alerting
 from qss.model.sources.intake import Records
+from qss.service.mesh import saving
 from qss.service.mesh.name_index import NameIndex
-from qss.service.mesh.snapshots import Snapshot, take_snapshot
+from qss.service.mesh.snapshots import Snapshot, build_snapshot
+from qss.service.mesh.stored_scores import StoredScores
 from qss.service.producers.group_commit import GroupCommit
 from qss.store import audit
 from qss.store.database import Store
 from qss.store.mesh import policies
-from qss.store.mesh.lineage_cache import LineageCache
 from qss.store.outcomes import incidents
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 @dataclass
 class _Shared:
     snapshot: Snapshot | None = None
+    work_when_saved: int = 0
+    stored_scores: StoredScores | None = None
     name_index: NameIndex | None = None
     events: GroupCommit[Records, QssError | None] = field(default_factory=GroupCommit)
     stopping: threading.Event = field(default_factory=threading.Event)
@@ -46,7 +49,6 @@ class Service:
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     atlas: "Atlas | None" = None
     alerting: Alerting = field(default_factory=Alerting)
-    cache: LineageCache | None = None
     lease: timedelta = timedelta(seconds=30)
     """How long a process that has died keeps others from scoring."""
     retention: timedelta | None = None
@@ -65,7 +67,7 @@ class Service:
             # The transaction starts under the lock, so it is never older than the snapshot that it builds on.
             with self.shared.lock:
                 db = stack.enter_context(self.store.read())
-                snapshot = self.shared.snapshot = take_snapshot(db, self.clock(), self.shared.snapshot, self.cache)
+                snapshot = self.shared.snapshot = self._take_snapshot(db)
             yield db, snapshot
 
     def snapshot(self) -> Snapshot:
@@ -96,3 +98,15 @@ class Service:
 
     def audit(self, db: Connection, action: str, subject: str, detail: str = "", reason: str | None = None) -> None:
         audit.record(db, self.clock(), self.caller.name, action, subject, detail, reason)
+
+    def _take_snapshot(self, db: Connection) -> Snapshot:
+        """From this process's last one if it can be; else from the saved one; else from the rows."""
+        shared, now = self.shared, self.clock()
+        if shared.snapshot and (snapshot := shared.snapshot.up_to_date(db, now)):
+            return snapshot
+        shared.snapshot = None  # to make room
+        if (saved := saving.load(db)) and (snapshot := saved.snapshot.up_to_date(db, now)):
+            shared.work_when_saved, shared.stored_scores = saved.snapshot.work, saved.scores
+            return snapshot
+        shared.work_when_saved, saved = 0, None
+        return build_snapshot(db, policies.current(db), now)

@@ -7,7 +7,7 @@ import numpy as np
 
 from qss.documents.surroundings import GraphEdge, GraphNode, GraphQuery, GraphView
 from qss.incidents import blast_radius
-from qss.lineage.graph import UNREACHED
+from qss.lineage.adjacency import UNREACHED
 from qss.model.arrays import Nodes
 from qss.model.limits import MAX_CAUSES
 from qss.scoring.mesh import Mesh
@@ -39,12 +39,12 @@ class _Choice:
         self._mesh, self._graph, self._focus = mesh, mesh.graph, focus
         self._max_hops = mesh.policy.defaults.max_hops
         self._hops_below = self._graph.hops_from([focus], self._max_hops)
-        self._tainted = reach(mesh.failures, focus).hops != UNREACHED
+        self._tainted = set(reach(mesh.failures, focus).arrives.tolist())
         self._chosen = {focus: 0}
         """The chosen datasets, each with its hops from the focus (negative upstream)."""
         self._found_by: set[Pair] = set()
         self._paths: set[Pair] = set()
-        self._trouble = blast_radius.levels(mesh) + mesh.failures.failing
+        self._trouble = blast_radius.levels(mesh.scores.status) + mesh.failures.failing
 
     def add_paths_from_causes(self) -> None:
         causes = Causes(self._mesh.propagation, self._focus)
@@ -59,20 +59,21 @@ class _Choice:
 
     def grow(self, limit: int, above: bool, below: bool) -> None:
         """Add neighbours up to `limit`, nearest first. Those in trouble count as nearer; ties go to lower trust."""
-        offers: list[tuple[float, int, int, Pair]] = []
-        sides = [(-1, self._graph.parents)] * above + [(1, self._graph.children)] * below
+        offers: list[tuple[float, int, int, int, int, Pair]] = []
+        rank, sides = self._graph.rank, [(-1, self._graph.parents)] * above + [(1, self._graph.children)] * below
 
         def offer(node: int, hops: int) -> None:
             for step, neighbours in sides:
                 if step * hops >= 0 and abs(hops) < self._max_hops:
                     for other in self._worst_hidden(neighbours(node), limit):
                         cost = abs(hops) - self._trouble[other] + np.nan_to_num(self._mesh.scores.trust[other]) / 200
-                        heapq.heappush(offers, (cost, other, hops + step, (node, other) if step > 0 else (other, node)))
+                        edge = (node, other) if step > 0 else (other, node)
+                        heapq.heappush(offers, (cost, rank[other], hops + step, rank[node], other, edge))
 
         for node, hops in list(self._chosen.items()):
             offer(node, hops)
         while offers and len(self._chosen) < limit:
-            _, node, hops, edge = heapq.heappop(offers)
+            _, _, hops, _, node, edge = heapq.heappop(offers)
             if node not in self._chosen:
                 self._chosen[node] = hops
                 self._found_by.add(edge)
@@ -121,7 +122,7 @@ class _Choice:
         self._paths.update(pairwise(path))
 
     def _neighbours(self, node: int) -> Nodes:
-        return np.union1d(self._graph.parents(node), self._graph.children(node))
+        return self._mesh.catalog.by_id(np.union1d(self._graph.parents(node), self._graph.children(node)))
 
     def _worst_hidden(self, nodes: Nodes, most: int) -> list[int]:
         nodes = nodes[~self._mesh.forgotten[nodes] & ~np.isin(nodes, list(self._chosen))]
@@ -129,4 +130,4 @@ class _Choice:
 
     def _carries_its_failure(self, edge: Pair) -> bool:
         fails = self._mesh.failures.failing[self._focus] or self._focus in self._mesh.exposed
-        return bool(fails and self._tainted[list(edge)].all() and self._trouble[edge[1]])
+        return bool(fails and self._tainted.issuperset(edge) and self._trouble[edge[1]])

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from qss.catalog.names import folded
 from qss.checks.judging import POLICY_SUITE, CurrentCheck, label
 from qss.documents.answers import Promise, PromiseStatus
+from qss.model.arrays import numbers
 from qss.model.records import FAILING, Check
 from qss.model.sources.contracts import Contract, Subject, Term
 from qss.model.times import time_text
@@ -54,12 +55,12 @@ def _judge(term: Term, mesh: Mesh, node: int, checks: list[CurrentCheck], now: d
 
 
 def _trust(term: Term, mesh: Mesh, node: int) -> Judgement:
-    score, standing = trust.shown(mesh.scores.trust[node]), mesh.qualities[node]
+    score, standing = trust.shown(mesh.scores_of(numbers([node])).trust[0]), mesh.qualities[node]
     if score is None:
         return "not_judged", "it has no trust score yet"
     if score < term.limit:
         return "broken", f"it is {score:.2f}"
-    if mesh.propagation.blocked[node]:
+    if mesh.propagation.received.blocked[node]:
         return "broken", f"it is {score:.2f}, but it is blocked"
     if standing.own is None or standing.stale:
         return "not_judged", f"it is {score:.2f}, but {'its evidence is stale' if standing.stale else 'unverified'}"

@@ -49,7 +49,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
     ordered = sorted(checks, key=lambda c: (not c.blocking, not c.failing, c.suite, c.check[:2]))
     details = {
         "own_score": trust.shown(mesh.failures.own[node]),
-        "blocked": bool(mesh.propagation.blocked[node]),
+        "blocked": bool(mesh.propagation.received.blocked[node]),
         "exposed_to": mesh.catalog.ids(causes.exposed_to()[:MAX_CAUSES]),
         "blocked_by": mesh.catalog.ids(dataset for dataset, _ in islice(groupby(blockers), MAX_CAUSES)),
         "dimensions": {name: trust.shown(score) for name, score in dimension_scores(checks).items()},
@@ -58,7 +58,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
         "upstream_risks": upstream_risks[:risks],
         "more_upstream_risks": len(worst) > risks,
         "unavailable_upstreams": mesh.catalog.ids(islice(unavailable, MAX_LISTED)),
-        "critical_path_score": trust.shown(mesh.scores.trust[weakest[0]]) if weakest else None,
+        "critical_path_score": trust.shown(mesh.scores_of(np.array(weakest[:1])).trust[0]) if weakest else None,
         "critical_path": mesh.catalog.ids(weakest),
         "warnings": _warnings(mesh, node, context),
     }

@@ -1,6 +1,5 @@
 """What would follow if a dataset failed."""
 
-from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 
@@ -11,6 +10,8 @@ from qss.documents.surroundings import Affected, DomainImpact, Impact, ImpactQue
 from qss.gate.context import GateContext
 from qss.gate.jobs import held_jobs
 from qss.incidents import blast_radius
+from qss.lineage.adjacency import UNREACHED
+from qss.lineage.history import LineageHistory
 from qss.model.arrays import Flags, Nodes
 from qss.model.records import Check, Result
 from qss.scoring import trust
@@ -38,23 +39,27 @@ def with_own_score(mesh: Mesh, node: int, failure: Supposition, score: float, no
         failures=(*real.failures, failed),
         stale=False,
     )
-    return mesh.updated({node: supposed})
+    return mesh.with_qualities({node: supposed})
 
 
 def impact(today: GateContext, supposed: GateContext, query: ImpactQuery) -> Impact:
     real, mesh, node = today.mesh, supposed.mesh, today.mesh.find(query.id)
     # A job is held over its inputs, and so one hop beyond the last of them.
-    hops, reached = reach(replace(mesh.failures, max_hops=mesh.failures.max_hops + 1), node)
+    found = reach(replace(mesh.failures, max_hops=mesh.failures.max_hops + 1), node)
+    reached, hops = found.affected, np.full(mesh.graph.size, UNREACHED)
     if node in mesh.exposed:  # the lineage may no longer lead to these, or to the jobs that read them
-        reached[mesh.graph.downstream[reached[mesh.graph.upstream] & (hops[mesh.graph.upstream] < 0)]] = True
-        hops = np.where(hops < 0, mesh.structure.history.graph.hops_from([node])[: len(hops)], hops)
-    near = np.flatnonzero(reached & mesh.listed & ~mesh.structure.opted_out[node] & (np.arange(len(hops)) != node))
+        reached = np.union1d(reached, mesh.graph.outputs(np.setdiff1d(reached, found.arrives)).ends)
+        once = LineageHistory(mesh.structure.columns, mesh.structure.ended_edges, [node])
+        is_known = once.datasets < len(hops)
+        hops[once.datasets[is_known]] = once.by_dataset(once.hops)[is_known]
+    hops[found.arrives] = found.hops
+    near = reached[mesh.listed[reached] & ~mesh.structure.opted_out[node] & (reached != node)]
     held, held_now = held_jobs(supposed, near), held_jobs(today, near)
 
     nodes = np.union1d(blast_radius.below_threshold(mesh, near), np.flatnonzero(held))
     falls = mesh.scores.status != real.scores.status
     is_news = (falls | (held != held_now))[nodes]
-    page = nodes[np.lexsort((nodes, hops[nodes], ~is_news))][query.window]
+    page = nodes[np.lexsort((mesh.catalog.rank[nodes], hops[nodes], ~is_news))][query.window]
     items = [
         Affected(
             dataset=then.dataset,
@@ -86,12 +91,9 @@ def _check(failure: Supposition) -> Check:
 
 
 def _by_domain(mesh: Mesh, nodes: Nodes, falls: Flags, held: Flags) -> list[DomainImpact]:
-    members = defaultdict(list)
-    for node in nodes.tolist():
-        members[mesh.catalog[node].domain].append(node)
     rows = []
-    for domain, some in members.items():
-        counts = count_statuses(mesh, np.array(some)[falls[some]])
+    for domain, some in ((domain, nodes[at]) for domain, at in mesh.catalog.by_domain(nodes)):
+        counts = count_statuses(mesh, some[falls[some]])
         fallen = {status: counts.get(status, 0) for status in blast_radius.LEVELS}
         rows.append(
             DomainImpact(domain=domain, owners=mesh.policy.rules(domain).owners, held=held[some].sum(), **fallen)

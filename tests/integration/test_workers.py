@@ -16,14 +16,12 @@ from qss.documents import operations as op
 from qss.model.errors import InvalidInput
 from qss.service.scheduler.lease import Lease
 from qss.settings import Settings
-from qss.store.mesh import lineage
-from qss.store.mesh.lineage_cache import LineageCache
 from qss.store.outcomes import scores
 from qss.worker.queue import RunQueue
 from tests.checkpoints import register
 from tests.integration.company import logged, stop
 from tests.servers import eventually
-from tests.world import World, checks, qss, qss_json
+from tests.world import checks, qss, qss_json
 
 pytestmark = pytest.mark.services
 
@@ -78,29 +76,6 @@ def test_with_redis_down_results_are_taken_the_gate_answers_and_scores_follow(co
     eventually(lambda: stored(company.world) == {"a.t": 0, "b.t": 20})
     assert [stop(api), stop(worker)] == [0, 0]
     redis.start()
-
-
-def test_the_cached_lineage_is_used_for_an_hour_and_is_never_behind(company, redis, postgres, monkeypatch):
-    def replica(url=company.world.url):
-        world = World(url)
-        world.service.cache = LineageCache(redis.client)
-        return world
-
-    company.world.edges("a > b")
-    assert replica().lineage() == {"a > b"}
-    with monkeypatch.context() as patched:
-        patched.setattr(lineage, "all_jobs", lambda _: pytest.fail("it read the store"))
-        assert replica().lineage() == {"a > b"}
-
-    another_store = replica(postgres.new_database())
-    another_store.edges("b > a")
-    assert another_store.lineage() == {"b > a"}
-    company.world.edges("b > a")
-    assert replica().lineage() == {"a > b", "b > a"}
-    (key,) = redis.client.keys("qss:lineage:*:*")
-    assert 3_500 < redis.client.ttl(key) <= 3_600
-    redis.client.set(key, "damaged")
-    assert replica().lineage() == {"a > b", "b > a"}
 
 
 def test_results_come_in_while_a_scoring_run_writes(company):

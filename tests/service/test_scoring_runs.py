@@ -7,8 +7,8 @@ from sqlalchemy import func, select
 
 from qss.documents import operations as op
 from qss.model.errors import Unavailable
+from qss.service import core
 from qss.service.consumers import gate, holds
-from qss.service.mesh import snapshots
 from qss.service.scheduler.lease import Lease
 from qss.store import tables
 from qss.store.outcomes import scoring
@@ -34,7 +34,7 @@ def test_a_run_that_lost_its_lease_cannot_commit(example):
 def test_with_nothing_new_a_new_process_builds_no_mesh(example, monkeypatch):
     first, another = example.score(), World(example.url)
     another.now = example.now
-    monkeypatch.setattr(snapshots, "build_snapshot", lambda *_: pytest.fail("it built the mesh"))
+    monkeypatch.setattr(core, "build_snapshot", lambda *_: pytest.fail("it built the mesh"))
     again = another.score()
     assert (again.changed, again.statuses) == (0, first.statuses)
 

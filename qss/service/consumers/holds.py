@@ -4,7 +4,6 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 
-import numpy as np
 from sqlalchemy import Connection
 
 from ge_actions.identity import digest
@@ -15,6 +14,7 @@ from qss.documents.requests import GateQuestion, HoldQuery
 from qss.gate.answer import answer, consumer_of
 from qss.gate.context import GateContext
 from qss.gate.jobs import outlook
+from qss.model.arrays import distinct
 from qss.model.errors import Ambiguous, NotFound
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
@@ -77,7 +77,8 @@ class Review:
         questions = {key: GateQuestion.model_validate(hold.question) for key, hold in recorded.items()}
         for domain, members in mesh.catalog.members.items():
             if any(route.takes("hold.placed") for route in routes_of(mesh.policy, domain)):
-                jobs = np.intersect1d(members[mesh.listed[members]], mesh.graph.downstream)
+                jobs = members[mesh.listed[members]]
+                jobs = jobs[distinct(mesh.graph.inputs(jobs).starts)]
                 for dataset in mesh.catalog.ids(jobs[outlook(context, domain, jobs).may_hold]):
                     questions[key_of(mesh, GateQuestion(inputs_of=dataset))] = GateQuestion(inputs_of=dataset)
         outcomes = _ask(questions, context)

@@ -5,9 +5,9 @@ from contextlib import suppress
 import numpy as np
 
 from qss.atlas.server import as_unavailable
-from qss.catalog.datasets import Entry
+from qss.catalog.entries import Entry
 from qss.documents.requests import GateQuestion
-from qss.lineage.graph import UNREACHED
+from qss.lineage.adjacency import UNREACHED
 from qss.model.errors import Ambiguous, NotFound
 from qss.service.core import Service
 from qss.service.scheduler.pull import Puller
@@ -46,7 +46,7 @@ def _concerned(service: Service, question: GateQuestion) -> tuple[set[str], list
             name = mesh.catalog[nodes[-1]].id
         asked.add(name)
     hops = mesh.graph.hops_to(nodes)
-    reached = np.flatnonzero(hops != UNREACHED)
+    reached = mesh.catalog.by_id(np.flatnonzero(hops != UNREACHED))
     direct = int(np.sum(hops[reached] <= (1 if question.inputs_of else 0)))
     nearest = reached[np.argsort(hops[reached], kind="stable")][: direct + MAX_ANCESTORS]
     return asked, [mesh.catalog[node] for node in nearest]

@@ -5,27 +5,27 @@ import numpy as np
 from qss.documents.answers import ColumnsView, EdgeView, Quality
 from qss.documents.operations import DatasetPage, DomainPage, EdgePage
 from qss.documents.requests import DatasetQuery, LineageQuery, Paged, QualityQuery
+from qss.lineage.adjacency import UNREACHED
 from qss.lineage.edges import jobs_on
-from qss.lineage.graph import UNREACHED
 from qss.model.arrays import Floats, Nodes
 from qss.model.columns import merged, unpacked
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
-from qss.store.mesh.lineage import all_jobs
+from qss.store.mesh.lineage import jobs_into
 from qss.views.domains import domain_scores
 from qss.views.quality import dataset_scores, explain
 
 
 def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
     mesh = service.snapshot().mesh
-    nodes = np.flatnonzero(mesh.listed)
-    if query.domain:
-        nodes = np.intersect1d(nodes, _members(mesh, query.domain), assume_unique=True)
+    nodes = _members(mesh, query.domain) if query.domain else mesh.catalog.nodes
+    nodes = nodes[mesh.listed[nodes]]
     if query.status:
         nodes = nodes[np.isin(mesh.scores.status[nodes], [trust.STATUSES.index(status) for status in query.status])]
     if query.search and (text := query.search.strip()):
-        nodes = np.intersect1d(nodes, mesh.catalog.containing(text) or sorted(mesh.catalog.fits(text))).astype(np.intp)
+        found = mesh.catalog.containing(text)
+        nodes = nodes[np.isin(nodes, found if len(found) else [*mesh.catalog.fits(text)])]
     keys = _sort_keys(mesh, query.sort)[nodes]
     nodes = nodes[np.argsort(-keys if query.descending else keys, kind="stable")]
     return DatasetPage.of(dataset_scores(mesh, nodes[query.window]), len(nodes), query.offset)
@@ -47,9 +47,11 @@ def lineage(service: Service, query: LineageQuery) -> EdgePage:
     with service.reading() as (db, snapshot):
         mesh = snapshot.mesh
         edges = _edges(mesh, query)
-        page = edges[np.argsort(mesh.graph.upstream[edges], kind="stable")][query.window]
+        ranks = mesh.catalog.rank[mesh.graph.upstream[edges]] << 32 | mesh.catalog.rank[mesh.graph.downstream[edges]]
+        page = edges[np.argsort(ranks)][query.window]
         ends = list(zip(mesh.graph.upstream[page].tolist(), mesh.graph.downstream[page].tolist(), strict=True))
-        jobs = jobs_on(ends, all_jobs(db), mesh.catalog) if query.sources or query.columns else {}
+        outputs = {name for _, down in ends for name in mesh.catalog[down].names if query.sources or query.columns}
+        jobs = jobs_on(ends, jobs_into(db, [*outputs]), mesh.catalog)
     views = [EdgeView(upstream=mesh.catalog[up].id, downstream=mesh.catalog[down].id) for up, down in ends]
     for view, edge in zip(views, ends, strict=True):
         if query.sources:
@@ -66,7 +68,7 @@ def domains(service: Service, query: Paged) -> DomainPage:
 
 def _sort_keys(mesh: Mesh, column: str) -> Floats:
     """Each node's sort key for a column. NaN sorts last, and ties stay in the order of the ids."""
-    keys = np.arange(len(mesh.catalog), dtype=float)
+    keys = mesh.catalog.rank.astype(float)
     if column in ("trust", "cqs", "upstream"):
         return trust.published(getattr(mesh.scores, column))
     if column == "status":

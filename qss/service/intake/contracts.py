@@ -54,6 +54,6 @@ def check(service: Service, upload: Upload) -> ContractReport:
 def _why_unmatched(catalog: Catalog, names: tuple[str, ...]) -> str:
     for name in names:
         if fits := catalog.fits(name):
-            return str(ambiguity(name, catalog.ids(sorted(fits))))
+            return str(ambiguity(name, sorted(catalog.ids(fits))))
     nearest = catalog.nearest(names[0])
     return f"no dataset matches {' or '.join(names)}" + f" (nearest: {', '.join(nearest)})" * bool(nearest)

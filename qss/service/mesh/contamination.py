@@ -1,179 +1,74 @@
-"""What blocking failures have left behind in tables, worked out from the results and builds in the store."""
+"""What blocking failures have left behind in tables."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import TypeVar
 
-import numpy as np
-from sqlalchemy import Connection
-
-from qss.checks.quality import judged
-from qss.checks.windows import FailureWindow, windows_in
+from qss.checks.windows import FailureWindow
 from qss.gate.context import Assumed
-from qss.lineage.builds import EVER, NEVER, is_table
-from qss.lineage.graph import UNREACHED
-from qss.model.arrays import Nodes
-from qss.model.decisions import Decision
-from qss.model.records import Assumption, Build, Result
-from qss.scoring.exposure import Trace
-from qss.scoring.failures import Exposed
+from qss.model.arrays import Index, Nodes, key_of, numbers
 from qss.scoring.mesh import Mesh
-from qss.store.mesh import builds, decisions, first_passes, results
+from qss.service.mesh.tracer import LeftBehind, Tracer
+from qss.store.mesh import builds
 
-
-class LeftBehind(NamedTuple):
-    """What one dataset's blocking failures have left in other tables."""
-
-    windows: list[FailureWindow]
-    exposed: Exposed | None
-    assumed: Assumed
-    names: set[str]
-    """The datasets whose builds were read for it. A new build of any other changes nothing."""
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Contamination:
     """What each cause has left behind. A snapshot keeps it, and works out again only what a change bears on."""
 
-    builds_revision: int | None = None
+    knows_builds: bool = False
     by_cause: dict[int, LeftBehind] = field(default_factory=dict)
+    assumed: dict[int, Assumed] = field(default_factory=dict)
+    _by_name: Index = field(default_factory=Index)
 
-    @cached_property
-    def exposed(self) -> dict[int, Exposed]:
-        return {node: one.exposed for node, one in self.by_cause.items() if one.exposed}
+    def updated(
+        self, tracer: Tracer, assessed: set[int], rewired: Collection[int] = (), names: Iterable[str] = ()
+    ) -> tuple["Contamination", Mesh]:
+        """It, and the tracer's mesh with what is exposed. `names` have been built, or have changed otherwise."""
+        mesh = tracer.mesh
+        if not self.knows_builds:
+            if builds.newest_revision(tracer.db) is None:
+                return self, mesh
+            return Contamination(knows_builds=True)._with(tracer, dict.fromkeys(tracer.possible_causes()), set())
 
-    @cached_property
-    def assumed(self) -> dict[int, Assumed]:
-        return {node: one.assumed for node, one in self.by_cause.items() if one.assumed}
-
-    def updated(self, tracer: "Tracer", changed: Collection[int]) -> "Contamination":
-        if (revision := builds.newest_revision(tracer.db)) is None:
-            return Contamination()
-        rebuilt = set(builds.names_built_since(tracer.db, self.builds_revision or 0)) if self.by_cause else set()
-        by_cause = {}
-        for node in tracer.possible_causes():
-            known = None if node in changed else self.by_cause.get(node)
-            if known is None or not rebuilt.isdisjoint(known.names):
-                windows = known.windows if known else [one for one in tracer.windows(node) if one.last.blocks]
-                known = tracer.left_behind(node, windows)
-            by_cause[node] = known
-        return Contamination(revision, by_cause)
-
-
-@dataclass
-class Tracer:
-    """Reads the windows and the builds that a `Trace` needs."""
-
-    db: Connection
-    mesh: Mesh
-    supposed: Sequence[Result] = ()
-    """Results that count as if they were stored."""
-    doubting: bool = False
-    """Take builds of an unknown kind for increments."""
-    _names_read: set[str] = field(default_factory=set)
-
-    def possible_causes(self) -> list[int]:
-        """The datasets that may have left something behind: a failure has ended, or a job below it has changed."""
-        mesh, catalog = self.mesh, self.mesh.catalog
-        failed = results.names_with_unsettled_failures(self.db)
-        causes = {catalog.node_of[name] for name, is_retested in failed.items() if is_retested}
-        # The pass that ended it may have come under another name.
-        others = [name for one in failed for name in catalog[catalog.node_of[one]].names if name != one]
-        causes |= {catalog.node_of[name] for name in results.known_names(self.db, others)}
-        if mesh.structure.stored_ended_edges and mesh.failures.blocking.any():
-            above = mesh.graph.hops_to(mesh.structure.ended_edges.inputs_since(EVER)) != UNREACHED
-            causes.update(np.flatnonzero(above & mesh.failures.blocking).tolist())
-        return sorted(causes)
-
-    def trace(
-        self, cause: int, windows: Sequence[FailureWindow] | None = None, towards: int | None = None, **how: bool
-    ) -> Trace:
-        # Closing with nothing mended waives what changed jobs have left behind.
-        closed = (one.time for one in self._decisions[cause] if one.kind == "close" and not one.covers)
-        windows = self.windows(cause) if windows is None else windows
-        return Trace(self.mesh, cause, windows, self.builds_of, max(closed, default=EVER), towards, **how)
-
-    def left_behind(self, cause: int, windows: list[FailureWindow]) -> LeftBehind:
-        """What holds a failure's bad data though the failure no longer reaches it; and what is only assumed not to."""
-        self._names_read.clear()
-        mended, by_check = [one for one in windows if one.mended_at], defaultdict(list)
-        trace = self.trace(cause, mended) if mended else None
-        places = self._left_by(cause, windows, trace)
-        doubts = self._doubts(cause, mended, trace) if trace else ()
-        assumed = {code: more for code, one in doubts if len(more := np.setdiff1d(one.bad_places, places))}
-        for one in windows if len(places) else ():
-            by_check[one.last.identity, one.last.partition].append(one)
-        # A release names checks, and must not wait on an old failure that has left nothing.
-        to_blame = [some for some in by_check.values() if len(by_check) > 1 and len(self._left_by(cause, some))]
-        failures = tuple(self.mesh.structure.failure(cause, some[-1].last) for some in to_blame or by_check.values())
-        return LeftBehind(windows, Exposed(failures, places) if failures else None, assumed, set(self._names_read))
-
-    def windows(self, node: int) -> list[FailureWindow]:
-        """The windows of a dataset's failures, less what a steward has accepted, closed or retired."""
-        mesh, entry = self.mesh, self.mesh.catalog[node]
-        if mesh.structure.opted_out[node]:
-            return []
-        passes, found = [*first_passes.of(self.db, entry.names).values()], []
-        retirements = [one for some in results.retirements_by_name(self.db, entry.names).values() for one in some]
-        for names in entry.names_by_table():
-            stored = results.since_unsettled_failure(self.db, names)
-            history = [
-                (one, judged(mesh.catalog, node, one, (), passes, mesh.policy, one.time))
-                for one in (*stored, *(one for one in self.supposed if one.dataset in names))
-                if not any(retirement.covers(one) for retirement in retirements)
-            ]
-            found += windows_in(history, mesh.qualities[node].failures)
-        decided = (window.after(self._decisions[node]) for window in found)
-        return [window for window in decided if window.accepted_until < (window.mended_at or NEVER)]
-
-    def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
-        names = {node: self.mesh.structure.ended_edges.names(node) for node in nodes}
-        self._names_read.update(every := [name for some in names.values() for name in some])
-        by_name = builds.of(self.db, every)
-        own = {node: [build for name in some for build in by_name.get(name, ())] for node, some in names.items()}
-        # A rename builds a table only if the former name is now another one's, as in load, swap, load.
-        return {
-            n: self._in_order(n, [one for one in some if one.renamed_from not in names[n]]) for n, some in own.items()
+        outdated = set(self._by_name.under(numbers(map(key_of, names))).tolist())
+        if rewired:
+            above = mesh.graph.search_upstream(numbers(rewired)).reached()
+            outdated.update(self.by_cause.keys() & above.tolist())
+            assessed = assessed.union(tracer.above_ended_edges(above))
+        causes: dict[int, list[FailureWindow] | None] = {
+            node: self.by_cause[node].windows for node in outdated - assessed
         }
+        causes |= dict.fromkeys(tracer.possible_causes(numbers(assessed)) if assessed else ())
+        return self._with(tracer, causes, self.by_cause.keys() & (outdated | assessed))
 
-    def tables_among(self, nodes: Collection[int]) -> set[int]:
-        return {node for node, some in self.builds_of(nodes).items() if is_table(some)}
+    def _with(
+        self, tracer: Tracer, causes: Mapping[int, list[FailureWindow] | None], outdated: set[int]
+    ) -> tuple["Contamination", Mesh]:
+        """`causes` are traced, with their windows if those still stand."""
+        if not causes and not outdated:
+            return self, tracer.mesh
+        old = {node: self.by_cause[node] for node in outdated}
+        new = {n: tracer.left_behind(n, tracer.windows(n) if known is None else known) for n, known in causes.items()}
 
-    def _left_by(self, cause: int, windows: list[FailureWindow], of_mended: Trace | None = None) -> Nodes:
-        mended, running = [one for one in windows if one.mended_at], [one for one in windows if not one.mended_at]
-        places = (of_mended or self.trace(cause, mended)).bad_places if mended else np.array([], dtype=np.intp)
-        given_up = self.mesh.structure.ended_edges.inputs_since(min((one.passed_at for one in running), default=NEVER))
-        if given_up and (self.mesh.graph.hops_from([cause])[given_up] != UNREACHED).any():
-            return np.union1d(places, self.trace(cause, running).cut_off_places)
-        return places
+        def replaced(by_cause: dict[int, Value], values: Mapping[int, Value | None]) -> dict[int, Value]:
+            updated = by_cause.copy()
+            for node in outdated:
+                updated.pop(node, None)
+            return updated | {node: value for node, value in values.items() if value}
 
-    def _doubts(self, cause: int, windows: list[FailureWindow], trace: Trace) -> Iterator[tuple[Assumption, Trace]]:
-        """The trace without each assumption that it has made."""
-        if trace.has_unknown_builds:
-            yield "assumed_rebuilt", replace(self, doubting=True).trace(cause, windows)
-        unvouched, own = [one._replace(vouched_share=0) for one in windows], self.builds_of([cause])[cause]
-        if any(one.periods(own) != other.periods(own) for one, other in zip(windows, unvouched, strict=True)):
-            yield "assumed_sound", self.trace(cause, unvouched)
-        if trace.has_gone_round_a_cycle:
-            yield "assumed_cycle", self.trace(cause, windows, round_cycles=True)
+        def reindexed(index: Index, keys_of: Callable[[LeftBehind], Nodes]) -> Index:
+            return index.replacing(*({node: keys_of(one) for node, one in some.items()} for some in (old, new)))
 
-    def _in_order(self, node: int, some: list[Build]) -> list[Build]:
-        unproven = {build.kind for build in some} & {"unknown", "overwrite"}
-        if unproven and not self._is_incremental(node):
-            unproven &= {"unknown"} if self.doubting else set()
-        some = [build._replace(kind="increment") if build.kind in unproven else build for build in some]
-        return sorted(some, key=lambda build: (build.finished_at, build.kind))
-
-    def _is_incremental(self, node: int) -> bool:
-        catalog = self.mesh.catalog
-        return node < len(catalog) and any(map(catalog[node].matches, self.mesh.rules(node).incremental))
-
-    @cached_property
-    def _decisions(self) -> dict[int, list[Decision]]:
-        by_node = defaultdict(list)
-        for one in decisions.every(self.db, "override", "close"):
-            for node in () if one.revoked_at else self.mesh.catalog.fits(one.dataset):
-                by_node[node].append(one)
-        return by_node
+        contamination = Contamination(
+            self.knows_builds,
+            replaced(self.by_cause, new),
+            replaced(self.assumed, {node: one.assumed for node, one in new.items()}),
+            reindexed(self._by_name, attrgetter("names")),
+        )
+        exposed = replaced(tracer.mesh.exposed, {node: one.exposed for node, one in new.items()})
+        traced = reindexed(tracer.mesh.traced, attrgetter("datasets"))
+        return contamination, tracer.mesh.with_exposed(exposed, traced, outdated | new.keys())

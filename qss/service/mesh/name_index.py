@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 
 from qss.catalog.datasets import Catalog
-from qss.catalog.names import Respelling, stem
-from qss.model.paths import plain_path
+from qss.catalog.names import Respelling
 from qss.policy.rules import Policy
 from qss.store.mesh import lineage, results
 from qss.store.sources import contracts
@@ -46,7 +45,7 @@ class NameIndex:
 
     def catalog(self, db: Connection, names: Iterable[str], arriving: Iterable[str] = ()) -> Catalog:
         """It says of these names what the whole catalog would. `arriving` are those of results not stored yet."""
-        stems = waiting = self._stems(names)
+        stems = waiting = self._respell.stems(names)
         while waiting := {other for one in waiting for other in self._joined.get(one, ())} - stems:
             stems = stems | waiting
         near = [*{name for one in stems for name in self._names.get(one, ())}]
@@ -54,15 +53,11 @@ class NameIndex:
         bound = (contract for id_ in sorted(ids) if (contract := contracts.by_id(db, id_)) and not contract.retired)
         records = lineage.datasets_named(db, near)
         loose = set(near) - {name for _, name in records}
-        return Catalog([*records.values()], {*results.known_names(db, [*loose]), *arriving}, [*bound], self.policy)
+        return Catalog.of([*records.values()], {*results.known_names(db, [*loose]), *arriving}, [*bound], self.policy)
 
     def _file(self, key: str, names: Iterable[str], index: dict[str, set[str]]) -> None:
-        first, *others = self._stems(names)
+        first, *others = self._respell.stems(names)
         index[first].add(key)
         for other in others:
             self._joined[first].add(other)
             self._joined[other].add(first)
-
-    def _stems(self, names: Iterable[str]) -> set[str]:
-        spellings = {spelling for name in names for spelling in (name, self._respell(name))}
-        return set(map(stem, spellings.union(map(plain_path, spellings))))

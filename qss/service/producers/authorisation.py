@@ -9,7 +9,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from qss.catalog.datasets import NO_DOMAIN, Catalog, Entry
+from qss.catalog.datasets import Catalog
+from qss.catalog.domains import NO_DOMAIN
+from qss.catalog.entries import Entry
 from qss.model.errors import Forbidden
 from qss.model.records import Dataset, Result
 from qss.model.sources.contracts import Contract
@@ -66,16 +68,16 @@ class _DomainAuthorisation(Authorisation):
             with self._store.read() as committed:
                 self._before = self._name_index.catalog(committed, names)
         after = self._before
-        if reshaped or not names <= after.node_of.keys():
+        if reshaped or None in map(after.node_of, names):
             after = self._name_index.catalog(self.db, names, arriving=reported)
         for name in sorted(effects.touched | {result.dataset for result in effects.results}):
-            catalog = after if name in after.node_of else self._before
-            if name in catalog.node_of:
-                catalog.require_owner(self.caller, catalog.node_of[name])
+            catalog = self._before if after.node_of(name) is None else after
+            if (node := catalog.node_of(name)) is not None:
+                catalog.require_owner(self.caller, node)
         if reshaped:
             self._check_nothing_is_taken(after)
 
-        foreign = {name for name in reported if not self.caller.acts_for(after[after.node_of[name]].domain)}
+        foreign = {name for name in reported if not self.caller.acts_for(after[after.node(name)].domain)}
         if foreign:
             effects.notices.append(
                 f"left out: tests of other domains' datasets ({len(foreign):,}), such as {min(foreign)}"
@@ -129,10 +131,7 @@ class _DomainAuthorisation(Authorisation):
 
     def _check_nothing_is_taken(self, after: Catalog) -> None:
         """Refuse a write whose new names or symlinks would split, merge or move another domain's dataset."""
-        became = [
-            (entry, {after.node_of[name] for name in entry.names if name in after.node_of})
-            for entry in self._before.entries
-        ]
+        became = [(entry, after.known(entry.names)) for _, entry in self._before.items()]
         origins = Counter(node for entry, nodes in became if entry.in_lineage for node in nodes)
         for entry, nodes in became:
             if nodes and self._is_foreign(entry):

@@ -14,8 +14,6 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-import numpy as np
-
 from qss.checks.judging import label
 from qss.documents.pipelines import Checkpoint, ValidationJob
 from qss.documents.stewardship import Named
@@ -157,7 +155,7 @@ def _store_and_score(service: Service, order: Order, documents: list[object]) ->
     score(service)
     deliver(service)
     mesh, checks = service.snapshot().mesh, [check for result in results for check in result.checks]
-    scores = dataset_scores(mesh, np.array(sorted(mesh.catalog.fits(order.dataset)), dtype=np.intp))
+    scores = dataset_scores(mesh, mesh.catalog.by_id(mesh.catalog.fits(order.dataset)))
     failing = [label(check) for check in checks if check.status in FAILING]
     return ValidationJob(
         id=order.id,

@@ -7,7 +7,6 @@ from datetime import datetime
 from functools import cached_property
 from typing import cast
 
-import numpy as np
 from sqlalchemy import Connection
 
 from qss.alerts.alert import Alert, News
@@ -15,6 +14,7 @@ from qss.alerts.routes import routes_of
 from qss.documents.stewardship import IncidentSummary
 from qss.incidents import blast_radius
 from qss.incidents.lifecycle import Change, node_of
+from qss.model.arrays import numbers
 from qss.model.decisions import Incident
 from qss.model.records import Score
 from qss.scoring import trust
@@ -54,7 +54,7 @@ class AlertGroups:
             node = node_of(self._mesh, incident)
             audience = [incident.domain] if node is None else self._audience(node, kind not in ("reminded", "rejected"))
             for domain in dict.fromkeys(
-                [*audience, *(self._mesh.catalog[one].domain for one in sorted(change.exposed))]
+                [*audience, *(self._mesh.catalog[one].domain for one in self._mesh.catalog.by_id(change.exposed))]
             ):
                 self._drafts[incident.root, domain].own.append((cast("News", kind), incident))
         if kind in ("cleared", "improved"):
@@ -93,7 +93,7 @@ class AlertGroups:
 
     def _alert(self, root: int, domain: str, draft: _Draft, rows: dict[int, IncidentSummary]) -> Alert:
         mesh = self._mesh
-        fallen = blast_radius.below_threshold(mesh, np.array(sorted(draft.fallen), dtype=np.intp))
+        fallen = blast_radius.below_threshold(mesh, numbers(draft.fallen))
         blamed = {one.id for one in (*draft.fallen.values(), *draft.still_low.values())} - {root}
         alert = Alert(
             domain,
@@ -117,7 +117,7 @@ class AlertGroups:
         for domain, told in list(root.told.items()):
             recovered, still_low = 0, {}
             for dataset in list(told):
-                nodes = np.array(sorted(self._mesh.catalog.fits(dataset)), dtype=np.intp)
+                nodes = numbers(self._mesh.catalog.fits(dataset))
                 low = blast_radius.below_threshold(self._mesh, nodes).tolist()
                 del told[dataset]
                 if low and (cause := self._cause_of(low[0])):
@@ -137,16 +137,13 @@ class AlertGroups:
 
     def _audience(self, node: int, with_subscribers: bool = True) -> list[str]:
         catalog = self._mesh.catalog
-        owners = [catalog[one].domain for one in catalog.ambiguous.get(node, [node])]
-        return list(dict.fromkeys(owners + self._subscribers.get(node, []) * with_subscribers))
+        owners = [catalog[one].domain for one in catalog.candidates(node) or [node]]
+        subscribers = (name for name, pattern in self._subscriptions if catalog[node].matches(pattern))
+        return list(dict.fromkeys([*owners, *(subscribers if with_subscribers else ())]))
 
     @cached_property
-    def _subscribers(self) -> dict[int, list[str]]:
-        by_node = defaultdict(list)
-        for name, domain in self._mesh.policy.domains.items():
-            for node in {node for pattern in domain.subscribe for node in self._mesh.catalog.matching(pattern)}:
-                by_node[node].append(name)
-        return by_node
+    def _subscriptions(self) -> list[tuple[str, str]]:
+        return [(name, pattern) for name, domain in self._mesh.policy.domains.items() for pattern in domain.subscribe]
 
 
 def reminders(db: Connection, mesh: Mesh, stored: list[Incident], changes: list[Change], now: datetime) -> list[Change]:

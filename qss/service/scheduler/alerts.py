@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -13,6 +13,7 @@ from qss.alerts.alert import Alert
 from qss.alerts.routes import all_routes, routes_of
 from qss.documents.stewardship import Named, RouteOutcome, RouteTrial
 from qss.incidents.lifecycle import advance, timers
+from qss.model.decisions import Incident
 from qss.model.errors import InvalidInput, Unavailable
 from qss.model.outbox import Message
 from qss.model.records import Score
@@ -20,16 +21,23 @@ from qss.policy.rules import Policy
 from qss.service.core import Service
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.scheduler.alert_grouping import AlertGroups, reminders
-from qss.service.stewards.recovery import exposure_check, settle
+from qss.service.stewards.recovery import exposure_check
 from qss.store.outcomes import incidents, outbox
 
 MAX_IN_PAYLOAD = 1_000
 
 
+class Tracked(NamedTuple):
+    uncleared: list[Incident]
+    alerts: list[Alert]
+    due_at: datetime | None
+    """When time alone could next change an incident."""
+
+
 def track_incidents(
     db: Connection, snapshot: Snapshot, before: Mapping[str, Score], changed: Sequence[Score]
-) -> tuple[list[Alert], datetime | None]:
-    """Update the incidents. Returns the alerts to send, and when time alone could next change an incident."""
+) -> Tracked:
+    """Update the incidents."""
     mesh, now, stored = snapshot.mesh, snapshot.now, incidents.uncleared(db)
     as_loaded = {incident.id: incident.copy() for incident in stored}
     changes = advance(mesh, stored, incidents.next_number(db), now, exposure_check(db, snapshot))
@@ -44,9 +52,8 @@ def track_incidents(
         alerts, deadlines = news.alerts(), [now] * bool(changes)  # news puts a reminder off until the next run
     incidents.save(db, [incident for incident in tracked if incident != as_loaded.get(incident.id)])
     incidents.add_events(db, [(change.incident.id, change.kind, change.detail) for change in changes], now)
-    settle(db, mesh, [incident for incident in tracked if not incident.cleared_at], now)
     deadlines += [time for incident in tracked for time in timers(mesh, incident) if time > now]
-    return alerts, min(deadlines, default=None)
+    return Tracked([one for one in tracked if not one.cleared_at], alerts, min(deadlines, default=None))
 
 
 def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[Alert], now: datetime) -> None:

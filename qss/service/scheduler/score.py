@@ -1,5 +1,6 @@
 """A whole run: pull, score, deliver. Each step goes ahead even if the one before it could not reach Atlas."""
 
+import logging
 import time
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -13,16 +14,22 @@ from qss.gate.context import GateContext
 from qss.model.errors import Unavailable
 from qss.service.consumers.holds import Review
 from qss.service.core import Service
+from qss.service.mesh import saving
 from qss.service.mesh.snapshots import Snapshot
+from qss.service.mesh.stored_scores import StoredScores, store_scores
 from qss.service.scheduler.alerts import queue_alerts, track_incidents
 from qss.service.scheduler.deliver import deliver
 from qss.service.scheduler.lease import Lease
 from qss.service.scheduler.retention import prune_when_due
 from qss.service.scheduler.write_back import is_publishing, queue_write_back
+from qss.service.stewards.recovery import past_failures, settle
 from qss.store.database import lock, revisions
-from qss.store.outcomes import scores, scoring
+from qss.store.mesh import changes
+from qss.store.outcomes import scoring
 from qss.store.sources import atlas as atlas_store
 from qss.views.domains import count_statuses
+
+log = logging.getLogger(__name__)
 
 LONGEST_QUIET = timedelta(hours=6)
 """The longest time without a real scoring run, so that a new release's rules reach the stored scores."""
@@ -32,6 +39,7 @@ class Scored(NamedTuple):
     snapshot: Snapshot
     report: ScoringReport
     quiet_until: datetime
+    stored: StoredScores
 
 
 def run(service: Service, request: ScoreRequest) -> ScoringReport:
@@ -60,33 +68,51 @@ def score(service: Service) -> ScoringReport:
         service.snapshot()  # the slow part, outside any transaction
         with lease.transaction() as db:
             writes_seen = revisions(db).writes + 1  # with this run's own
-            _, report, quiet_until = score_within(service, db)
-            ended = {"finished_at": service.clock(), "seconds": time.monotonic() - began}
-            scoring.note(db, **ended, statuses=report.statuses, writes_seen=writes_seen, quiet_until=quiet_until)
-    return report
+            scored = score_within(service, db)
+            last = {
+                "finished_at": service.clock(),
+                "seconds": time.monotonic() - began,
+                "quiet_until": scored.quiet_until,
+            }
+            scoring.note(db, **last, statuses=scored.report.statuses, writes_seen=writes_seen)
+        service.shared.stored_scores = scored.stored
+        if saving.is_due(scored.snapshot, service.shared.work_when_saved):
+            _save_mesh(service, lease, scored)
+    return scored.report
 
 
 def score_within(service: Service, db: Connection) -> Scored:
     """Store the changed scores, with the incidents, holds and messages that follow, in the caller's transaction."""
     snapshot = service.snapshot()  # no other run can commit now, so none has stored anything newer
     mesh, now = snapshot.mesh, snapshot.now
-    listed = np.flatnonzero(mesh.listed)
-    current, stored = mesh.published(listed), scores.stored(db)
-    changed = [score for score in current if stored.get(score.dataset) != score]
-    scores.save(db, changed, list(stored.keys() - {score.dataset for score in current}), now)
-    alerts, incidents_due = track_incidents(db, snapshot, stored, changed)
-    holds = Review(service, db, snapshot)
+    changed, before, stored = store_scores(db, mesh, service.shared.stored_scores, now)
+    incidents = track_incidents(db, snapshot, before, changed)
+    past, holds = past_failures(db, mesh, incidents.uncleared, now), Review(service, db, snapshot)
 
     lock(db)  # as late as can be: up to here, on PostgreSQL, results still come in and the gate still records
-    queue_alerts(service, db, mesh.policy, alerts, now)
+    queue_alerts(service, db, mesh.policy, incidents.alerts, now)
     holds.record(db)
     queue_write_back(service, db, mesh, now)
+    settle(db, past, now)
+    changes.forget_old(db, snapshot.revisions.revision)
 
     only_read = service.atlas is not None and not is_publishing(service, atlas_store.state(db))
-    statuses = count_statuses(mesh, listed)
-    report = ScoringReport(datasets=len(current), changed=len(changed), statuses=statuses, only_read_atlas=only_read)
-    due = [now if holds.changes else incidents_due, _next_change(service.gate_context(db, snapshot))]
-    return Scored(snapshot, report, min(filter(None, due)))
+    statuses = count_statuses(mesh, np.flatnonzero(mesh.listed))
+    report = ScoringReport(
+        datasets=sum(statuses.values()), changed=len(changed), statuses=statuses, only_read_atlas=only_read
+    )
+    due = [now if holds.changes else incidents.due_at, _next_change(service.gate_context(db, snapshot))]
+    return Scored(snapshot, report, min(filter(None, due)), stored)
+
+
+def _save_mesh(service: Service, lease: Lease, scored: Scored) -> None:
+    revision, content = scored.snapshot.revisions.revision, saving.packed(saving.Saved(scored.snapshot, scored.stored))
+    service.shared.work_when_saved = scored.snapshot.work
+    try:
+        with lease.transaction() as db:
+            saving.save(db, revision, content)
+    except Unavailable as error:  # the run itself has been stored
+        log.warning("the mesh was not saved: %s", error)
 
 
 def _statuses_if_nothing_is_new(service: Service) -> dict[str, int] | None:

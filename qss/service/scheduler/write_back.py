@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection
 
 from qss.model.outbox import ATLAS, Message
@@ -35,9 +34,12 @@ def queue_write_back(service: Service, db: Connection, mesh: Mesh, now: datetime
         atlas_store.update_state(db, publishing_since=now)
     live = [e for e in atlas_store.of_kind(db, "dataset", "suite").values() if e.pulled and not e.deleted]
     # One that a pull has stored since this mesh was made waits for the next run.
-    known = [e for e in live if e.name in mesh.catalog.node_of and service.atlas.in_scope(e.name)]
+    node_of = {entity.name: node for entity in live if (node := mesh.catalog.node_of(entity.name)) is not None}
+    known = [e for e in live if e.name in node_of and service.atlas.in_scope(e.name)]
     datasets = [entity for entity in known if entity.kind == "dataset"]
-    homes = {mesh.catalog.node_of[entity.name]: entity for entity in sorted(datasets, key=lambda entity: entity.guid)}
+    homes: dict[int | None, Entity] = {
+        node_of[entity.name]: entity for entity in sorted(datasets, key=lambda entity: entity.guid)
+    }
 
     scores = list(_score_changes(mesh, datasets, now))
     links = list(_missing_links(mesh, [entity for entity in known if entity.kind == "suite"], datasets, homes))
@@ -47,19 +49,19 @@ def queue_write_back(service: Service, db: Connection, mesh: Mesh, now: datetime
     for unsent in results.take_for_atlas(db, state.publishing_since or now):
         messages = []
         for result in (one for one in unsent if service.atlas.may_be_in_scope(one.dataset)):
-            home = homes.get(mesh.catalog.node_of.get(result.dataset, -1))
+            home = homes.get(mesh.catalog.node_of(result.dataset))
             payload = {"name": result.dataset, "result": as_plain(result), "dataset": home and _reference(home)}
             messages.append(Message(ATLAS, "result", f"result:{result.id}", payload))
         outbox.add(db, messages, now)
 
 
 def _score_changes(mesh: Mesh, datasets: list[Entity], now: datetime) -> Iterator[tuple[Entity, Message]]:
-    nodes = np.array([mesh.catalog.node_of[entity.name] for entity in datasets], dtype=np.intp)
+    nodes = mesh.catalog.nodes_of([entity.name for entity in datasets])
     namesakes = Counter((entity.type, entity.name) for entity in datasets)
     for entity, node, score in zip(datasets, nodes, mesh.published(nodes), strict=True):
         top_risk = None if score.status == "unavailable" else mesh.top_risk(node)
         wanted = {key: getattr(score, key) for key in ("cqs", "upstream_score", "trust_score", "status")}
-        wanted["top_risk"] = None if top_risk is None else mesh.catalog[top_risk].id
+        wanted["top_risk"] = None if top_risk is None else mesh.catalog.ids([top_risk])[0]
         wanted = {key: value for key, value in wanted.items() if value is not None and mesh.listed[node]}
         shown = entity.scores or {}
         if wanted != shown:
@@ -76,11 +78,11 @@ def _score_changes(mesh: Mesh, datasets: list[Entity], now: datetime) -> Iterato
 
 
 def _missing_links(
-    mesh: Mesh, suites: list[Entity], datasets: list[Entity], homes: dict[int, Entity]
+    mesh: Mesh, suites: list[Entity], datasets: list[Entity], homes: dict[int | None, Entity]
 ) -> Iterator[tuple[Entity, Message]]:
     live_guids = {entity.guid for entity in datasets}
     for suite in suites:
-        home = homes.get(mesh.catalog.node_of[suite.name])
+        home = homes.get(mesh.catalog.node(suite.name))
         if home and not any(link.guid in live_guids for link in suite.links):
             suite.links = (Link("dataset", home.guid, home.name),)
             payload = {"name": suite.name, "suite": suite.guid, "dataset": _reference(home)}

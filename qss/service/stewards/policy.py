@@ -100,7 +100,11 @@ def _try(db: Connection, snapshot: Snapshot, policy: Policy, request: PolicyFile
     known = {finding.message for finding in double_claims(before)}
     _refuse((finding.message for finding in double_claims(after) if finding.message not in known), request)
 
-    idle = (*idle_patterns(after), *idle_check_rules(after, partial(trial.is_used, db))) if len(after.catalog) else ()
+    idle = (
+        (*idle_patterns(after), *idle_check_rules(after, partial(trial.is_used, db)))
+        if len(after.catalog.nodes)
+        else ()
+    )
     notices = [finding.message for finding in idle]
     if policy.widest_partition_window > before.policy.widest_partition_window:
         notices.append("partition_window grows: the partitions that come back into it are not in this preview")

@@ -14,6 +14,7 @@ from qss.service.core import Service
 from qss.service.intake.lineage_history import forget_old
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.stewards.incidents import find_incident, summaries
+from qss.store.database import next_revision
 from qss.store.mesh import results
 from qss.store.outcomes import incidents
 
@@ -47,14 +48,25 @@ def recovery(service: Service, query: RecoveryQuery) -> Recovery:
 def exposure_check(db: Connection, snapshot: Snapshot) -> Callable[[int], set[int]]:
     """Finds the datasets that still hold a dataset's bad data."""
     tracer = snapshot.tracer(db)
-    return lambda node: tracer.trace(node).exposed if snapshot.knows_builds else set()
+
+    def exposed(node: int) -> set[int]:
+        if (known := snapshot.contamination.by_cause.get(node)) and known.tables is not None:
+            return known.tables
+        return tracer.trace(node).exposed if snapshot.knows_builds else set()
+
+    return exposed
 
 
-def settle(db: Connection, mesh: Mesh, uncleared: list[Incident], now: datetime) -> None:
-    """Mark old failures that have left no bad data behind as settled, so that they are not traced again."""
+def past_failures(db: Connection, mesh: Mesh, uncleared: list[Incident], now: datetime) -> list[str]:
+    """The names whose old failures have left no bad data behind."""
     failed = results.names_with_unsettled_failures(db, received_before=now - LATE_BUILDS)
-    if past := [name for name, is_retested in failed.items() if is_retested]:
-        in_hand = {node_of(mesh, incident) for incident in uncleared}
-        done = [name for name in past if mesh.catalog.node_of.get(name) not in in_hand]
-        results.settle(db, done, received_before=now - LATE_BUILDS)
+    past = [name for name, is_retested in failed.items() if is_retested]
+    in_hand = {node_of(mesh, incident) for incident in uncleared} if past else set()
+    return [name for name in past if mesh.catalog.node_of(name) not in in_hand]
+
+
+def settle(db: Connection, names: list[str], now: datetime) -> None:
+    """Mark past failures as settled, so that they are not traced again. It needs the write lock."""
+    if settled := results.settle(db, names, received_before=now - LATE_BUILDS):
+        results.mark_changed(db, [*settled], (), next_revision(db))
     forget_old(db, now)

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from qss.catalog.datasets import Entry
+from qss.catalog.entries import Entry
 from qss.checks.judging import BUILD_SUITE
 from qss.documents.answers import RetirementView
 from qss.documents.requests import RetireRequest

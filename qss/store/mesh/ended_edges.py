@@ -27,7 +27,7 @@ def every(db: Connection) -> list[EndedEdge]:
 
 
 def into(db: Connection, names: Sequence[str]) -> list[EndedEdge]:
-    return [EndedEdge(*row) for some in chunks(names) for row in db.execute(_INTO, {"names": some})]
+    return [edge for some in chunks(names) for edge in starmap(EndedEdge, db.execute(_INTO, {"names": some}))]
 
 
 def forget(db: Connection, before: datetime) -> set[str]:

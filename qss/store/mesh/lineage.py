@@ -71,10 +71,6 @@ def all_jobs(db: Connection) -> Iterator[Job]:
     return starmap(Job, chain.from_iterable(db.execute(_JOBS).partitions(1_000)))
 
 
-def mapped_jobs(db: Connection) -> list[Job]:
-    return list(starmap(Job, db.execute(_JOBS.where(jobs.c["columns"].is_not(None)))))
-
-
 def jobs_of(db: Connection, source: str) -> dict[str, Job]:
     return {job.key: job for job in starmap(Job, db.execute(_JOBS.where(jobs.c.source == source)))}
 

@@ -29,6 +29,16 @@ _IS_UNSETTLED = results.c.unsettled == True  # noqa: E712
 _ANY_UNSETTLED = select(results.c.serial).where(_IS_UNSETTLED).limit(1)
 _NEEDED = select(results.c.dataset, results.c.time, results.c.spotless).where(_IS_NEEDED)
 _NEEDED_FOR = _SELECT.where(results.c.dataset.in_(bindparam("names", expanding=True)), _IS_NEEDED)
+_later = results.alias()
+_IS_RETESTED = exists().where(
+    _later.c.dataset == results.c.dataset, _later.c.suite == results.c.suite, _later.c.time > results.c.time
+)
+_FAILED = (
+    select(results.c.dataset, func.max(case((~results.c.needed | _IS_RETESTED, 1), else_=0)))
+    .where(_IS_UNSETTLED)
+    .group_by(results.c.dataset)
+)
+_FAILED_AMONG = _FAILED.where(results.c.dataset.in_(bindparam("names", expanding=True)))
 _RETIREMENTS = select(*(retirements.c[field.name] for field in fields(Retirement)))
 _NAMES_SINCE = select(result_names.c.name).where(result_names.c.revision > bindparam("since"))
 _MARK = (
@@ -153,22 +163,21 @@ def first_unsettled(db: Connection) -> datetime | None:
     return time
 
 
-def names_with_unsettled_failures(db: Connection, received_before: datetime | None = None) -> dict[str, bool]:
+def names_with_unsettled_failures(
+    db: Connection, received_before: datetime | None = None, names: Sequence[str] | None = None
+) -> dict[str, bool]:
     """The names that have an unsettled failure, each with whether a later result has replaced or retested it."""
-    later = results.alias()
-    retested = exists().where(
-        later.c.dataset == results.c.dataset, later.c.suite == results.c.suite, later.c.time > results.c.time
-    )
-    old = [results.c.received_at < received_before] if received_before else []
-    is_past = func.max(case((~results.c.needed | retested, 1), else_=0))
-    rows = db.execute(select(results.c.dataset, is_past).where(_IS_UNSETTLED, *old).group_by(results.c.dataset))
-    return {name: bool(past) for name, past in rows}
+    if names is not None:
+        return {name: bool(past) for some in chunks(names) for name, past in db.execute(_FAILED_AMONG, {"names": some})}
+    query = _FAILED.where(results.c.received_at < received_before) if received_before else _FAILED
+    return {name: bool(past) for name, past in db.execute(query)}
 
 
-def settle(db: Connection, names: Sequence[str], received_before: datetime) -> None:
+def settle(db: Connection, names: Sequence[str], received_before: datetime) -> set[str]:
+    """Returns the names that had something to settle."""
     past = update(results).where(_IS_UNSETTLED, ~results.c.needed, results.c.received_at < received_before)
-    for some in chunks(names):
-        db.execute(past.where(results.c.dataset.in_(some)).values(unsettled=False))
+    settling = past.values(unsettled=False).returning(results.c.dataset)
+    return {name for some in chunks(names) for name in db.scalars(settling.where(results.c.dataset.in_(some)))}
 
 
 def since_unsettled_failure(db: Connection, names: Sequence[str]) -> list[Result]:

@@ -7,11 +7,16 @@ from qss.store.bulk import upsert
 from qss.store.tables import contracts
 
 _SINCE = select(contracts.c.contract).where(contracts.c.revision > bindparam("since")).order_by(contracts.c.id)
+_ANY_SINCE = select(contracts.c.id).where(contracts.c.revision > bindparam("since")).limit(1)
 
 
 def in_force(db: Connection, changed_since: int = -1) -> list[Contract]:
     stored = map(Contract.model_validate_json, db.scalars(_SINCE, {"since": changed_since}))
     return [contract for contract in stored if not contract.retired]
+
+
+def any_changed(db: Connection, since: int) -> bool:
+    return db.scalar(_ANY_SINCE, {"since": since}) is not None
 
 
 def by_id(db: Connection, id_: str) -> Contract | None:

@@ -1,0 +1,131 @@
+"""What the catalog knows of one dataset, as an object and as a row of bytes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pydantic_core import from_json, to_json
+
+from qss.catalog.names import Matcher, bare, dataset_glob, folded, is_literal, plainest
+from qss.model.paths import is_path
+from qss.model.sources.contracts import Contract, Subject
+
+END = b"\xff"
+"""Follows a row's id, and the row. No UTF-8 text has this byte."""
+
+_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+@dataclass(slots=True)
+class Entry:
+    id: str
+    spellings: tuple[str, ...]
+    """Its id and its aliases, which names and policy patterns are matched against."""
+    names: list[str]
+    """Every name under which the store holds something of it."""
+    sources: tuple[str, ...] = ()
+    """The lineage sources that know this dataset."""
+    local_names: tuple[str, ...] = ()
+    domain: str = ""
+    owners: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    dropped_at: datetime | None = None
+    replaced_at: datetime | None = None
+    columns: str | None = None
+    """Every column that its sources report, separated by commas."""
+    adopted: tuple[str, ...] = ()
+    """The names in results that fit it only loosely."""
+    candidates: list[str] = field(default_factory=list)
+    """For results whose name fits several datasets: the ids of those."""
+    contracts: tuple[tuple[Contract, Subject], ...] = ()
+    is_torn: bool = False
+    """Another source has a dataset of the same name, and the two could not be joined."""
+
+    @property
+    def in_lineage(self) -> bool:
+        return bool(self.sources)
+
+    @property
+    def known_as(self) -> tuple[str, ...]:
+        return (*self.spellings, *self.local_names)
+
+    @property
+    def labels(self) -> set[str]:
+        """The names that policy patterns match. Guids are left out, or `f*` would claim a sixteenth of all datasets."""
+        names = (spelling for spelling in self.known_as if spelling == self.id or not _GUID.fullmatch(spelling))
+        labels = {form(name) for name in names for form in (folded, bare)}
+        # So that `s3://lake/sales/*` matches the folder whose partitions it means.
+        return (
+            labels | {f"{folded(self.id)}/", plainest(self.id), f"{plainest(self.id)}/"} if is_path(self.id) else labels
+        )
+
+    @property
+    def extended_names(self) -> list[str]:
+        """The names in its results that have extra parts, such as a database, a namespace or another cluster."""
+        return [name for name in self.adopted if not any(plainest(name) in plainest(one) for one in self.known_as)]
+
+    def names_by_table(self) -> list[list[str]]:
+        """Its names, grouped by the table that they may mean. `dev.ledger` and `prod.ledger` both fit `ledger`,
+        and a pass under one must not clear a failure under the other."""
+        extended = self.extended_names
+        fullest = folded(max(extended, key=len, default=""))
+        agree = all(folded(name) in fullest for name in extended) and any(folded(s) in fullest for s in self.known_as)
+        if not extended or agree:
+            return [self.names]
+        apart = defaultdict(list)
+        for name in self.names:
+            apart[folded(name) if name in extended else ""].append(name)
+        return list(apart.values())
+
+    def matches(self, pattern: str) -> bool:
+        return pattern == "*" or any(map(dataset_glob(pattern).match, self.labels))
+
+    def as_row(self) -> bytes:
+        contracts = [(contract.id, contract.subjects.index(subject)) for contract, subject in self.contracts]
+        lists = self.spellings, self.sources, self.local_names, self.owners, self.tags, self.adopted
+        others = self.names, self.domain, self.dropped_at, self.replaced_at, self.columns, self.candidates
+        return self.id.encode() + END + to_json((*others, contracts, self.is_torn, *lists)) + END
+
+    @classmethod
+    def from_row(cls, row: bytes | bytearray, contracts: Mapping[str, Contract]) -> "Entry":
+        id_, facts, _ = row.split(END)
+        names, domain, dropped_at, replaced_at, columns, candidates, bound, is_torn, *lists = from_json(facts)
+        spellings, sources, local_names, owners, tags, adopted = map(tuple, lists)
+        life = dropped_at and datetime.fromisoformat(dropped_at), replaced_at and datetime.fromisoformat(replaced_at)
+        promised = tuple((contracts[key], contracts[key].subjects[at]) for key, at in bound) if bound else ()
+        described = sources, local_names, domain, owners, tags, *life, columns
+        return cls(id_.decode(), spellings, names, *described, adopted, candidates, promised, is_torn)
+
+
+class LooseNames:
+    """Finds which of some entries a name fits."""
+
+    def __init__(self, entries: Mapping[int, Entry]) -> None:
+        self._entries = entries
+        self._matcher = Matcher(
+            ((spelling, key) for key, entry in entries.items() for spelling in entry.spellings),
+            ((name, key) for key, entry in entries.items() for name in entry.local_names),
+        )
+
+    def fits(self, name: str) -> set[int]:
+        """The live ones, if there are any."""
+        fits = self._matcher.fits(name)
+        return {fit for fit in fits if self._entries[fit].dropped_at is None} or fits
+
+
+class Labels:
+    """Finds which of some entries a policy's pattern matches."""
+
+    def __init__(self, entries: Iterable[tuple[int, Entry]]) -> None:
+        self._by_label = defaultdict(list)
+        for key, entry in entries:
+            for label in entry.labels:
+                self._by_label[label].append(key)
+
+    def matching(self, pattern: str) -> set[int]:
+        if is_literal(pattern) and not is_path(pattern):
+            return set(self._by_label.get(folded(pattern), ()))
+        fits = dataset_glob(pattern).match
+        return {key for label, keys in self._by_label.items() if fits(label) for key in keys}

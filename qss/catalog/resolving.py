@@ -1,0 +1,152 @@
+"""Makes datasets of the stored names. It looks at related names together, so their order of arrival cannot matter."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from qss.catalog.domains import Domains
+from qss.catalog.entries import Entry, LooseNames
+from qss.catalog.joining import join
+from qss.catalog.names import Respelling, plainest
+from qss.model.arrays import Nodes, key_of, numbers
+from qss.model.records import Dataset
+from qss.model.sources.contracts import Contract
+from qss.policy.rules import Policy
+
+_LEADING_SOURCES = ("atlas", "openlineage", "dbt")  # the first that knows a dataset gives its id
+_NAMES_AT_A_TIME = 20_000
+
+
+class Resolver:
+    def __init__(self, policy: Policy, contracts: Sequence[Contract]) -> None:
+        self.respell, self._domains = Respelling(policy), Domains(policy)
+        self._contracts, self._contracts_by_stem = contracts, defaultdict(list)
+        for at, contract in enumerate(contracts):
+            for stem in self.stem_keys(name for subject in contract.subjects for name in subject.names):
+                self._contracts_by_stem[stem].append(at)
+
+    def stem_keys(self, names: Iterable[str]) -> set[int]:
+        return set(map(key_of, self.respell.stems(names)))
+
+    def resolve(self, records: Sequence[Dataset], result_names: Collection[str]) -> Iterator[tuple[Entry, list[int]]]:
+        """Each dataset, with the keys of its stems. Names that share a stem must be given together."""
+        named: list[Dataset | str] = [*records, *result_names]
+        counts, stems = [], list[int]()
+        for one in named:
+            own = self.stem_keys([one] if isinstance(one, str) else (one.name, *one.other_names, *one.local_names))
+            counts.append(len(own))
+            stems += own
+        ends = numbers(counts).cumsum().tolist()
+        for part in _parts(numbers(counts), numbers(stems)):
+            some_records, some_results, stems_of = [], [], defaultdict[str, list[int]](list)
+            for at in part.tolist():
+                if isinstance(one := named[at], str):
+                    some_results.append(one)
+                else:
+                    some_records.append(one)
+                stems_of[one if isinstance(one, str) else one.name] += stems[ends[at] - counts[at] : ends[at]]
+            for entry in self._entries(some_records, some_results, self._contracts_near(stems_of.values())):
+                yield entry, [stem for name in entry.names for stem in stems_of[name]]
+
+    def _contracts_near(self, stems: Iterable[list[int]]) -> list[Contract]:
+        near = (self._contracts_by_stem.get(stem, ()) for some in stems for stem in some) if self._contracts else ()
+        return [self._contracts[at] for at in sorted({at for some in near for at in some})]
+
+    def _entries(self, records: list[Dataset], result_names: list[str], contracts: list[Contract]) -> list[Entry]:
+        groups, torn_names = join(records, self.respell)
+        entries = [self._lineage_entry(group) for group in groups]
+        entries += self._adopt(entries, result_names)
+        if contracts:
+            self._bind(entries, contracts)
+        for entry in entries:
+            entry.domain, entry.is_torn = self._domains.of(entry), not torn_names.isdisjoint(entry.names)
+        return entries
+
+    def _lineage_entry(self, records: list[Dataset]) -> Entry:
+        if len(records) == 1 and not (only := records[0]).other_names and not only.dropped_at:  # most datasets
+            id_ = self.respell(only.name)
+            described = only.domain or "", only.owners, only.tags, None, only.replaced_at, only.columns
+            return Entry(id_, (id_,), [only.name], (only.source,), only.local_names, *described)
+        records = sorted(records, key=self._precedence)
+        lead = records[0]
+        spellings = (self.respell(name) for record in records for name in (record.name, *record.other_names))
+        dropped_at, replaced_at = _last_drop([record for record in records if record.source == lead.source])
+        if dropped_at and any(record.written_at and record.written_at > dropped_at for record in records):
+            dropped_at, replaced_at = None, dropped_at  # another source has seen it made anew
+        return Entry(
+            id=self.respell(lead.name),
+            spellings=tuple(dict.fromkeys(spellings)),
+            names=list(dict.fromkeys(record.name for record in records)),
+            sources=tuple(dict.fromkeys(record.source for record in records)),
+            local_names=tuple(name for record in records for name in record.local_names),
+            domain=next((record.domain for record in records if record.domain), ""),
+            owners=next((record.owners for record in records if record.owners), ()),
+            tags=tuple(tag for record in records for tag in record.tags),
+            dropped_at=dropped_at,
+            replaced_at=replaced_at,
+            columns=",".join(filter(None, (record.columns for record in records))) or None,
+        )
+
+    def _precedence(self, record: Dataset) -> tuple[int, bool, bool, bool, str, str]:
+        name = self.respell(record.name)
+        gone = record.renamed_to is not None, record.dropped_at is not None
+        return precedence(record.source), *gone, name not in self.respell.ids, name, record.source
+
+    def _adopt(self, entries: list[Entry], result_names: Iterable[str]) -> list[Entry]:
+        """Give each name in results to the dataset that it fits. Returns new datasets for the rest."""
+        if not (loose := set(result_names) - {name for entry in entries for name in entry.names}):
+            return []
+        lineage, unmatched = LooseNames(dict(enumerate(entries))), defaultdict(list)
+        for name in sorted(loose):
+            fits = lineage.fits(self.respell(name))
+            if len(fits) == 1:
+                entry = entries[min(fits)]
+                entry.names.append(name)
+                entry.adopted += (name,) * (self.respell(name) == name)  # policy vouches for those that it respells
+            else:
+                unmatched[plainest(self.respell(name))].append(name)
+        strays = []
+        for plain, names in unmatched.items():
+            spellings = sorted(set(map(self.respell, names)), key=lambda name: (name != plain, name))
+            candidates = sorted(entries[fit].id for fit in lineage.fits(spellings[0]))
+            strays.append(Entry(spellings[0], tuple(spellings), names, candidates=candidates))
+        return strays
+
+    def _bind(self, entries: list[Entry], contracts: list[Contract]) -> None:
+        loose = LooseNames(dict(enumerate(entries)))
+        exact = {name: {at} for at, entry in enumerate(entries) for name in entry.names}
+        for contract in contracts:
+            for subject in contract.subjects:
+                fitting = (exact.get(name) or loose.fits(self.respell(name)) for name in subject.names)
+                for entry in (entries[at] for at in {min(fits) for fits in fitting if len(fits) == 1}):
+                    entry.contracts += ((contract, subject),)
+                    entry.domain = contract.domain or entry.domain
+                    entry.owners = (*contract.owners, *entry.owners)
+
+
+def precedence(source: str) -> int:
+    kind = source.partition(":")[0]
+    return (*_LEADING_SOURCES, kind).index(kind)
+
+
+def _parts(counts: Nodes, stems: Nodes) -> list[Nodes]:
+    """The positions of names, each with so many of the stems, in parts that share no stem. It bounds the memory."""
+    if (size := len(counts)) <= _NAMES_AT_A_TIME:
+        return [np.arange(size)]
+    from scipy.sparse import csgraph, csr_array  # slow to import
+
+    stems = size + np.unique(stems, return_inverse=True)[1]
+    links = csr_array((np.ones(len(stems)), (np.arange(size).repeat(counts), stems)), shape=(stems.max() + 1,) * 2)
+    part_of = csgraph.connected_components(links, directed=False)[1][:size] // _NAMES_AT_A_TIME
+    return np.split(np.argsort(part_of, kind="stable"), np.bincount(part_of).cumsum()[:-1])
+
+
+def _last_drop(records: list[Dataset]) -> tuple[datetime | None, datetime | None]:
+    """When one source's names for a dataset were dropped: as `dropped_at`, or as `replaced_at` if it is live again."""
+    lead = records[0]
+    drop = max((record.dropped_at for record in records if record.dropped_at), default=None)
+    if drop and (writes := [record.written_at for record in records if record.written_at]):
+        return (None, drop) if max(writes) > drop else (drop, None)
+    return drop if all(record.dropped_at for record in records) else None, lead.replaced_at
