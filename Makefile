@@ -6,7 +6,7 @@ WITHOUT_POSTGRES := ge_actions simulator sources/sql sources/test_gx.py sources/
 
 export GX_ANALYTICS_ENABLED := false
 
-.PHONY: demo test test-services truth lint bench bench-pages bench-scale bench-atlas screenshots docs constraints
+.PHONY: demo test test-services truth lint bench bench-pages bench-scale bench-million bench-atlas screenshots docs constraints
 
 demo: .venv/has-demo
 	@$(BIN)/qss demo --no-serve
@@ -31,7 +31,6 @@ lint: .venv/has-dev
 
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
-	$(BIN)/python -m benchmarks.columns
 	$(BIN)/python -m benchmarks.sources
 	$(BIN)/python -m benchmarks.reconciliation
 	$(BIN)/python -m benchmarks.growth
@@ -40,7 +39,11 @@ bench-pages: .venv/has-dev
 	$(BIN)/python -m benchmarks.pages
 
 bench-scale: .venv/has-dev
-	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.scale --store sqlite
+	$(BIN)/python -m benchmarks.scale --store postgresql
+
+bench-million: .venv/has-dev
+	$(BIN)/python -m benchmarks.scale --sizes 10000 1000000 --rows first-run first-verdict gate hold
 
 bench-atlas: .venv/has-dev
 	export ATLAS_PORT=21010; trap 'tests/integration/atlas/server stop' EXIT; \

@@ -2,16 +2,12 @@
 
 import statistics
 import sys
-import tempfile
-from datetime import UTC, datetime
 from functools import partial
 
+from benchmarks.command import first_run
+from benchmarks.mesh.history import name_of
+from benchmarks.mesh.stores import loaded_store
 from benchmarks.timing import REPEATS, Client, machine, seconds, served
-from qss.service.core import Service
-from qss.service.producers.ingest import store
-from qss.service.scheduler.score import score
-from qss.simulator.meshes import mesh_parts, name_of
-from qss.store.database import Store
 from tests.browser import chromium
 
 
@@ -21,19 +17,15 @@ def main(size: int) -> None:
         "front": "",
         "table, by trust": "datasets",
         "table, by time, last page": f"datasets?sort=validated&descending=true&offset={size - 50}",
-        "search": "datasets?search=table_00123",
-        "dataset, with a graph of 200": f"dataset?id={name_of(size // 2)}",
+        "search": "datasets?search=table_00001",
+        "dataset, with its graph": f"dataset?id={name_of(size // 2)}",
         "incident": "incidents/1",
         "what if": f"what-if?id={name_of(size // 100)}",
     }
-    with tempfile.TemporaryDirectory() as folder:
-        service = Service(Store(url := f"sqlite:///{folder}/qss.db"))
-        for part in mesh_parts(size, datetime.now(UTC)):
-            store(service, part)
-        score(service)
-        service.store.close()
+    with loaded_store("sqlite", size) as store:
+        first_run(store.settings, size)
         print(f"{size:,} datasets; {machine()}\n\n| view | the server's answer | loaded and drawn |\n|---|---|---|")
-        with served({"QSS_DATABASE_URL": url}) as port, chromium() as browser:
+        with served(store.settings) as port, chromium() as browser:
             page = browser.new_page()
             for name, path in views.items():
                 works = (

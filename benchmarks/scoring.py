@@ -1,82 +1,65 @@
 """Scoring beside a NetworkX walk of each dataset's ancestors, in one run: python -m benchmarks.scoring [DATASETS]"""
 
-import json
-import shutil
 import statistics
 import sys
-import tempfile
 import time
-from dataclasses import replace
-from datetime import UTC, datetime
-from pathlib import Path
+from contextlib import closing
 
 import networkx as nx
-import numpy as np
+from sqlalchemy import select
 
-from benchmarks.timing import REPEATS, machine, qss, seconds
-from qss.lineage.columns import ColumnGraph
-from qss.lineage.graph import Graph
-from qss.model.sources.intake import Records
-from qss.scoring.mesh import Mesh
-from qss.scoring.propagation import Propagation
-from qss.service.core import Service
-from qss.service.producers.ingest import store
-from qss.simulator.meshes import random_mesh
+from benchmarks.command import Timed, first_run
+from benchmarks.mesh.history import GATING_CHECKS, History, id_of
+from benchmarks.mesh.load import set_policy
+from benchmarks.mesh.stores import LoadedStore, loaded_store
+from benchmarks.timing import REPEATS, machine
 from qss.store.database import Store
+from qss.store.tables import scores
+
+LOSS = {"open": 1.0, "warning": 0.5 / (GATING_CHECKS + 0.5)}
+"""What a table's own score lacks, from 0 to 1. A gating failure takes it all, and a warning has half a weight."""
 
 
-def walk_ancestors(records: Records) -> tuple[dict[str, float], float]:
-    """The baseline. Building the graph is not timed."""
-    parents = nx.DiGraph([(edge.downstream, edge.upstream) for edge in records.edges])
-    loss = {r.dataset: sum(check.status == "failed" for check in r.checks) / len(r.checks) for r in records.results}
+def walk_ancestors(history: History) -> tuple[dict[str, float], float]:
+    """The baseline's upstream scores, and its seconds. Building the graph is not timed."""
+    tables = [history.table(number) for number in range(history.size)]
+    parents = nx.DiGraph([(table.name, name) for table in tables for name in table.inputs])
+    loss = {table.name: LOSS.get(table.fate, 0.0) for table in tables if table.checked}
     upstream = {}
     start = time.perf_counter()
-    for dataset in parents:
-        ancestors = nx.single_source_shortest_path_length(parents, dataset, cutoff=10)
-        if risks := [0.8**hops * loss[ancestor] for ancestor, hops in ancestors.items() if hops]:
-            upstream[dataset] = 100 * (1 - max(risks))
+    for name in parents:
+        ancestors = nx.single_source_shortest_path_length(parents, name, cutoff=10)
+        if risks := [0.8**hops * loss[one] for one, hops in ancestors.items() if hops and one in loss]:
+            upstream[id_of(name)] = 100 * (1 - max(risks))
     return upstream, time.perf_counter() - start
 
 
-def propagate(mesh: Mesh) -> float:
-    """Upstream scores and blocking, on a graph that has cached nothing."""
-    graph = Graph(mesh.graph.size, mesh.graph.upstream, mesh.graph.downstream)
-    columns = ColumnGraph(replace(mesh.structure.lineage, graph=graph), [], mesh.catalog)
-    propagation = Propagation(replace(mesh.failures, columns=columns))
-    return seconds(lambda: (propagation.upstream, propagation.blocked))
-
-
-def score_process(unscored: Path, size: int) -> float:
-    """The whole command on a store that has no scores yet, so that each one is written."""
-    copy = shutil.copy(unscored, unscored.with_name("run.db"))
-    start = time.perf_counter()
-    printed = qss({"QSS_DATABASE_URL": f"sqlite:///{copy}"}, "score", "--json")
-    elapsed = time.perf_counter() - start
-    if json.loads(printed)["changed"] != size:
-        raise SystemExit("the run did not write every score")
-    return elapsed
+def score_a_copy(store: LoadedStore, expected: dict[str, float]) -> Timed:
+    with store.copy() as copy:
+        run = first_run(copy.settings, store.history.size)
+        with closing(Store(copy.url)) as opened, opened.read() as db:
+            known = scores.c.upstream_score.is_not(None)
+            stored = dict(db.execute(select(scores.c.dataset, scores.c.upstream_score).where(known)).all())
+    if stored.keys() != expected.keys() or any(abs(stored[name] - expected[name]) > 0.01 for name in stored):
+        raise SystemExit("the two methods disagree")
+    return run
 
 
 def main(size: int) -> None:
-    records = random_mesh(size, datetime.now(UTC))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "unscored.db"
-        service = Service(Store(f"sqlite:///{path}"))
-        store(service, records)
-        mesh = service.snapshot().mesh
-        service.store.close()
-        process = statistics.median(score_process(path, size) for _ in range(REPEATS))
-    propagation = statistics.median(propagate(mesh) for _ in range(REPEATS))
-    expected, baseline = walk_ancestors(records)
-    walked = [expected.get(entry.id, np.nan) for entry in mesh.catalog.entries]
-    np.testing.assert_allclose(mesh.propagation.upstream, walked, err_msg="the two methods disagree")
+    with loaded_store("sqlite", size) as store:
+        with closing(Store(store.url)) as opened:
+            set_policy(opened, column_aware=False)  # the walk knows no columns
+        expected, baseline = walk_ancestors(store.history)
+        runs = [score_a_copy(store, expected) for _ in range(REPEATS)]
 
-    print(f"{size:,} datasets, {len(records.edges):,} edges, 10 checks each; the upstream scores agree")
-    print(machine(), end="\n\n")
-    print("| work | time | times faster | target |\n|---|---|---|---|")
-    print(f"| NetworkX walk of each dataset's ancestors | {baseline:.1f} s | | |")
-    print(f"| propagation | {propagation * 1000:.0f} ms | {baseline / propagation:,.0f} | 500 |")
-    print(f"| whole `qss score` process, every score written | {process:.2f} s | {baseline / process:,.0f} | 30 |")
+    print(f"{size:,} datasets; the upstream scores agree; {machine()}\n")
+    print("| work | time | times the walk |\n|---|---|---|")
+    print(f"| NetworkX walk of each dataset's ancestors, in memory | {baseline:.2f} s | |")
+    for work, elapsed in (
+        ("a first `qss score`, the whole process", statistics.median(run.seconds for run in runs)),
+        ("the same, after imports", statistics.median(run.after_imports for run in runs)),
+    ):
+        print(f"| {work} | {elapsed:.2f} s | {elapsed / baseline:.3g} |")
 
 
 if __name__ == "__main__":

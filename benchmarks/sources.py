@@ -1,21 +1,16 @@
-"""Loading a large dbt manifest, and taking OpenLineage events: python -m benchmarks.sources"""
+"""Loading a large dbt manifest: python -m benchmarks.sources"""
 
 import json
 import statistics
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from itertools import product
 from pathlib import Path
 
-from benchmarks.source_documents import large_manifest, nightly_events
-from benchmarks.timing import REPEATS, Client, machine, qss, seconds, served
+from benchmarks.source_documents import large_manifest
+from benchmarks.timing import REPEATS, machine, seconds
 from qss.documents.requests import Upload
 from qss.service.core import Service
 from qss.service.producers.ingest import ingest
 from qss.store.database import Store
-
-JOBS = 1_000
 
 
 def load_manifest(file: Path, number: int) -> float:
@@ -28,18 +23,6 @@ def load_manifest(file: Path, number: int) -> float:
 def load_json(file: Path) -> float:
     with file.open("rb") as stream:
         return seconds(lambda: json.load(stream))
-
-
-def rate(port: int, token: str, producers: int, route: str, bodies: list[str]) -> float:
-    """Requests a second, from producers that each wait for their answer."""
-
-    def send(some: list[str]) -> None:
-        call = Client(port, token)
-        for body in some:
-            call(route, body or None)
-
-    with ThreadPoolExecutor(producers) as pool:
-        return len(bodies) / seconds(lambda: list(pool.map(send, (bodies[n::producers] for n in range(producers)))))
 
 
 def manifest_table(folder: Path) -> None:
@@ -59,24 +42,7 @@ def manifest_table(folder: Path) -> None:
     print()
 
 
-def events_table(folder: Path) -> None:
-    nights = [[json.dumps(event) for event in nightly_events(JOBS, night)] for night in range(2)]
-    size = statistics.mean(map(len, nights[0])) / 1000
-    print(f"| {len(nights[0]):,} events of {size:.1f} kB, a second | `/healthz` | new jobs | known jobs | target |")
-    print("|---|---|---|---|---|")
-    for number, (domain, producers) in enumerate(product(("*", "lake"), (1, 8))):
-        settings = {"QSS_DATABASE_URL": f"sqlite:///{folder}/events{number}.db"}
-        token = qss(settings, "token", "create", "events", "--role", "producer", "--domain", domain).strip()
-        with served(settings) as port:
-            per_second = partial(rate, port, token, producers)
-            baseline = per_second("GET /healthz", [""] * len(nights[0]))
-            first, later = (per_second("POST /api/v1/lineage", night) for night in nights)
-        label = f"{producers} at a time, for {'all domains' if domain == '*' else 'one domain'}"
-        print(f"| {label} | {baseline:,.0f} | {first:,.0f} | {later:,.0f} | 200 |")
-
-
 if __name__ == "__main__":
     print(machine(), end="\n\n")
     with tempfile.TemporaryDirectory() as name:
         manifest_table(Path(name))
-        events_table(Path(name))

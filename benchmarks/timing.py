@@ -65,6 +65,6 @@ class Client:
     def __call__(self, route: str, body: str | None = None) -> bytes:
         self._connection.request(*route.split(), body, self._headers)
         answer = self._connection.getresponse()
-        if (said := answer.read()) and answer.status != 200:
+        if (said := answer.read()) and answer.status >= 300:
             raise SystemExit(said)
         return said

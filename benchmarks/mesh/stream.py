@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import count
@@ -41,7 +41,7 @@ class Stream:
             sending.result()
 
     def _send_until(self, stop: threading.Event) -> None:
-        sent, start = [], time.monotonic()
+        sent, start = list[Future[None]](), time.monotonic()
         with ThreadPoolExecutor(16) as pool:
             while not stop.wait(start + len(sent) / RUNS_A_SECOND - time.monotonic()):
                 sent.append(pool.submit(self._send, *next(self._runs)))

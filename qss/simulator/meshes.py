@@ -1,4 +1,4 @@
-"""Large meshes that exist only as records, for the benchmarks."""
+"""A dense mesh at rest, as records, for the Atlas benchmark and the tests of faults."""
 
 import random
 from collections.abc import Iterator
