@@ -1,0 +1,117 @@
+"""A mesh that has followed the store by deltas, or was saved and loaded on the way, answers as a fresh one does.
+
+TEST_HISTORIES sets how many histories there are.
+"""
+
+import os
+import random
+from contextlib import suppress
+
+import pytest
+
+from qss.documents import operations as op
+from qss.model.errors import QssError
+from qss.service import core
+from qss.service.core import Service
+from qss.service.mesh import saving
+from qss.service.mesh.snapshots import build_snapshot
+from qss.store.mesh import policies
+from qss.store.outcomes import scores
+from tests.events import DB, changed, event, linked
+from tests.gate.histories import TABLES, documents, generate
+from tests.world import World, checks, hours
+
+SEEDS = range(int(os.environ.get("TEST_HISTORIES", 6)))
+NAMES = [*TABLES, "ta0", "A.TA1", "x.b.tb0", "b.ta0", "c.tc0@prod", "s3://lake/p", "s3a://lake/p/dt=1", "nick", "a.new"]
+POLICY = """
+defaults:
+  aliases: {a.ta1: [nick]}
+  ignore_edges: [{upstream: 'x.*', downstream: 'c.*'}]
+  notify: {webhook: '${UNSET}', events: [hold, incident]}
+domains:
+  b: {built_within: {b.tb1: 30h}, hold_unexposed: false, datasets: ['x.*']}
+  c: {freshness: {'c.*': 20h}}
+"""
+
+
+def upset(world, chance):
+    """One of the things that change what a name means, or what counts."""
+    one, other, third = chance.sample(NAMES, 3)
+    at, table = chance.uniform(-0.5, 0), chance.choice(TABLES)
+    edges = [{"upstream": one, "downstream": other}, {"upstream": other, "downstream": third}]
+    contract = {"kind": "DataContract", "id": chance.choice("kl"), "domain": chance.choice("abp"), "name": one}
+    upsets = [
+        lambda: world.ingest(event([third], [linked(one, other)], job=one, at=at)),
+        lambda: world.ingest(event([], [changed(one, chance.choice(["DROP", "CREATE"]))], job="ddl", at=at)),
+        lambda: world.ingest(edges[: chance.randint(1, 2)], source="replaced"),
+        lambda: world.edges(f"{DB}/{table} > {one}"),
+        lambda: world.ingest({"dataset": one, "checks": checks(chance.choice(["p", "F", "pf"])), "time": hours(at)}),
+        lambda: world.ingest(contract | {"status": chance.choice(["active", "active", "retired"])}),
+        lambda: world.retire(table),
+        lambda: world.call(op.OVERRIDE, id=table, reason="why", duration=chance.choice([None, "10h"])),
+        lambda: world.call(op.CLOSE, id=table, reason="why"),
+        lambda: world.call(op.REVOKE, id="1", reason="why"),
+        lambda: world.wait(chance.choice(["1m", "13h", "33d"])),
+    ]
+    with suppress(QssError):
+        chance.choice(upsets)()
+
+
+def answers(world):
+    def ask(operation, **arguments):
+        try:
+            return world.call(operation, **arguments).model_dump()
+        except QssError as error:
+            return str(error)
+
+    said = {name: ask(getattr(op, name)) for name in ("DATASETS", "LINEAGE", "DOMAINS", "INCIDENTS")}
+    for name in (row["dataset"] for row in said["DATASETS"]["items"]):
+        said["quality", name] = ask(op.QUALITY, id=name)
+        said["gate", name], said["inputs", name] = ask(op.GATE, dataset=[name]), ask(op.GATE, inputs_of=name)
+    for name in TABLES[:2]:
+        said["graph", name], said["what if", name] = ask(op.GRAPH, id=name), ask(op.IMPACT, id=name, column="x")
+        said["recovery", name] = ask(op.RECOVERY, id=name)
+    return said | {"DOCTOR": ask(op.DOCTOR)}  # last, since it counts the messages that the gate queues
+
+
+def assert_same_as_fresh(world):
+    fresh = World(world.url)
+    fresh.now, fresh.service.store = world.now, world.service.store
+    with fresh.service.store.read() as db:
+        fresh.service.shared.snapshot = build_snapshot(db, policies.current(db), world.now)
+    expected = answers(fresh)
+    for question, answer in answers(world).items():
+        assert answer == expected[question], question
+
+    world.score()
+    mesh = fresh.service.snapshot().mesh
+    with world.service.store.read() as db:
+        assert {*scores.stored(db).values()} == {*mesh.published(mesh.listed.nonzero()[0])}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_any_sequence_of_deltas_gives_the_answers_of_a_fresh_build(world, seed, monkeypatch):
+    chance = random.Random(seed)
+    monkeypatch.setattr(saving, "SMALLEST", 0)
+    world.policy(POLICY)
+    world.score()
+    monkeypatch.setattr(core, "build_snapshot", lambda *_: pytest.fail("the mesh was built anew"))
+    another_process = Service(world.service.store, world.service.clock)
+
+    told = list(documents(generate(chance), chance))
+    if seed % 2:
+        chance.shuffle(told)
+    for step, document in enumerate(told, 1):
+        world.ingest(document)
+        if chance.random() < 0.1 * (seed % 3) ** 2 + 0.1:
+            upset(world, chance)
+        if (roll := chance.random()) < 0.5:
+            world.listed() if roll < 0.25 else world.service.snapshot()
+        elif roll < 0.6:
+            world.score()
+        elif roll < 0.7:
+            world.service, another_process = another_process, world.service
+        elif roll < 0.75:
+            world.service = Service(world.service.store, world.service.clock)
+        if step % 18 == 0:
+            assert_same_as_fresh(world)
