@@ -18,6 +18,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     false,
+    text,
     true,
 )
 
@@ -225,6 +226,8 @@ contracts = Table(
     Column("revision", BigInteger, nullable=False),
 )
 
+_SHADOWED = text("shadow IS NOT NULL")
+
 results = Table(
     "results",
     metadata,
@@ -245,6 +248,8 @@ results = Table(
     Column("sampled", Boolean, nullable=False, server_default=false()),
     # False once it can never be evidence again. Only a shortcut: scores are the same with every row read.
     Column("needed", Boolean, nullable=False),
+    # The `outcome_key` of a needed result, while a newer partition with the same key says all that it does.
+    Column("shadow", Text),
     # True until Atlas is known to have it, or it has been put in the outbox.
     Column("for_atlas", Boolean, nullable=False, server_default=true()),
     # Another shortcut, which lets a scoring run leave the checks unread.
@@ -255,9 +260,10 @@ results = Table(
     Column("checks", JSON, nullable=False),
     Index("results_for_atlas", "for_atlas"),
     Index("results_by_id", "id", "dataset", unique=True),
-    Index("results_needed", "dataset", "needed"),
+    Index("results_needed", "dataset", "needed", "shadow", "time"),
+    Index("results_shadowed", "dataset", "partition", sqlite_where=_SHADOWED, postgresql_where=_SHADOWED),
     Index("results_unsettled", "unsettled", "dataset"),
-    Index("results_by_run", "dataset", "run"),
+    Index("results_by_run", "dataset", "run", "needed"),
 )
 
 result_names = Table(

@@ -9,6 +9,7 @@ from qss.checks.evidence import Evidence, current_evidence
 from qss.checks.first_passes import is_tracked, with_passes_of
 from qss.documents.reports import IngestReport
 from qss.model.records import FAILING, Result
+from qss.service.intake.stored_evidence import Needed, StoredEvidence
 from qss.store.database import next_revision
 from qss.store.mesh import changes, first_passes, lineage, policies, results
 
@@ -32,8 +33,7 @@ def _taken_for_old(db: Connection, arrivals: list[Result], new: list[Result]) ->
     """The undated arrivals that equal an obsolete result. Each may be a file read twice, or a real relapse."""
     fresh = {result.id for result in new}
     repeats = [result for result in arrivals if result.undated and result.id not in fresh]
-    standing = results.needed_for(db, [*{result.dataset for result in repeats}])
-    current = {result.id for some in standing.values() for result in some}
+    current = {id_ for id_, _ in results.needed_among(db, [(result.id, result.dataset) for result in repeats])}
     return sorted((result for result in repeats if result.id not in current), key=lambda result: not result.fails)
 
 
@@ -42,21 +42,16 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
     for result in new:
         by_name[result.dataset].append(result)
     names = list(by_name)
-    standing = results.needed_for(db, names)
     retirements, window = results.retirements_by_name(db, names), policies.current(db).widest_partition_window
+    stored = StoredEvidence(db, by_name, retirements)
 
-    needed = set()
+    needed: Needed = {}
     for name, arrivals in by_name.items():
-        # A late batch makes its whole run newer, so the run's other batches may count again.
-        runs = {result.run for result in arrivals if result.run} if name in standing else set()
-        revived = [result for run in runs for result in results.put_aside_in_run(db, name, run)]
-        evidence = current_evidence([*standing.get(name, ()), *revived, *arrivals], retirements.get(name, ()), window)
-        needed |= {(result.id, name) for result in evidence.needed}
+        evidence = current_evidence([*stored.of(name), *arrivals], retirements.get(name, ()), window)
+        needed |= stored.with_shadows(name, evidence.needed, window)
         report.notices += _failing_elsewhere(evidence, arrivals)
-    were_needed = {(result.id, name) for name, some in standing.items() for result in some}
-    arrived = {(result.id, result.dataset) for result in new}
-    results.set_needed(db, {key: key in needed for key in were_needed ^ (needed - arrived)})
     results.add(db, new, needed)
+    stored.save(needed)
     _note_first_passes(db, by_name)
 
     known = results.known_names(db, names)

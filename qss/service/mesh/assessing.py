@@ -94,7 +94,8 @@ def assessments(
     catalog, policy = structure.catalog, structure.policy
     for some in chunks(nodes):  # so that only a few datasets' checks are in memory at a time
         names = [name for node in some for name in catalog[node].names]
-        needed, last_builds = results.needed_for(db, names), _last_builds(db, structure, some)
+        needed = results.to_assess(db, [(catalog[node].names, history.retirements.get(node, ())) for node in some])
+        last_builds = _last_builds(db, structure, some)
         passes = first_passes.of(db, [name for name in names if _asks_for_first_passes(name, catalog, needed)])
         for node in some:
             record = Record(

@@ -1,18 +1,33 @@
 """Results and retirements."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, exists, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    case,
+    exists,
+    false,
+    func,
+    insert,
+    select,
+    true,
+    update,
+)
 
+from qss.checks.partitions import outcome_key, shadows_hold
 from qss.model.limits import MAX_PAGE
 from qss.model.records import Check, Result, Retirement
 from qss.store.bulk import append, as_stored, chunks
+from qss.store.mesh import shadows
 from qss.store.tables import result_names, results, retirements
 
 Identity = tuple[str, str]
@@ -27,8 +42,6 @@ _as_they_are = attrgetter(*_PLAIN)
 _IS_NEEDED = results.c.needed == True  # noqa: E712 (uses the index)
 _IS_UNSETTLED = results.c.unsettled == True  # noqa: E712
 _ANY_UNSETTLED = select(results.c.serial).where(_IS_UNSETTLED).limit(1)
-_NEEDED = select(results.c.dataset, results.c.time, results.c.spotless).where(_IS_NEEDED)
-_NEEDED_FOR = _SELECT.where(results.c.dataset.in_(bindparam("names", expanding=True)), _IS_NEEDED)
 _later = results.alias()
 _IS_RETESTED = exists().where(
     _later.c.dataset == results.c.dataset, _later.c.suite == results.c.suite, _later.c.time > results.c.time
@@ -39,6 +52,13 @@ _FAILED = (
     .group_by(results.c.dataset)
 )
 _FAILED_AMONG = _FAILED.where(results.c.dataset.in_(bindparam("names", expanding=True)))
+_NEEDED = select(results.c.dataset, results.c.time, results.c.spotless).where(_IS_NEEDED, results.c.shadow.is_(None))
+_IS_SHADOWED = results.c.shadow.is_not(None)
+_NAMED = _SELECT.where(results.c.dataset.in_(bindparam("names", expanding=True)))
+_NEEDED_FOR = _NAMED.where(_IS_NEEDED).order_by(results.c.serial)
+_UNSHADOWED = _NEEDED_FOR.where(~_IS_SHADOWED)
+_SHADOWED_IN = _NAMED.where(_IS_SHADOWED, results.c.partition.in_(bindparam("values", expanding=True)))
+_PUT_ASIDE_IN = _NAMED.where(results.c.needed == false(), results.c.run.in_(bindparam("values", expanding=True)))
 _RETIREMENTS = select(*(retirements.c[field.name] for field in fields(Retirement)))
 _NAMES_SINCE = select(result_names.c.name).where(result_names.c.revision > bindparam("since"))
 _MARK = (
@@ -63,16 +83,25 @@ def stored_among(db: Connection, identities: Sequence[Identity]) -> dict[Identit
     return {(id_, dataset): for_atlas for id_, dataset, for_atlas in rows if (id_, dataset) in wanted}
 
 
-def add(db: Connection, new: Sequence[Result], needed: set[Identity]) -> None:
+def needed_among(db: Connection, identities: Sequence[Identity]) -> set[Identity]:
+    query = select(results.c.id, results.c.dataset, results.c.needed)
+    rows = (row for some in chunks(identities) for row in db.execute(query.where(results.c.id.in_(list(dict(some))))))
+    return {(id_, dataset) for id_, dataset, needed in rows if needed}.intersection(identities)
+
+
+def add(db: Connection, new: Sequence[Result], needed: Mapping[Identity, str | None]) -> None:
+    """Store results. `needed` holds those that are needed, each with its shadow or None."""
+
     def row(result: Result) -> tuple[Any, ...]:
+        identity = result.id, result.dataset
         times = as_stored(db, result.time), as_stored(db, result.received_at)
-        flags = (result.id, result.dataset) in needed, result.spotless, result.reconciles, result.fails
+        flags = identity in needed, needed.get(identity), result.spotless, result.reconciles, result.fails
         return *_as_they_are(result), *times, to_json(result.checks).decode(), *flags
 
     append(
         db,
         results,
-        [*_PLAIN, "time", "received_at", "checks", "needed", "spotless", "reconciles", "unsettled"],
+        [*_PLAIN, "time", "received_at", "checks", "needed", "shadow", "spotless", "reconciles", "unsettled"],
         map(row, new),
     )
 
@@ -118,19 +147,43 @@ def needed_ids(db: Connection) -> defaultdict[str, set[str]]:
 def reconsider(db: Connection, names: Sequence[str] | None = None) -> None:
     """Make results count as needed again, after a change to the rules by which they were put aside."""
     which = [] if names is None else [results.c.dataset.in_(names)]
-    db.execute(update(results).where(~results.c.needed, *which).values(needed=True))
+    db.execute(update(results).where(~results.c.needed | _IS_SHADOWED, *which).values(needed=True, shadow=None))
 
 
 def needed_for(db: Connection, names: Sequence[str]) -> dict[str, list[Result]]:
-    by_name = defaultdict(list)
-    for some in chunks(names):
-        for result in map(_result, db.execute(_NEEDED_FOR, {"names": some})):
-            by_name[result.dataset].append(result)
-    return by_name
+    return _by_name(db, _NEEDED_FOR, names)
 
 
-def put_aside_in_run(db: Connection, name: str, run: str) -> list[Result]:
-    return _load(db, results.c.dataset == name, results.c.run == run, ~results.c.needed)
+def unshadowed(db: Connection, names: Sequence[str]) -> dict[str, list[Result]]:
+    return _by_name(db, _UNSHADOWED, names)
+
+
+def to_assess(
+    db: Connection, datasets: Sequence[tuple[Sequence[str], Sequence[Retirement]]]
+) -> dict[str, list[Result]]:
+    """By name, the results that bear on these datasets' assessments. Each is given by its names and retirements."""
+    by_name = unshadowed(db, [name for names, _ in datasets for name in names])
+    in_full = [
+        name
+        for names, retired in datasets
+        if (len(names) > 1 or retired) and not shadows_hold([one for n in names for one in by_name.get(n, ())], retired)
+        for name in names
+    ]
+    return by_name | needed_for(db, in_full)
+
+
+def shadowed(db: Connection, names: Sequence[str]) -> list[Result]:
+    return [one for some in chunks(names) for one in _load(db, results.c.dataset.in_(some), _IS_SHADOWED)]
+
+
+def shadowed_in_partitions(db: Connection, wanted: Collection[tuple[str, str]]) -> list[Result]:
+    """The shadowed results of these pairs of a name and a partition."""
+    return _of_pairs(db, _SHADOWED_IN, "partition", wanted)
+
+
+def put_aside_in_runs(db: Connection, wanted: Collection[tuple[str, str]]) -> list[Result]:
+    """The results of these pairs of a name and a run that are no longer needed."""
+    return _of_pairs(db, _PUT_ASIDE_IN, "run", wanted)
 
 
 def not_yet_under(db: Connection, name: str, others: Sequence[str], until: datetime) -> list[Result]:
@@ -180,12 +233,18 @@ def settle(db: Connection, names: Sequence[str], received_before: datetime) -> s
     return {name for some in chunks(names) for name in db.scalars(settling.where(results.c.dataset.in_(some)))}
 
 
-def since_unsettled_failure(db: Connection, names: Sequence[str]) -> list[Result]:
-    """The results since the first unsettled failure, and each failed check's last pass before it, oldest first."""
+def since_unsettled_failure(db: Connection, names: Sequence[str], trusting_shadows: bool = False) -> list[Result]:
+    """The results since the first unsettled failure, and each failed check's last pass before it, oldest first.
+
+    With `trusting_shadows`, it leaves out the passed partitions that bear on no failure's window. That is sound unless
+    the caller goes on to apply one name's retirements to another's results.
+    """
     own, time = _SELECT.where(results.c.dataset.in_(names)), results.c.time
     first = db.scalar(select(func.min(time)).where(results.c.dataset.in_(names), _IS_UNSETTLED))
     if first is None:
         return []
+    if trusting_shadows:
+        own = _SELECT.where(_bears_on_windows(db, names, first))
     found = list(map(_result, db.execute(own.where(time >= first))))
     failures = [(one, check) for one in found for check in one.checks if check.may_fail]
     earlier = own.where(time < first, results.c.suite.in_({one.suite for one, _ in failures})).order_by(time.desc())
@@ -196,6 +255,21 @@ def since_unsettled_failure(db: Connection, names: Sequence[str]) -> list[Result
     for query, some in searches:
         found += _last_passes(db, query, {(one.suite, *check[:2]) for one, check in some})
     return sorted({one.id: one for one in found}.values(), key=lambda one: (one.time, one.id))
+
+
+def _bears_on_windows(db: Connection, names: Sequence[str], first: datetime) -> ColumnElement[bool]:
+    """The SQL condition that a result is unshadowed, or is a shadowed pass that may date a failure."""
+    named = results.c.dataset.in_(names)
+    in_the_open = named & results.c.needed.in_([true(), false()]) & ~_IS_SHADOWED  # `needed` leads the index
+    if not db.scalar(select(exists().where(named, _IS_SHADOWED))):
+        return named
+    failures = [one for one in _load(db, in_the_open, results.c.time >= first) if one.fails]
+    keys = {(one.dataset, key) for some in unshadowed(db, names).values() for one in some if (key := outcome_key(one))}
+    times = {one.time for one in failures}
+    serials = {serial for name, key in keys for time in times for serial in shadows.last_until(db, name, key, time)}
+    for some in chunks([*{one.partition for one in failures}]):
+        serials.update(db.scalars(select(results.c.serial).where(named, _IS_SHADOWED, results.c.partition.in_(some))))
+    return in_the_open | results.c.serial.in_(bindparam("serials", sorted(serials), literal_execute=True))
 
 
 def _last_passes(db: Connection, newest_first: Select[Any], wanted: set[tuple[object, ...]]) -> Iterator[Result]:
@@ -247,6 +321,23 @@ def _update(db: Connection, identities: Sequence[Identity], **values: bool) -> N
         by_id = results.c.id.in_([id_ for id_, _ in some])
         exactly = (results.c.id + " " + results.c.dataset).in_([" ".join(identity) for identity in some])
         db.execute(update(results).where(by_id, exactly).values(**values))
+
+
+def _by_name(db: Connection, query: Select[Any], names: Sequence[str]) -> dict[str, list[Result]]:
+    by_name = defaultdict(list)
+    for some in chunks(names):
+        for result in map(_result, db.execute(query, {"names": some})):
+            by_name[result.dataset].append(result)
+    return by_name
+
+
+def _of_pairs(db: Connection, query: Select[Any], field: str, wanted: Collection[tuple[str, str]]) -> list[Result]:
+    found = []
+    for some in chunks(sorted(wanted), 50):  # few, since every name is looked up with every value
+        names, values = (list(set(column)) for column in zip(*some, strict=True))
+        rows = map(_result, db.execute(query, {"names": names, "values": values}))
+        found += [one for one in rows if (one.dataset, getattr(one, field)) in some]
+    return found
 
 
 def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:

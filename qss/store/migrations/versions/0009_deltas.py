@@ -29,6 +29,7 @@ def upgrade() -> None:
     op.add_column("scoring", sa.Column("removals", sa.BigInteger, nullable=False, server_default="0"))
     op.create_index("former_feeds_by_output", "former_feeds", ["downstream"], postgresql_using="hash")
     _index_jobs_by_output()
+    _let_partitions_be_shadowed()
 
 
 def _index_jobs_by_output() -> None:
@@ -38,3 +39,13 @@ def _index_jobs_by_output() -> None:
         if rows := [{"output": name, "source": job.source, "key": job.key} for job in some for name in {*job.outputs}]:
             db.execute(sa.insert(table), rows)
     op.create_index("jobs_by_output_name", "jobs_by_output", ["output"])
+
+
+def _let_partitions_be_shadowed() -> None:
+    """A result with no shadow is simply read, and the next result of its dataset gives it one."""
+    op.add_column("results", sa.Column("shadow", sa.Text))
+    for name, columns in ("results_needed", ["needed", "shadow", "time"]), ("results_by_run", ["run", "needed"]):
+        op.drop_index(name, "results")
+        op.create_index(name, "results", ["dataset", *columns])
+    only = sa.text("shadow IS NOT NULL")
+    op.create_index("results_shadowed", "results", ["dataset", "partition"], sqlite_where=only, postgresql_where=only)
