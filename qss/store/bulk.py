@@ -6,7 +6,9 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Insert, Table
+from sqlalchemy import Connection, Insert, Table, bindparam
+
+from qss.store.prepared import Prepared, driver_cursor
 
 Item = TypeVar("Item")
 
@@ -14,7 +16,7 @@ Item = TypeVar("Item")
 def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
     """Insert rows. Where one has the key of a stored row, its values replace those."""
     if rows:
-        db.execute(upserting(table, tuple(rows[0]), db.dialect.name), rows)
+        _upsert_of_one(table, tuple(rows[0]), db.dialect.name).run_each(db, rows)
 
 
 @cache
@@ -24,10 +26,15 @@ def upserting(table: Table, columns: tuple[str, ...], dialect: str) -> Insert:
     return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)  # type: ignore[no-any-return]
 
 
+@cache
+def _upsert_of_one(table: Table, columns: tuple[str, ...], dialect: str) -> Prepared:
+    return Prepared(upserting(table, columns, dialect).values({name: bindparam(name) for name in columns}))
+
+
 def append(db: Connection, table: Table, columns: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> None:
     """Insert rows quickly, through the driver. Values must be raw: JSON as text, and times `as_stored`."""
     target = f"{table.name} ({', '.join(map(db.dialect.identifier_preparer.quote, columns))})"
-    cursor: Any = db.connection.cursor()
+    cursor = driver_cursor(db)
     if db.dialect.name == "sqlite":
         cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
     else:

@@ -25,6 +25,7 @@ from sqlalchemy import (
 )
 
 from qss.model.errors import InvalidInput, Unavailable
+from qss.store.prepared import Prepared, driver_cursor
 from qss.store.tables import state
 
 SCHEMA_VERSION = "0009"
@@ -44,13 +45,14 @@ class Revisions(NamedTuple):
     """How often the write lock has been taken. While this is unchanged, so is the store."""
 
 
-_REVISIONS = select(*(state.c[name] for name in Revisions._fields))
-_NEXT_REVISION = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
-_NEXT_STRUCTURE = _NEXT_REVISION.values(structure_revision=state.c.revision + 1, structure_key=bindparam("key"))
-_LOCK = update(state).values(writes=state.c.writes + 1)
+_REVISIONS = Prepared(select(*(state.c[name] for name in Revisions._fields)))
+_REVISE = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
+_NEXT_REVISION = Prepared(_REVISE)
+_NEXT_STRUCTURE = Prepared(_REVISE.values(structure_revision=state.c.revision + 1, structure_key=bindparam("key")))
+_LOCK = Prepared(update(state).values(writes=state.c.writes + 1))
 # A process that freezes inside a transaction must not keep its locks for ever.
-_PATIENCE = text(
-    "SELECT set_config('lock_timeout', :wait, true), set_config('idle_in_transaction_session_timeout', '10min', true)"
+_PATIENCE = (
+    "SELECT set_config('lock_timeout', %s, true), set_config('idle_in_transaction_session_timeout', '10min', true)"
 )
 _MIGRATION_LOCK = text("SELECT pg_advisory_xact_lock(7440051)")
 
@@ -75,6 +77,7 @@ class Store:
             raise InvalidInput(f"QSS_DATABASE_URL needs the driver {error.name}; install the extra `scale`") from None
         if self._sqlite:
             event.listen(self._engine, "connect", _configure_sqlite)
+        self._driver = self._engine.dialect.loaded_dbapi
         self._migrated = False
         self._migration_lock = threading.Lock()
         self._write_lock = threading.Lock()
@@ -144,20 +147,16 @@ class Store:
         try:
             with self._engine.connect() as db:
                 if self._sqlite:
-                    if db.info.get("patience") != patience:
-                        db.exec_driver_sql(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
-                        db.info["patience"] = patience
-                    # IMMEDIATE waits its turn; a reader that turns writer would fail at once instead.
-                    db.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+                    _begin_on_sqlite(db, writing, consistent, patience)
                 elif writing:
-                    db.execute(_PATIENCE, {"wait": f"{patience * 1000:.0f}ms"})
+                    driver_cursor(db).execute(_PATIENCE, [f"{patience * 1000:.0f}ms"])
                 else:
                     db.execution_options(isolation_level="REPEATABLE READ" if consistent else "AUTOCOMMIT")
                 yield db
                 db.commit()
-        except exc.IntegrityError:
+        except (exc.IntegrityError, self._driver.IntegrityError):
             raise  # our own mistake, which no retry mends
-        except (exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error) as error:  # COPY goes past SQLAlchemy
+        except (exc.DBAPIError, self._driver.Error) as error:  # COPY and prepared statements go past SQLAlchemy
             cause = getattr(error, "orig", error)
             said, code = str(cause).strip().partition("\n")[0], getattr(cause, "sqlstate", None) or ""
             if code.startswith(("22", "54")):
@@ -167,20 +166,20 @@ class Store:
 
 def lock(db: Connection) -> None:
     """Take the write lock until the commit. Lock the scoring row before this, and any other shared row after it."""
-    db.execute(_LOCK)
+    _LOCK.rows(db)
 
 
 def revisions(db: Connection) -> Revisions:
-    return Revisions(*db.execute(_REVISIONS).one())
+    return Revisions(*_REVISIONS.rows(db)[0])
 
 
 def next_revision(db: Connection) -> int:
-    return int(db.execute(_NEXT_REVISION).scalar_one())
+    return int(_NEXT_REVISION.scalars(db)[0])
 
 
 def next_structure(db: Connection, key: str | None = None) -> int:
     """The next revision, for a change of structure. Unless `changes.note` has logged it, every mesh is built anew."""
-    return int(db.execute(_NEXT_STRUCTURE, {"key": key or uuid.uuid4().hex}).scalar_one())
+    return int(_NEXT_STRUCTURE.scalars(db, key=key or uuid.uuid4().hex)[0])
 
 
 def _schema_version(db: Connection) -> str | None:
@@ -195,6 +194,16 @@ def _for_postgres(url: URL) -> URL:
     # Without these, a server that has vanished keeps a caller waiting for many minutes.
     timeouts = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
     return url.set(drivername="postgresql+psycopg", query=timeouts | dict(url.query))
+
+
+def _begin_on_sqlite(db: Connection, writing: bool, consistent: bool, patience: float) -> None:
+    cursor = driver_cursor(db)
+    if db.info.get("patience") != patience:
+        cursor.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}").fetchall()
+        db.info["patience"] = patience
+    if writing or consistent:
+        # IMMEDIATE waits its turn; a reader that turns writer would fail at once instead.
+        cursor.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:

@@ -5,19 +5,26 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from qss.documents.stewardship import TokenView
+from qss.model.access import Caller
+from qss.store.prepared import Prepared
 from qss.store.tables import tokens
 
-_ANY = select(tokens.c.hash).limit(1)
-_VALID = select(tokens).where(tokens.c.hash == bindparam("hashed"), tokens.c.revoked_at.is_(None))
+_ANY = Prepared(select(tokens.c.hash).limit(1))
+_CALLER = Prepared(
+    select(tokens.c.name, tokens.c.role, tokens.c.domains).where(
+        tokens.c.hash == bindparam("hashed"), tokens.c.revoked_at.is_(None)
+    )
+)
 
 
 def any_ever(db: Connection) -> bool:
-    return db.scalar(_ANY) is not None
+    return bool(_ANY.rows(db))
 
 
-def valid(db: Connection, hashed: str) -> TokenView | None:
-    row = db.execute(_VALID, {"hashed": hashed}).first()
-    return None if row is None else TokenView.model_validate(row._asdict())
+def caller_with(db: Connection, hashed: str) -> Caller | None:
+    """Whose token this is, unless it is unknown or revoked."""
+    rows = _CALLER.rows(db, hashed=hashed)
+    return next((Caller(name, role, tuple(domains), over_api=True) for name, role, domains in rows), None)
 
 
 def every(db: Connection) -> list[TokenView]:

@@ -22,12 +22,12 @@ def is_open(service: Service) -> bool:
 def authenticate(service: Service, token: str | None) -> Caller | None:
     """The caller that a token belongs to, or None while the server is open. A missing or bad token raises."""
     with service.store.read(consistent=False) as db:
-        found = tokens.valid(db, _hashed(token)) if token else None
+        found = tokens.caller_with(db, _hashed(token)) if token else None
         if found is None and not tokens.any_ever(db):
             return None
     if found is None:
         raise Unauthenticated("the token is unknown or revoked" if token else "a token is needed; set QSS_TOKEN")
-    return Caller(found.name, found.role, tuple(found.domains), over_api=True)
+    return found
 
 
 def badge_keys(service: Service, dataset: str) -> dict[str, str]:

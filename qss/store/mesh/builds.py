@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select, tuple_
 
 from qss.model.records import Build
 from qss.store.bulk import chunks, upsert
+from qss.store.prepared import Prepared, among
 from qss.store.tables import builds
 
 NO_BUILD = ("void", "failed")
@@ -30,8 +31,8 @@ HAS_ENDED = exists().where(
 )
 """The SQL condition that a failed build is over, because the same job has run since."""
 _STILL_FAILED = _ALL.where(builds.c.kind == "failed", ~HAS_ENDED)
-_ANY_STILL_FAILED = _STILL_FAILED.limit(1)
-_STILL_FAILED_OF = _STILL_FAILED.where(builds.c.dataset.in_(bindparam("names", expanding=True)))
+_ANY_STILL_FAILED = Prepared(_STILL_FAILED.limit(1))
+_STILL_FAILED_OF = Prepared(_STILL_FAILED.where(among(builds.c.dataset, "names")))
 
 
 def save(db: Connection, some: Sequence[Build], revision: int) -> None:
@@ -61,7 +62,7 @@ def still_failed(db: Connection, names: Sequence[str] | None = None) -> list[Bui
     """The failed builds that no other has followed under the same name, on the same data source."""
     if names is None:
         return [Build(*row) for row in db.execute(_STILL_FAILED)]
-    return [Build(*row) for some in chunks(names) for row in db.execute(_STILL_FAILED_OF, {"names": some})]
+    return [Build(*row) for row in _STILL_FAILED_OF.rows(db, names=names)]
 
 
 def names_built_since(db: Connection, revision: int) -> list[str]:
@@ -69,4 +70,4 @@ def names_built_since(db: Connection, revision: int) -> list[str]:
 
 
 def any_still_failed(db: Connection) -> bool:
-    return db.execute(_ANY_STILL_FAILED).first() is not None
+    return bool(_ANY_STILL_FAILED.rows(db))

@@ -6,20 +6,23 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from qss.store.database import Revisions, next_structure
+from qss.store.prepared import Prepared
 from qss.store.tables import state, structure_changes
 
 MAX_NAMES = 100_000
 """A larger change is not logged, and readers build their mesh anew."""
 REVISIONS_KEPT = 1_000_000
 
-_NOTE = insert(structure_changes).from_select(
-    ["revision", "key_before", "key", "names"],
-    select(
-        state.c.revision + 1,
-        state.c.structure_key,
-        bindparam("new_key", type_=structure_changes.c.key.type),
-        bindparam("changed", type_=structure_changes.c.names.type),
-    ),
+_NOTE = Prepared(
+    insert(structure_changes).from_select(
+        ["revision", "key_before", "key", "names"],
+        select(
+            state.c.revision + 1,
+            state.c.structure_key,
+            bindparam("new_key", type_=structure_changes.c.key.type),
+            bindparam("changed", type_=structure_changes.c.names.type),
+        ),
+    )
 )
 _SINCE = (
     select(structure_changes.c.key_before, structure_changes.c.key, structure_changes.c.names)
@@ -32,7 +35,7 @@ def note(db: Connection, names: Iterable[str]) -> int:
     """Log that these names' records, or the jobs that write them, have changed. Returns the new revision."""
     key = uuid.uuid4().hex
     if len(changed := list(set(names))) <= MAX_NAMES:
-        db.execute(_NOTE, {"new_key": key, "changed": changed})
+        _NOTE.rows(db, new_key=key, changed=changed)
     return next_structure(db, key)
 
 

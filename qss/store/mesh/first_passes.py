@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
 from qss.checks.first_passes import FirstPasses
-from qss.store.bulk import chunks, upsert
+from qss.store.bulk import upsert
+from qss.store.prepared import Prepared, among
 from qss.store.tables import first_passes
 
-_OF = select(first_passes).where(first_passes.c.name.in_(bindparam("names", expanding=True)))
+_OF = Prepared(select(first_passes).where(among(first_passes.c.name, "names")))
 
 
 def of(db: Connection, names: Sequence[str]) -> dict[str, FirstPasses]:
-    return {name: checks for some in chunks(names) for name, checks in db.execute(_OF, {"names": some})}
+    return dict(_OF.rows(db, names=names)) if names else {}
 
 
 def save(db: Connection, by_name: Mapping[str, FirstPasses]) -> None:

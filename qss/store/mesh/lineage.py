@@ -11,6 +11,7 @@ from sqlalchemy import Connection, bindparam, delete, exists, select
 from qss.model.errors import TooLarge
 from qss.model.records import Dataset, Job
 from qss.store.bulk import append, chunks, upsert
+from qss.store.prepared import Prepared, among
 from qss.store.tables import datasets, jobs, jobs_by_output
 
 _LONGEST_INDEXED = 2_600
@@ -18,15 +19,15 @@ _DATASET_FIELDS = [field.name for field in fields(Dataset)]
 _JOB_FIELDS = [field.name for field in fields(Job)]
 _DATASETS = select(*(datasets.c[name] for name in _DATASET_FIELDS))
 _JOBS = select(*(jobs.c[name] for name in _JOB_FIELDS))
-_DATASETS_NAMED = _DATASETS.where(datasets.c.name.in_(bindparam("names", expanding=True)))
-_DATASETS_SINCE = _DATASETS.where(datasets.c.revision > bindparam("since"))
-_JOBS_KEYED = _JOBS.where(jobs.c.source == bindparam("source"), jobs.c.key.in_(bindparam("keys", expanding=True)))
+_DATASETS_NAMED = Prepared(_DATASETS.where(among(datasets.c.name, "names")))
+_DATASETS_SINCE = Prepared(_DATASETS.where(datasets.c.revision > bindparam("since")))
+_JOBS_KEYED = Prepared(_JOBS.where(jobs.c.source == bindparam("source"), among(jobs.c.key, "keys")))
 _JOBS_INTO = _JOBS.join(
     jobs_by_output, (jobs_by_output.c.source == jobs.c.source) & (jobs_by_output.c.key == jobs.c.key)
 ).where(jobs_by_output.c.output.in_(bindparam("names", expanding=True)))
 _UNLIST_OUTPUT = delete(jobs_by_output).where(*(column == bindparam(column.name) for column in jobs_by_output.c))
-_ANY_DROP = select(
-    exists().where((datasets.c.dropped_at >= bindparam("time")) | (datasets.c.replaced_at >= bindparam("time")))
+_ANY_DROP = Prepared(
+    select(exists().where((datasets.c.dropped_at >= bindparam("time")) | (datasets.c.replaced_at >= bindparam("time"))))
 )
 
 
@@ -35,12 +36,12 @@ def all_datasets(db: Connection) -> list[Dataset]:
 
 
 def datasets_changed_since(db: Connection, revision: int) -> list[Dataset]:
-    return list(map(_dataset, db.execute(_DATASETS_SINCE, {"since": revision})))
+    return list(map(_dataset, _DATASETS_SINCE.rows(db, since=revision)))
 
 
 def datasets_named(db: Connection, names: Sequence[str]) -> dict[tuple[str, str], Dataset]:
     """The stored datasets with these names, keyed by source and name."""
-    found = (_dataset(row) for some in chunks(names) for row in db.execute(_DATASETS_NAMED, {"names": some}))
+    found = map(_dataset, _DATASETS_NAMED.rows(db, names=names) if names else ())
     return {(record.source, record.name): record for record in found}
 
 
@@ -49,7 +50,7 @@ def names_of(db: Connection, source: str) -> set[str]:
 
 
 def any_drop_since(db: Connection, time: datetime) -> bool:
-    return bool(db.scalar(_ANY_DROP, {"time": time}))
+    return bool(_ANY_DROP.scalars(db, time=time)[0])
 
 
 def save_datasets(db: Connection, records: Sequence[Dataset], revision: int | None) -> None:
@@ -76,7 +77,7 @@ def jobs_of(db: Connection, source: str) -> dict[str, Job]:
 
 
 def jobs_keyed(db: Connection, source: str, keys: Sequence[str]) -> dict[str, Job]:
-    rows = (row for some in chunks(keys) for row in db.execute(_JOBS_KEYED, {"source": source, "keys": some}))
+    rows = _JOBS_KEYED.rows(db, source=source, keys=keys) if keys else []
     return {job.key: job for job in starmap(Job, rows)}
 
 

@@ -8,15 +8,16 @@ from sqlalchemy import Connection, Text, cast, func, insert, select
 
 from qss.documents.reports import PolicyVersion
 from qss.policy.rules import Policy
+from qss.store.prepared import Prepared
 from qss.store.tables import policies, state
 
 _NEWEST = select(cast(policies.c.policy, Text)).order_by(policies.c.version.desc()).limit(1)
-_CURRENT = select(_NEWEST.scalar_subquery(), state.c.auto_block)
+_CURRENT = Prepared(select(_NEWEST.scalar_subquery(), state.c.auto_block))
 
 
 def current(db: Connection) -> Policy:
     """The current policy. The same object is returned for as long as it is unchanged."""
-    text, auto_block = db.execute(_CURRENT).one()
+    text, auto_block = _CURRENT.rows(db)[0]
     return _parsed(text or "{}", auto_block)
 
 

@@ -8,10 +8,11 @@ from sqlalchemy import Connection, bindparam, select
 from qss.catalog.names import stem
 from qss.model.sources.intake import Rename
 from qss.store.bulk import chunks, upsert
+from qss.store.prepared import Prepared
 from qss.store.tables import renames
 
 _ALL = select(*(renames.c[name] for name in Rename._fields))
-_ANY = _ALL.limit(1)
+_ANY = Prepared(_ALL.limit(1))
 _OF = _ALL.where(renames.c.stem.in_(bindparam("stems", expanding=True)))
 
 
@@ -22,5 +23,5 @@ def save(db: Connection, arrivals: list[Rename]) -> None:
 
 def like(db: Connection, names: Iterable[str]) -> list[Rename]:
     """The renames whose old name may mean the same table as one of these names."""
-    stems = [*set(map(stem, names))] if db.execute(_ANY).first() else []
+    stems = [*set(map(stem, names))] if _ANY.rows(db) else []
     return [rename for some in chunks(stems) for rename in starmap(Rename, db.execute(_OF, {"stems": some}))]

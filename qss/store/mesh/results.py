@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import datetime
+from functools import cache
+from itertools import starmap
 from operator import attrgetter
 from typing import Any
 
@@ -28,6 +30,7 @@ from qss.model.limits import MAX_PAGE
 from qss.model.records import Check, Result, Retirement
 from qss.store.bulk import append, as_stored, chunks
 from qss.store.mesh import shadows
+from qss.store.prepared import Prepared, among
 from qss.store.tables import result_names, results, retirements
 
 Identity = tuple[str, str]
@@ -41,7 +44,6 @@ _PLAIN = [name for name in _FIELDS if name not in ("time", "received_at", "check
 _as_they_are = attrgetter(*_PLAIN)
 _IS_NEEDED = results.c.needed == True  # noqa: E712 (uses the index)
 _IS_UNSETTLED = results.c.unsettled == True  # noqa: E712
-_ANY_UNSETTLED = select(results.c.serial).where(_IS_UNSETTLED).limit(1)
 _later = results.alias()
 _IS_RETESTED = exists().where(
     _later.c.dataset == results.c.dataset, _later.c.suite == results.c.suite, _later.c.time > results.c.time
@@ -52,21 +54,22 @@ _FAILED = (
     .group_by(results.c.dataset)
 )
 _FAILED_AMONG = _FAILED.where(results.c.dataset.in_(bindparam("names", expanding=True)))
+_ANY_UNSETTLED = Prepared(select(results.c.serial).where(_IS_UNSETTLED).limit(1))
 _NEEDED = select(results.c.dataset, results.c.time, results.c.spotless).where(_IS_NEEDED, results.c.shadow.is_(None))
 _IS_SHADOWED = results.c.shadow.is_not(None)
-_NAMED = _SELECT.where(results.c.dataset.in_(bindparam("names", expanding=True)))
-_NEEDED_FOR = _NAMED.where(_IS_NEEDED).order_by(results.c.serial)
-_UNSHADOWED = _NEEDED_FOR.where(~_IS_SHADOWED)
-_SHADOWED_IN = _NAMED.where(_IS_SHADOWED, results.c.partition.in_(bindparam("values", expanding=True)))
-_PUT_ASIDE_IN = _NAMED.where(results.c.needed == false(), results.c.run.in_(bindparam("values", expanding=True)))
-_RETIREMENTS = select(*(retirements.c[field.name] for field in fields(Retirement)))
-_NAMES_SINCE = select(result_names.c.name).where(result_names.c.revision > bindparam("since"))
-_MARK = (
-    update(result_names)
-    .where(result_names.c.name.in_(bindparam("names", expanding=True)))
-    .values(revision=bindparam("now"))
+_NAMED = _SELECT.where(among(results.c.dataset, "names"))
+_NEEDED_FOR = Prepared(_NAMED.where(_IS_NEEDED).order_by(results.c.serial))
+_UNSHADOWED = Prepared(_NAMED.where(_IS_NEEDED, ~_IS_SHADOWED).order_by(results.c.serial))
+_SHADOWED_IN = Prepared(_NAMED.where(_IS_SHADOWED, among(results.c.partition, "values")))
+_PUT_ASIDE_IN = Prepared(_NAMED.where(results.c.needed == false(), among(results.c.run, "values")))
+_FLAGS = Prepared(
+    select(results.c.id, results.c.dataset, results.c.for_atlas, results.c.needed).where(among(results.c.id, "ids"))
 )
-_NAMES_AMONG = select(result_names.c.name).where(result_names.c.name.in_(bindparam("names", expanding=True)))
+_RETIREMENTS = select(*(retirements.c[field.name] for field in fields(Retirement)))
+_RETIREMENTS_OF = Prepared(_RETIREMENTS.where(among(retirements.c.dataset, "names")))
+_NAMES_SINCE = Prepared(select(result_names.c.name).where(result_names.c.revision > bindparam("since")))
+_MARK = Prepared(update(result_names).where(among(result_names.c.name, "names")).values(revision=bindparam("now")))
+_NAMES_AMONG = Prepared(select(result_names.c.name).where(among(result_names.c.name, "names")))
 
 
 def unseen(db: Connection, candidates: Sequence[Result]) -> list[Result]:
@@ -77,16 +80,11 @@ def unseen(db: Connection, candidates: Sequence[Result]) -> list[Result]:
 
 def stored_among(db: Connection, identities: Sequence[Identity]) -> dict[Identity, bool]:
     """The given results that are already stored, each with whether it is still to be sent to Atlas."""
-    query = select(results.c.id, results.c.dataset, results.c.for_atlas)
-    rows = (row for some in chunks(identities) for row in db.execute(query.where(results.c.id.in_(list(dict(some))))))
-    wanted = set(identities)
-    return {(id_, dataset): for_atlas for id_, dataset, for_atlas in rows if (id_, dataset) in wanted}
+    return {identity: for_atlas for identity, (for_atlas, _) in _flags(db, identities).items()}
 
 
 def needed_among(db: Connection, identities: Sequence[Identity]) -> set[Identity]:
-    query = select(results.c.id, results.c.dataset, results.c.needed)
-    rows = (row for some in chunks(identities) for row in db.execute(query.where(results.c.id.in_(list(dict(some))))))
-    return {(id_, dataset) for id_, dataset, needed in rows if needed}.intersection(identities)
+    return {identity for identity, (_, needed) in _flags(db, identities).items() if needed}
 
 
 def add(db: Connection, new: Sequence[Result], needed: Mapping[Identity, str | None]) -> None:
@@ -117,15 +115,15 @@ def spotless_at(db: Connection) -> dict[str, datetime | None]:
 
 def set_needed(db: Connection, changes: dict[Identity, bool]) -> None:
     for needed in (True, False):
-        _update(db, [identity for identity, value in changes.items() if value == needed], needed=needed)
+        _set(db, "needed", needed, [identity for identity, value in changes.items() if value == needed])
 
 
 def mark_settled(db: Connection, identities: Sequence[Identity]) -> None:
-    _update(db, identities, unsettled=False)
+    _set(db, "unsettled", False, identities)
 
 
 def mark_in_atlas(db: Connection, identities: Sequence[Identity]) -> None:
-    _update(db, identities, for_atlas=False)
+    _set(db, "for_atlas", False, identities)
 
 
 def take_for_atlas(db: Connection, since: datetime) -> Iterator[list[Result]]:
@@ -208,7 +206,7 @@ def reconciling(db: Connection, names: Sequence[str]) -> list[Result]:
 
 
 def any_unsettled(db: Connection) -> bool:
-    return db.scalar(_ANY_UNSETTLED) is not None
+    return bool(_ANY_UNSETTLED.rows(db))
 
 
 def first_unsettled(db: Connection) -> datetime | None:
@@ -287,27 +285,25 @@ def suites_and_partitions(db: Connection, names: Sequence[str]) -> list[tuple[st
 
 
 def names_changed_since(db: Connection, revision: int = -1) -> list[str]:
-    return list(db.scalars(_NAMES_SINCE, {"since": revision}).all())
+    return _NAMES_SINCE.scalars(db, since=revision)
 
 
 def known_names(db: Connection, names: Sequence[str]) -> set[str]:
-    return {known for some in chunks(names) for known in db.scalars(_NAMES_AMONG, {"names": some})}
+    return set(_NAMES_AMONG.scalars(db, names=names) if names else ())
 
 
 def mark_changed(db: Connection, known: Sequence[str], new: Iterable[str], revision: int) -> None:
-    for some in chunks(known):
-        db.execute(_MARK, {"names": some, "now": revision})
+    if known:
+        _MARK.rows(db, names=known, now=revision)
     if rows := [(name, revision) for name in new]:
         append(db, result_names, ["name", "revision"], rows)
 
 
 def retirements_by_name(db: Connection, names: Sequence[str] | None = None) -> dict[str, list[Retirement]]:
     by_name = defaultdict(list)
-    queries = (
-        [_RETIREMENTS] if names is None else [_RETIREMENTS.where(retirements.c.dataset.in_(s)) for s in chunks(names)]
-    )
-    for row in (row for query in queries for row in db.execute(query)):
-        by_name[row.dataset].append(Retirement(*row))
+    rows = db.execute(_RETIREMENTS).all() if names is None else _RETIREMENTS_OF.rows(db, names=names)
+    for retirement in starmap(Retirement, rows):
+        by_name[retirement.dataset].append(retirement)
     return by_name
 
 
@@ -315,27 +311,36 @@ def add_retirements(db: Connection, new: Iterable[Retirement]) -> None:
     db.execute(insert(retirements), [asdict(retirement) for retirement in new])
 
 
-def _update(db: Connection, identities: Sequence[Identity], **values: bool) -> None:
-    """Set flags on results. It matches id and dataset, as a renamed table's result is stored under two names."""
-    for some in chunks(identities):
-        by_id = results.c.id.in_([id_ for id_, _ in some])
-        exactly = (results.c.id + " " + results.c.dataset).in_([" ".join(identity) for identity in some])
-        db.execute(update(results).where(by_id, exactly).values(**values))
+def _flags(db: Connection, identities: Sequence[Identity]) -> dict[Identity, Sequence[bool]]:
+    wanted, rows = set(identities), _FLAGS.rows(db, ids=list(dict(identities)))
+    return {(id_, dataset): flags for id_, dataset, *flags in rows if (id_, dataset) in wanted}
 
 
-def _by_name(db: Connection, query: Select[Any], names: Sequence[str]) -> dict[str, list[Result]]:
+def _set(db: Connection, flag: str, value: bool, identities: Sequence[Identity]) -> None:
+    if identities:
+        ids, exactly = [id_ for id_, _ in identities], [" ".join(identity) for identity in identities]
+        _setting(flag).rows(db, value=value, ids=ids, exactly=exactly)
+
+
+@cache
+def _setting(flag: str) -> Prepared:
+    """It matches id and dataset, as a renamed table's result is stored under two names."""
+    which = among(results.c.id, "ids"), among(results.c.id + " " + results.c.dataset, "exactly")
+    return Prepared(update(results).where(*which).values({flag: bindparam("value")}))
+
+
+def _by_name(db: Connection, query: Prepared, names: Sequence[str]) -> dict[str, list[Result]]:
     by_name = defaultdict(list)
-    for some in chunks(names):
-        for result in map(_result, db.execute(query, {"names": some})):
-            by_name[result.dataset].append(result)
+    for result in map(_result, query.rows(db, names=names) if names else ()):
+        by_name[result.dataset].append(result)
     return by_name
 
 
-def _of_pairs(db: Connection, query: Select[Any], field: str, wanted: Collection[tuple[str, str]]) -> list[Result]:
+def _of_pairs(db: Connection, query: Prepared, field: str, wanted: Collection[tuple[str, str]]) -> list[Result]:
     found = []
     for some in chunks(sorted(wanted), 50):  # few, since every name is looked up with every value
         names, values = (list(set(column)) for column in zip(*some, strict=True))
-        rows = map(_result, db.execute(query, {"names": names, "values": values}))
+        rows = map(_result, query.rows(db, names=names, values=values))
         found += [one for one in rows if (one.dataset, getattr(one, field)) in some]
     return found
 
