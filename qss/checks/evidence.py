@@ -1,12 +1,13 @@
 """Picks, from a dataset's results, those that give each check its current status."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from qss.lineage.builds import EVER
 from qss.model.records import FAILING, Check, Result, Retirement
@@ -15,6 +16,17 @@ _time_of = attrgetter("time")
 
 Identity = tuple[object, ...]
 """What identifies a check: its name and columns, plus its arguments if a verdict applies only to those."""
+
+
+class Header(NamedTuple):
+    """What places a result among its dataset's others. It is much cheaper to read than the checks."""
+
+    id: str
+    dataset: str
+    suite: str
+    time: datetime
+    partition: str | None
+    data_source: str | None
 
 
 @dataclass
@@ -43,6 +55,16 @@ def current_evidence(results: Sequence[Result], retirements: Sequence[Retirement
         for source in sorted({result.data_source or "" for result in of_suite}):
             evidence.extend(_of_data_source(of_suite, source or None, window))
     return evidence
+
+
+def replaces_all(new: Result, stored: Iterable[Header]) -> bool:
+    """Whether a result is the only evidence left, whatever checks these have. No other result may share its run."""
+    of_the_same = new.suite, new.partition, new.data_source
+    return (
+        all((old.suite, old.partition, old.data_source) == of_the_same and old.time < new.time for old in stored)
+        and not new.partial
+        and all(_is_verdict(new, check) for check in new.checks)
+    )
 
 
 def _of_data_source(results: list[Result], source: str | None, window: timedelta) -> Evidence:

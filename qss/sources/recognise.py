@@ -107,7 +107,7 @@ def _read_item(item: Any, place: str, context: Context, records: Records) -> Non
         records.contracts.append(read_contract(item, place, context))
     elif is_atlas(item) and "checks" not in item:
         read_atlas([(place, item)], Types((), context.ignored_types), context, records)
-    elif is_edge(item) and "checks" not in item:
+    elif isinstance(item, Mapping) and "checks" not in item and is_edge(item):
         records.edges += read_edges(item, place)
         records.source = context.source
     elif is_plain_result(item):

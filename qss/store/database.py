@@ -67,6 +67,7 @@ class Store:
                 hide_parameters=True,
                 pool_pre_ping=not self._sqlite,
                 pool_size=16,
+                pool_use_lifo=True,  # the last one used has the statements and pages cached
                 max_overflow=-1,  # a writer also reads, so with a cap the waiting writers could starve it
                 json_serializer=lambda value: to_json(value).decode(),
                 json_deserializer=from_json,

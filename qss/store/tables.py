@@ -226,7 +226,7 @@ contracts = Table(
     Column("revision", BigInteger, nullable=False),
 )
 
-_SHADOWED = text("shadow IS NOT NULL")
+_SHADOWED, _IN_A_RUN = text("shadow IS NOT NULL"), text("run IS NOT NULL")
 
 results = Table(
     "results",
@@ -263,7 +263,7 @@ results = Table(
     Index("results_needed", "dataset", "needed", "shadow", "time"),
     Index("results_shadowed", "dataset", "partition", sqlite_where=_SHADOWED, postgresql_where=_SHADOWED),
     Index("results_unsettled", "unsettled", "dataset"),
-    Index("results_by_run", "dataset", "run", "needed"),
+    Index("results_by_run", "dataset", "run", "needed", sqlite_where=_IN_A_RUN, postgresql_where=_IN_A_RUN),
 )
 
 result_names = Table(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
-from qss.checks.evidence import Evidence, current_evidence
+from qss.checks.evidence import Evidence, current_evidence, replaces_all
 from qss.checks.first_passes import is_tracked, with_passes_of
 from qss.documents.reports import IngestReport
 from qss.model.records import FAILING, Result
@@ -42,16 +42,19 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
     for result in new:
         by_name[result.dataset].append(result)
     names = list(by_name)
-    retirements, window = results.retirements_by_name(db, names), policies.current(db).widest_partition_window
-    stored = StoredEvidence(db, by_name, retirements)
-
-    needed: Needed = {}
-    for name, arrivals in by_name.items():
-        evidence = current_evidence([*stored.of(name), *arrivals], retirements.get(name, ()), window)
-        needed |= stored.with_shadows(name, evidence.needed, window)
-        report.notices += _failing_elsewhere(evidence, arrivals)
+    retirements = results.retirements_by_name(db, names)
+    needed = _replace_unread(
+        db, [some[0] for name, some in by_name.items() if len(some) == 1 and name not in retirements]
+    )
+    settled = {name for _, name in needed}
+    if others := {name: some for name, some in by_name.items() if name not in settled}:
+        stored, window = StoredEvidence(db, others, retirements), policies.current(db).widest_partition_window
+        for name, arrivals in others.items():
+            evidence = current_evidence([*stored.of(name), *arrivals], retirements.get(name, ()), window)
+            needed |= stored.with_shadows(name, evidence.needed, window)
+            report.notices += _failing_elsewhere(evidence, arrivals)
+        stored.save(needed)
     results.add(db, new, needed)
-    stored.save(needed)
     _note_first_passes(db, by_name)
 
     known = results.known_names(db, names)
@@ -60,6 +63,20 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
     results.mark_changed(db, list(known), first_seen, changes.note(db, new_names) if new_names else next_revision(db))
     obsolete = (result for result in new if (result.id, result.dataset) not in needed)
     report.outranked = sum(any(check.status in FAILING for check in result.checks) for result in obsolete)
+
+
+def _replace_unread(db: Connection, arrivals: list[Result]) -> Needed:
+    """The usual case, quickly: a dataset's one arrival replaces all its evidence. Returns the arrivals that do."""
+    arrivals = [one for one in arrivals if one.partition is None]
+    stored = results.headers(db, [one.dataset for one in arrivals])
+    continued = results.known_runs(db, {(one.dataset, one.run) for one in arrivals if one.run})
+    replacing = [
+        one
+        for one in arrivals
+        if (one.dataset, one.run) not in continued and replaces_all(one, stored.get(one.dataset, ()))
+    ]
+    results.set_needed(db, {(old.id, old.dataset): False for one in replacing for old in stored.get(one.dataset, ())})
+    return {(one.id, one.dataset): None for one in replacing}
 
 
 def _failing_elsewhere(evidence: Evidence, arrivals: list[Result]) -> list[str]:

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
 from operator import itemgetter
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ge_actions.dimensions import dimension_of
 from ge_actions.gx_checks import number_repeats, section
 from ge_actions.identity import digest, iso_time, result_id
 from qss.model.errors import InvalidInput
-from qss.model.fields import Name, Names, OneOrMany, Time, Weight
+from qss.model.fields import Name, OneOrMany, Time, Weight
 from qss.model.limits import MAX_CHECKS
 from qss.model.paths import split_partition
 from qss.model.records import AutoBlock, Check, CheckStatus, Concern, Dimension, Result, Severity
@@ -81,11 +82,13 @@ def _field_for(model: type[BaseModel], key: str) -> str | None:
     return None
 
 
-class PlainCheck(_Typed):
+class _CheckFields(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     name: Name
     status: CheckStatus
     type: Name | None = None
-    columns: Names = []
+    columns: Annotated[tuple[Name, ...], OneOrMany] = ()
     dimension: Dimension | None = None
     severity: Severity = "critical"
     weight: Weight = 1.0
@@ -101,6 +104,14 @@ class PlainCheck(_Typed):
     also_reads: Annotated[tuple[Name, ...], OneOrMany] = ()
     ran_at: Time | None = None
 
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        if self.rows_checked is not None and (self.rows_failed or 0) > self.rows_checked:
+            raise ValueError("rows_failed is more than rows_checked")
+        return self
+
+
+class PlainCheck(_Typed, _CheckFields):
     @classmethod
     def _tidy_values(cls, tidy: dict[str, Any], data: Mapping[str, Any]) -> dict[str, Any]:
         """Normalise a check's values in one call. A validator for each field would double the time of a bulk load."""
@@ -114,11 +125,14 @@ class PlainCheck(_Typed):
             tidy["status"] = _STATUS_WORDS.get(status, status)
         return tidy
 
-    @model_validator(mode="after")
-    def _counts_agree(self) -> Self:
-        if self.rows_checked is not None and (self.rows_failed or 0) > self.rows_checked:
-            raise ValueError("rows_failed is more than rows_checked")
-        return self
+
+class _TidyCheck(_CheckFields):
+    """A check with its keys and words spelt as documented, as programs write them. Reading it calls little Python."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    columns: tuple[Name, ...] = ()
+    also_reads: tuple[Name, ...] = ()
 
 
 class PlainResult(_Typed):
@@ -138,6 +152,10 @@ class PlainResult(_Typed):
     drops_checks: bool = False
 
 
+class _TidyResult(PlainResult):
+    checks: Annotated[list[_TidyCheck], Field(max_length=MAX_CHECKS, fail_fast=True)]  # type: ignore[assignment]
+
+
 def is_plain_result(document: Any) -> bool:
     return isinstance(document, Mapping) and any(str(key).strip().lower() in ("checks", "dataset") for key in document)
 
@@ -148,29 +166,28 @@ def read_result(document: Any, place: str, context: Context, faults: list[str] |
     dataset = plain.dataset or context.dataset
     if dataset is None:
         raise InvalidInput(f"{place_text(('dataset',), place)}: the result names no dataset; give one with --dataset")
-    plain.time = plain.time or context.sent_at
-    time = plain.time and context.check_time(plain.time, place_text(("time",), place))
+    stated = plain.time or context.sent_at
+    time = stated and context.check_time(stated, f"{place}time")
 
-    checks = [vars(check) for check in plain.checks]
+    checks = list(map(vars, plain.checks))
     for check in checks:
         if check["dimension"] is None:
             check["dimension"] = dimension_of(check["type"] or check["name"] * check["name"].startswith("expect_"))
-        check["columns"] = tuple(check["columns"])
-        check["loaded_at"] = check["loaded_at"] and check["loaded_at"].timestamp()
-        check["ran_at"] = check["ran_at"] and check["ran_at"].timestamp()
+        if check["loaded_at"] or check["ran_at"]:
+            check |= {key: check[key].timestamp() for key in ("loaded_at", "ran_at") if check[key]}
     number_repeats(checks)
-    counts = {check.rows_checked for check in plain.checks} - {None}
-    said = {**vars(plain), "dataset": dataset, "time": plain.time and iso_time(plain.time), "checks": checks}
+    counts = {check["rows_checked"] for check in checks} - {None}
+    said = {**vars(plain), "dataset": dataset, "checks": checks}
     said["batch"] = plain.batch or plain.data_source  # a batch's digest takes in its data source
-    if plain.time is None:  # then only its content tells it from the next one, keys that we ignore included
-        said["time"] = digest(document, 32)
+    # With no time, only its content tells it from the next one, keys that we ignore included.
+    said["time"] = iso_time(stated) if stated else digest(document, 32)
     return Result(
         id=result_id(said),
         dataset=dataset,
         suite=plain.suite,
         time=time or min(context.call_began or context.now, context.now),
         received_at=context.now,
-        checks=[Check._make(_in_checks_order(check)) for check in checks],
+        checks=list(map(Check._make, map(_in_checks_order, checks))),
         partition=plain.partition or split_partition(dataset)[1],
         partial=plain.partial or not (checks or plain.drops_checks),  # with no checks it shows nothing
         run=plain.run,
@@ -180,11 +197,13 @@ def read_result(document: Any, place: str, context: Context, faults: list[str] |
         run_by=plain.run_by,
         data_source=plain.data_source,
         sampled=plain.sampled,
-        undated=plain.time is None,
+        undated=stated is None,
     )
 
 
 def _validated(document: Any, place: str, faults: list[str] | None) -> PlainResult:
+    with suppress(ValidationError):
+        return _TidyResult.model_validate(document)
     try:
         return validated(PlainResult, document, place)
     except InvalidInput:

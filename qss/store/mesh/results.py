@@ -1,7 +1,7 @@
 """Results and retirements."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import datetime
 from functools import cache
@@ -25,6 +25,7 @@ from sqlalchemy import (
     update,
 )
 
+from qss.checks.evidence import Header
 from qss.checks.partitions import outcome_key, shadows_hold
 from qss.model.limits import MAX_PAGE
 from qss.model.records import Check, Result, Retirement
@@ -60,6 +61,14 @@ _IS_SHADOWED = results.c.shadow.is_not(None)
 _NAMED = _SELECT.where(among(results.c.dataset, "names"))
 _NEEDED_FOR = Prepared(_NAMED.where(_IS_NEEDED).order_by(results.c.serial))
 _UNSHADOWED = Prepared(_NAMED.where(_IS_NEEDED, ~_IS_SHADOWED).order_by(results.c.serial))
+_HEADERS = Prepared(
+    select(*(results.c[name] for name in Header._fields)).where(
+        among(results.c.dataset, "names"), _IS_NEEDED, ~_IS_SHADOWED
+    )
+)
+_RUNS_AMONG = Prepared(
+    select(results.c.dataset, results.c.run).where(among(results.c.dataset, "names"), among(results.c.run, "values"))
+)
 _SHADOWED_IN = Prepared(_NAMED.where(_IS_SHADOWED, among(results.c.partition, "values")))
 _PUT_ASIDE_IN = Prepared(_NAMED.where(results.c.needed == false(), among(results.c.run, "values")))
 _FLAGS = Prepared(
@@ -93,8 +102,9 @@ def add(db: Connection, new: Sequence[Result], needed: Mapping[Identity, str | N
     def row(result: Result) -> tuple[Any, ...]:
         identity = result.id, result.dataset
         times = as_stored(db, result.time), as_stored(db, result.received_at)
+        checks = to_json(list(map(tuple, result.checks))).decode()  # a plain tuple takes half the time
         flags = identity in needed, needed.get(identity), result.spotless, result.reconciles, result.fails
-        return *_as_they_are(result), *times, to_json(result.checks).decode(), *flags
+        return *_as_they_are(result), *times, checks, *flags
 
     append(
         db,
@@ -156,6 +166,19 @@ def unshadowed(db: Connection, names: Sequence[str]) -> dict[str, list[Result]]:
     return _by_name(db, _UNSHADOWED, names)
 
 
+def headers(db: Connection, names: Sequence[str]) -> dict[str, list[Header]]:
+    """The headers of these names' unshadowed results."""
+    by_name = defaultdict(list)
+    for header in map(Header._make, _HEADERS.rows(db, names=names) if names else ()):
+        by_name[header.dataset].append(header)
+    return by_name
+
+
+def known_runs(db: Connection, wanted: set[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Those of these pairs of a name and a run that have a stored result."""
+    return {(name, run) for name, run in _of_pairs(db, _RUNS_AMONG, wanted) if (name, run) in wanted}
+
+
 def to_assess(
     db: Connection, datasets: Sequence[tuple[Sequence[str], Sequence[Retirement]]]
 ) -> dict[str, list[Result]]:
@@ -174,14 +197,14 @@ def shadowed(db: Connection, names: Sequence[str]) -> list[Result]:
     return [one for some in chunks(names) for one in _load(db, results.c.dataset.in_(some), _IS_SHADOWED)]
 
 
-def shadowed_in_partitions(db: Connection, wanted: Collection[tuple[str, str]]) -> list[Result]:
+def shadowed_in_partitions(db: Connection, wanted: set[tuple[str, str]]) -> list[Result]:
     """The shadowed results of these pairs of a name and a partition."""
-    return _of_pairs(db, _SHADOWED_IN, "partition", wanted)
+    return [one for one in map(_result, _of_pairs(db, _SHADOWED_IN, wanted)) if (one.dataset, one.partition) in wanted]
 
 
-def put_aside_in_runs(db: Connection, wanted: Collection[tuple[str, str]]) -> list[Result]:
+def put_aside_in_runs(db: Connection, wanted: set[tuple[str, str]]) -> list[Result]:
     """The results of these pairs of a name and a run that are no longer needed."""
-    return _of_pairs(db, _PUT_ASIDE_IN, "run", wanted)
+    return [one for one in map(_result, _of_pairs(db, _PUT_ASIDE_IN, wanted)) if (one.dataset, one.run) in wanted]
 
 
 def not_yet_under(db: Connection, name: str, others: Sequence[str], until: datetime) -> list[Result]:
@@ -336,13 +359,13 @@ def _by_name(db: Connection, query: Prepared, names: Sequence[str]) -> dict[str,
     return by_name
 
 
-def _of_pairs(db: Connection, query: Prepared, field: str, wanted: Collection[tuple[str, str]]) -> list[Result]:
-    found = []
-    for some in chunks(sorted(wanted), 50):  # few, since every name is looked up with every value
-        names, values = (list(set(column)) for column in zip(*some, strict=True))
-        rows = map(_result, query.rows(db, names=names, values=values))
-        found += [one for one in rows if (one.dataset, getattr(one, field)) in some]
-    return found
+def _of_pairs(db: Connection, query: Prepared, pairs: Iterable[tuple[str, str]]) -> Iterator[Any]:
+    """The rows for these pairs of a name and a value, among some for other combinations of them."""
+    values = defaultdict(list)
+    for name, value in pairs:
+        values[name].append(value)
+    for names in chunks(list(values), 50):  # few, since each name is looked up with every value
+        yield from query.rows(db, names=names, values=[*{value for name in names for value in values[name]}])
 
 
 def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Result]:

@@ -44,8 +44,11 @@ def _index_jobs_by_output() -> None:
 def _let_partitions_be_shadowed() -> None:
     """A result with no shadow is simply read, and the next result of its dataset gives it one."""
     op.add_column("results", sa.Column("shadow", sa.Text))
-    for name, columns in ("results_needed", ["needed", "shadow", "time"]), ("results_by_run", ["run", "needed"]):
-        op.drop_index(name, "results")
-        op.create_index(name, "results", ["dataset", *columns])
-    only = sa.text("shadow IS NOT NULL")
-    op.create_index("results_shadowed", "results", ["dataset", "partition"], sqlite_where=only, postgresql_where=only)
+    op.drop_index("results_needed", "results")
+    op.drop_index("results_by_run", "results")
+    op.create_index("results_needed", "results", ["dataset", "needed", "shadow", "time"])
+    for name, columns, only in (
+        ("results_by_run", ["dataset", "run", "needed"], sa.text("run IS NOT NULL")),
+        ("results_shadowed", ["dataset", "partition"], sa.text("shadow IS NOT NULL")),
+    ):
+        op.create_index(name, "results", columns, sqlite_where=only, postgresql_where=only)
