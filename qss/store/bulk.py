@@ -4,18 +4,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
+from operator import itemgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Insert, Table, bindparam
+from pydantic_core import to_json
+from sqlalchemy import JSON, Connection, Insert, Table, Text, bindparam, cast, column, func, select
 
 from qss.store.prepared import Prepared, driver_cursor
 
 Item = TypeVar("Item")
 
+MANY_ROWS = 50
+"""From this many rows, PostgreSQL takes them faster in one JSON document than in a statement each."""
+
 
 def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Insert rows. Where one has the key of a stored row, its values replace those."""
-    if rows:
+    """Insert rows. Where one has the key of a stored or an earlier row, its values replace those."""
+    if len(rows) >= MANY_ROWS and db.dialect.name == "postgresql":
+        _upsert_as_json(db, table, rows)
+    elif rows:
         _upsert_of_one(table, tuple(rows[0]), db.dialect.name).run_each(db, rows)
 
 
@@ -29,6 +36,25 @@ def upserting(table: Table, columns: tuple[str, ...], dialect: str) -> Insert:
 @cache
 def _upsert_of_one(table: Table, columns: tuple[str, ...], dialect: str) -> Prepared:
     return Prepared(upserting(table, columns, dialect).values({name: bindparam(name) for name in columns}))
+
+
+def _upsert_as_json(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    names, key_of = tuple(rows[0]), itemgetter(*table.primary_key.columns.keys())
+    # JSON values travel as text. PostgreSQL would parse them otherwise, and refuse an escaped NUL.
+    types = {name: table.c[name].type for name in names}
+    as_text = {name: kind.none_as_null for name, kind in types.items() if isinstance(kind, JSON)}
+    fields = [column(name, Text if name in as_text else types[name]) for name in names]
+    records = func.json_to_recordset(cast(bindparam("rows", type_=Text), JSON)).table_valued(*fields)
+    arriving = records.render_derived(with_types=True).c
+    values = select(*(cast(arriving[name], JSON) if name in as_text else arriving[name] for name in names))
+    statement = upserting(table, names, db.dialect.name).from_select(names, values)
+
+    def sent(row: dict[str, Any]) -> dict[str, Any]:
+        texts = (name for name, is_nullable in as_text.items() if row[name] is not None or not is_nullable)
+        return row | {name: to_json(row[name]).decode() for name in texts}
+
+    for some in chunks([*{key_of(row): row for row in rows}.values()], 5_000):  # a statement may touch a row but once
+        db.execute(statement, {"rows": to_json(list(map(sent, some))).decode()})
 
 
 def append(db: Connection, table: Table, columns: Sequence[str], rows: Iterable[tuple[Any, ...]]) -> None:

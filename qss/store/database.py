@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,12 +90,10 @@ class Store:
             return str(Path(self._url.database).resolve())
         return self._url.set(query={}).render_as_string()
 
-    @contextmanager
-    def read(self, consistent: bool = True) -> Iterator[Connection]:
+    def read(self, consistent: bool = True) -> AbstractContextManager[Connection]:
         """Open a read transaction whose queries all see the same commits. A single query can skip `consistent`."""
         self.migrate()
-        with self._transaction(writing=False, consistent=consistent) as db:
-            yield db
+        return self._transaction(writing=False, consistent=consistent)
 
     @contextmanager
     def write(self, patience: float = LOCK_WAIT_SECONDS, locking: bool = True) -> Iterator[Connection]:

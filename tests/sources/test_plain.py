@@ -213,3 +213,10 @@ def test_threads_that_read_times_refuse_an_unknown_zone_and_leave_the_warning_fi
     finally:
         sys.setswitchinterval(interval)
     assert (times, warnings.filters) == ({None}, filters)
+
+
+def test_a_result_has_one_id_however_its_checks_are_spelt(world):
+    tidy = {"name": "c", "status": "failed", "columns": ["id"], "severity": "warning", "rows_checked": 5}
+    untidy = {"Name": " c", "status": "FAIL", "column": "id", "severity": "Warning", "rows_checked": "5", "type": ""}
+    report = world.ingest([{"dataset": "a", "time": world.now, "checks": [check]} for check in (tidy, untidy)])
+    assert (report.results, report.duplicates) == (1, 1)

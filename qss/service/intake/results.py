@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from qss.checks.evidence import Evidence, current_evidence, replaces_all
 from qss.checks.first_passes import is_tracked, with_passes_of
 from qss.documents.reports import IngestReport
-from qss.model.records import FAILING, Result
+from qss.model.records import FAILING, Result, Retirement
 from qss.service.intake.stored_evidence import Needed, StoredEvidence
 from qss.store.database import next_revision
 from qss.store.mesh import changes, first_passes, lineage, policies, results
@@ -43,17 +43,11 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
         by_name[result.dataset].append(result)
     names = list(by_name)
     retirements = results.retirements_by_name(db, names)
-    needed = _replace_unread(
-        db, [some[0] for name, some in by_name.items() if len(some) == 1 and name not in retirements]
-    )
-    settled = {name for _, name in needed}
-    if others := {name: some for name, some in by_name.items() if name not in settled}:
-        stored, window = StoredEvidence(db, others, retirements), policies.current(db).widest_partition_window
-        for name, arrivals in others.items():
-            evidence = current_evidence([*stored.of(name), *arrivals], retirements.get(name, ()), window)
-            needed |= stored.with_shadows(name, evidence.needed, window)
-            report.notices += _failing_elsewhere(evidence, arrivals)
-        stored.save(needed)
+    alone = [some[0] for name, some in by_name.items() if len(some) == 1 and name not in retirements]
+    needed = _replace_unread(db, alone)
+    replaced = {name for _, name in needed}
+    if others := {name: some for name, some in by_name.items() if name not in replaced}:
+        needed |= _weigh_against_stored(db, others, retirements, report)
     results.add(db, new, needed)
     _note_first_passes(db, by_name)
 
@@ -77,6 +71,20 @@ def _replace_unread(db: Connection, arrivals: list[Result]) -> Needed:
     ]
     results.set_needed(db, {(old.id, old.dataset): False for one in replacing for old in stored.get(one.dataset, ())})
     return {(one.id, one.dataset): None for one in replacing}
+
+
+def _weigh_against_stored(
+    db: Connection, by_name: dict[str, list[Result]], retirements: dict[str, list[Retirement]], report: IngestReport
+) -> Needed:
+    """Work out each name's evidence anew, and put aside the stored results that it no longer needs."""
+    stored, window = StoredEvidence(db, by_name, retirements), policies.current(db).widest_partition_window
+    needed: Needed = {}
+    for name, arrivals in by_name.items():
+        evidence = current_evidence([*stored.of(name), *arrivals], retirements.get(name, ()), window)
+        needed |= stored.with_shadows(name, evidence.needed, window)
+        report.notices += _failing_elsewhere(evidence, arrivals)
+    stored.save(needed)
+    return needed
 
 
 def _failing_elsewhere(evidence: Evidence, arrivals: list[Result]) -> list[str]:

@@ -50,7 +50,7 @@ class Identifier(_Part):
     def id(self) -> str:
         return self.id_and_partition[0]
 
-    @property
+    @cached_property
     def id_and_partition(self) -> tuple[str, str | None]:
         """The dataset's id and its partition, if any. A partition's folder is not a dataset of its own."""
         return split_partition(f"{_LOGIN.sub('', self.namespace)}/{self.name}")
@@ -223,7 +223,7 @@ class DatasetFacets(_Part):
 
 
 class EventDataset(Identifier):
-    facets: DatasetFacets = DatasetFacets()
+    facets: DatasetFacets = Field(default_factory=DatasetFacets)
     input_facets: DatasetFacets | None = None
     output_facets: DatasetFacets | None = None
 
@@ -280,7 +280,7 @@ class RunFacets(_Part):
 
 class EventRun(_Part):
     run_id: Name
-    facets: RunFacets = RunFacets()
+    facets: RunFacets = Field(default_factory=RunFacets)
 
 
 class JobType(_Part):
@@ -294,13 +294,13 @@ class Sql(_Part):
 
 
 class JobFacets(_Part):
-    job_type: JobType = JobType()
+    job_type: JobType = Field(default_factory=JobType)
     lineage: JobLineage | None = None
     sql: Annotated[Sql | None, _Aside] = None
 
 
 class EventJob(Identifier):
-    facets: JobFacets = JobFacets()
+    facets: JobFacets = Field(default_factory=JobFacets)
 
     @property
     def id(self) -> str:
