@@ -10,20 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Select,
-    bindparam,
-    case,
-    exists,
-    false,
-    func,
-    insert,
-    select,
-    true,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, exists, func, insert, select, update
 
 from qss.checks.evidence import Header
 from qss.checks.partitions import outcome_key, shadows_hold
@@ -44,10 +31,16 @@ _SELECT = select(*(results.c[name] for name in _FIELDS))
 _PLAIN = [name for name in _FIELDS if name not in ("time", "received_at", "checks")]
 _as_they_are = attrgetter(*_PLAIN)
 _IS_NEEDED = results.c.needed == True  # noqa: E712 (uses the index)
+_IS_PUT_ASIDE = results.c.needed == False  # noqa: E712
 _IS_UNSETTLED = results.c.unsettled == True  # noqa: E712
+_EITHER = [True, False]  # `needed` comes before `shadow` in the index
 _later = results.alias()
 _IS_RETESTED = exists().where(
-    _later.c.dataset == results.c.dataset, _later.c.suite == results.c.suite, _later.c.time > results.c.time
+    _later.c.dataset == results.c.dataset,
+    _later.c.suite == results.c.suite,
+    _later.c.time > results.c.time,
+    _later.c.needed.in_(_EITHER),
+    _later.c.shadow.is_(None),  # whatever is shadowed has a later one that is not
 )
 _FAILED = (
     select(results.c.dataset, func.max(case((~results.c.needed | _IS_RETESTED, 1), else_=0)))
@@ -70,7 +63,7 @@ _RUNS_AMONG = Prepared(
     select(results.c.dataset, results.c.run).where(among(results.c.dataset, "names"), among(results.c.run, "values"))
 )
 _SHADOWED_IN = Prepared(_NAMED.where(_IS_SHADOWED, among(results.c.partition, "values")))
-_PUT_ASIDE_IN = Prepared(_NAMED.where(results.c.needed == false(), among(results.c.run, "values")))
+_PUT_ASIDE_IN = Prepared(_NAMED.where(_IS_PUT_ASIDE, among(results.c.run, "values")))
 _FLAGS = Prepared(
     select(results.c.id, results.c.dataset, results.c.for_atlas, results.c.needed).where(among(results.c.id, "ids"))
 )
@@ -281,7 +274,7 @@ def since_unsettled_failure(db: Connection, names: Sequence[str], trusting_shado
 def _bears_on_windows(db: Connection, names: Sequence[str], first: datetime) -> ColumnElement[bool]:
     """The SQL condition that a result is unshadowed, or is a shadowed pass that may date a failure."""
     named = results.c.dataset.in_(names)
-    in_the_open = named & results.c.needed.in_([true(), false()]) & ~_IS_SHADOWED  # `needed` leads the index
+    in_the_open = named & results.c.needed.in_(_EITHER) & ~_IS_SHADOWED
     if not db.scalar(select(exists().where(named, _IS_SHADOWED))):
         return named
     failures = [one for one in _load(db, in_the_open, results.c.time >= first) if one.fails]
