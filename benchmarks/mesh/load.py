@@ -87,14 +87,14 @@ def _add_builds(db: Connection, history: History, some: Sequence[Table], revisio
 
 
 def _add_results(db: Connection, history: History, some: Sequence[Table], revision: int) -> None:
-    new, needed = [], set()
+    new, needed = [], []
     for table in some:
         runs, number = history.runs(table), number_of(table.name)
         for run in runs[-1:] if table.fate == "sound" and history.size > FULL_WEEK_UP_TO else runs:
             id_, time = f"{number:028x}{run.number:04x}", run.checked_at
             new.append(Result(id_, table.name, documents.SUITE, time, time, _checks(run.failing_check)))
-        needed.add((new[-1].id, table.name))
-    results.add(db, new, needed)
+        needed.append((new[-1].id, table.name))
+    results.add(db, new, dict.fromkeys(needed))
     results.mark_changed(db, [], [table.name for table in some], revision)
 
 

@@ -1,6 +1,5 @@
 """The catalog of datasets. Each has a number, its node, which it keeps for as long as it keeps its id."""
 
-import uuid
 from array import array
 from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -34,8 +33,6 @@ class Catalog:
 
     policy: Policy
     contracts: dict[str, Contract]
-    numbering: str = field(default_factory=lambda: uuid.uuid4().hex)
-    """The same in all catalogs that follow from one another, and so agree on their nodes."""
     domains: tuple[str, ...] = ()
     domain_numbers: Nodes = field(default_factory=numbers)
     rank: Nodes = field(default_factory=numbers)

@@ -15,6 +15,7 @@ _EVERY_PARTITION = re.compile(r"(?:/[^/=]++=\*)++/?\*?$")
 _NAMESPACE = re.compile(r"^(?:[^/]*://)?[^/]*/+")
 
 
+@lru_cache(maxsize=65_536)
 def folded(name: str) -> str:
     """The name in lower case and without quotes."""
     return _QUOTES.sub("", name).casefold()
@@ -25,6 +26,7 @@ def plainest(name: str) -> str:
     return plain_path(folded(name))
 
 
+@lru_cache(maxsize=65_536)
 def bare(name: str) -> str:
     """The folded name without its namespace and `@cluster`."""
     whole = folded(name)

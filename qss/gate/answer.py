@@ -7,7 +7,7 @@ from qss.documents import answers
 from qss.documents.answers import GateAnswer
 from qss.documents.requests import GateQuestion
 from qss.gate.context import GateContext
-from qss.gate.decide import Question, decide
+from qss.gate.decide import Question, cannot_hold, decide
 from qss.gate.reasons import Reasons
 from qss.scoring.mesh import Mesh
 from qss.scoring.reach import Causes
@@ -15,7 +15,8 @@ from qss.scoring.reach import Causes
 MAX_WARNINGS = 100
 
 
-def answer(asked: GateQuestion, context: GateContext) -> GateAnswer:
+def answer(asked: GateQuestion, context: GateContext, reasons_only: bool = False) -> GateAnswer:
+    """With `reasons_only`, for those who ask thousands of questions, it lacks warnings and scores."""
     mesh, say, consumer = context.mesh, Reasons(context), consumer_of(context.mesh, asked)
     # Not mesh.find: the job that makes a dropped table anew must be able to ask about its inputs.
     job = mesh.catalog.find(asked.inputs_of) if asked.inputs_of else None
@@ -30,15 +31,21 @@ def answer(asked: GateQuestion, context: GateContext) -> GateAnswer:
 
     for question in questions:
         causes = Causes(mesh.cautious_propagation, question.dataset, question.read_by)
+        if reasons_only and cannot_hold(question, causes):
+            continue
         verdict = decide(question, causes, context)
         held = verdict.holds and question.rules.enforce
         is_held |= held
 
         (said.reasons if held else said.waived).extend(say.reasons(question, causes, verdict))
+        if reasons_only:
+            continue
         said.warnings += say.warnings(question, causes, verdict)
         dataset, score = mesh.catalog[question.dataset].id, verdict.trust_with_all
         if mesh.cautious_propagation is not mesh.propagation:  # an ambiguous result changes no score
             score = Causes(mesh.propagation, question.dataset, question.read_by).trust(question.rules)
+        elif verdict.blocked:
+            score = causes.trust(question.rules)
         said.datasets.append(
             answers.Verdict(dataset=dataset, trust_score=score, threshold=question.threshold, held=held)
         )

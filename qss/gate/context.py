@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from qss.lineage.columns import includes
 from qss.model.arrays import Flags, Nodes
 from qss.model.decisions import Decision, OpenIncident
 from qss.model.records import Assumption
@@ -118,27 +117,20 @@ class GateContext:
                 flags[node] |= is_newest and not quality.retired
         return flags
 
-    def assumptions(self, node: int, read_by: int | None = None) -> dict[Assumption, int]:
+    def assumptions(self, causes: Causes) -> dict[Assumption, int]:
         """Those on which a dataset counts as clean, each with a cause whose bad rows it would otherwise hold."""
         found: dict[Assumption, int] = {}
-        if causes := [cause for cause in self.mesh.traced[node] if cause in self.assumed]:
-            within = self.mesh.structure.columns.within(node, read_by)
-            every = (
-                (cause, *one)
-                for cause in self.mesh.catalog.by_id(causes).tolist()
-                for one in self.assumed[cause].items()
-            )
-            found = {code: cause for cause, code, places in every if includes(within, places).any()}
-        if (cause := self._stopped_by_a_facet(node, read_by)) is not None:
+        for cause in self.mesh.catalog.by_id(self.assumed.keys() & self.mesh.traced[causes.dataset]).tolist():
+            found |= {code: cause for code, places in self.assumed[cause].items() if causes.reads_any(places)}
+        if (cause := self._stopped_by_a_facet(causes)) is not None:
             found["assumed_unread"] = cause
         return found
 
-    def _stopped_by_a_facet(self, node: int, read_by: int | None) -> int | None:
+    def _stopped_by_a_facet(self, causes: Causes) -> int | None:
         """A blocking failure that only column maps keep from a dataset, if one of the maps may be OpenLineage's."""
-        mesh, failures = self.mesh, self.mesh.failures
+        mesh, failures, read_by = self.mesh, self.mesh.failures, causes.read_by
         if not failures.narrowed:
             return None
-        causes = Causes(mesh.propagation, node, read_by)
         stopped = failures.narrowed.intersection(causes.ancestors(failures.blocking))
         if not stopped or next(causes.blocking(), None):
             return None

@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
     tolerated: list[str]
     """Other evidence that is missing."""
     trust: float | None
-    """By the failures that count."""
+    """By the failures that count. Neither is worked out for a dataset that is blocked."""
     trust_with_all: float | None
     excused: dict[Cause, Excuse]
 
@@ -58,16 +58,23 @@ def decide(question: Question, causes: Causes, context: GateContext) -> Verdict:
 
     blocked = any(map(counts, causes.blocking()))
 
-    trust = trust_with_all = causes.trust(question.rules)
-    if not blocked and trust is not None and trust < max(question.threshold, question.rules.warn_below):
+    trust = trust_with_all = None if blocked else causes.trust(question.rules)
+    if trust is not None and trust < max(question.threshold, question.rules.warn_below):
         trust = causes.trust(question.rules, counts)
-    low_trust = not blocked and trust is not None and trust < question.threshold
+    low_trust = trust is not None and trust < question.threshold
 
     reads_itself = question.read_by == question.dataset  # then only its own run can renew the evidence
     wanted = () if reads_itself else (*question.rules.hold_on, "not_validated_since")
     gaps = context.gaps(question.dataset, question.validated_since)
     unmet, tolerated = [one for one in gaps if one in wanted], [one for one in gaps if one not in wanted]
     return Verdict(blocked, low_trust, unmet, tolerated, trust, trust_with_all, excused)
+
+
+def cannot_hold(question: Question, causes: Causes) -> bool:
+    """Whether `decide` is sure to allow it, which is known with no search."""
+    if question.rules.hold_on or question.validated_since or causes.is_blocked():
+        return False
+    return (trust := causes.least_trust(question.rules)) is None or trust >= question.threshold
 
 
 def excuse_for(cause: Cause, question: Question, context: GateContext) -> Excuse | None:

@@ -1,7 +1,5 @@
 """Which of many jobs the gate would hold. The arrays settle the plain cases, and `decide()` the rest."""
 
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,18 +7,11 @@ from qss.documents.requests import GateQuestion
 from qss.gate.answer import questions_in
 from qss.gate.context import GateContext
 from qss.gate.decide import decide
-from qss.model.arrays import Flags, Nodes
+from qss.lineage.columns import owners
+from qss.model.arrays import Flags, Nodes, distinct
 from qss.scoring import trust
 from qss.scoring.propagation import Propagation
 from qss.scoring.reach import Causes
-
-
-class Outlook(NamedTuple):
-    """For each of some jobs, whether or not their domain enforces it."""
-
-    may_hold: Flags
-    holds: Flags
-    """No excuse can apply."""
 
 
 def held_jobs(context: GateContext, jobs: Nodes) -> Flags:
@@ -30,8 +21,9 @@ def held_jobs(context: GateContext, jobs: Nodes) -> Flags:
     for domain, some in ((domain, jobs[at]) for domain, at in mesh.catalog.by_domain(jobs)):
         if not mesh.policy.rules(domain).enforce:
             continue
-        may_hold, held[some] = outlook(context, domain, some)
-        for job in some[may_hold & ~held[some]].tolist():
+        outlook = Outlook(context, domain, some)
+        held[some] = outlook.holds()
+        for job in some[outlook.may_hold & ~held[some]].tolist():
             held[job] = any(
                 decide(one, Causes(mesh.cautious_propagation, one.dataset, job), context).holds
                 for one in questions_in(mesh, GateQuestion(inputs_of=mesh.catalog[job].id), domain, job)
@@ -39,30 +31,33 @@ def held_jobs(context: GateContext, jobs: Nodes) -> Flags:
     return held
 
 
-def outlook(context: GateContext, domain: str, jobs: Nodes) -> Outlook:
-    """Of one domain's jobs."""
-    mesh, rules, propagation = context.mesh, context.mesh.policy.rules(domain), context.mesh.cautious_propagation
-    if released := context.released(domain):
-        propagation = Propagation(mesh.with_ambiguous(mesh.failures.without(released)))
-    failures = propagation.failures
+class Outlook:
+    """For each of one domain's jobs, whether or not the domain enforces it."""
 
-    among_jobs = partial(np.isin, jobs, kind="table")
-    edges = mesh.graph.inputs(jobs)
-    edges = edges.where(~mesh.forgotten[edges.ends])
-    inputs, outputs = edges.ends, jobs[edges.starts]
-    is_low = (
-        trust.published(trust.trust_score(failures.own[inputs], propagation.upstream(inputs), rules)) < rules.hold_below
-    )
-    lacking = [flags for code, flags in context.cautions(inputs).items() if code in rules.hold_on]
-    unmet = among_jobs(outputs[np.any(lacking, axis=0) & (inputs != outputs)]) | context.pull_holds(rules)
-    blocked_inputs, their_jobs = propagation.blocked_reads
-    blocked = among_jobs(their_jobs[~mesh.forgotten[blocked_inputs]])
+    def __init__(self, context: GateContext, domain: str, jobs: Nodes) -> None:
+        mesh, rules, propagation = context.mesh, context.mesh.policy.rules(domain), context.mesh.cautious_propagation
+        if released := context.released(domain):
+            propagation = Propagation(mesh.with_ambiguous(mesh.failures.without(released)))
+        self._context, self._rules, self._propagation, self._jobs = context, rules, propagation, jobs
 
-    # What is left once each excuse of `excuse_for` is ruled out.
-    worst = propagation.received.origin[inputs]
-    its_own = failures.failing[outputs] & ((worst == outputs) | (worst == inputs) | (inputs == outputs))
-    low_for_others = among_jobs(outputs[is_low & ~its_own]) & (not failures.narrowed)
-    may_be_rebuilding = mesh.graph.on_cycle[jobs] if mesh.exposed else False
-    blocked_by_others = blocked & ~(failures.blocking[jobs] | may_be_rebuilding)
-    plain = (low_for_others | blocked_by_others) & ~np.isin(jobs, context.compared)
-    return Outlook(blocked | among_jobs(outputs[is_low]) | unmet, (plain & rules.hold_unexposed) | unmet)
+        edges = mesh.graph.inputs(jobs)
+        edges = edges.where(~mesh.forgotten[edges.ends])
+        inputs, outputs = self._inputs, self._outputs = edges.ends, jobs[edges.starts]
+        trusts = trust.trust_score(propagation.failures.own[inputs], propagation.upstream(inputs), rules)
+        self._is_low = trust.published(trusts) < rules.hold_below
+        lacking = [flags for code, flags in context.cautions(inputs).items() if code in rules.hold_on]
+        self._unmet = np.isin(jobs, outputs[np.any(lacking, axis=0) & (inputs != outputs)]) | context.pull_holds(rules)
+        _, fed = mesh.structure.columns.below(np.sort(propagation.blocked_places(distinct(inputs))))
+        self._blocked = np.isin(jobs, owners(fed))
+        self.may_hold = self._blocked | np.isin(jobs, outputs[self._is_low]) | self._unmet
+
+    def holds(self) -> Flags:
+        """Those that are left once each excuse of `excuse_for` is ruled out."""
+        mesh, failures, jobs = self._context.mesh, self._propagation.failures, self._jobs
+        inputs, outputs, worst = self._inputs, self._outputs, self._propagation.received.origin[self._inputs]
+        its_own = failures.failing[outputs] & ((worst == outputs) | (worst == inputs) | (inputs == outputs))
+        low_for_others = np.isin(jobs, outputs[self._is_low & ~its_own]) & (not failures.narrowed)
+        may_be_rebuilding = mesh.graph.on_cycle[jobs] if mesh.exposed else False
+        blocked_by_others = self._blocked & ~(failures.blocking[jobs] | may_be_rebuilding)
+        plain = (low_for_others | blocked_by_others) & ~np.isin(jobs, self._context.compared)
+        return np.asarray((plain & self._rules.hold_unexposed) | self._unmet)

@@ -92,7 +92,7 @@ class Reasons:
         yield from (self._gap(code, question) for code in verdict.tolerated)
         if self._mesh.qualities[node].overridden and not self._mesh.structure.opted_out[node]:
             yield self._caution("overridden", node)
-        for code, cause in self._context.assumptions(node, question.read_by).items():
+        for code, cause in self._context.assumptions(causes).items():
             yield self._reason(code, node, _ASSUMPTIONS[code].format(cause=self._id(cause)), cause)
         if not entry.in_lineage:
             yield self._caution("no_lineage", node)

@@ -65,8 +65,12 @@ class Index:
 
     def under(self, keys: Nodes) -> Nodes:
         """The values of all these keys, each once."""
-        firsts = self._pairs.searchsorted(keys << 32)
-        return distinct(self._pairs[ranges(firsts, self._pairs.searchsorted((keys + 1) << 32) - firsts)] & LOW_HALF)
+        return distinct(self.items(keys)[1])
+
+    def items(self, keys: Nodes) -> tuple[Nodes, Nodes]:
+        """Each value of these keys, after its key."""
+        pairs = self._pairs[self._positions(keys)]
+        return pairs >> 32, pairs & LOW_HALF
 
     def only(self, keys: Nodes) -> tuple[Nodes, Flags]:
         """A value of each key, and whether it is the only one."""
@@ -79,6 +83,9 @@ class Index:
         at, is_known = located(pairs := distinct(keys << 32 | values), self._pairs)
         return self if is_known.all() else type(self)(np.insert(self._pairs, at[~is_known], pairs[~is_known]))
 
+    def without(self, keys: Nodes) -> Self:
+        return type(self)(np.delete(self._pairs, at)) if len(at := self._positions(keys)) else self
+
     def replacing(self, old: Mapping[int, Nodes], new: Mapping[int, Nodes]) -> Self:
         """With some values under other keys. Each mapping gives a value's keys."""
         before, after = (
@@ -87,3 +94,7 @@ class Index:
         at, is_known = located(np.setdiff1d(before, after), self._pairs)
         kept = type(self)(np.delete(self._pairs, at[is_known])) if is_known.any() else self
         return kept.adding(after >> 32, after & LOW_HALF)
+
+    def _positions(self, keys: Nodes) -> Nodes:
+        firsts = self._pairs.searchsorted(keys << 32)
+        return ranges(firsts, self._pairs.searchsorted((keys + 1) << 32) - firsts)

@@ -15,7 +15,7 @@ from qss.checks.quality import DatasetQuality
 from qss.lineage.adjacency import UNREACHED
 from qss.lineage.columns import owners
 from qss.lineage.graph import Graph
-from qss.model.arrays import Flags, Floats, Index, Nodes, numbers
+from qss.model.arrays import Flags, Floats, Index, Nodes, distinct, numbers
 from qss.model.errors import NotFound, suggestion
 from qss.model.records import Score
 from qss.policy.rules import Policy, Rules
@@ -52,6 +52,8 @@ class Mesh:
     traced: Index = field(default_factory=Index)
     """For these three, see `Failures`."""
     earlier: Received | None = None
+    reexposed: Nodes = field(default_factory=numbers)
+    """The datasets whose exposure the last update may have changed."""
 
     @classmethod
     def of(cls, structure: Structure, qualities: Qualities) -> Self:
@@ -80,6 +82,7 @@ class Mesh:
             qualities=qualities,
             narrowed=self.narrowed - changed | narrowed if changed else self.narrowed,
             earlier=self._received_but_for(changed),
+            reexposed=numbers(),
         )
         vars(mesh)["_records"] = records
         if not changed and structure is self.structure:
@@ -97,8 +100,8 @@ class Mesh:
             numbers(),
             *(one[cause].places for cause in causes for one in (self.exposed, exposed) if cause in one),
         ]
-        earlier = self._received_but_for(owners(np.concatenate(places)).tolist())
-        mesh = replace(self, exposed=exposed, traced=traced, earlier=earlier)
+        earlier = self._received_but_for((reexposed := distinct(owners(np.concatenate(places)))).tolist())
+        mesh = replace(self, exposed=exposed, traced=traced, earlier=earlier, reexposed=reexposed)
         vars(mesh)["_records"] = self._records
         return mesh
 

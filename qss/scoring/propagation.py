@@ -8,7 +8,7 @@ import numpy as np
 from qss.lineage.columns import owners
 from qss.lineage.graph import Graph
 from qss.lineage.region import Region
-from qss.model.arrays import Flags, Floats, Nodes, distinct, located, numbers, overwritten
+from qss.model.arrays import Flags, Floats, Index, Nodes, distinct, located, numbers, overwritten
 from qss.scoring import trust
 from qss.scoring.failures import Failures, risk
 
@@ -24,6 +24,9 @@ class Received(NamedTuple):
     origin: Nodes
     """Whose risk that is. On a cycle, it may name the dataset itself."""
     blocked: Flags
+    """A blocking failure arrives, or the dataset is exposed to one."""
+    blocked_columns: Index
+    """Where in it: the numbers of the places' names."""
     outdated: frozenset[int] = frozenset()
     """What is at or below these has changed since."""
 
@@ -38,18 +41,22 @@ class Propagation:
     def received(self) -> Received:
         tables, earlier = self.failures.columns.tables, self._earlier
         if earlier is None:
-            earlier, changed = Received(np.zeros(0), numbers(), np.zeros(0, dtype=bool)), np.arange(tables.size)
+            earlier, changed = (
+                Received(np.zeros(0), numbers(), np.zeros(0, dtype=bool), Index()),
+                np.arange(tables.size),
+            )
         elif earlier.outdated:
             changed = tables.search_downstream(numbers(earlier.outdated)).reached()
         else:
             return earlier
         above = self.failures.columns.catalog.by_id(tables.search_upstream(changed).reached())
         at = tables.rank[above].searchsorted(tables.rank[changed])
-        (risks, origins), blocked = self._largest_risks(above), self._blocked(above, changed)
+        (risks, origins), blocked = self._largest_risks(above), self._blocked_places(above, changed)
         return Received(
             overwritten(earlier.risk, tables.size, 0, changed, risks[at]),
             overwritten(earlier.origin, tables.size, 0, changed, origins[at]),
-            overwritten(earlier.blocked, tables.size, False, changed, blocked[at]),
+            overwritten(earlier.blocked, tables.size, False, changed, np.isin(changed, owners(blocked))),
+            earlier.blocked_columns.without(changed).adding(owners(blocked), blocked >> 32),
         )
 
     @property
@@ -61,12 +68,10 @@ class Propagation:
         largest = self.received.risk[nodes]
         return trust.upstream_score(np.where(largest == _NOTHING, np.nan, largest))
 
-    @cached_property
-    def blocked_reads(self) -> tuple[Nodes, Nodes]:
-        """Both ends of each edge over which a job reads a place that is blocked."""
-        exposed = (one.places for one in self.failures.exposed.values())
-        sources, targets = self.failures.columns.below(distinct(np.concatenate([self._below_blocks.places, *exposed])))
-        return owners(sources), owners(targets)
+    def blocked_places(self, nodes: Nodes) -> Nodes:
+        """Those of some datasets, in no order."""
+        nodes, columns = self.received.blocked_columns.items(nodes)
+        return np.asarray(columns << 32 | nodes)
 
     def nearest_blocker(self, dataset: int) -> int | None:
         return self._nearest_blockers.get(dataset)
@@ -99,12 +104,9 @@ class Propagation:
         return float(np.fmin.reduce(self.failures.own, initial=100))
 
     @cached_property
-    def _below_blocks(self) -> Region:
-        return Region(self.failures.columns.below, self._blocking_places(np.arange(len(self.failures.own))))
-
-    @cached_property
     def _nearest_blockers(self) -> dict[int, int]:
-        region, catalog = self._below_blocks, self.failures.columns.catalog
+        columns, catalog = self.failures.columns, self.failures.columns.catalog
+        region = Region(columns.below, self._blocking_places(np.flatnonzero(self.failures.blocking)))
         starts = np.flatnonzero(region.hops == 0)
         ranks, hops = region.graph.nearest_above(starts, catalog.rank[region.owner[starts]])
         nearest_last = np.lexsort((ranks, hops))[::-1]
@@ -116,13 +118,11 @@ class Propagation:
         blockers = nodes[self.failures.blocking[nodes]].tolist()
         return numbers(place for node in blockers for place in self.failures.places_on(node, only_blocking=True))
 
-    def _blocked(self, nodes: Nodes, wanted: Nodes) -> Flags:
-        """For some nodes that include all their ancestors. It is right for those that are wanted."""
-        flags = np.zeros_like(self.failures.blocking)
-        flags[Region(self.failures.columns.below, self._blocking_places(nodes)).owner] = True
-        for one in self.failures.exposures_of(wanted).values():
-            flags[owners(one.places)] = True
-        return np.asarray(flags[nodes])
+    def _blocked_places(self, above: Nodes, nodes: Nodes) -> Nodes:
+        """Those of some datasets, given these and all their ancestors."""
+        exposed = (one.places for one in self.failures.exposures_of(nodes).values())
+        places = np.concatenate([Region(self.failures.columns.below, self._blocking_places(above)).places, *exposed])
+        return places.compress(np.isin(owners(places), nodes))
 
     def _largest_risks(self, nodes: Nodes) -> tuple[Floats, Nodes]:
         """For some nodes that include all their ancestors, and are in the order of their ids."""

@@ -96,27 +96,43 @@ class Causes:
 
     def __init__(self, propagation: Propagation, dataset: int, read_by: int | None = None) -> None:
         self._propagation, self._failures = propagation, propagation.failures
-        self.dataset, self._read_by = dataset, read_by
-        self._places = self._failures.columns.within(dataset, read_by)
+        self.dataset, self.read_by = dataset, read_by
 
     def blocking(self, furthest_first: bool = False) -> Iterator[Cause]:
         """The blocking failures that arrive, and then those that it is exposed to."""
-        if self._propagation.is_worth_asking and not self._propagation.received.blocked[self.dataset]:
+        if self._propagation.is_worth_asking and not self.is_blocked():
             return
         for dataset in self.ancestors(self._failures.blocking, furthest_first=furthest_first):
             yield from (cause for cause in self.on(dataset) if cause.failure.check.blocks)
         for dataset in self.exposed_to():
             yield from (Cause(failure, None) for failure in self._failures.exposed[dataset].failures)
 
+    def is_blocked(self) -> bool:
+        """Whether `blocking()` has any, by the arrays of the whole mesh."""
+        if not self._propagation.received.blocked[self.dataset]:
+            return False
+        return self.reads_any(self._propagation.blocked_places(numbers([self.dataset])))
+
+    def least_trust(self, rules: Rules) -> float | None:
+        """By the arrays of the whole mesh. Neither an excuse nor reading fewer columns can lower it."""
+        own, upstream = self._failures.own[self.dataset], self._propagation.upstream(self.dataset)
+        return trust.shown(trust.trust_score(own, upstream, rules))
+
     def exposed_to(self) -> list[int]:
         exposures = self._failures.exposures_of(numbers([self.dataset]))
-        return [cause for cause, one in exposures.items() if includes(self._places, one.places).any()]
+        return [cause for cause, one in exposures.items() if self.reads_any(one.places)]
+
+    def reads_any(self, places: Nodes) -> bool:
+        """Whether any of these places is among the dataset's that are asked about."""
+        return bool(includes(self._places, places.compress(owners(places) == self.dataset)).any())
 
     def trust(self, rules: Rules, counts: Counts | None = None) -> float | None:
         """By the failures that count; by default, by all."""
         failures, node = self._failures, self.dataset
-        if not counts and not (self._read_by is not None and failures.narrowed) and self._propagation.is_worth_asking:
-            return trust.shown(trust.trust_score(failures.own[node], self._propagation.upstream(node), rules))
+        if self._propagation.is_worth_asking:
+            takes_all = not counts and (self.read_by is None or not failures.narrowed)
+            if takes_all or not (failures.failing[node] or self._propagation.received.risk[node] > 0):
+                return self.least_trust(rules)
         own = failures.own[node] if np.isnan(failures.own[node]) else 100 * (1 - self._risk(self.own(counts)))
         above = self.ancestors(self._propagation.scored, failures.max_hops)
         has_a_score = any(other != node for other in above)
@@ -212,6 +228,10 @@ class Causes:
             yield self._failures.columns.catalog.by_id(found) if len(found) > 1 else found
             if not (unseen := unseen - len(found)):
                 return
+
+    @cached_property
+    def _places(self) -> Nodes:
+        return self._failures.columns.within(self.dataset, self.read_by)
 
     @cached_property
     def _tables(self) -> Search:

@@ -17,9 +17,9 @@ from qss.model.errors import QssError
 from qss.model.outbox import Alerting
 from qss.model.sources.intake import Records
 from qss.service.mesh import saving
+from qss.service.mesh.last_run import LastRun
 from qss.service.mesh.name_index import NameIndex
 from qss.service.mesh.snapshots import Snapshot, build_snapshot
-from qss.service.mesh.stored_scores import StoredScores
 from qss.service.producers.group_commit import GroupCommit
 from qss.store import audit
 from qss.store.database import Store
@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 class _Shared:
     snapshot: Snapshot | None = None
     work_when_saved: int = 0
-    stored_scores: StoredScores | None = None
+    saved_at: float | None = None
+    last_run: LastRun | None = None
     name_index: NameIndex | None = None
     events: GroupCommit[Records, QssError | None] = field(default_factory=GroupCommit)
     stopping: threading.Event = field(default_factory=threading.Event)
@@ -106,7 +107,7 @@ class Service:
             return snapshot
         shared.snapshot = None  # to make room
         if (saved := saving.load(db)) and (snapshot := saved.snapshot.up_to_date(db, now)):
-            shared.work_when_saved, shared.stored_scores = saved.snapshot.work, saved.scores
+            shared.work_when_saved, shared.last_run = saved.snapshot.work, saved.last_run
             return snapshot
-        shared.work_when_saved, saved = 0, None
+        shared.work_when_saved, shared.saved_at, saved = 0, None, None
         return build_snapshot(db, policies.current(db), now)

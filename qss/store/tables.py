@@ -346,6 +346,7 @@ holds = Table(
     Column("placed_at", UtcTime, nullable=False),
     Column("released_at", UtcTime),
     Index("holds_by_key", "key", "released_at"),
+    Index("holds_by_release", "released_at"),
 )
 
 atlas_entities = Table(

@@ -60,7 +60,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
         "unavailable_upstreams": mesh.catalog.ids(islice(unavailable, MAX_LISTED)),
         "critical_path_score": trust.shown(mesh.scores_of(np.array(weakest[:1])).trust[0]) if weakest else None,
         "critical_path": mesh.catalog.ids(weakest),
-        "warnings": _warnings(mesh, node, context),
+        "warnings": _warnings(mesh, causes, context),
     }
     return summary.model_copy(update=details)
 
@@ -117,7 +117,8 @@ def _losses(mesh: Mesh, node: int, risks: list[UpstreamRisk], trust_score: float
     return losses
 
 
-def _warnings(mesh: Mesh, node: int, context: GateContext) -> list[str]:
+def _warnings(mesh: Mesh, causes: Causes, context: GateContext) -> list[str]:
+    node = causes.dataset
     entry, quality = mesh.catalog[node], mesh.qualities[node]
     applies = {
         "stale": quality.stale,
@@ -133,4 +134,4 @@ def _warnings(mesh: Mesh, node: int, context: GateContext) -> list[str]:
         "several_data_sources": bool(quality.data_sources),
         "stale_pull": context.pull_is_stale(mesh.rules(node)),
     }
-    return [*(warning for warning, holds in applies.items() if holds), *context.assumptions(node)]
+    return [*(warning for warning, holds in applies.items() if holds), *context.assumptions(causes)]

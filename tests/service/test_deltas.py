@@ -15,6 +15,7 @@ from qss.service import core
 from qss.service.core import Service
 from qss.service.mesh import saving
 from qss.service.mesh.snapshots import build_snapshot
+from qss.service.scheduler.review import Review
 from qss.store.mesh import policies
 from qss.store.outcomes import scores
 from tests.events import DB, changed, event, linked
@@ -30,7 +31,7 @@ defaults:
   notify: {webhook: '${UNSET}', events: [hold, incident]}
 domains:
   b: {built_within: {b.tb1: 30h}, hold_unexposed: false, datasets: ['x.*']}
-  c: {freshness: {'c.*': 20h}}
+  c: {freshness: {'c.*': 20h}, hold_on: [stale]}
 """
 
 
@@ -50,6 +51,8 @@ def upset(world, chance):
         lambda: world.retire(table),
         lambda: world.call(op.OVERRIDE, id=table, reason="why", duration=chance.choice([None, "10h"])),
         lambda: world.call(op.CLOSE, id=table, reason="why"),
+        lambda: world.call(op.RELEASE, id=table, consumer=chance.choice("abc"), duration="1h", reason="why"),
+        lambda: world.gate(one, other, min_trust=90),
         lambda: world.call(op.REVOKE, id="1", reason="why"),
         lambda: world.wait(chance.choice(["1m", "13h", "33d"])),
     ]
@@ -77,22 +80,23 @@ def answers(world):
 def assert_same_as_fresh(world):
     fresh = World(world.url)
     fresh.now, fresh.service.store = world.now, world.service.store
+    world.score()
+    world.score()  # the first may have settled old failures
     with fresh.service.store.read() as db:
-        fresh.service.shared.snapshot = build_snapshot(db, policies.current(db), world.now)
+        snapshot = fresh.service.shared.snapshot = build_snapshot(db, policies.current(db), world.now)
+        assert {*scores.stored(db).values()} == {*snapshot.mesh.published(snapshot.mesh.listed.nonzero()[0])}
+        assert Review(fresh.service, db, snapshot, None, ()).changes == {}
+
     expected = answers(fresh)
     for question, answer in answers(world).items():
         assert answer == expected[question], question
-
-    world.score()
-    mesh = fresh.service.snapshot().mesh
-    with world.service.store.read() as db:
-        assert {*scores.stored(db).values()} == {*mesh.published(mesh.listed.nonzero()[0])}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_sequence_of_deltas_gives_the_answers_of_a_fresh_build(world, seed, monkeypatch):
     chance = random.Random(seed)
     monkeypatch.setattr(saving, "SMALLEST", 0)
+    monkeypatch.setattr(saving, "SECONDS_BETWEEN", 0)
     world.policy(POLICY)
     world.score()
     monkeypatch.setattr(core, "build_snapshot", lambda *_: pytest.fail("the mesh was built anew"))

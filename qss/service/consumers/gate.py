@@ -24,7 +24,8 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
         except NotFound as error:
             raise outage or error from None  # Atlas may well know the name
         outcomes = {key_of(mesh, asked): hold_from(mesh, asked, said, snapshot.now) for asked, said in answers}
-        changes = {key: hold for key, hold in outcomes.items() if not is_same(holds.open_hold(db, key), hold)}
+        recorded = holds.open_holds(db, [*outcomes])
+        changes = {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
     whole = combined([said for _, said in answers])
     if outage:
         # What the store already knows can hold, whatever the caller does on errors. It cannot allow.

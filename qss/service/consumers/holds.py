@@ -1,24 +1,17 @@
 """The record of holds. A question to the gate changes it, and so does each scoring run; webhooks hear of both."""
 
 from collections import defaultdict
-from contextlib import suppress
 from datetime import datetime
 
 from sqlalchemy import Connection
 
 from ge_actions.identity import digest
-from qss.alerts.routes import routes_of
 from qss.documents.answers import GateAnswer, HoldView, Reason
 from qss.documents.operations import HoldPage
 from qss.documents.requests import GateQuestion, HoldQuery
-from qss.gate.answer import answer, consumer_of
-from qss.gate.context import GateContext
-from qss.gate.jobs import outlook
-from qss.model.arrays import distinct
-from qss.model.errors import Ambiguous, NotFound
+from qss.gate.answer import consumer_of
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
-from qss.service.mesh.snapshots import Snapshot
 from qss.service.scheduler.alerts import queue
 from qss.store.outcomes import holds
 
@@ -68,58 +61,26 @@ def is_same(recorded: HoldView | None, hold: HoldView | None) -> bool:
     return recorded.enforced == hold.enforced and _causes(recorded.reasons) == _causes(hold.reasons)
 
 
-class Review:
-    """Asks the gate again for every open hold, and for each job of a domain whose webhook wants hold events."""
-
-    def __init__(self, service: Service, db: Connection, snapshot: Snapshot) -> None:
-        self._service, self._snapshot = service, snapshot
-        mesh, context, recorded = snapshot.mesh, service.gate_context(db, snapshot), holds.all_open(db)
-        questions = {key: GateQuestion.model_validate(hold.question) for key, hold in recorded.items()}
-        for domain, members in mesh.catalog.members.items():
-            if any(route.takes("hold.placed") for route in routes_of(mesh.policy, domain)):
-                jobs = members[mesh.listed[members]]
-                jobs = jobs[distinct(mesh.graph.inputs(jobs).starts)]
-                for dataset in mesh.catalog.ids(jobs[outlook(context, domain, jobs).may_hold]):
-                    questions[key_of(mesh, GateQuestion(inputs_of=dataset))] = GateQuestion(inputs_of=dataset)
-        outcomes = _ask(questions, context)
-        self.changes = {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
-        self._questions = {key: question for key, question in questions.items() if key in self.changes}
-
-    def record(self, db: Connection) -> None:
-        """Store the changed holds, under the lock. If anything was written since the review, ask again first."""
-        if self.changes:
-            latest, changes = self._service.snapshot(), self.changes
-            if latest.revisions != self._snapshot.revisions:
-                changes = _ask(self._questions, self._service.gate_context(db, latest))
-            record(db, latest.mesh, changes, latest.now)
-
-
-def _ask(questions: dict[str, GateQuestion], context: GateContext) -> Outcomes:
-    mesh, outcomes = context.mesh, dict.fromkeys(questions)
-    for question in questions.values():
-        with suppress(NotFound, Ambiguous):
-            hold = hold_from(mesh, question, answer(question, context), context.now)
-            outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has since changed its id or its domain
-    return outcomes
-
-
 def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime) -> None:
-    events: dict[tuple[str, str], list[HoldView]] = defaultdict(list)
+    recorded, released, placed = holds.open_holds(db, [*outcomes]), list[HoldView](), dict[str, HoldView]()
     for key, hold in outcomes.items():
-        recorded = holds.open_hold(db, key)
-        if is_same(recorded, hold):
+        if is_same(before := recorded.get(key), hold):
             continue
-        if recorded and hold and recorded.enforced == hold.enforced:
-            holds.restate(db, recorded.id, hold)
+        if before and hold and before.enforced == hold.enforced:
+            holds.restate(db, before.id, hold)
             continue
-        if recorded:
-            recorded.released_at = now
-            holds.release(db, recorded.id, now)
+        if before:
+            released.append(before.model_copy(update={"released_at": now}))
         if hold:
-            hold.id = holds.place(db, key, hold)
-        for event, one in (("hold.released", recorded), ("hold.placed", hold)):
-            for domain in _concerned(mesh, one) if one and one.enforced else ():
-                events[event, domain] += filter(None, [one])
+            placed[key] = hold
+    holds.release(db, [one.id for one in released], now)
+    holds.place(db, placed)
+
+    events: dict[tuple[str, str], list[HoldView]] = defaultdict(list)
+    for event, some in (("hold.released", released), ("hold.placed", [*placed.values()])):
+        for one in some:
+            for domain in _concerned(mesh, one) if one.enforced else ():
+                events[event, domain].append(one)
     for (event, domain), some in sorted(events.items(), reverse=True):  # releases first
         for start in range(0, len(some), _PER_MESSAGE):
             part = some[start : start + _PER_MESSAGE]

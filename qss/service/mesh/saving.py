@@ -3,6 +3,7 @@
 import io
 import logging
 import pickle
+import uuid
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from hashlib import sha256
@@ -16,14 +17,16 @@ from sqlalchemy import Connection
 import ge_actions
 import qss
 from qss.policy.rules import Policy
+from qss.service.mesh.last_run import LastRun
 from qss.service.mesh.snapshots import Snapshot
-from qss.service.mesh.stored_scores import StoredScores
 from qss.store.mesh import policies, saved_mesh
 
 log = logging.getLogger(__name__)
 
 SMALLEST = 1_000
 """A mesh of fewer datasets is built as quickly as it is loaded."""
+SECONDS_BETWEEN = 60
+"""One process saves no more often than this."""
 _PART_BYTES = 8 * 2**20
 _RECORDS = tuple(f"qss.{name}." for name in ("model", "catalog", "lineage", "checks", "scoring", "service.mesh"))
 _OTHER_GLOBALS = {
@@ -36,13 +39,13 @@ _OTHER_GLOBALS = {
 
 class Saved(NamedTuple):
     snapshot: Snapshot
-    scores: StoredScores | None
+    last_run: LastRun
 
 
 def is_due(snapshot: Snapshot, work_when_saved: int) -> bool:
     """Whether enough has changed that a new process would spend longer catching up than saving takes."""
     size = snapshot.mesh.graph.size
-    return size >= SMALLEST and snapshot.work - work_when_saved >= max(SMALLEST // 5, size // 500)
+    return size >= SMALLEST and snapshot.work - work_when_saved >= size // 500
 
 
 def packed(saved: Saved) -> memoryview:
@@ -68,7 +71,8 @@ def load(db: Connection) -> Saved | None:
     except Exception as error:  # damaged bytes can raise anything
         log.warning("the saved mesh cannot be read, so the mesh is built anew: %s", error)
         return None
-    return saved
+    line = uuid.uuid4().hex
+    return Saved(replace(saved.snapshot, line=line), saved.last_run._replace(line=line))
 
 
 @cache

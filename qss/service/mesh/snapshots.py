@@ -1,14 +1,16 @@
 """Build the mesh from the store, or bring an earlier one up to date by reading only what has changed."""
 
+import uuid
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection
 
 from qss.checks.quality import Assessment
-from qss.model.arrays import numbers
+from qss.model.arrays import Nodes, numbers, overwritten
 from qss.model.decisions import Decision
 from qss.model.records import Result
 from qss.model.sources.entities import Unreadable
@@ -48,8 +50,12 @@ class Snapshot:
     now: datetime
     revisions: Revisions
     contamination: Contamination
+    line: str
+    """The same in the snapshots of one process that follow from one another, and so agree on their nodes."""
     work: int
-    """The datasets that have been read for it, and for the snapshots that it follows from."""
+    """The datasets that have been read along its line."""
+    changed_at: Nodes
+    """By dataset: the `work` when anything of it last changed."""
     supposed: tuple[Result, ...] = ()
     """Results that count here, and are not stored."""
 
@@ -110,8 +116,11 @@ class Snapshot:
         relisted = (node for node in outdated if node < mesh.graph.size and mesh.listed[node] != updated.listed[node])
         news = [*built, *shape.names, *(name for node in relisted for name in structure.catalog[node].names)]
         contamination, mesh = self.contamination.updated(Tracer(db, updated), outdated, shape.rewired, news)
-        work = self.work + len(outdated) + len(built)
-        return replace(self, mesh=mesh, history=history, contamination=contamination, work=work)
+        changed = outdated.union(structure.catalog.known(built))
+        work = self.work + len(changed) + 1
+        changed.update(mesh.reexposed.tolist())
+        changed_at = overwritten(self.changed_at, mesh.graph.size, 0, numbers(changed), work)
+        return replace(self, mesh=mesh, history=history, contamination=contamination, work=work, changed_at=changed_at)
 
     def _are_many(self, changed: Set[object]) -> bool:
         return len(changed) > max(_FEW_CHANGES, self.mesh.graph.size // 8)
@@ -123,7 +132,8 @@ def build_snapshot(db: Connection, policy: Policy, now: datetime) -> Snapshot:
     qualities = all_qualities(db, structure, history, now)
     mesh = Mesh.of(structure, qualities)
     contamination, mesh = Contamination().updated(Tracer(db, mesh), set())
-    return Snapshot(mesh, history, _notes(db, now), now, current, contamination, work=mesh.graph.size)
+    line, changed_at = uuid.uuid4().hex, np.zeros(mesh.graph.size, dtype=np.intp)
+    return Snapshot(mesh, history, _notes(db, now), now, current, contamination, line, mesh.graph.size, changed_at)
 
 
 def _notes(db: Connection, now: datetime) -> Notes:

@@ -20,7 +20,6 @@ _FEW = 1_000
 class StoredScores(NamedTuple):
     """What the store's scores were at the end of a run."""
 
-    numbering: str
     figures: Nodes
     """By node, all of a score but its domain, in one number."""
     domains: Nodes
@@ -45,14 +44,12 @@ def store_scores(db: Connection, mesh: Mesh, known: StoredScores | None, now: da
     changed = [score for score in current if before.get(score.dataset) != score]
     gone = before.keys() - {score.dataset for score in current} if before else set()
     scores.save(db, changed, [*gone], now)
-    return ScoreChanges(
-        changed, before, StoredScores(catalog.numbering, figures, catalog.domain_numbers, scores.position(db))
-    )
+    return ScoreChanges(changed, before, StoredScores(figures, catalog.domain_numbers, scores.position(db)))
 
 
 def _in_doubt(db: Connection, catalog: Catalog, figures: Nodes, known: StoredScores | None) -> set[str] | None:
     """The ids whose stored score may differ from these figures. None if it is quicker, or necessary, to read all."""
-    if known is None or known.numbering != catalog.numbering:
+    if known is None:
         return None
     size, most = len(known.figures), max(_FEW, len(catalog) // 4)
     differs = (figures[:size] != known.figures) | (catalog.domain_numbers[:size] != known.domains)

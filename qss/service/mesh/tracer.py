@@ -166,7 +166,7 @@ class Tracer:
     @cached_property
     def _decisions(self) -> dict[int, list[Decision]]:
         by_node = defaultdict(list)
-        for one in decisions.every(self.db, "override", "close"):
-            for node in () if one.revoked_at else self.mesh.catalog.fits(one.dataset):
+        for one in decisions.waivers(self.db):
+            for node in self.mesh.catalog.fits(one.dataset):
                 by_node[node].append(one)
         return by_node

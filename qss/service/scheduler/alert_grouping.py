@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import cast
 
 from sqlalchemy import Connection
@@ -150,13 +150,12 @@ def reminders(db: Connection, mesh: Mesh, stored: list[Incident], changes: list[
     """The reminders due for unacknowledged incidents that hold something. An echo's go to its root, if that pages."""
     in_the_news = {change.incident.id for change in changes if change.kind not in ("ungrouped", "improved")}
     failing = {one.id: one for one in stored if one.recovering or not one.clearing_since}
-    causes = {reason.cause for hold in holds.all_open(db).values() if hold.enforced for reason in hold.reasons}
-    due = {}
+    causes, due = cache(partial(holds.open_causes, db)), {}
     for one in failing.values():
-        is_critical = trust.STATUSES[mesh.scores.status[mesh.catalog.find(one.dataset)]] == "critical"
-        if one.dataset in causes or (one.pages and is_critical):
-            answerable = failing[one.root] if one.root in failing and failing[one.root].pages else one
-            waited = now - (answerable.paged_at or answerable.opened_at)
-            if not answerable.acknowledged_by and waited >= mesh.policy.rules(answerable.domain).remind_after:
+        answerable = failing[one.root] if one.root in failing and failing[one.root].pages else one
+        waited = now - (answerable.paged_at or answerable.opened_at)
+        if not answerable.acknowledged_by and waited >= mesh.policy.rules(answerable.domain).remind_after:
+            is_critical = trust.STATUSES[mesh.scores.status[mesh.catalog.find(one.dataset)]] == "critical"
+            if (one.pages and is_critical) or one.dataset in causes():
                 due[answerable.id] = answerable
     return [Change(one, "reminded", "nobody has acknowledged it") for one in due.values() if one.id not in in_the_news]

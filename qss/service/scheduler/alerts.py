@@ -13,6 +13,7 @@ from qss.alerts.alert import Alert
 from qss.alerts.routes import all_routes, routes_of
 from qss.documents.stewardship import Named, RouteOutcome, RouteTrial
 from qss.incidents.lifecycle import advance, timers
+from qss.lineage.columns import owners
 from qss.model.decisions import Incident
 from qss.model.errors import InvalidInput, Unavailable
 from qss.model.outbox import Message
@@ -29,6 +30,8 @@ MAX_IN_PAYLOAD = 1_000
 
 class Tracked(NamedTuple):
     uncleared: list[Incident]
+    regrouped: set[int]
+    """The datasets whose incident is new, has ended, or has another root; and those that they have exposed."""
     alerts: list[Alert]
     due_at: datetime | None
     """When time alone could next change an incident."""
@@ -53,7 +56,11 @@ def track_incidents(
     incidents.save(db, [incident for incident in tracked if incident != as_loaded.get(incident.id)])
     incidents.add_events(db, [(change.incident.id, change.kind, change.detail) for change in changes], now)
     deadlines += [time for incident in tracked for time in timers(mesh, incident) if time > now]
-    return Tracked([one for one in tracked if not one.cleared_at], alerts, min(deadlines, default=None))
+    roots = {id_: (one.root, one.dataset) for id_, one in as_loaded.items()}
+    moved = (one for one in tracked if one.cleared_at or (one.root, one.dataset) != roots.get(one.id))
+    regrouped = {node for one in moved for node in mesh.catalog.fits(one.dataset)}
+    regrouped.update(*(owners(mesh.exposed[node].places).tolist() for node in regrouped & mesh.exposed.keys()))
+    return Tracked([one for one in tracked if not one.cleared_at], regrouped, alerts, min(deadlines, default=None))
 
 
 def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[Alert], now: datetime) -> None:

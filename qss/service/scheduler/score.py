@@ -12,15 +12,16 @@ from qss.documents.reports import ScoringReport
 from qss.documents.requests import ScoreRequest
 from qss.gate.context import GateContext
 from qss.model.errors import Unavailable
-from qss.service.consumers.holds import Review
 from qss.service.core import Service
 from qss.service.mesh import saving
+from qss.service.mesh.last_run import LastRun
 from qss.service.mesh.snapshots import Snapshot
-from qss.service.mesh.stored_scores import StoredScores, store_scores
+from qss.service.mesh.stored_scores import store_scores
 from qss.service.scheduler.alerts import queue_alerts, track_incidents
 from qss.service.scheduler.deliver import deliver
 from qss.service.scheduler.lease import Lease
 from qss.service.scheduler.retention import prune_when_due
+from qss.service.scheduler.review import Review
 from qss.service.scheduler.write_back import is_publishing, queue_write_back
 from qss.service.stewards.recovery import past_failures, settle
 from qss.store.database import lock, revisions
@@ -39,7 +40,8 @@ class Scored(NamedTuple):
     snapshot: Snapshot
     report: ScoringReport
     quiet_until: datetime
-    stored: StoredScores
+    last_run: LastRun
+    """Once the transaction has committed."""
 
 
 def run(service: Service, request: ScoreRequest) -> ScoringReport:
@@ -75,9 +77,8 @@ def score(service: Service) -> ScoringReport:
                 "quiet_until": scored.quiet_until,
             }
             scoring.note(db, **last, statuses=scored.report.statuses, writes_seen=writes_seen)
-        service.shared.stored_scores = scored.stored
-        if saving.is_due(scored.snapshot, service.shared.work_when_saved):
-            _save_mesh(service, lease, scored)
+        service.shared.last_run = scored.last_run
+        _save_mesh_when_due(service, lease, scored)
     return scored.report
 
 
@@ -85,13 +86,15 @@ def score_within(service: Service, db: Connection) -> Scored:
     """Store the changed scores, with the incidents, holds and messages that follow, in the caller's transaction."""
     snapshot = service.snapshot()  # no other run can commit now, so none has stored anything newer
     mesh, now = snapshot.mesh, snapshot.now
-    changed, before, stored = store_scores(db, mesh, service.shared.stored_scores, now)
+    last = known if (known := service.shared.last_run) and known.line == snapshot.line else None
+    changed, before, stored = store_scores(db, mesh, last and last.scores, now)
     incidents = track_incidents(db, snapshot, before, changed)
-    past, holds = past_failures(db, mesh, incidents.uncleared, now), Review(service, db, snapshot)
+    past = past_failures(db, mesh, incidents.uncleared, now)
+    holds = Review(service, db, snapshot, last and last.reviewed, incidents.regrouped)
 
     lock(db)  # as late as can be: up to here, on PostgreSQL, results still come in and the gate still records
     queue_alerts(service, db, mesh.policy, incidents.alerts, now)
-    holds.record(db)
+    reviewed = holds.record(db)
     queue_write_back(service, db, mesh, now)
     settle(db, past, now)
     changes.forget_old(db, snapshot.revisions.revision)
@@ -102,15 +105,19 @@ def score_within(service: Service, db: Connection) -> Scored:
         datasets=sum(statuses.values()), changed=len(changed), statuses=statuses, only_read_atlas=only_read
     )
     due = [now if holds.changes else incidents.due_at, _next_change(service.gate_context(db, snapshot))]
-    return Scored(snapshot, report, min(filter(None, due)), stored)
+    return Scored(snapshot, report, min(filter(None, due)), LastRun(snapshot.line, stored, reviewed))
 
 
-def _save_mesh(service: Service, lease: Lease, scored: Scored) -> None:
-    revision, content = scored.snapshot.revisions.revision, saving.packed(saving.Saved(scored.snapshot, scored.stored))
-    service.shared.work_when_saved = scored.snapshot.work
+def _save_mesh_when_due(service: Service, lease: Lease, scored: Scored) -> None:
+    shared, snapshot = service.shared, scored.snapshot
+    is_too_soon = shared.saved_at is not None and time.monotonic() - shared.saved_at < saving.SECONDS_BETWEEN
+    if is_too_soon or not saving.is_due(snapshot, shared.work_when_saved):
+        return
+    content = saving.packed(saving.Saved(snapshot, scored.last_run))
+    shared.work_when_saved, shared.saved_at = snapshot.work, time.monotonic()
     try:
         with lease.transaction() as db:
-            saving.save(db, revision, content)
+            saving.save(db, snapshot.revisions.revision, content)
     except Unavailable as error:  # the run itself has been stored
         log.warning("the mesh was not saved: %s", error)
 

@@ -49,7 +49,6 @@ def override(service: Service, request: OverrideRequest) -> DecisionView:
             for one in failing
             if label(one.check) in request.checks or any(is_called(one.check, pattern) for pattern in patterns)
         ]
-        changes.note(decider.db, decider.mesh.catalog[node].names)
         if incident := incident_on(decider.db, decider.mesh, node):  # if they fail again once this ends, that is news
             left = {name: since for name, since in incident.checks.items() if name not in map(identity, chosen)}
             incidents.save(decider.db, [replace(incident, checks=left)])
@@ -114,7 +113,6 @@ def close(service: Service, request: Decide) -> DecisionView:
         ]
         if not covers and decider.mesh.exposed.keys().isdisjoint(causes):
             raise InvalidInput(f"no failure of incident {incident.id} has been mended yet; see `qss override`")
-        changes.note(decider.db, [incident.dataset])
         return decider.decide(
             "close", incident.domain, incident.dataset, incident, request.reason, covers=tuple(covers)
         )
@@ -190,14 +188,13 @@ class _Decider:
     def revoke(self, decision: Decision, reason: str) -> Decision:
         is_current_ack = decision == _last_ack(decision.incident, decisions.every(self.db, "ack"))
         revoked = decisions.revoke(self.db, decision, self.now)
-        if decision.kind in ("override", "close"):
-            changes.note(self.db, [decision.dataset])
         if is_current_ack and (incident := incidents.numbered(self.db, decision.incident or 0)):
             incidents.save(self.db, [replace(incident, acknowledged_by=None)])
         self._put_on_record(decision, "revoke", "revoked", reason)
         return revoked
 
     def _put_on_record(self, decision: Decision, action: str, event: EventKind, reason: str) -> None:
+        changes.note(self.db, [decision.dataset, *(one.dataset for one in decision.covers)])
         terms = [f"{decision.kind} {decision.id} for {decision.domain}"]
         terms += [f"incident {decision.incident}"] * bool(decision.incident)
         terms += [f"until {time_text(decision.expires_at)}"] if decision.expires_at else []

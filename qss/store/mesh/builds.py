@@ -3,24 +3,24 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, exists, func, select, tuple_
+from sqlalchemy import Connection, and_, bindparam, exists, func, select, tuple_
 
 from qss.model.records import Build
-from qss.store.bulk import chunks, upsert
+from qss.store.bulk import upsert
 from qss.store.prepared import Prepared, among
 from qss.store.tables import builds
 
 NO_BUILD = ("void", "failed")
 
 _NEWEST_REVISION = select(func.max(builds.c.revision))
-_NAMED = builds.c.dataset.in_(bindparam("names", expanding=True)) & builds.c.kind.not_in(NO_BUILD)
+_NAMED = and_(among(builds.c.dataset, "names"), *(builds.c.kind != kind for kind in NO_BUILD))
 _ALL = select(*(builds.c[name] for name in Build._fields))
-_OF = _ALL.where(_NAMED)
+_OF = Prepared(_ALL.where(_NAMED))
 _LAST_FINISHED = (
     select(builds.c.dataset, func.max(builds.c.finished_at)).where(_NAMED).group_by(builds.c.dataset).correlate(None)
 )
-_NEWEST = _OF.where(tuple_(builds.c.dataset, builds.c.finished_at).in_(_LAST_FINISHED))
-_NAMES_SINCE = select(builds.c.dataset).where(builds.c.revision > bindparam("since")).distinct()
+_NEWEST = Prepared(_ALL.where(_NAMED, tuple_(builds.c.dataset, builds.c.finished_at).in_(_LAST_FINISHED)))
+_NAMES_SINCE = Prepared(select(builds.c.dataset).where(builds.c.revision > bindparam("since")))
 
 _later = builds.alias()
 HAS_ENDED = exists().where(
@@ -47,14 +47,13 @@ def newest_revision(db: Connection) -> int | None:
 
 
 def newest(db: Connection, names: Sequence[str]) -> dict[str, Build]:
-    return {row.dataset: Build(*row) for some in chunks(names) for row in db.execute(_NEWEST, {"names": some})}
+    return {row[0]: Build(*row) for row in _NEWEST.rows(db, names=names)} if names else {}
 
 
 def of(db: Connection, names: Sequence[str]) -> dict[str, list[Build]]:
     by_name = defaultdict(list)
-    for some in chunks(names):
-        for row in db.execute(_OF, {"names": some}):
-            by_name[row.dataset].append(Build(*row))
+    for row in _OF.rows(db, names=names):
+        by_name[row[0]].append(Build(*row))
     return by_name
 
 
@@ -66,7 +65,7 @@ def still_failed(db: Connection, names: Sequence[str] | None = None) -> list[Bui
 
 
 def names_built_since(db: Connection, revision: int) -> list[str]:
-    return list(db.scalars(_NAMES_SINCE, {"since": revision}))
+    return list(set(_NAMES_SINCE.scalars(db, since=revision)))  # for DISTINCT, SQLite would read every build
 
 
 def any_still_failed(db: Connection) -> bool:

@@ -1,14 +1,21 @@
 """Stewards' decisions."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from qss.model.decisions import Decision, DecisionKind, Failing
+from qss.store.prepared import Prepared
 from qss.store.tables import decisions
 
 _SELECT = select(*(decisions.c[field.name] for field in fields(Decision))).order_by(decisions.c.id.desc())
+_UNREVOKED = _SELECT.where(decisions.c.revoked_at.is_(None))
+_UNEXPIRED = decisions.c.expires_at.is_(None) | (decisions.c.expires_at > bindparam("now"))
+_STANDING = Prepared(_UNREVOKED.where(decisions.c.kind == bindparam("kind"), _UNEXPIRED))
+_WAIVERS = Prepared(_UNREVOKED.where((decisions.c.kind == "override") | (decisions.c.kind == "close")))
 
 
 def add(db: Connection, decision: Decision) -> Decision:
@@ -30,13 +37,21 @@ def every(db: Connection, *kinds: DecisionKind) -> list[Decision]:
 
 
 def standing(db: Connection, kind: DecisionKind, now: datetime) -> list[Decision]:
-    unexpired = decisions.c.expires_at.is_(None) | (decisions.c.expires_at > now)
-    return _load(db, decisions.c.kind == kind, decisions.c.revoked_at.is_(None), unexpired)
+    return list(map(_decision, _STANDING.rows(db, kind=kind, now=now)))
+
+
+def waivers(db: Connection) -> list[Decision]:
+    """The overrides and closes that have not been revoked."""
+    return list(map(_decision, _WAIVERS.rows(db)))
 
 
 def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Decision]:
-    loaded = (Decision(*row) for row in db.execute(_SELECT.where(*conditions)))
-    return [replace(one, covers=tuple(map(_failing, one.covers))) for one in loaded]
+    return list(map(_decision, db.execute(_SELECT.where(*conditions))))
+
+
+def _decision(row: Sequence[Any]) -> Decision:
+    decision = Decision(*row)
+    return replace(decision, covers=tuple(map(_failing, decision.covers)))
 
 
 def _failing(stored: Failing) -> Failing:

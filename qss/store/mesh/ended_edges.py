@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import starmap
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from qss.model.edges import EndedEdge
-from qss.store.bulk import chunks
+from qss.store.prepared import Prepared, among
 from qss.store.tables import former_feeds
 
 _ENDS = [former_feeds.c[name] for name in ("upstream", "downstream", "columns")]
@@ -15,7 +15,7 @@ _LAST_RUN = func.max(func.coalesce(former_feeds.c.last_run_at, former_feeds.c.un
 _EVERY = select(*_ENDS, func.max(former_feeds.c.until), former_feeds.c.was_all, _LAST_RUN).group_by(
     *_ENDS, former_feeds.c.was_all
 )
-_INTO = _EVERY.where(former_feeds.c.downstream.in_(bindparam("names", expanding=True)))
+_INTO = Prepared(_EVERY.where(among(former_feeds.c.downstream, "names")))
 
 
 def add(db: Connection, new: Sequence[EndedEdge]) -> None:
@@ -27,7 +27,7 @@ def every(db: Connection) -> list[EndedEdge]:
 
 
 def into(db: Connection, names: Sequence[str]) -> list[EndedEdge]:
-    return [edge for some in chunks(names) for edge in starmap(EndedEdge, db.execute(_INTO, {"names": some}))]
+    return list(starmap(EndedEdge, _INTO.rows(db, names=names)))
 
 
 def forget(db: Connection, before: datetime) -> set[str]:

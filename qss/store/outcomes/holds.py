@@ -1,36 +1,60 @@
 """The record of holds: one row from a question's first `hold` to its next `allow`."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, func, insert, select, update
 
 from qss.documents.answers import HoldView
+from qss.store.bulk import chunks
+from qss.store.prepared import Prepared, among
 from qss.store.tables import holds
 
+_IS_OPEN = holds.c.released_at.is_(None)
+_KEYED = Prepared(select(holds).where(among(holds.c.key, "keys"), _IS_OPEN))
+_QUESTIONS = Prepared(select(holds.c.id, holds.c.key, holds.c.question).where(_IS_OPEN).order_by(holds.c.id))
+_PLACE = insert(holds).returning(holds.c.id, sort_by_parameter_order=True)
 
-def open_hold(db: Connection, key: str) -> HoldView | None:
-    row = db.execute(select(holds).where(holds.c.key == key, holds.c.released_at.is_(None))).first()
-    return None if row is None else _view(row)
+
+def open_holds(db: Connection, keys: Sequence[str]) -> dict[str, HoldView]:
+    rows = (dict(zip(holds.c.keys(), row, strict=True)) for row in _KEYED.rows(db, keys=keys))
+    return {row["key"]: HoldView.model_validate(row) for row in rows}
 
 
-def all_open(db: Connection) -> dict[str, HoldView]:
-    return {row.key: _view(row) for row in db.execute(select(holds).where(holds.c.released_at.is_(None)))}
+def open_questions(db: Connection) -> list[tuple[int, str, dict[str, Any]]]:
+    """The id, key and question of each open hold."""
+    return _QUESTIONS.rows(db)
+
+
+def open_causes(db: Connection) -> set[str]:
+    """The datasets that an enforced hold names as a cause."""
+    reasons = db.scalars(select(holds.c.reasons).where(_IS_OPEN, holds.c.enforced))
+    return {reason["cause"] for some in reasons for reason in some if reason.get("cause")}
+
+
+def last_id(db: Connection) -> int:
+    return db.scalar(select(func.max(holds.c.id))) or 0
 
 
 def count_open(db: Connection) -> int:
     return db.scalar(select(func.count()).where(holds.c.released_at.is_(None), holds.c.enforced)) or 0
 
 
-def place(db: Connection, key: str, hold: HoldView) -> int:
-    values = hold.model_dump(mode="json", include={"consumer", "datasets", "question", "reasons", "enforced"})
-    return int(
-        db.scalars(insert(holds).values(key=key, placed_at=hold.placed_at, **values).returning(holds.c.id)).one()
-    )
+def place(db: Connection, by_key: Mapping[str, HoldView]) -> None:
+    """Store new holds, and give each its id."""
+    stored = {"consumer", "datasets", "question", "reasons", "enforced"}
+    for some in chunks([*by_key.items()]):
+        rows = [
+            {"key": key, "placed_at": one.placed_at, **one.model_dump(mode="json", include=stored)} for key, one in some
+        ]
+        for (_, hold), id_ in zip(some, db.scalars(_PLACE, rows), strict=True):
+            hold.id = id_
 
 
-def release(db: Connection, hold_id: int, now: datetime) -> None:
-    db.execute(update(holds).where(holds.c.id == hold_id).values(released_at=now))
+def release(db: Connection, ids: Sequence[int], now: datetime) -> None:
+    for some in chunks(ids):
+        db.execute(update(holds).where(holds.c.id.in_(some)).values(released_at=now))
 
 
 def page(db: Connection, released: bool, offset: int, limit: int) -> tuple[list[HoldView], int]:

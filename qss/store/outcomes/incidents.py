@@ -9,10 +9,12 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, inser
 from qss.documents.stewardship import IncidentEvent
 from qss.model.decisions import EventKind, Incident, OpenIncident
 from qss.store.bulk import chunks
+from qss.store.prepared import Prepared
 from qss.store.tables import incident_events, incidents
 
 _SELECT = select(*(incidents.c[field.name] for field in fields(Incident))).order_by(incidents.c.id)
-_OPEN_ON = (
+_UNCLEARED = Prepared(_SELECT.where(incidents.c.cleared_at.is_(None)))
+_OPEN_ON = Prepared(
     select(incidents.c.id, func.coalesce(incidents.c.echo_of, incidents.c.id), incidents.c.opened_at)
     .where(incidents.c.cleared_at.is_(None), incidents.c.dataset == bindparam("dataset"))
     .order_by(incidents.c.id)
@@ -20,12 +22,11 @@ _OPEN_ON = (
 
 
 def uncleared(db: Connection) -> list[Incident]:
-    return _load(db, incidents.c.cleared_at.is_(None))
+    return [Incident(*row) for row in _UNCLEARED.rows(db)]
 
 
 def open_on(db: Connection, dataset: str) -> OpenIncident | None:
-    row = db.execute(_OPEN_ON, {"dataset": dataset}).first()
-    return None if row is None else OpenIncident(*row)
+    return next((OpenIncident(*row) for row in _OPEN_ON.rows(db, dataset=dataset)), None)
 
 
 def count_uncleared(db: Connection) -> int:

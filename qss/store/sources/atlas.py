@@ -8,15 +8,19 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from qss.model.sources.entities import Entity, Kind, Link, PullState, Run, Unreadable, Workings
 from qss.store.bulk import chunks
+from qss.store.prepared import Prepared
 from qss.store.tables import atlas_entities, atlas_state, atlas_unreadable
 
 _FIELDS = [field.name for field in fields(Entity)]
 _LISTS = ("tags", "links", "former_names")
-_STATE = select(*(atlas_state.c[field.name] for field in fields(PullState)))
+_STATE = Prepared(select(*(atlas_state.c[field.name] for field in fields(PullState))))
+_UNREADABLE = Prepared(
+    select(*(atlas_unreadable.c[name] for name in Unreadable._fields)).order_by(atlas_unreadable.c.name)
+)
 
 
 def state(db: Connection) -> PullState:
-    return PullState(*db.execute(_STATE).one())
+    return PullState(*_STATE.rows(db)[0])
 
 
 def update_state(db: Connection, **changes: Any) -> None:
@@ -55,8 +59,7 @@ def remove_types(db: Connection, names: Sequence[str]) -> None:
 
 
 def unreadable(db: Connection) -> list[Unreadable]:
-    columns = (atlas_unreadable.c[name] for name in Unreadable._fields)
-    return [Unreadable(*row) for row in db.execute(select(*columns).order_by(atlas_unreadable.c.name))]
+    return [Unreadable(*row) for row in _UNREADABLE.rows(db)]
 
 
 def replace_unreadable(db: Connection, settled: Sequence[str], found: Sequence[Unreadable]) -> None:

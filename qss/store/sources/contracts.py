@@ -4,10 +4,11 @@ from sqlalchemy import Connection, bindparam, select
 
 from qss.model.sources.contracts import Contract
 from qss.store.bulk import upsert
+from qss.store.prepared import Prepared
 from qss.store.tables import contracts
 
 _SINCE = select(contracts.c.contract).where(contracts.c.revision > bindparam("since")).order_by(contracts.c.id)
-_ANY_SINCE = select(contracts.c.id).where(contracts.c.revision > bindparam("since")).limit(1)
+_ANY_SINCE = Prepared(select(contracts.c.id).where(contracts.c.revision > bindparam("since")).limit(1))
 
 
 def in_force(db: Connection, changed_since: int = -1) -> list[Contract]:
@@ -16,7 +17,7 @@ def in_force(db: Connection, changed_since: int = -1) -> list[Contract]:
 
 
 def any_changed(db: Connection, since: int) -> bool:
-    return db.scalar(_ANY_SINCE, {"since": since}) is not None
+    return bool(_ANY_SINCE.rows(db, since=since))
 
 
 def by_id(db: Connection, id_: str) -> Contract | None:

@@ -7,7 +7,11 @@ from sqlalchemy import Connection, func, select
 
 from qss.model.sources.entities import Unreadable
 from qss.store.bulk import upsert
+from qss.store.prepared import Prepared
 from qss.store.tables import unread_messages
+
+_NAME = unread_messages.c.dataset
+_NEWEST = Prepared(select(_NAME, func.max(unread_messages.c.time)).where(_NAME.is_not(None)).group_by(_NAME))
 
 
 def add(db: Connection, faulty: Iterable[Unreadable]) -> None:
@@ -16,9 +20,7 @@ def add(db: Connection, faulty: Iterable[Unreadable]) -> None:
 
 
 def newest_by_dataset(db: Connection) -> list[Unreadable]:
-    dataset = unread_messages.c.dataset
-    newest = select(dataset, func.max(unread_messages.c.time)).where(dataset.is_not(None)).group_by(dataset)
-    return [Unreadable("", name, name, time, "") for name, time in db.execute(newest)]
+    return [Unreadable("", name, name, time, "") for name, time in _NEWEST.rows(db)]
 
 
 def since(db: Connection, time: datetime) -> tuple[int, str]:

@@ -1,0 +1,22 @@
+"""What a scoring run knows of the store as it leaves it. With that, the next looks only at what has changed."""
+
+from typing import NamedTuple
+
+from qss.service.mesh.stored_scores import StoredScores
+
+
+class Reviewed(NamedTuple):
+    """How far the holds have been reviewed."""
+
+    work: int
+    """As in the snapshot."""
+    hold: int
+    """The newest hold's id."""
+    terms: tuple[object, ...]
+
+
+class LastRun(NamedTuple):
+    line: str
+    """As in the snapshot. To one of another line, none of this means anything."""
+    scores: StoredScores
+    reviewed: Reviewed

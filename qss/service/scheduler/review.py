@@ -1,0 +1,103 @@
+"""A scoring run's review of the holds. It asks the gate again only below what has changed since the last one."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+import numpy as np
+from sqlalchemy import Connection
+
+from qss.alerts.routes import routes_of
+from qss.documents.requests import GateQuestion
+from qss.gate.answer import answer
+from qss.gate.context import GateContext
+from qss.gate.jobs import Outlook
+from qss.model.arrays import Nodes, distinct, numbers
+from qss.model.errors import Ambiguous, NotFound
+from qss.service.consumers.holds import Outcomes, hold_from, is_same, key_of, record
+from qss.service.core import Service
+from qss.service.mesh.last_run import Reviewed
+from qss.service.mesh.snapshots import Snapshot
+from qss.store.outcomes import holds
+
+
+class Review:
+    """Of the open holds, and of each job of a domain whose webhook wants hold events."""
+
+    def __init__(
+        self, service: Service, db: Connection, snapshot: Snapshot, last: Reviewed | None, regrouped: Collection[int]
+    ) -> None:
+        """`regrouped` are the datasets whose incident is new, has ended, or has another root."""
+        self._service, self._snapshot = service, snapshot
+        mesh, context = snapshot.mesh, service.gate_context(db, snapshot)
+        self._reviewed = Reviewed(snapshot.work, holds.last_id(db), _terms(context))
+        recorded, nodes = holds.open_questions(db), mesh.catalog.nodes
+        if last and last.terms == self._reviewed.terms:
+            nodes = _below(context, np.append(np.flatnonzero(snapshot.changed_at > last.work), numbers(regrouped)))
+            ids = set(mesh.catalog.ids(nodes))
+            # The gate may have recorded a new one from an older mesh.
+            recorded = [
+                (id_, key, asked)
+                for id_, key, asked in recorded
+                if id_ > last.hold or asked.get("inputs_of") in ids or not ids.isdisjoint(asked.get("dataset", ()))
+            ]
+        questions = {key: GateQuestion.model_validate(asked) for _, key, asked in recorded}
+        questions |= {key_of(mesh, question): question for question in _jobs_that_may_hold(context, nodes)}
+
+        outcomes = _ask(questions, context)
+        before = holds.open_holds(db, [*outcomes])
+        self.changes = {key: hold for key, hold in outcomes.items() if not is_same(before.get(key), hold)}
+        self._questions = {key: question for key, question in questions.items() if key in self.changes}
+
+    def record(self, db: Connection) -> Reviewed:
+        """Store the changed holds, under the lock. If the mesh has changed since the review, ask again first."""
+        if not self.changes:
+            return self._reviewed
+        latest, changes = self._service.snapshot(), self.changes
+        if latest.revisions != self._snapshot.revisions:
+            changes = changes | _ask(self._outdated_by(latest, db), self._service.gate_context(db, latest))
+        is_all_seen = holds.last_id(db) == self._reviewed.hold
+        record(db, latest.mesh, changes, latest.now)
+        return self._reviewed._replace(hold=holds.last_id(db)) if is_all_seen else self._reviewed
+
+    def _outdated_by(self, latest: Snapshot, db: Connection) -> dict[str, GateQuestion]:
+        context = self._service.gate_context(db, latest)
+        if latest.line != self._snapshot.line or _terms(context) != self._reviewed.terms:
+            return self._questions
+        ids = set(latest.mesh.catalog.ids(_below(context, np.flatnonzero(latest.changed_at > self._snapshot.work))))
+        return {key: one for key, one in self._questions.items() if not ids.isdisjoint([one.inputs_of, *one.dataset])}
+
+
+def _terms(context: GateContext) -> tuple[object, ...]:
+    """What bears on holds anywhere in the mesh."""
+    policy = context.mesh.policy
+    rules = [policy.rules(domain) for domain in (None, *policy.domains)]
+    pulls_count = any({"stale_pull", "unreadable_result"} & {*one.hold_on} for one in rules)
+    pulls = context.pulled_at, [*context.unreadable_results], [*map(context.pull_holds, rules)]
+    return [release.id for release in context.releases], pulls if pulls_count else None
+
+
+def _below(context: GateContext, changed: Nodes) -> Nodes:
+    """The datasets whose questions these changes bear on, in the order of their ids."""
+    catalog, graph = context.mesh.catalog, context.mesh.graph
+    # Results under an ambiguous name count against each dataset that it may mean.
+    meant = [node for name in np.intersect1d(changed, catalog.ambiguous).tolist() for node in catalog.candidates(name)]
+    return catalog.by_id(graph.search_downstream(np.append(changed, numbers(meant))).reached())
+
+
+def _jobs_that_may_hold(context: GateContext, nodes: Nodes) -> Iterator[GateQuestion]:
+    mesh = context.mesh
+    jobs = nodes[mesh.listed[nodes]]
+    jobs = jobs[distinct(mesh.graph.inputs(jobs).starts)]
+    for domain, some in sorted(mesh.catalog.by_domain(jobs), key=lambda one: one[0]):
+        if any(route.takes("hold.placed") for route in routes_of(mesh.policy, domain)):
+            for dataset in mesh.catalog.ids(jobs[some][Outlook(context, domain, jobs[some]).may_hold]):
+                yield GateQuestion(inputs_of=dataset)
+
+
+def _ask(questions: dict[str, GateQuestion], context: GateContext) -> Outcomes:
+    mesh, outcomes = context.mesh, dict.fromkeys(questions)
+    for question in questions.values():
+        with suppress(NotFound, Ambiguous):
+            hold = hold_from(mesh, question, answer(question, context, reasons_only=True), context.now)
+            outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has since changed its id or its domain
+    return outcomes
