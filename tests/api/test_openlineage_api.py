@@ -77,13 +77,14 @@ def test_a_bad_request(server, route, body, status, message):
     assert message in answer.json()["message"]
 
 
-@pytest.fixture
-def post(world, server):
+@pytest.fixture(params=["no mesh", "a current mesh"])
+def post(world, server, request):
     world.ingest(event(["sales.raw"], [asserted("sales.orders", False)], job="theirs"))
 
     def post(*events, domain="risk"):
         token = world.call(op.CREATE_TOKEN, name=uuid.uuid4().hex, role="producer", domains=[domain]).token
         headers = {"Authorization": f"Bearer {token}"}
+        world.service.shared.snapshot = None if request.param == "no mesh" else world.service.snapshot()
         answer = requests.post(f"{server}/api/v1/lineage/batch", json=events, headers=headers).json()
         return [one["index"] for one in answer["failed_events"]]
 

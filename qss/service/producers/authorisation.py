@@ -6,6 +6,7 @@ Whose a name is shows only once it has been matched. So a write is judged by its
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 
 from sqlalchemy import Connection
 
@@ -47,11 +48,15 @@ class Authorisation:
 class _DomainAuthorisation(Authorisation):
     def __init__(self, service: Service, db: Connection) -> None:
         super().__init__(service, db)
-        self._store, self._revision = service.store, revisions(db).structure_revision
+        current, snapshot = revisions(db), service.shared.snapshot
+        self._store, self._revision = service.store, current.structure_revision
         self._name_index = service.name_index(db, self._revision)
+        # While no name has changed, the mesh's catalog saves building one.
+        self._mesh = snapshot.mesh if snapshot and snapshot.revisions.structure_key == current.structure_key else None
 
     def admit(self, records: Records) -> Records:
-        self._before = self._name_index.catalog(self.db, self._described_in(records))
+        described = self._described_in(records)
+        self._before = self._name_index.catalog(self.db, described) if self._mesh is None else self._mesh.catalog
         for contract in super().admit(records).contracts:
             self._check_contract(contract)
         notices = [*records.notices]
@@ -99,7 +104,7 @@ class _DomainAuthorisation(Authorisation):
         kept = {}
         for topic, fact in facts.items():
             linked = self._known(topic.removeprefix(LINK)) if topic.startswith(LINK) else None
-            if known and linked and known is not linked and (self._is_foreign(known) or self._is_foreign(linked)):
+            if known and linked and known.id != linked.id and (self._is_foreign(known) or self._is_foreign(linked)):
                 notices.append(f"left out: the symlink of {known.id} to {linked.id}, as one is another domain's")
             elif may_describe or topic.startswith(LINK) or topic == "local_name":
                 kept[topic] = fact
@@ -143,7 +148,7 @@ class _DomainAuthorisation(Authorisation):
                     )
 
     def _known(self, name: str) -> Entry | None:
-        return next((self._before[node] for node in sorted(self._before.fits(name))), None)
+        return min((self._before[node] for node in self._before.fits(name)), key=attrgetter("id"), default=None)
 
     def _is_foreign(self, entry: Entry) -> bool:
         """Whether a dataset is another domain's. One with no lineage and no domain is nobody's yet."""
