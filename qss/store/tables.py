@@ -215,7 +215,11 @@ job_outputs = Table(
 facets = Table("sightings", metadata, Column("name", Text, primary_key=True), Column("facts", JSON, nullable=False))
 
 dbt_projects = Table(
-    "dbt_projects", metadata, Column("source", Text, primary_key=True), Column("project", Text, nullable=False)
+    "dbt_projects",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("project", Text, nullable=False),
+    Column("unparsed", Text),
 )
 
 contracts = Table(

@@ -1,12 +1,12 @@
 """What dbt's artifacts say. Results name only tests, so each project's newest manifest is kept to place them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from qss.model.records import BuildKind, Check, CheckStatus, Dataset, Job
+from qss.model.records import Build, BuildKind, Check, CheckStatus, Dataset, Job
 
 SOURCE = "dbt"
 
@@ -31,6 +31,40 @@ class Query(NamedTuple):
     """A digest of all that its column maps depend on."""
     columns: list[str]
     """The columns of its result, or an empty list if they are not all known."""
+
+
+class ReplacedJob(NamedTuple):
+    """A model's job as it was before a manifest changed it. Once the new SQL is parsed, the two are compared."""
+
+    job: Job
+    replaced_at: datetime
+    last_build: Build | None
+    """The model's newest build when that manifest came."""
+
+
+@dataclass(slots=True)
+class ModelSql:
+    """A model's compiled code, with all else that its column maps are made from."""
+
+    code: str
+    adapter: str
+    table: str
+    is_snapshot: bool
+    is_incremental: bool
+    unique_key: list[str]
+    digest: str
+    """Of the fields above, and of the rules by which maps are made."""
+    version: str
+    """A digest of this model and of every model above it. Unlike a query's key, it is known before any is parsed."""
+    input_columns: dict[str, list[str] | None]
+    """By input, in lower case: its columns, if they are known."""
+    waits_for: dict[str, str] = field(default_factory=dict)
+    """The inputs that are still to be parsed, each with its unique_id."""
+    replaces: ReplacedJob | None = None
+
+
+Unparsed = dict[str, ModelSql]
+"""The models of a project that are still to be parsed, by unique_id, parents first. Their jobs have no maps."""
 
 
 class Project(BaseModel):
@@ -80,8 +114,11 @@ class Manifest:
     """Whether the user named its source, and so means to replace whatever that source holds."""
     uncompiled: set[str]
     """The models that have no compiled code, because dbt compiles only the selected ones."""
-    unparsed: set[str]
+    reused: set[str]
     """The models that were not parsed, because the store already had their queries."""
+    unparsed: Unparsed
+    versions: dict[str, str]
+    """The `ModelSql.version` of each model that may have a column map."""
 
 
 class Outcome(NamedTuple):

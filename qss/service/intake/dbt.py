@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -11,9 +10,10 @@ from sqlalchemy import Connection
 from qss.checks.evidence import current_evidence
 from qss.lineage.builds import INSTANT
 from qss.model.errors import InvalidInput
-from qss.model.records import FAILING, Check, Job, Result, Retirement
+from qss.model.records import FAILING, Check, Result, Retirement
 from qss.model.sources.dbt import Invocation, Manifest, Project
 from qss.model.sources.intake import Effects, LineageDelta
+from qss.service.intake.dbt_maps import follow_on
 from qss.service.intake.lineage import store_lineage
 from qss.sources.dbt.results import as_result, place_invocation
 from qss.sources.dbt.targets import require_same_project, require_same_tables_tested, require_same_target
@@ -29,14 +29,14 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
     if old and project.generated_at < old.generated_at:
         return Effects(notices=[f"the store has a newer manifest of {project.source}, so this one was passed over"])
 
-    jobs = _with_earlier_maps(db, manifest, old) if old else manifest.jobs
-    delta = LineageDelta(project.source, manifest.datasets, jobs, whole=True, changed_at=project.generated_at)
-    effects = store_lineage(db, delta)
+    jobs, ended = follow_on(db, manifest, old) if old else (manifest.jobs, [])
+    effects = store_lineage(db, LineageDelta(project.source, manifest.datasets, jobs, whole=True, ended_edges=ended))
     effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
     if old:
         project.tested_at, project.emptied, project.fresh_at = old.tested_at, old.emptied, old.fresh_at
         effects.incidental_results += _retire_tests(db, old, manifest, now)
     dbt.save(db, project)
+    dbt.save_unparsed(db, project.source, manifest.unparsed)
     return effects
 
 
@@ -60,24 +60,6 @@ def store_invocation(db: Connection, invocation: Invocation) -> Effects:
 
 def _inputs_of_models(db: Connection, source: str) -> dict[str, list[str]]:
     return {output: job.inputs for job in lineage.jobs_of(db, source).values() for output in job.outputs}
-
-
-def _with_earlier_maps(db: Connection, manifest: Manifest, old: Project) -> list[Job]:
-    """The manifest's jobs, with stored column maps kept for unchanged models that were not compiled or parsed."""
-    new, queries = manifest.project, manifest.project.queries
-    same = {id_ for id_, checksum in new.checksums.items() if checksum == old.checksums.get(id_)}
-    same -= {id_ for id_, query in queries.items() if query.columns != old.queries.get(id_, query).columns}
-    # A parent that has changed may have a new column, which `select *` would read.
-    changed = {new.tables[id_] for id_ in new.checksums.keys() - same if id_ in new.tables}
-    kept = manifest.uncompiled & same if new.parser == old.parser else set()
-    unchanged = [job.key for job in manifest.jobs if job.key in kept and changed.isdisjoint(job.inputs)]
-    for id_ in manifest.unparsed:
-        if queries[id_] == old.queries.get(id_):
-            unchanged.append(id_)
-        else:  # another manifest came in between; with no map everything crosses, until the next one is parsed
-            del queries[id_]
-    earlier = lineage.jobs_keyed(db, old.source, unchanged)
-    return [replace(job, columns=earlier[job.key].columns) if job.key in earlier else job for job in manifest.jobs]
 
 
 def _project_of(db: Connection, invocation: Invocation) -> Project:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from qss.lineage.builds import ALWAYS_RUNNING, EVER, INSTANT, NEVER
 from qss.model.edges import EndedEdge, ended_edges_of, outgrown_edges_of
-from qss.model.records import Job
+from qss.model.records import Build, Job
 from qss.model.sources.dbt import SOURCE as DBT
 from qss.model.sources.runs import Run, Write
 from qss.sources.openlineage.job_edges import job_of
@@ -20,10 +20,14 @@ LONGEST_UNNOTICED = timedelta(days=31)
 """The longest that data is assumed to have been bad before a check failed on it."""
 
 
-def lost_by_jobs(db: Connection, edits: Sequence[tuple[Job, Job | None]], now: datetime) -> Iterator[EndedEdge]:
+def lost_by_jobs(
+    db: Connection, edits: Sequence[tuple[Job, Job | None]], now: datetime, newest: Mapping[str, Build] | None = None
+) -> Iterator[EndedEdge]:
+    """Yield what edited jobs no longer read. For edits of the past, give the builds that were `newest` then."""
     if not edits or builds.newest_revision(db) is None:
         return
-    newest = builds.newest(db, [*{name for old, _ in edits for name in old.outputs}])
+    if newest is None:
+        newest = builds.newest(db, [*{name for old, _ in edits for name in old.outputs}])
     ended = sorted(ended_edges.into(db, [*{name for old, _ in edits for name in old.outputs}]), key=lambda e: e.until)
     outgrown = {edge[:2]: edge for edge in ended if edge.was_all}
     for old, new in edits:

@@ -1,5 +1,6 @@
 """Read a file or a request's body, with its name in every message."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,6 +15,8 @@ from qss.sources.context import Context
 from qss.store.mesh import policies
 from qss.store.sources import dbt
 
+_LARGE = 2**20
+
 
 def read_upload(service: Service, upload: Upload) -> Records:
     with service.store.read() as db:
@@ -27,7 +30,7 @@ def read_upload(service: Service, upload: Upload) -> Records:
         source=upload.source,
         stored_queries=partial(_stored_queries, service),
     )
-    with naming(upload):
+    with naming(upload), _without_collector(len(upload.content) > _LARGE):
         records = recognise.read(upload.content, context)
     named = sorted({result.dataset for result in records.results})
     if upload.dataset and named and upload.dataset not in named:
@@ -40,6 +43,18 @@ def read_upload(service: Service, upload: Upload) -> Records:
 def _stored_queries(service: Service, source: str) -> dict[str, Query]:
     with service.store.read() as db:
         return next((project.queries for project in dbt.projects(db, source)), {})
+
+
+@contextmanager
+def _without_collector(is_large: bool) -> Iterator[None]:
+    """Pause the garbage collector, which would keep walking a large document's objects and find no cycle."""
+    if is_paused := is_large and gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if is_paused:
+            gc.enable()
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from qss.documents.requests import PullRequest
 from qss.model.errors import QssError
 from qss.service.core import Service
 from qss.service.producers import validations
+from qss.service.scheduler.column_maps import parse_needed, parse_rest
 from qss.service.scheduler.deliver import Channel, drain, ready_channels
 from qss.service.scheduler.jobs import work_off
 from qss.service.scheduler.retention import prune_when_due
@@ -64,12 +65,14 @@ class BackgroundScorer:
             rest = max(self._settle, 4 * (time.monotonic() - began) * self._wanted.is_set())
 
     def _score_and_deliver(self) -> None:
+        parse_needed(self._service)
         began, report = time.monotonic(), score(self._service)
         if report.changed:
             figures = {"datasets": report.datasets, "changed": report.changed}
             log.info("scored", extra=figures | {"seconds": round(time.monotonic() - began, 3)})
         for name, channel in ready_channels(self._service).items():
             self._send_off(f"deliver to {name}", partial(self._drain, name, channel))
+        self._send_off("column maps", partial(parse_rest, self._service))
         self._send_off("jobs", partial(work_off, self._service))
         self._send_off("validations", partial(validations.work_off, self._service))
         if self._service.atlas and time.monotonic() - self._pulled_at > PULL_EVERY.total_seconds():

@@ -18,6 +18,7 @@ from qss.service.mesh.last_run import LastRun
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.mesh.stored_scores import store_scores
 from qss.service.scheduler.alerts import queue_alerts, track_incidents
+from qss.service.scheduler.column_maps import parse_needed
 from qss.service.scheduler.deliver import deliver
 from qss.service.scheduler.lease import Lease
 from qss.service.scheduler.retention import prune_when_due
@@ -53,6 +54,7 @@ def run(service: Service, request: ScoreRequest) -> ScoringReport:
             pulled = catch_up(service)
         except Unavailable as error:
             errors.append(str(error))
+    parse_needed(service, and_a_batch=True)
     report = score(service)
     report.pull, report.delivery = pulled, deliver(service)
     report.errors = errors + report.delivery.errors

@@ -1,63 +1,125 @@
 """Column maps from the compiled code of a dbt project's models."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
 from importlib.resources import files
+from typing import NamedTuple
 
 from ge_actions.identity import digest
 from qss.catalog.names import maps_of_inputs
 from qss.model.columns import WHOLE, Maps, column_key, column_map
-from qss.model.sources.dbt import Query
+from qss.model.sources.dbt import ModelSql, Query, Unparsed
 from qss.sources.dbt.nodes import Node
+
+SQL_AT_ONCE = 250_000
+"""The characters of SQL that are parsed while a manifest loads, which takes about a second. The rest waits."""
+
+
+class Parsed(NamedTuple):
+    query: Query
+    maps: Maps
+    """By table, in lower case."""
 
 
 class ModelMaps:
-    """Builds the column maps of a project's models. Parsing is slow, so a `stored` query is not parsed again."""
+    """Builds the column maps of a project's models. Parsing is slow, so a `stored` query is not parsed again, and
+    what does not fit the budget is left `unparsed`."""
 
     def __init__(self, adapter: str, stored: Mapping[str, Query]) -> None:
-        self._adapter, self._stored = adapter, stored
+        self._adapter, self._stored = _storable(adapter), stored
+        self._budget, self._takes_new = SQL_AT_ONCE, True
         self.parser = digest([adapter, _rules()], 16)
         """A digest of how maps are made. A stored map stands only while this is the same."""
         self.maps: dict[str, Maps] = {}
-        """The column maps by model, and then by table in lower case. The `unparsed` models are not included."""
-        self.unparsed: set[str] = set()
+        """The column maps by model, and then by table in lower case. The `reused` models are not included."""
+        self.reused: set[str] = set()
         self.queries: dict[str, Query] = {}
+        self.unparsed: Unparsed = {}
+        self.versions: dict[str, str] = {}
 
     def read(self, nodes: Mapping[str, Node], names: Mapping[str, str], inputs: Mapping[str, list[str]]) -> None:
         """Build each model's maps. Parents go first, since their columns are what `select *` means."""
+        parents = {id_: node.parents for id_, node in nodes.items() if node.resource_type != "test"}
         try:
-            order = list(TopologicalSorter({id_: node.parents for id_, node in nodes.items()}).static_order())
+            order = list(TopologicalSorter(parents).static_order())
         except CycleError:
             return
-        columns: dict[str, list[str]] = {}
+        built_by: dict[str, str] = {}
         for id_ in order:
-            if id_ in names and _is_just_its_query(node := nodes[id_]):
-                schema = {name.lower(): columns.get(name.lower()) for name in inputs[id_]}
-                key = digest([node.compiled_code, names[id_], node.config.unique_key, schema, self.parser], 16)
-                if id_ in self._stored and self._stored[id_].key == key:
-                    self.unparsed.add(id_)
-                    self.queries[id_] = self._stored[id_]
-                else:
-                    self.queries[id_] = Query(key, self._parse(id_, names[id_], node, schema))
-                # An incremental model's table may have columns that its query has since lost.
-                if node.config.materialized != "incremental":
-                    columns[names[id_].lower()] = self.queries[id_].columns
+            if id_ in names and _is_just_its_query(nodes[id_]):
+                self.unparsed[id_] = model = self._model(nodes[id_], names[id_], inputs[id_], built_by)
+                self.versions[id_], built_by[model.table.lower()] = model.version, id_
+        # In a large project the budget is kept for edited models: while one waits, all below it lose their maps.
+        new = (model for id_, model in self.unparsed.items() if id_ not in self._stored)
+        self._takes_new = sum(len(model.code) for model in new) <= self._budget
+        parsed = take_parsed(self.unparsed, self._within_budget)
+        self.queries = {id_: one.query for id_, one in parsed.items()}
+        self.maps = {id_: one.maps for id_, one in parsed.items() if id_ not in self.reused}
 
-    def _parse(self, id_: str, table: str, node: Node, schema: Mapping[str, list[str] | None]) -> list[str]:
-        from qss.sources.sql import read_sql  # slow to import
+    def _model(self, node: Node, table: str, inputs: list[str], built_by: Mapping[str, str]) -> ModelSql:
+        is_snapshot, is_incremental = node.resource_type == "snapshot", node.config.materialized == "incremental"
+        unique_key = [*map(column_key, node.config.unique_key)]
+        said = _storable(node.compiled_code), self._adapter, table, is_snapshot, is_incremental, unique_key
+        own, columns = digest([*said, self.parser], 16), dict.fromkeys(map(str.lower, inputs))
+        waits_for = {name: built_by[name] for name in columns if name in built_by}
+        above = [self.versions[parent] for parent in waits_for.values()]
+        return ModelSql(*said, own, digest([own, inputs, above], 16), columns, waits_for)
 
-        if (reading := read_sql(node.compiled_code, self._adapter, schema.get)) is None:
-            return []
-        # What one run reads back from the model's own table, such as a high-water mark, steers the next.
-        read_back = {column for own in maps_of_inputs(reading.maps, [table]).values() for column in own.feeds}
-        if node.resource_type == "snapshot":  # a change in any column that it selects may add a row
-            self.maps[id_] = _with_key(reading.maps, set(reading.columns) | {WHOLE})
-            return []
-        self.maps[id_] = _with_key(reading.maps, {*map(column_key, node.config.unique_key), *read_back})
-        return [] if WHOLE in reading.columns else reading.columns
+    def _within_budget(self, id_: str, model: ModelSql) -> Parsed | None:
+        if id_ in self._stored and self._stored[id_].key == key_of(model):
+            self.reused.add(id_)
+            return Parsed(self._stored[id_], {})
+        if len(model.code) > self._budget or not (self._takes_new or id_ in self._stored):
+            return None
+        self._budget -= len(model.code)
+        return parse_model(model)
+
+
+def take_parsed(unparsed: Unparsed, parse: Callable[[str, ModelSql], Parsed | None]) -> dict[str, Parsed]:
+    """Offer `parse` each model whose parents are parsed. Those that it takes are removed, and their children learn
+    their columns."""
+    parsed: dict[str, Parsed] = {}
+    for id_, model in unparsed.items():
+        for name, parent in list(model.waits_for.items()):
+            if parent in parsed:
+                stop_waiting(model, name, unparsed[parent], parsed[parent].query)
+        if not model.waits_for and (one := parse(id_, model)):
+            parsed[id_] = one
+    for id_ in parsed:
+        del unparsed[id_]
+    return parsed
+
+
+def stop_waiting(model: ModelSql, name: str, parent: ModelSql, query: Query | None) -> None:
+    """Give a model the columns of one of its inputs."""
+    del model.waits_for[name]
+    # An incremental model's table may have columns that its query has since lost.
+    model.input_columns[name] = query.columns if query and not parent.is_incremental else None
+
+
+def key_of(model: ModelSql) -> str:
+    return digest([model.digest, model.input_columns], 16)
+
+
+def parse_model(model: ModelSql) -> Parsed:
+    from qss.sources.sql import read_sql  # slow to import
+
+    key = key_of(model)
+    if (reading := read_sql(model.code, model.adapter, model.input_columns.get)) is None:
+        return Parsed(Query(key, []), {})
+    if model.is_snapshot:  # a change in any column that it selects may add a row
+        return Parsed(Query(key, []), _with_key(reading.maps, set(reading.columns) | {WHOLE}))
+    # What one run reads back from the model's own table, such as a high-water mark, steers the next.
+    read_back = {column for own in maps_of_inputs(reading.maps, [model.table]).values() for column in own.feeds}
+    maps = _with_key(reading.maps, {*model.unique_key, *read_back})
+    return Parsed(Query(key, [] if WHOLE in reading.columns else reading.columns), maps)
+
+
+def _storable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 @cache

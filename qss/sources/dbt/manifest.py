@@ -10,7 +10,7 @@ from ge_actions.dimensions import dimension_of
 from ge_actions.gx_checks import author_settings, reach_of_time_bounds
 from ge_actions.identity import digest
 from qss.catalog.names import maps_of_inputs
-from qss.model.columns import Maps, packed
+from qss.model.columns import WHOLE, Maps, packed
 from qss.model.errors import InvalidInput
 from qss.model.records import Check, Dataset, Job
 from qss.model.sources.dbt import SOURCE, DataTest, Manifest, Project
@@ -47,6 +47,8 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
     models = ModelMaps(file.metadata.adapter_type, context.stored_queries(source))
     models.read(graph.nodes, graph.names, graph.inputs)
     columns = {graph.names[id_]: query.columns for id_, query in models.queries.items()}
+    # Until a model is parsed, no name counts as one of its columns, so none is taken for unread.
+    columns |= {model.table: [WHOLE] for model in models.unparsed.values()}
     for dataset in datasets:
         dataset.columns = ",".join(columns.get(dataset.name, ())) or None
     configs = {id_: graph.nodes[id_].config for id_ in graph.names if not graph.nodes[id_].is_input}
@@ -70,7 +72,8 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
     )
     jobs = graph.jobs(models.maps)
     uncompiled = {id_ for id_ in graph.names if not graph.nodes[id_].compiled_code}
-    return Manifest(project, datasets, jobs, context.source is not None, uncompiled, models.unparsed)
+    named = context.source is not None
+    return Manifest(project, datasets, jobs, named, uncompiled, models.reused, models.unparsed, models.versions)
 
 
 def _project_name(file: ManifestFile) -> str:
@@ -120,13 +123,15 @@ class _Graph:
         return _with_twins_apart(tests)
 
     def _test(self, id_: str, node: Node, notice: Notice) -> DataTest:
-        settings, about = author_settings({"meta": node.all_meta}, node.name, notice), self._tested(node)
+        settings = author_settings({"meta": meta}, node.name, notice) if (meta := node.all_meta) else {}
+        about = self._tested(node)
         check, read = _check(id_, node, settings), {self.names[one] for one in node.parents if one in self.names}
         # An ephemeral model's rows exist only in the tables that are built from it, perhaps under other names.
         tested = self._nearest(about, self._children.__getitem__)
         if any(one not in self.names for one in about):
             check = check._replace(concerns="inputs")
-        check = check._replace(also_reads=tuple(sorted(read - tested if len(tested) == 1 else read)))
+        if also_reads := read - tested if len(tested) == 1 else read:
+            check = check._replace(also_reads=tuple(sorted(also_reads)))
         return DataTest(check, tuple(sorted(tested)), node.config.counts_every_row, states_gating="gating" in settings)
 
     def _dataset(self, id_: str) -> Dataset:
@@ -146,8 +151,10 @@ class _Graph:
     def _parents(self, id_: str) -> list[str]:
         return self.nodes[id_].parents
 
-    def _nearest(self, ids: Iterable[str], onward: Callable[[str], list[str]]) -> set[str]:
+    def _nearest(self, ids: list[str], onward: Callable[[str], list[str]]) -> set[str]:
         """The nearest datasets from these nodes, looking through ephemeral models, metrics and the like."""
+        if all(map(self.names.__contains__, ids)):
+            return {self.names[id_] for id_ in ids}
         seen = self._walk(ids, lambda id_: [] if id_ in self.names else onward(id_))
         return {self.names[id_] for id_ in seen if id_ in self.names}
 

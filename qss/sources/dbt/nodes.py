@@ -56,19 +56,19 @@ class Config(Foreign):
     materialized: str = ""
     full_refresh: bool | None = None
     group: Name | None = None
-    meta: dict[str, Any] = {}
+    meta: dict[str, Any] = Field(default_factory=dict)
     severity: Annotated[str, AnyCase] = "error"
     where: str = ""
     limit: Any = None
     fail_calc: str = "count(*)"
     warn_if: str = "!= 0"
     error_if: str = "!= 0"
-    unique_key: Annotated[list[str], OneOrMany] = []
+    unique_key: Annotated[list[str], OneOrMany] = Field(default_factory=list)
     partition_by: Any = None
     event_time: Any = None
     incremental_predicates: Any = None
-    pre_hooks: Annotated[list[Any], OneOrMany] = Field(default=[], alias="pre-hook")
-    post_hooks: Annotated[list[Any], OneOrMany] = Field(default=[], alias="post-hook")
+    pre_hooks: Annotated[list[Any], OneOrMany] = Field(default_factory=list, alias="pre-hook")
+    post_hooks: Annotated[list[Any], OneOrMany] = Field(default_factory=list, alias="post-hook")
 
     @property
     def hooks(self) -> list[Any]:
@@ -83,12 +83,12 @@ class Config(Foreign):
 
 class TestMetadata(Foreign):
     name: Name
-    arguments: dict[str, Any] = Field(default={}, validation_alias=AliasPath("kwargs"))
+    arguments: dict[str, Any] = Field(default_factory=dict, validation_alias=AliasPath("kwargs"))
 
 
 class Freshness(Foreign):
-    warn_after: dict[str, Any] = {}
-    error_after: dict[str, Any] = {}
+    warn_after: dict[str, Any] = Field(default_factory=dict)
+    error_after: dict[str, Any] = Field(default_factory=dict)
 
 
 class Node(Foreign):
@@ -98,11 +98,11 @@ class Node(Foreign):
     database: str = ""
     schema_name: str = Field(default="", alias="schema")
     table: str = Field(default="", validation_alias=AliasChoices("identifier", "alias"))
-    parents: list[str] = Field(default=[], validation_alias=AliasPath("depends_on", "nodes"))
+    parents: list[str] = Field(default_factory=list, validation_alias=AliasPath("depends_on", "nodes"))
     config: Config = Field(default_factory=Config)
     group: Name | None = None
-    meta: dict[str, Any] = {}
-    tags: Annotated[list[Name], OneOrMany] = []
+    meta: dict[str, Any] = Field(default_factory=dict)
+    tags: Annotated[list[Name], OneOrMany] = Field(default_factory=list)
     owner: Owner | None = None
     source_name: str = ""
     freshness: Freshness | None = None

@@ -225,10 +225,10 @@ def test_what_feeds_a_high_water_mark_bears_on_all_rows():
 
 def test_a_stored_query_is_parsed_again_when_the_rules_change():
     first = model_maps("select a from t", {})
-    assert model_maps("select a from t", first.queries).unparsed == {"m"}
+    assert model_maps("select a from t", first.queries).reused == {"m"}
     rules = columns._rules()
     assert "def prove(" in "".join(rules)
     with patch.object(columns, "_rules", lambda: [*rules, "one more"]):
         later = model_maps("select a from t", first.queries)
-    assert (later.unparsed, list(later.maps)) == (set(), ["m"])
+    assert (later.reused, list(later.maps)) == (set(), ["m"])
     assert later.parser != first.parser

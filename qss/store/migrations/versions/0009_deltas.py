@@ -32,6 +32,11 @@ def upgrade() -> None:
     op.execute("UPDATE state SET writes = writes + 1")  # so that the next run is a real one, and saves the mesh
     _index_jobs_by_output()
     _let_partitions_be_shadowed()
+    _keep_unparsed_sql()
+
+
+def _keep_unparsed_sql() -> None:
+    op.add_column("dbt_projects", sa.Column("unparsed", sa.Text))
 
 
 def _index_jobs_by_output() -> None:
