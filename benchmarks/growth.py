@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.source_documents import large_manifest, nightly_events
+from benchmarks.source_documents import large_manifest, nightly_events, wide_events, wide_manifest
 from benchmarks.timing import machine, product_environment
 
 
@@ -61,6 +61,9 @@ INPUTS: dict[str, tuple[int, Callable[[int], str]]] = {
     "Atlas tables, with jobs": (5_000, atlas),
     "OpenLineage runs": (500, lambda size: lines(nightly_events(size, 1))),
     "dbt models": (300, lambda size: json.dumps(large_manifest(size))),
+    "columns of four dbt models": (400, lambda size: json.dumps(wide_manifest(size))),
+    "columns of three jobs, each failing": (400, lambda size: lines([*wide_events(size)][:3])),
+    "columns of three jobs, each mended": (400, lambda size: lines(wide_events(size))),
     "contracts": (500, contracts),
 }
 

@@ -4,6 +4,7 @@ import random
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from typing import Any
 
 MODELS = 4_400
@@ -51,6 +52,49 @@ def nightly_events(jobs: int, night: int) -> Iterator[dict[str, Any]]:
                 output["facets"]["dataQualityAssertions"] = _FACET | {"assertions": assertions}
             time = (began + timedelta(seconds=2 * number + step)).isoformat()
             yield {"eventType": kind, "eventTime": time, "run": run, "job": job, "inputs": inputs, "outputs": [output]}
+
+
+def wide_manifest(width: int) -> dict[str, Any]:
+    """A chain of models that rename, select and sort by every column, with a test on each of the first one's."""
+    names = [f"c{number}" for number in range(width)]
+    every = ", ".join(names)
+    queries = [
+        f"select {', '.join(f'x{name} as {name}' for name in names)} from warehouse.staging.raw",
+        "select * from warehouse.staging.model_0",
+        f"select {every} from warehouse.staging.model_1 order by {', '.join(map(str, range(1, width + 1)))}",
+        f"select * exclude ({', '.join(names[1:])}) from warehouse.staging.model_2",
+    ]
+    nodes = {
+        f"model.mesh.model_{n}": _node("model", f"model_{n}", [f"model_{n - 1}"][:n], 0) | {"compiled_code": sql}
+        for n, sql in enumerate(queries)
+    }
+    for name in names:
+        tested = {"column_name": name, "attached_node": "model.mesh.model_0", "test_metadata": {"name": "not_null"}}
+        nodes[f"test.mesh.{name}"] = _node("test", name, ["model_0"], 0) | tested
+    return large_manifest(0) | {"nodes": nodes, "metadata": large_manifest(0)["metadata"] | {"adapter_type": "duckdb"}}
+
+
+def wide_events(width: int) -> Iterator[dict[str, Any]]:
+    """Two nights of three jobs in a chain, which copy every column. The first one's assertions fail on each."""
+    names = [f"c{number}" for number in range(width)]
+    schema = {"schema": _FACET | {"fields": [{"name": name, "type": "string"} for name in names]}}
+    for night, number in product(range(2), range(3)):
+        read, written = ({"namespace": "hive://metastore", "name": f"lake.t{n}"} for n in (number, number + 1))
+        fields = {name: {"inputFields": [read | {"field": name}]} for name in names}
+        facets = schema | {"columnLineage": _FACET | {"fields": fields, "dataset": [read | {"field": "c0"}]}}
+        if number == 0:
+            assertions = [
+                {"assertion": "not_null", "column": name, "success": bool(night), "severity": "error"} for name in names
+            ]
+            facets["dataQualityAssertions"] = _FACET | {"assertions": assertions}
+        yield {
+            "eventType": "COMPLETE",
+            "eventTime": (datetime.now(UTC) - timedelta(hours=24 - 12 * night - number)).isoformat(),
+            "run": {"runId": str(uuid.uuid4())},
+            "job": {"namespace": "spark", "name": f"job_{number}"},
+            "inputs": [read | {"facets": schema}],
+            "outputs": [written | {"facets": facets}],
+        }
 
 
 def _node(kind: str, name: str, parents: list[str], sql_lines: int) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from pydantic_core import from_json
@@ -27,6 +28,7 @@ Maps = dict[str, ColumnMap]
 """A job's column maps, by input dataset."""
 
 
+@lru_cache(maxsize=65_536)
 def column_key(name: str) -> str:
     """A column's name without case and quoting. A nested field gives its column, and an expression gives WHOLE."""
     column = _QUOTES.sub("", name).partition(".")[0].strip().casefold()

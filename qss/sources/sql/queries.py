@@ -103,9 +103,11 @@ class Reader:
     def _sort(self, keys: list[exp.Expr], result: Relation, scope: Scope, named_windows: Value) -> None:
         expressions = Expressions(scope, self.query, result)
         expressions.named_windows = named_windows
+        by_position: list[Value] = []
         for key in keys:
             if isinstance(key, exp.Literal) and key.is_int:
-                result.rows.inputs.append(_at_position(result, int(key.name)))
+                by_position = by_position or result.by_position()
+                result.rows.inputs.append(_at_position(by_position, int(key.name)))
             elif key.find(exp.Column, exp.Anonymous):
                 expressions.read(key, result.rows)
             else:
@@ -177,7 +179,7 @@ def _is_cut(query: exp.Query, scope: Scope) -> bool:
     return cut
 
 
-def _at_position(result: Relation, position: int) -> Value:
-    if not 1 <= position <= len(values := result.by_position()):
+def _at_position(values: list[Value], position: int) -> Value:
+    if not 1 <= position <= len(values):
         raise Unproven(f"there is no column {position}")
     return values[position - 1]

@@ -1,5 +1,6 @@
 """The columns of a SELECT: its stars expanded, and the name of each other item."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -68,14 +69,15 @@ def _starred(item: exp.Expr, own: Tables) -> list[tuple[Relation, list[tuple[str
         star, tables = item, [table for _, table in own]
         if not tables:
             raise Unproven("a star has no table")
-    left_out = set()
-    for column in star.args.get("except_") or ():
+    left_out, excepted = set(), star.args.get("except_") or ()
+    known = Counter(name for table in tables for name, _ in table.columns) if excepted else Counter()
+    for column in excepted:
         name = column.name.lower()
-        if column.args.get("table") or sum(name == one for table in tables for one, _ in table.columns) > 1:
+        if column.args.get("table") or known[name] > 1:
             raise Unproven(f"it is not clear which {name} is left out")
         left_out.add(name)
     if any(table.open for table in tables):
         left_out.clear()  # the name may be one of theirs, in another case
-    elif left_out - {name for table in tables for name, _ in table.columns}:
+    elif left_out - known.keys():
         raise Unproven("a column that is left out is not known")
     return [(table, [one for one in table.columns if one[0] not in left_out]) for table in tables]
