@@ -34,6 +34,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.sources
 	$(BIN)/python -m benchmarks.reconciliation
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.history
 
 bench-pages: .venv/has-dev
 	$(BIN)/python -m benchmarks.pages

@@ -39,6 +39,9 @@ class Settings(BaseSettings):
     """How long a process that has died keeps others from scoring; four times that for delivering."""
     retention: Annotated[Duration, Field(ge=timedelta(days=1))] | None = None
     """How long [history is kept](operations.md#retention), such as `400d`; by default for ever."""
+    thin_after: Annotated[Duration, Field(ge=timedelta(days=1))] | Literal["never"] | None = None
+    """The age at which [history is thinned](operations.md#thinning), or `never`. By default `31d`, but `never` in a
+    store that 0.1.0 made."""
     log_format: Literal["text", "json"] = "text"
     """`json` gives an object a line."""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "warning"

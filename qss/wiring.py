@@ -27,6 +27,7 @@ def build_service(settings: Settings) -> Service:
         alerting=Alerting(settings.public_url, hosts, variables, os.environ),
         lease=settings.lease,
         retention=settings.retention,
+        thin_after=settings.thin_after,
         checkpoints=settings.checkpoints,
         caller=Caller(f"{local_user() or 'unknown'} (local)"),
     )

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from qss.store import thinning
 from tests import release
 from tests.world import World
 
@@ -33,6 +34,8 @@ def test_its_store_gives_the_same_answers_after_every_migration(folder, tmp_path
     assert world.score().changed == 0
     world.result("orders", "F", suite="new")
     assert "db.main.orders" in world.incidents()
+    with world.service.store.read() as db:
+        assert thinning.schedule(db) == (False, None)
 
 
 @releases

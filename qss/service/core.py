@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import Connection
 
@@ -53,6 +53,7 @@ class Service:
     lease: timedelta = timedelta(seconds=30)
     """How long a process that has died keeps others from scoring."""
     retention: timedelta | None = None
+    thin_after: timedelta | Literal["never"] | None = None
     checkpoints: Path | None = None
     has_workers: bool = False
     """Whether `on_change` leaves scoring to other processes."""

@@ -122,8 +122,8 @@ class Store:
                         db.execute(_MIGRATION_LOCK)
                     is_new = _schema_version(db) is None
                     upgrade(db)
-                    if is_new:  # an upgrade must not begin to hold pipelines by itself
-                        db.execute(update(state).values(auto_block=True))
+                    if is_new:  # an upgrade must not begin to hold pipelines, or to lose history, by itself
+                        db.execute(update(state).values(auto_block=True, thins=True))
             self._migrated = True
 
     def close(self) -> None:

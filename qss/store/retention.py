@@ -9,6 +9,7 @@ from qss.store import tables as t
 from qss.store.mesh import decisions as decision_store
 from qss.store.mesh.builds import HAS_ENDED, NO_BUILD
 from qss.store.mesh.results import first_unsettled
+from qss.store.thinning import NEWEST_SCORE_CHANGE
 
 BATCH = 10_000
 
@@ -22,12 +23,13 @@ def prune_some(db: Connection, before: datetime) -> int:
     return removed
 
 
+def _is_retired(results: Table) -> ColumnElement[bool]:
+    """Such a result stays: read from Atlas again, it would count as a new one."""
+    return exists().where(t.retirements.c.dataset == results.c.dataset, t.retirements.c.time >= results.c.received_at)
+
+
 def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[ColumnElement[bool]]]]:
     cited = {failing.result for decision in decision_store.every(db) for failing in decision.covers}
-    # Read from Atlas again, a retired result would count as a new one.
-    retired = exists().where(
-        t.retirements.c.dataset == t.results.c.dataset, t.retirements.c.time >= t.results.c.received_at
-    )
     failed = t.results.alias()
     old = [t.results.c.time < before, t.results.c.received_at < before]
     yield (
@@ -35,17 +37,20 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
         [
             *old,
             ~t.results.c.needed,
-            ~retired,
+            ~_is_retired(t.results),
             # The passes before such a failure say since when the data was bad.
             ~exists().where(failed.c.dataset == t.results.c.dataset, failed.c.unsettled),
             t.results.c.id.not_in(bindparam("cited", [*cited], literal_execute=True)),
         ],
     )
 
+    yield t.thinned_results, [t.thinned_results.c.received_at < before, ~_is_retired(t.thinned_results)]
+
     current = exists().where(
         t.scores.c.dataset == t.score_history.c.dataset, t.scores.c.changed_at == t.score_history.c.changed_at
     )
-    yield t.score_history, [t.score_history.c.changed_at < before, ~current]
+    is_newest = t.score_history.c.serial == NEWEST_SCORE_CHANGE
+    yield t.score_history, [t.score_history.c.changed_at < before, ~current, ~is_newest]
 
     # A group goes whole or not at all. The newest incident stays, so that its number is not given again.
     member = t.incidents.alias()

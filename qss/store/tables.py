@@ -50,6 +50,7 @@ state = Table(
     Column("structure_key", Text, nullable=False, server_default=""),
     Column("writes", BigInteger, nullable=False, server_default="0"),
     Column("auto_block", Boolean, nullable=False, server_default=false()),
+    Column("thins", Boolean, nullable=False, server_default=false()),
 )
 
 # Each row leads from one structure key to the next. A change that has no row can be followed only by a rebuild.
@@ -85,6 +86,7 @@ scoring = Table(
     Column("writes_seen", BigInteger),
     Column("quiet_until", UtcTime),
     Column("pruned_at", UtcTime),
+    Column("thinned_at", UtcTime),
     # Counts the runs that removed a score, since the scores' history shows only the other changes.
     Column("removals", BigInteger, nullable=False, server_default="0"),
 )
@@ -268,6 +270,16 @@ results = Table(
     Index("results_shadowed", "dataset", "partition", sqlite_where=_SHADOWED, postgresql_where=_SHADOWED),
     Index("results_unsettled", "unsettled", "dataset"),
     Index("results_by_run", "dataset", "run", "needed", sqlite_where=_IN_A_RUN, postgresql_where=_IN_A_RUN),
+)
+
+# What is left of a thinned result, so that it does not count as new when it is sent or pulled again.
+thinned_results = Table(
+    "thinned_results",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("dataset", Text, primary_key=True),
+    Column("received_at", UtcTime, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 result_names = Table(

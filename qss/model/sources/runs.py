@@ -93,10 +93,14 @@ class Run(BaseModel):
     renames: frozenset[tuple[str, str]] = frozenset()
     tests: tuple[dict[str, Any], ...] = ()
     """Plain results that lack a dataset."""
+    thinned: bool = False
+    """Whether it is so old that its lineage is not kept. Its events then change nothing if they are sent again."""
 
     def merged(self, other: Self) -> Self:
         if other.stamp in self.redated:  # it has come again, and keeps the time of its first arrival
             other = other.model_copy(update={"time": self.time, "completed_at": None, "transitions": frozenset()})
+        if self.thinned and other.time <= self.time:
+            return self
         return self.model_copy(
             update={
                 **{name: value | getattr(other, name) for name, value in self if isinstance(value, frozenset)},
@@ -104,11 +108,18 @@ class Run(BaseModel):
                 "time": max(self.time, other.time),
                 "started_at": min(filter(None, [self.started_at, other.started_at]), default=None),
                 "completed_at": max(filter(None, [self.completed_at, other.completed_at]), default=None),
+                "thinned": False,
                 "partial": self.partial or other.partial,
                 "streaming": self.streaming or other.streaming,
                 "tests": (*self.tests, *(test for test in other.tests if test not in self.tests)),
             }
         )
+
+    def without_lineage(self) -> Self:
+        """The run as it is kept once thinned. A later try under its id then leaves its builds as they are."""
+        kept = ["job", "id", "time", "started_at", "completed_at", "transitions", "redated"]
+        kept += ["partial", "streaming", "modes", "partitions", "views"]
+        return type(self)(**{name: getattr(self, name) for name in kept}, thinned=True)
 
     @property
     def written(self) -> frozenset[str]:

@@ -23,6 +23,7 @@ from qss.service.scheduler.deliver import deliver
 from qss.service.scheduler.lease import Lease
 from qss.service.scheduler.retention import prune_when_due
 from qss.service.scheduler.review import Review
+from qss.service.scheduler.thinning import thin_when_due
 from qss.service.scheduler.write_back import is_publishing, queue_write_back
 from qss.service.stewards.recovery import past_failures, settle
 from qss.store.database import lock, revisions
@@ -59,6 +60,7 @@ def run(service: Service, request: ScoreRequest) -> ScoringReport:
     report.pull, report.delivery = pulled, deliver(service)
     report.errors = errors + report.delivery.errors
     report.pruned = prune_when_due(service)
+    thin_when_due(service)
     return report
 
 

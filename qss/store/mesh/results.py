@@ -19,7 +19,7 @@ from qss.model.records import Check, Result, Retirement
 from qss.store.bulk import append, as_stored, chunks
 from qss.store.mesh import shadows
 from qss.store.prepared import Prepared, among
-from qss.store.tables import result_names, results, retirements
+from qss.store.tables import result_names, results, retirements, thinned_results
 
 Identity = tuple[str, str]
 """A result's id, and the name of its dataset."""
@@ -67,6 +67,7 @@ _PUT_ASIDE_IN = Prepared(_NAMED.where(_IS_PUT_ASIDE, among(results.c.run, "value
 _FLAGS = Prepared(
     select(results.c.id, results.c.dataset, results.c.for_atlas, results.c.needed).where(among(results.c.id, "ids"))
 )
+_THINNED = Prepared(select(thinned_results.c.id, thinned_results.c.dataset).where(among(thinned_results.c.id, "ids")))
 _RETIREMENTS = select(*(retirements.c[field.name] for field in fields(Retirement)))
 _RETIREMENTS_OF = Prepared(_RETIREMENTS.where(among(retirements.c.dataset, "names")))
 _NAMES_SINCE = Prepared(select(result_names.c.name).where(result_names.c.revision > bindparam("since")))
@@ -81,8 +82,10 @@ def unseen(db: Connection, candidates: Sequence[Result]) -> list[Result]:
 
 
 def stored_among(db: Connection, identities: Sequence[Identity]) -> dict[Identity, bool]:
-    """The given results that are already stored, each with whether it is still to be sent to Atlas."""
-    return {identity: for_atlas for identity, (for_atlas, _) in _flags(db, identities).items()}
+    """The given results that are stored or thinned, each with whether it is still to be sent to Atlas."""
+    thinned = set(map(tuple, _THINNED.rows(db, ids=list(dict(identities))))).intersection(identities)
+    stored = {identity: for_atlas for identity, (for_atlas, _) in _flags(db, identities).items()}
+    return dict.fromkeys(thinned, False) | stored
 
 
 def needed_among(db: Connection, identities: Sequence[Identity]) -> set[Identity]:
@@ -209,6 +212,11 @@ def not_yet_under(db: Connection, name: str, others: Sequence[str], until: datet
 
 def by_serial(db: Connection, serial: int) -> Result:
     return _load(db, results.c.serial == serial)[0]
+
+
+def by_serials(db: Connection, serials: Sequence[int]) -> dict[int, Result]:
+    query = _SELECT.add_columns(results.c.serial).where(results.c.serial.in_(serials))
+    return {row[-1]: _result(row[:-1]) for row in db.execute(query)}
 
 
 def by_id(db: Connection, id_: str, names: Sequence[str]) -> Result | None:

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from qss.store.migrations.columns import key, required
+from qss.store.migrations.columns import Time, key, required
 
 revision = "0009"
 down_revision = "0008"
@@ -33,6 +33,14 @@ def upgrade() -> None:
     _index_jobs_by_output()
     _let_partitions_be_shadowed()
     _keep_unparsed_sql()
+    _allow_thinning()
+
+
+def _allow_thinning() -> None:
+    op.add_column("state", sa.Column("thins", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("scoring", sa.Column("thinned_at", Time))
+    columns = key("id", sa.Text), key("dataset", sa.Text), required("received_at", Time)
+    op.create_table("thinned_results", *columns, sqlite_with_rowid=False)
 
 
 def _keep_unparsed_sql() -> None:
