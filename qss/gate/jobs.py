@@ -1,6 +1,5 @@
 """Which of many jobs the gate would hold. The arrays settle the plain cases, and `decide()` the rest."""
 
-
 import numpy as np
 
 from qss.documents.requests import GateQuestion

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Collection
 
-from qss.lineage.graph import UNREACHED
+from qss.lineage.adjacency import UNREACHED
 from qss.model.sources.dbt import ModelSql, Query, Unparsed
 from qss.service.core import Service
 from qss.service.intake.dbt_maps import store_parsed
@@ -50,13 +50,15 @@ def _needed(service: Service, models: Unparsed) -> set[str]:
     """The models at or below a failed column or a failure that is being recovered from, and those they wait for."""
     with service.reading() as (db, snapshot):
         mesh, unsettled = snapshot.mesh, results.names_with_unsettled_failures(db)
-    node_of, failing = mesh.catalog.node_of, mesh.failures.failing.nonzero()[0].tolist()
+    catalog, failing = mesh.catalog, mesh.failures.failing.nonzero()[0].tolist()
     causes = {node for node in failing if any(one.check.columns for one in mesh.qualities[node].failures)}
-    causes |= {node_of[name] for name, is_past in unsettled.items() if is_past}
+    causes |= catalog.known(name for name, is_past in unsettled.items() if is_past)
+    causes |= {meant for node in causes for meant in catalog.candidates(node)}
     if not causes:
         return set()
     reached = mesh.graph.hops_from(sorted(causes)) != UNREACHED
-    needed = {id_ for id_, model in models.items() if model.table in node_of and reached[node_of[model.table]]}
+    nodes = {id_: catalog.node_of(model.table) for id_, model in models.items()}
+    needed = {id_ for id_, node in nodes.items() if node is not None and reached[node]}
     for id_, model in reversed(models.items()):
         if id_ in needed:
             needed.update(model.waits_for.values())

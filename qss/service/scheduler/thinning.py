@@ -59,7 +59,7 @@ def _results(service: Service, before: datetime) -> Iterator[Removal]:
     with service.reading() as (db, snapshot):
         catalog, failed = snapshot.mesh.catalog, results.names_with_unsettled_failures(db)
         # A failure's window is read from the passes around it, under any of its dataset's names.
-        in_use = {name for one in failed for name in catalog[catalog.node_of[one]].names}
+        in_use = {name for node in catalog.known(failed) for name in catalog[node].names}
         names = [name for name in results.names_changed_since(db) if name not in in_use]
         cited = {failing.result for decision in decisions.every(db) for failing in decision.covers}
     for some in chunks(names, DATASETS_AT_ONCE):
