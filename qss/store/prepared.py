@@ -13,6 +13,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.dml import UpdateBase
 from sqlalchemy.sql.functions import FunctionElement
 
+_Converters = list[tuple[int, Callable[[Any], Any]]]
+
 
 class Prepared:
     """A statement on a busy path. Its `bindparam`s are given by name, and values are converted as by `db.execute`."""
@@ -24,7 +26,7 @@ class Prepared:
     def rows(self, db: Connection, /, **values: Any) -> list[Any]:
         compiled, cursor = self._compiled(db.dialect), driver_cursor(db)
         cursor.execute(compiled.sql, compiled.parameters(values))
-        return compiled.converted(cursor.fetchall()) if compiled.returns_rows else []
+        return compiled.fetched(cursor) if compiled.returns_rows else []
 
     def scalars(self, db: Connection, /, **values: Any) -> list[Any]:
         return [row[0] for row in self.rows(db, **values)]
@@ -63,9 +65,9 @@ class _Compiled:
         self._names = compiled.positiontup if compiled.positional else list(binds)
         self._constants = {name: bind.value for name, bind in binds.items() if not bind.required}
         self._to_driver = _by_place([binds[n].type.dialect_impl(dialect).bind_processor(dialect) for n in self._names])
-        types = [column.type.dialect_impl(dialect) for column in statement.exported_columns]
-        self._from_driver = _by_place([one.result_processor(dialect, None) for one in types])
-        self.returns_rows = bool(types)
+        self._dialect, self._types = dialect, [one.type.dialect_impl(dialect) for one in statement.exported_columns]
+        self._from_driver: _Converters | None = None
+        self.returns_rows = bool(self._types)
 
     def parameters(self, values: Mapping[str, Any]) -> Sequence[Any] | Mapping[str, Any]:
         given = {**self._constants, **values} if self._constants else values
@@ -74,7 +76,11 @@ class _Compiled:
             row[place] = convert(row[place])
         return row if self._positional else dict(zip(self._names, row, strict=True))
 
-    def converted(self, rows: list[Any]) -> list[Any]:
+    def fetched(self, cursor: Any) -> list[Any]:
+        if self._from_driver is None:  # how a number is converted depends on the type that the server reports
+            described = zip(self._types, cursor.description, strict=True)
+            self._from_driver = _by_place([one.result_processor(self._dialect, said[1]) for one, said in described])
+        rows: list[Any] = cursor.fetchall()
         if not self._from_driver:
             return rows
         rows = list(map(list, rows))
@@ -85,7 +91,7 @@ class _Compiled:
         return rows
 
 
-def _by_place(converters: Sequence[Callable[[Any], Any] | None]) -> list[tuple[int, Callable[[Any], Any]]]:
+def _by_place(converters: Sequence[Callable[[Any], Any] | None]) -> _Converters:
     return [(place, convert) for place, convert in enumerate(converters) if convert]
 
 
