@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,9 @@ from qss.settings import Settings
 from qss.web.app import create_app
 from qss.wiring import build_service
 from qss.worker.queue import score_after_changes
+
+_SWITCH_SECONDS = 0.0002
+"""Beside a busy thread, a request waits this long after each query and array operation. Python's default is 5 ms."""
 
 
 def serve(settings: Settings, host: str, port: int, processes: int, announce: Callable[[str], None]) -> None:
@@ -80,5 +84,6 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, self._options[name])
 
     def load(self) -> Flask:
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self._stop_scoring = score_after_changes(self._service, self._settings)
         return create_app(self._service)

@@ -9,6 +9,7 @@ import numpy as np
 from ge_actions.identity import digest
 from qss.checks.judging import POLICY_SUITE, CurrentCheck
 from qss.incidents.echoes import group_echoes
+from qss.model.arrays import Nodes
 from qss.model.decisions import EventKind, Incident
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
@@ -45,16 +46,17 @@ def advance(
     mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime, exposed_to: Callable[[int], Collection[int]]
 ) -> list[Change]:
     """Update the open incidents in place and return the changes. New incidents appear only in the changes."""
-    failing = set(np.flatnonzero(mesh.failures.failing & ~mesh.forgotten).tolist())
+    failing = _own_scores(mesh, np.flatnonzero(mesh.failures.failing & ~mesh.forgotten))
     changes: list[Change] = []
     active: dict[int, Incident] = {}
-    for incident in incidents:
-        node = node_of(mesh, incident)
+    nodes = [node_of(mesh, incident) for incident in incidents]
+    for node, incident in zip(nodes, incidents, strict=True):
         if node is not None:
-            incident.dataset, incident.domain = mesh.catalog[node].id, mesh.catalog[node].domain
+            incident.dataset, incident.domain = (entry := mesh.catalog[node]).id, entry.domain
         if node is not None and node in failing and node not in active:
             active[node], incident.clearing_since, incident.recovering = incident, None, False
-            changes += [*_improve(mesh, node, incident, now), *_worsen(mesh, node, incident, now)]
+            changes += _improve(mesh, node, incident, failing[node], now)
+            changes += _worsen(mesh, node, incident, failing[node], now)
         else:
             changes += _wind_down(mesh, node, incident, () if node is None or node in active else exposed_to(node), now)
 
@@ -66,15 +68,16 @@ def advance(
                 changes.append(Change(incident, "ungrouped", f"incident {incident.echo_of} cleared"))
             incident.echo_of = None
 
-    newly_failing = mesh.catalog.by_id(failing - active.keys()).tolist()
-    new = {node: _open(mesh, node, number, now) for number, node in enumerate(newly_failing, next_id)}
+    newly_failing = mesh.catalog.by_id(failing.keys() - active.keys()).tolist()
+    new = {node: _open(mesh, node, number, failing[node], now) for number, node in enumerate(newly_failing, next_id)}
     ungrouped, active = new | orphans, active | new
     if ungrouped and len(active) > 1:
         group_echoes(mesh, active, ungrouped)
     changes += [Change(incident, "opened", _describe(mesh, node)) for node, incident in new.items()]
 
     # Mended before any run saw it fail, or the news of a build came late. What it blocks still needs an incident.
-    unseen = mesh.catalog.by_id(mesh.exposed.keys() - failing - set(nodes_of(mesh, incidents))).tolist()
+    in_hand = {node for node, incident in zip(nodes, incidents, strict=True) if not incident.cleared_at}
+    unseen = mesh.catalog.by_id(mesh.exposed.keys() - failing.keys() - in_hand).tolist()
     for number, node in enumerate(unseen, next_id + len(new)):
         entry, failed_at = mesh.catalog[node], min(one.check.time for one in mesh.exposed[node].failures)
         incident = Incident(entry.id, entry.domain, now, failed_at, failed_at, 0, {}, pages=True, id=number)
@@ -111,29 +114,29 @@ def timers(mesh: Mesh, incident: Incident) -> Iterator[datetime]:
     yield (incident.paged_at or incident.opened_at) + rules.remind_after
 
 
-def _open(mesh: Mesh, node: int, number: int, now: datetime) -> Incident:
+def _open(mesh: Mesh, node: int, number: int, score: float, now: datetime) -> Incident:
     entry, failing = mesh.catalog[node], mesh.qualities[node].failing
     failed_at = _failed_at(list(failing), now)
-    score, checks = _own_score(mesh, node), dict.fromkeys(map(identity, failing))
+    checks = dict.fromkeys(map(identity, failing))
     return Incident(entry.id, entry.domain, now, failed_at, failed_at, score, checks, _pages(list(failing)), id=number)
 
 
-def _improve(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
+def _improve(mesh: Mesh, node: int, incident: Incident, score: float, now: datetime) -> Iterator[Change]:
     """Forget the checks that have been good for a while, so that a lasting warning cannot hide their next failure."""
     failing = list(mesh.qualities[node].failing)
-    current, patience = set(map(identity, failing)), mesh.rules(node).clear_after.total_seconds()
+    current, patience = set(map(identity, failing)), mesh.policy.rules(incident.domain).clear_after.total_seconds()
     checks = {name: None if name in current else since or now.timestamp() for name, since in incident.checks.items()}
     incident.checks = {name: t for name, t in checks.items() if t is None or now.timestamp() - t < patience}
     if len(incident.checks) < len(checks):
         known = [one for one in failing if identity(one) in checks]
         if len(known) == len(failing):
-            incident.worst_score = _own_score(mesh, node)
+            incident.worst_score = score
         paged, incident.pages = incident.pages, incident.pages and (_pages(known) or any(incident.checks.values()))
         yield Change(incident, "improved", _describe(mesh, node), ends_paging=paged and not incident.pages)
 
 
-def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterator[Change]:
-    failing, score = list(mesh.qualities[node].failing), _own_score(mesh, node)
+def _worsen(mesh: Mesh, node: int, incident: Incident, score: float, now: datetime) -> Iterator[Change]:
+    failing = list(mesh.qualities[node].failing)
     fresh = [current for current in failing if identity(current) not in incident.checks]
     if fresh or score < incident.worst_score or (_pages(failing) and not incident.pages):
         incident.checks |= dict.fromkeys(map(identity, fresh))
@@ -144,9 +147,10 @@ def _worsen(mesh: Mesh, node: int, incident: Incident, now: datetime) -> Iterato
         yield Change(incident, "worsened", _describe(mesh, node))
 
 
-def _own_score(mesh: Mesh, node: int) -> float:
-    """The dataset's own score, or 100 if it has none, as when it has no checks and only its build failed."""
-    return float(trust.published(np.nan_to_num(mesh.failures.own[node], nan=100)))
+def _own_scores(mesh: Mesh, nodes: Nodes) -> dict[int, float]:
+    """Each dataset's own score, or 100 if it has none, as when it has no checks and only its build failed."""
+    scores = trust.published(np.nan_to_num(mesh.failures.own[nodes], nan=100))
+    return dict(zip(nodes.tolist(), scores.tolist(), strict=True))
 
 
 def identity(current: CurrentCheck) -> str:

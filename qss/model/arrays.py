@@ -41,7 +41,7 @@ def located(values: Nodes, among: Nodes) -> tuple[Nodes, Flags]:
 
 def overwritten(array: NDArray[Any], size: int, blank: Any, at: Nodes, values: ArrayLike) -> NDArray[Any]:
     """The array, grown to a size, with new values in some places. It is copied only if that changes it."""
-    if size == len(array) and np.array_equal(array[at], np.broadcast_to(values, len(at)), equal_nan=True):
+    if size == len(array) and array[at].tobytes() == np.full(len(at), values, dtype=array.dtype).tobytes():
         return array
     copy = np.concatenate([array, np.full(size - len(array), blank, dtype=array.dtype)])
     copy[at] = values

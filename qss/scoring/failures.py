@@ -40,6 +40,10 @@ class Exposed(NamedTuple):
     places: Nodes
 
 
+def is_same(one: Exposed | None, other: Exposed | None) -> bool:
+    return bool(one and other and one.failures == other.failures and np.array_equal(one.places, other.places))
+
+
 def risk(failures: Sequence[Failure], decayed: Sequence[ArrayLike]) -> Floats:
     """Of one dataset's failures, each with decay ^ hops: at one dataset, or at all. Out of reach, that is 0."""
     totals: dict[int, Floats] = defaultdict(lambda: np.zeros(()))

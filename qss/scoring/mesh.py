@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +19,7 @@ from qss.model.errors import NotFound, suggestion
 from qss.model.records import Score
 from qss.policy.rules import Policy, Rules
 from qss.scoring import trust
-from qss.scoring.failures import Exposed, Failure, Failures
+from qss.scoring.failures import Exposed, Failure, Failures, is_same
 from qss.scoring.propagation import Propagation, Received
 from qss.scoring.qualities import Qualities
 from qss.scoring.reach import Causes
@@ -65,16 +64,19 @@ class Mesh:
     def updated(
         self, qualities: Qualities, assessed: Nodes, structure: Structure | None = None, rewired: Collection[int] = ()
     ) -> Self:
-        """`assessed` are the datasets whose quality may differ. `rewired` are both ends of each edge that may."""
+        """`assessed` are the datasets whose quality may differ, and `rewired` those whose inputs may, or that fail
+        and whose outputs may."""
         structure, before = structure or self.structure, self.qualities
         known, added = assessed[assessed < self.graph.size], range(self.graph.size, len(structure.catalog))
         old, new = before.columns["own"][known], qualities.columns["own"][known]
         changed = {*rewired, *added, *known[np.nan_to_num(old, nan=-1) != np.nan_to_num(new, nan=-1)].tolist()}
         changed.update(node for node in assessed.tolist() if node in before.detailed or node in qualities.detailed)
 
-        records = self._records.copy() if structure is self.structure else {}
+        records = self._records.copy()
         for node in changed & records.keys():
             del records[node]
+        if structure is not self.structure:  # any new name may be the one that a check also reads
+            records = {n: some for n, some in records.items() if not any(one.check.check.also_reads for one in some)}
         narrowed = _narrowed(structure, qualities, records, changed)
         mesh = replace(
             self,
@@ -94,12 +96,8 @@ class Mesh:
 
     def with_exposed(self, exposed: dict[int, Exposed], traced: Index, causes: Collection[int]) -> Self:
         """It differs at most in what these causes have exposed."""
-        if not causes:
-            return self
-        places = [
-            numbers(),
-            *(one[cause].places for cause in causes for one in (self.exposed, exposed) if cause in one),
-        ]
+        pairs = ((self.exposed.get(cause), exposed.get(cause)) for cause in causes)
+        places = [numbers(), *(one.places for pair in pairs if not is_same(*pair) for one in pair if one)]
         earlier = self._received_but_for((reexposed := distinct(owners(np.concatenate(places)))).tolist())
         mesh = replace(self, exposed=exposed, traced=traced, earlier=earlier, reexposed=reexposed)
         vars(mesh)["_records"] = self._records
@@ -143,17 +141,6 @@ class Mesh:
             hint = suggestion(domain, [*self.policy.domains, *self.catalog.members])
             raise NotFound(f"no domain is called {name!r}{hint or ': it has no dataset, and no section in the policy'}")
         return domain
-
-    def due(self, now: datetime) -> list[int]:
-        """The datasets whose quality the passing of time has changed."""
-        if now.timestamp() < self.review_at:
-            return []
-        return list(np.flatnonzero(self.qualities.columns["review_at"] <= now.timestamp()).tolist())
-
-    @cached_property
-    def review_at(self) -> float:
-        """When the first of them will be due, in epoch seconds."""
-        return float(self.qualities.columns["review_at"].min(initial=np.inf))
 
     def critical_path(self, node: int) -> list[int]:
         """From the lowest trust among a dataset and its ancestors, down to it. Empty if none of them has a score."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from math import inf, isnan, nan
 from typing import Any, Self
 
@@ -23,6 +24,9 @@ class Qualities:
     columns: dict[str, NDArray[Any]] = field(default_factory=lambda: {k: np.full(0, v) for k, v in _BLANK.items()})
     detailed: dict[int, DatasetQuality] = field(default_factory=dict)
 
+    def __len__(self) -> int:
+        return len(self.columns["own"])
+
     def __getitem__(self, node: int) -> DatasetQuality:
         if node in self.detailed:
             return self.detailed[node]
@@ -30,6 +34,17 @@ class Qualities:
         row |= {name: None for name in _SCORES if isnan(row[name])}
         row |= {name: datetime.fromtimestamp(row[name], UTC) if row[name] < inf else None for name in _TIMES}
         return DatasetQuality(**row)
+
+    @cached_property
+    def review_at(self) -> float:
+        """When the passing of time will first change one, in epoch seconds."""
+        return float(self.columns["review_at"].min(initial=inf))
+
+    def due(self, now: datetime) -> list[int]:
+        """The datasets whose quality the passing of time has changed."""
+        if now.timestamp() < self.review_at:
+            return []
+        return list(np.flatnonzero(self.columns["review_at"] <= now.timestamp()).tolist())
 
     def updated(self, size: int, changes: Mapping[int, DatasetQuality]) -> Self:
         values = {name: [getattr(one, name) for one in changes.values()] for name in _BLANK}

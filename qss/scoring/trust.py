@@ -8,6 +8,7 @@ from qss.model.records import Status
 from qss.policy.rules import Rules
 
 STATUSES: tuple[Status, ...] = ("unavailable", "critical", "degraded", "unverified", "healthy")
+_UNAVAILABLE, _CRITICAL, _DEGRADED, _UNVERIFIED, _HEALTHY = range(5)
 
 
 def risk(own: ArrayLike, hops: ArrayLike, decay: float) -> Floats:
@@ -28,13 +29,12 @@ def trust_score(own: ArrayLike, upstream: ArrayLike, rules: Rules) -> Floats:
 def status(own: Floats, trust: Floats, blocked: Flags, rules: Rules) -> NDArray[np.intp]:
     """Indexes into STATUSES: the first that fits."""
     trust = published(trust)
-    fits = [
-        np.full(len(own), not rules.scoring),
-        blocked | (trust < rules.hold_below),
-        trust < rules.warn_below,
-        np.isnan(own),
-    ]
-    return np.select(fits, range(len(fits)), default=len(fits))
+    if not rules.scoring:
+        return np.full(len(own), _UNAVAILABLE)
+    status = np.where(np.isnan(own), _UNVERIFIED, _HEALTHY)
+    status[trust < rules.warn_below] = _DEGRADED
+    status[blocked | (trust < rules.hold_below)] = _CRITICAL
+    return status
 
 
 def published(score: ArrayLike) -> Floats:

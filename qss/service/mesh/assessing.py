@@ -63,6 +63,8 @@ def all_qualities(db: Connection, structure: Structure, history: History, now: d
 def reassessed(
     db: Connection, structure: Structure, history: History, qualities: Qualities, nodes: Nodes, now: datetime
 ) -> Qualities:
+    if not len(nodes) and len(structure.catalog) == len(qualities):
+        return qualities
     found = assessments(db, structure, history, nodes.tolist(), now)
     changes = {node: one.quality for node, one in zip(nodes.tolist(), found, strict=True)}
     return qualities.updated(len(structure.catalog), changes)

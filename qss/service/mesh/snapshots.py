@@ -89,7 +89,7 @@ class Snapshot:
         if (names := changes.names_between(db, self.revisions, current)) is None or self._are_many(names):
             return None
         notes = self.notes if current.writes == self.revisions.writes else _notes(db, now)
-        is_same = current[:3] == self.revisions[:3] and now.timestamp() < self.mesh.review_at
+        is_same = current[:3] == self.revisions[:3] and now.timestamp() < self.mesh.qualities.review_at
         return replace(self if is_same else self._changed(db, names, now), notes=notes, now=now, revisions=current)
 
     def _changed(self, db: Connection, names: set[str], now: datetime) -> "Snapshot":
@@ -103,14 +103,15 @@ class Snapshot:
         )
 
         built = builds.names_built_since(db, since)
-        outdated = {*shape.reread, *mesh.due(now), *judged_by_builds(db, structure, mesh.qualities, built)}
+        outdated = {*shape.reread, *mesh.qualities.due(now), *judged_by_builds(db, structure, mesh.qualities, built)}
         outdated.update(structure.catalog.nodes_of(results.names_changed_since(db, since)).tolist())
         outdated.update(node for node in before.keys() | after.keys() if before.get(node) != after.get(node))
         if self._are_many(outdated):
             qualities = all_qualities(db, structure, history, now)
         else:
             qualities = reassessed(db, structure, history, mesh.qualities, numbers(outdated), now)
-        updated = mesh.updated(qualities, numbers(outdated), structure, shape.rewired)
+        rewired = {*shape.reread, *(node for node in shape.rewired if node in qualities.detailed)}
+        updated = mesh.updated(qualities, numbers(outdated), structure, rewired)
 
         # A trace passes over what is retired.
         relisted = (node for node in outdated if node < mesh.graph.size and mesh.listed[node] != updated.listed[node])

@@ -43,7 +43,7 @@ class AlertGroups:
     def __init__(self, mesh: Mesh, tracked: list[Incident]) -> None:
         self._mesh = mesh
         self._by_id = {incident.id: incident for incident in tracked}
-        self._failing = {node_of(mesh, one): one for one in tracked if one.recovering or not one.clearing_since}
+        self._failing = {one.dataset: one for one in tracked if one.recovering or not one.clearing_since}
         self._drafts: dict[tuple[int, str], _Draft] = defaultdict(_Draft)
 
     def report(self, change: Change, now: datetime) -> None:
@@ -133,7 +133,7 @@ class AlertGroups:
 
     def _cause_of(self, node: int) -> Incident | None:
         cause = blast_radius.cause_of(self._mesh, node)
-        return None if cause is None else self._failing.get(cause)
+        return None if cause is None else self._failing.get(self._mesh.catalog[cause].id)
 
     def _audience(self, node: int, with_subscribers: bool = True) -> list[str]:
         catalog = self._mesh.catalog

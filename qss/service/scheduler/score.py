@@ -139,5 +139,5 @@ def _next_change(context: GateContext) -> datetime:
     now, policy, pulled_at = context.now, context.mesh.policy, context.pulled_at
     ends = [release.expires_at for release in context.releases]
     ends += [pulled_at and pulled_at + policy.rules(domain).max_pull_age for domain in (None, *policy.domains)]
-    ageing = datetime.fromtimestamp(min(context.mesh.review_at, (now + LONGEST_QUIET).timestamp()), UTC)
+    ageing = datetime.fromtimestamp(min(context.mesh.qualities.review_at, (now + LONGEST_QUIET).timestamp()), UTC)
     return min([ageing, *(end for end in ends if end and end >= now)])
