@@ -5,6 +5,7 @@ docs/reference/policy.md is made from the docstrings.
 
 from datetime import timedelta
 from functools import cached_property
+from hashlib import sha256
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -201,6 +202,11 @@ class Policy(Section):
     @cached_property
     def expects_builds(self) -> bool:
         return any(rules.built_within for rules in self._rules.values())
+
+    @cached_property
+    def digest(self) -> str:
+        said = self.model_dump_json(exclude_unset=True), self.defaults.auto_block
+        return sha256(repr(said).encode()).hexdigest()
 
     def with_auto_block_default(self, value: bool) -> "Policy":
         """The key stays unset, so it is not stored, and the store's default can be told from somebody's choice."""

@@ -108,7 +108,7 @@ class Service:
             return snapshot
         shared.snapshot = None  # to make room
         if (saved := saving.load(db)) and (snapshot := saved.snapshot.up_to_date(db, now)):
-            shared.work_when_saved, shared.last_run = saved.snapshot.work, saved.last_run
+            shared.work_when_saved, shared.last_run = saved.snapshot.work if saved.last_run else 0, saved.last_run
             return snapshot
         shared.work_when_saved, shared.saved_at, saved = 0, None, None
         return build_snapshot(db, policies.current(db), now)

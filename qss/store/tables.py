@@ -67,9 +67,9 @@ structure_changes = Table(
 saved_mesh = Table(
     "saved_mesh",
     metadata,
+    Column("revision", BigInteger, primary_key=True),
     Column("part", Integer, primary_key=True),
     Column("format", Text, nullable=False),
-    Column("revision", BigInteger, nullable=False),
     Column("content", LargeBinary, nullable=False),
 )
 

@@ -54,6 +54,7 @@ def upset(world, chance):
         lambda: world.call(op.RELEASE, id=table, consumer=chance.choice("abc"), duration="1h", reason="why"),
         lambda: world.gate(one, other, min_trust=90),
         lambda: world.call(op.REVOKE, id="1", reason="why"),
+        lambda: world.policy(POLICY.replace("a.ta1: [nick]", f"{table}: [{chance.choice(['nick', 'b.ta0'])}]")),
         lambda: world.wait(chance.choice(["1m", "13h", "33d"])),
     ]
     with suppress(QssError):

@@ -39,7 +39,7 @@ _OTHER_GLOBALS = {
 
 class Saved(NamedTuple):
     snapshot: Snapshot
-    last_run: LastRun
+    last_run: LastRun | None = None
 
 
 def is_due(snapshot: Snapshot, work_when_saved: int) -> bool:
@@ -55,15 +55,15 @@ def packed(saved: Saved) -> memoryview:
     return content.getbuffer()
 
 
-def save(db: Connection, revision: int, content: memoryview) -> None:
+def save(db: Connection, policy: Policy, revision: int, content: memoryview) -> None:
     parts = (bytes(content[start : start + _PART_BYTES]) for start in range(0, len(content), _PART_BYTES))
-    saved_mesh.replace(db, _format(), revision, parts)
+    saved_mesh.replace(db, _format() + policy.digest, revision, parts)
 
 
 def load(db: Connection) -> Saved | None:
-    if not (content := b"".join(saved_mesh.parts(db, _format()))):
+    policy = policies.current(db)
+    if not (content := b"".join(saved_mesh.parts(db, _format() + policy.digest))):
         return None
-    policy = policies.current(db)  # if it has changed since, the log of changes does not lead on from this mesh
     try:
         stream = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(content))
         saved: Saved = _Reader(stream, policy).load()
@@ -72,7 +72,7 @@ def load(db: Connection) -> Saved | None:
         log.warning("the saved mesh cannot be read, so the mesh is built anew: %s", error)
         return None
     line = uuid.uuid4().hex
-    return Saved(replace(saved.snapshot, line=line), saved.last_run._replace(line=line))
+    return Saved(replace(saved.snapshot, line=line), saved.last_run and saved.last_run._replace(line=line))
 
 
 @cache

@@ -28,7 +28,7 @@ from qss.service.mesh.contamination import Contamination
 from qss.service.mesh.structures import Reshaped, read_structure, reshape
 from qss.service.mesh.tracer import Tracer
 from qss.store.database import Revisions, revisions
-from qss.store.mesh import builds, changes, decisions, results
+from qss.store.mesh import builds, changes, decisions, policies, results
 from qss.store.sources import atlas, unread
 
 _FEW_CHANGES = 2_000
@@ -85,6 +85,9 @@ class Snapshot:
         """The snapshot of the store as it is. None if it does not follow from this one, or a new one is quicker."""
         current = revisions(db)
         if current.revision < self.revisions.revision or now < self.now:
+            return None
+        is_reshaped = current.structure_key != self.revisions.structure_key
+        if is_reshaped and policies.current(db).digest != self.mesh.policy.digest:
             return None
         if (names := changes.names_between(db, self.revisions, current)) is None or self._are_many(names):
             return None

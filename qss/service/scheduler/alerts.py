@@ -23,6 +23,7 @@ from qss.service.core import Service
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.scheduler.alert_grouping import AlertGroups, reminders
 from qss.service.stewards.recovery import exposure_check
+from qss.store.bulk import chunks
 from qss.store.outcomes import incidents, outbox
 
 MAX_IN_PAYLOAD = 1_000
@@ -64,6 +65,7 @@ def track_incidents(
 
 
 def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[Alert], now: datetime) -> None:
+    messages = []
     for alert in alerts:
         link = f"{service.alerting.public_url.rstrip('/')}/ui/incidents/{alert.root.id}"
         content = {
@@ -75,13 +77,13 @@ def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[
             "fallen": [{"cause": cause, **one.model_dump(mode="json")} for one, cause in alert.fallen[:MAX_IN_PAYLOAD]],
             "fallen_count": len(alert.fallen),
         }
-        queue(db, policy, alert.domain, alert.event, content, now)
+        messages += _messages(policy, alert.domain, alert.event, content, now)
+    for some in chunks(messages):
+        outbox.add(db, some, now)
 
 
 def queue(db: Connection, policy: Policy, domain: str, event: str, content: dict[str, Any], now: datetime) -> None:
-    payload = _envelope(domain, event, now) | content
-    routes = [route for route in routes_of(policy, domain) if route.takes(event)]
-    outbox.add(db, [Message(route.name, event, domain, payload) for route in routes], now)
+    outbox.add(db, _messages(policy, domain, event, content, now), now)
 
 
 def try_routes(service: Service, request: Named) -> RouteTrial:
@@ -105,6 +107,11 @@ def try_routes(service: Service, request: Named) -> RouteTrial:
             error = str(outage)
         outcomes.append(RouteOutcome(route=route.name, error=error))
     return RouteTrial(routes=outcomes)
+
+
+def _messages(policy: Policy, domain: str, event: str, content: dict[str, Any], now: datetime) -> list[Message]:
+    payload = _envelope(domain, event, now) | content
+    return [Message(route.name, event, domain, payload) for route in routes_of(policy, domain) if route.takes(event)]
 
 
 def _envelope(domain: str, event: str, now: datetime) -> dict[str, Any]:

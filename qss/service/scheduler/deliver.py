@@ -64,10 +64,13 @@ def drain(service: Service, name: str, channel: Channel) -> DeliveryReport:
     report, holder = DeliveryReport(), uuid.uuid4().hex
     first_failure = None
     try:
-        while batch := _next_batch(service, name, holder, channel.batch_size):
+        with service.store.write() as db:
+            batch = _next_batch(service, db, name, holder, channel.batch_size)
+        while batch:
             failures = channel.send(batch)
             with service.store.write() as db:
                 _mark(service, db, name, batch, failures, report)
+                batch = _next_batch(service, db, name, holder, channel.batch_size)
             first_failure = first_failure or next(iter(failures.values()), None)
     except Unavailable as error:
         report.errors.append(f"{name}: {error}")
@@ -120,12 +123,11 @@ def _channel(service: Service, db: Connection, name: str) -> Channel | None:
     return None
 
 
-def _next_batch(service: Service, name: str, holder: str, size: int) -> list[Message]:
-    with service.store.write() as db:
-        now = service.clock()
-        until = now + 4 * service.lease  # nothing renews it while a slow receiver keeps us waiting
-        wanted = not service.shared.stopping.is_set() and outbox.lease(db, name, holder, now, until)
-        return outbox.due(db, name, now, size) if wanted else []
+def _next_batch(service: Service, db: Connection, name: str, holder: str, size: int) -> list[Message]:
+    now = service.clock()
+    until = now + 4 * service.lease  # nothing renews it while a slow receiver keeps us waiting
+    wanted = not service.shared.stopping.is_set() and outbox.lease(db, name, holder, now, until)
+    return outbox.due(db, name, now, size) if wanted else []
 
 
 def _mark(
@@ -136,7 +138,6 @@ def _mark(
     failures: dict[int, Failure],
     report: DeliveryReport,
 ) -> None:
-    outbox.resume(db, name)
     outbox.mark_delivered(db, name, [message for message in batch if message.id not in failures])
     report.delivered += len(batch) - len(failures)
     for message in batch:

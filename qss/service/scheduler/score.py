@@ -121,7 +121,7 @@ def _save_mesh_when_due(service: Service, lease: Lease, scored: Scored) -> None:
     shared.work_when_saved, shared.saved_at = snapshot.work, time.monotonic()
     try:
         with lease.transaction() as db:
-            saving.save(db, snapshot.revisions.revision, content)
+            saving.save(db, snapshot.mesh.policy, snapshot.revisions.revision, content)
     except Unavailable as error:  # the run itself has been stored
         log.warning("the mesh was not saved: %s", error)
 

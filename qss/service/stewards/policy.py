@@ -20,11 +20,13 @@ from qss.model.limits import MAX_NAME
 from qss.policy.rules import Policy
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
+from qss.service.mesh import saving
 from qss.service.mesh.snapshots import Snapshot, build_snapshot
 from qss.service.stewards.policy_rights import check_policy_update
 from qss.sources.policy_file import PolicyUpdate, read_policy
 from qss.store.database import next_structure
 from qss.store.mesh import policies, results
+from qss.store.mesh.changes import note
 from qss.store.outcomes import outbox
 from qss.views.quality import dataset_scores
 
@@ -33,30 +35,29 @@ HIDDEN = "(hidden)"
 
 
 def check_policy(service: Service, request: PolicyFiles) -> PolicyReport:
-    update = read_policy(request.files)
-    with service.reading() as (db, snapshot):
-        return _try(db, snapshot, _merged(service, db, update, snapshot.mesh.policy), request)
+    return _check(service, request)[0]
 
 
 def apply_policy(service: Service, request: PolicyFiles) -> PolicyReport:
-    report = check_policy(service, request)
+    """The mesh that it was tried on is saved with it, so that no process has to build one while the gate waits."""
+    report, trial = _check(service, request)
+    is_worth_saving = report.changes and saving.is_due(trial, 0)
+    content = saving.packed(saving.Saved(trial)) if is_worth_saving else None
     with service.store.write() as db:
         # Merged again under the lock: another team may have applied its own section meanwhile.
         before = policies.current(db)
         after = _merged(service, db, read_policy(request.files), before)
         _refuse(conflicts(after), request)
-        if changes := _changes(before, after):
-            policies.add(db, after, changes, service.clock())
+        if changed := _changes(before, after):
+            policies.add(db, after, changed, service.clock())
             service.audit(
-                db, "policy.apply", ", ".join(file.name for file in request.files)[:MAX_NAME], "; ".join(changes)
+                db, "policy.apply", ", ".join(file.name for file in request.files)[:MAX_NAME], "; ".join(changed)
             )
             for route in _new_routes(before, after):
                 outbox.resume(db, route.name)
-            if after.widest_partition_window > before.widest_partition_window:
-                results.reconsider(db)
-            next_structure(db)
+            _note_change(db, before, after, content if after.digest == trial.mesh.policy.digest else None)
     service.on_change()
-    return report.model_copy(update={"applied": True, "changes": changes})
+    return report.model_copy(update={"applied": True, "changes": changed})
 
 
 def current_policy(service: Service, _: Request) -> PolicyVersion:
@@ -76,6 +77,27 @@ def policy_history(service: Service, query: Paged) -> PolicyPage:
     return PolicyPage.of(versions, total, query.offset)
 
 
+def _check(service: Service, request: PolicyFiles) -> tuple[PolicyReport, Snapshot]:
+    update = read_policy(request.files)
+    with service.reading() as (db, snapshot):
+        policy = _merged(service, db, update, snapshot.mesh.policy)
+        _refuse(conflicts(policy), request)
+        trial = build_snapshot(db, policy, snapshot.now)
+        return _report(db, snapshot.mesh, trial, request), trial
+
+
+def _note_change(db: Connection, before: Policy, after: Policy, mesh: memoryview | None) -> None:
+    """A mesh can follow the store across a new policy, unless the old one let ingest pass over what now counts."""
+    if is_wider := after.widest_partition_window > before.widest_partition_window:
+        results.reconsider(db)
+    if is_wider or after.expects_builds > before.expects_builds:
+        next_structure(db)
+        return
+    revision = note(db, ())
+    if mesh:
+        saving.save(db, after, revision, mesh)
+
+
 def _merged(service: Service, db: Connection, update: PolicyUpdate, stored: Policy) -> Policy:
     check_policy_update(service.caller, update, stored)
     policy = policies.in_this_store(db, update.applied_to(stored))
@@ -91,11 +113,8 @@ def _new_routes(before: Policy, after: Policy) -> list[Route]:
     return [route for name, route in all_routes(after).items() if known.get(name) != route]
 
 
-def _try(db: Connection, snapshot: Snapshot, policy: Policy, request: PolicyFiles) -> PolicyReport:
-    _refuse(conflicts(policy), request)
-    before = snapshot.mesh
-    trial = build_snapshot(db, policy, snapshot.now)
-    after = trial.mesh
+def _report(db: Connection, before: Mesh, trial: Snapshot, request: PolicyFiles) -> PolicyReport:
+    after, policy = trial.mesh, trial.mesh.policy
     # A clash that came with later lineage must not stop other teams from changing their own sections.
     known = {finding.message for finding in double_claims(before)}
     _refuse((finding.message for finding in double_claims(after) if finding.message not in known), request)

@@ -40,7 +40,7 @@ def note(db: Connection, names: Iterable[str]) -> int:
 
 
 def names_between(db: Connection, earlier: Revisions, current: Revisions) -> set[str] | None:
-    """The names that have changed, or None if the log does not lead all the way, as after a new policy or a restore."""
+    """The names that have changed, or None if the log does not lead all the way, as after a restore."""
     names, reached = set[str](), earlier.structure_key
     if reached != current.structure_key:
         for key_before, key, changed in db.execute(_SINCE, {"since": earlier.structure_revision}).all():

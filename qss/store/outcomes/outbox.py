@@ -17,6 +17,30 @@ Payload = dict[str, Any]
 
 _MESSAGE = select(*(outbox.c[field.name] for field in fields(Message)))
 _AS_READ = (outbox.c.id == bindparam("read_id"), outbox.c.version == bindparam("read_version"))
+_NAMED = update(destinations).where(destinations.c.name == bindparam("destination"))
+_IS_RESUMED = or_(destinations.c.paused_until.is_(None), destinations.c.paused_until <= bindparam("now"))
+_IS_FREE = or_(
+    destinations.c.holder.is_(None),
+    destinations.c.holder == bindparam("sender"),
+    destinations.c.leased_until < bindparam("now"),
+)
+_LEASE = _NAMED.where(_IS_FREE, _IS_RESUMED).values(holder=bindparam("sender"), leased_until=bindparam("until"))
+_RESUME = _NAMED.values(failures=0, error=None, paused_until=None)
+_COUNT_DELIVERED = _RESUME.values(delivered=destinations.c.delivered + bindparam("more"))
+_REMOVE = delete(outbox).where(*_AS_READ)
+_earlier = outbox.alias("earlier")
+_IS_BEHIND = exists().where(
+    _earlier.c.destination == bindparam("destination"),
+    _earlier.c.key == outbox.c.key,
+    _earlier.c.id < outbox.c.id,
+    ~_earlier.c.dead,
+)
+_DUE = (
+    _MESSAGE.where(outbox.c.destination == bindparam("destination"), outbox.c.dead == False)  # noqa: E712 (uses the index)
+    .where(outbox.c.due_at <= bindparam("now"), ~_IS_BEHIND)
+    .order_by(outbox.c.id)
+    .limit(bindparam("most"))
+)
 
 
 def add(db: Connection, messages: Sequence[Message], now: datetime) -> None:
@@ -61,16 +85,12 @@ def pending_keys(db: Connection, destination: str) -> set[str]:
 
 def ready_destinations(db: Connection, now: datetime) -> list[str]:
     has_work = exists().where(outbox.c.destination == destinations.c.name, ~outbox.c.dead, outbox.c.due_at <= now)
-    resumed = or_(destinations.c.paused_until.is_(None), destinations.c.paused_until <= now)
-    return list(db.scalars(select(destinations.c.name).where(has_work, resumed)))
+    return list(db.scalars(select(destinations.c.name).where(has_work, _IS_RESUMED), {"now": now}))
 
 
 def lease(db: Connection, name: str, holder: str, now: datetime, until: datetime) -> bool:
     """Try to become a destination's only sender, and return whether it worked. That keeps its messages in order."""
-    free = or_(destinations.c.holder.is_(None), destinations.c.holder == holder, destinations.c.leased_until < now)
-    resumed = or_(destinations.c.paused_until.is_(None), destinations.c.paused_until <= now)
-    claim = update(destinations).where(destinations.c.name == name, free, resumed)
-    return db.execute(claim.values(holder=holder, leased_until=until)).rowcount > 0
+    return db.execute(_LEASE, {"destination": name, "sender": holder, "now": now, "until": until}).rowcount > 0
 
 
 def release(db: Connection, name: str, holder: str) -> None:
@@ -81,18 +101,13 @@ def release(db: Connection, name: str, holder: str) -> None:
 
 def due(db: Connection, destination: str, now: datetime, limit: int) -> list[Message]:
     """The messages that are due, oldest first. A message waits while an earlier one with its key is retried."""
-    other = outbox.alias("earlier")
-    behind = exists().where(
-        other.c.destination == destination, other.c.key == outbox.c.key, other.c.id < outbox.c.id, ~other.c.dead
-    )
-    waiting = (outbox.c.destination == destination, outbox.c.dead == False, outbox.c.due_at <= now, ~behind)  # noqa: E712
-    return [Message(*row) for row in db.execute(_MESSAGE.where(*waiting).order_by(outbox.c.id).limit(limit))]
+    return [Message(*row) for row in db.execute(_DUE, {"destination": destination, "now": now, "most": limit})]
 
 
 def mark_delivered(db: Connection, destination: str, messages: Sequence[Message]) -> None:
-    """Delete delivered messages. One that was replaced while it was being sent stays, to be sent again."""
-    gone = sum(db.execute(delete(outbox).where(*_AS_READ), _as_read(message)).rowcount for message in messages)
-    _update_destination(db, destination, delivered=destinations.c.delivered + gone)
+    """Delete delivered messages, and end any pause. One that was replaced while it was being sent stays."""
+    gone = sum(db.execute(_REMOVE, _as_read(message)).rowcount for message in messages)
+    db.execute(_COUNT_DELIVERED, {"destination": destination, "more": gone})
 
 
 def mark_failed(db: Connection, message: Message, error: str, retry_at: datetime | None) -> None:
@@ -116,7 +131,7 @@ def pause(db: Connection, name: str, error: str, until: datetime) -> None:
 
 
 def resume(db: Connection, name: str) -> None:
-    _update_destination(db, name, failures=0, error=None, paused_until=None)
+    db.execute(_RESUME, {"destination": name})
 
 
 def retry(db: Connection, ids: Sequence[int], destination: str | None, now: datetime) -> int:

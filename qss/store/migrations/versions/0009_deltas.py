@@ -21,9 +21,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "saved_mesh",
+        key("revision", sa.BigInteger),
         key("part", sa.Integer),
         required("format", sa.Text),
-        required("revision", sa.BigInteger),
         required("content", sa.LargeBinary),
     )
     op.add_column("scoring", sa.Column("removals", sa.BigInteger, nullable=False, server_default="0"))
