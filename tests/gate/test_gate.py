@@ -3,6 +3,7 @@ import pytest
 from qss.documents import operations as op
 from qss.model.errors import Ambiguous, NotFound
 from tests.events import column_checks, job
+from tests.servers import eventually
 from tests.world import checks, codes, hours
 
 
@@ -195,9 +196,12 @@ def test_a_hold_is_recorded_once_and_ends_with_the_next_allow(example):
     assert example.call(op.HOLDS, released=True).items[0].released_at == example.now
 
 
-def test_the_gate_holds_while_another_writer_has_the_store(example):
+def test_the_gate_holds_while_another_writer_has_the_store_and_records_that_afterwards(example):
     with example.service.store.write():
         assert example.holds("aml.screening")
+        assert example.call(op.HOLDS).items == []
+    (hold,) = eventually(lambda: example.call(op.HOLDS).items)
+    assert hold.datasets == ["aml.screening"]
 
 
 def test_every_one_of_many_failing_parents_is_reported(world):

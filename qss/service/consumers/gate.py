@@ -1,17 +1,22 @@
 """Answer the gate from the live mesh."""
 
 import logging
+import threading
 
 from qss.documents.answers import GateAnswer, Reason
 from qss.documents.requests import GateQuestion, GateRequest
 from qss.gate.answer import answer, by_job, combined
 from qss.model.errors import NotFound, Unavailable
-from qss.service.consumers.holds import hold_from, is_same, key_of, record
+from qss.service.consumers.holds import Outcomes, hold_from, is_same, key_of, record
 from qss.service.core import Service
+from qss.service.mesh.snapshots import Snapshot
 from qss.store.database import revisions
 from qss.store.outcomes import holds
 
 log = logging.getLogger(__name__)
+
+_AT_ONCE = 0.002
+"""How many seconds an answer waits for other writers."""
 
 
 def gate(service: Service, request: GateRequest) -> GateAnswer:
@@ -33,17 +38,28 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
             raise outage
         whole.warnings.insert(0, Reason(code="unreachable", message=f"Atlas was not read: {outage}."))
 
-    if changes:  # the usual answer writes nothing, and so waits for nobody
+    if changes:  # the usual answer writes nothing
         try:
-            with service.store.write(patience=3) as db:
-                # A result that has come meanwhile may uphold it. The next scoring run will know.
-                is_current = revisions(db).revision == snapshot.revisions.revision
-                record(db, mesh, {key: hold for key, hold in changes.items() if hold or is_current}, snapshot.now)
-            service.on_change()
-        except Unavailable as error:
-            # A full disk or a long ingest must not turn a known hold into an outage, which a caller may allow.
-            log.error("the gate's answer was not recorded: %s", error)
+            _record(service, snapshot, changes, patience=_AT_ONCE)
+        except Unavailable:
+            threading.Thread(target=_record_later, args=[service, snapshot, changes], name="record holds").start()
     return whole
+
+
+def _record(service: Service, snapshot: Snapshot, changes: Outcomes, patience: float) -> None:
+    with service.store.write(patience) as db:
+        # A result that has come meanwhile may uphold it. The next scoring run will know.
+        is_current = revisions(db).revision == snapshot.revisions.revision
+        record(db, snapshot.mesh, {key: hold for key, hold in changes.items() if hold or is_current}, snapshot.now)
+    service.on_change()
+
+
+def _record_later(service: Service, snapshot: Snapshot, changes: Outcomes) -> None:
+    """A full disk or a long ingest must neither delay a known hold nor turn it into an outage."""
+    try:
+        _record(service, snapshot, changes, patience=3)
+    except Unavailable as error:
+        log.error("the gate's answer was not recorded: %s", error)
 
 
 def _pull(service: Service, questions: list[GateQuestion]) -> Unavailable | None:
