@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import starmap
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, cast, delete, func, or_, select, tuple_, update
+from sqlalchemy import Connection, Text, cast, delete, exists, func, or_, select, tuple_, update
 
 from qss.model.records import Status
 from qss.model.sources.runs import Run
@@ -55,10 +55,13 @@ def old_results(db: Connection, names: Sequence[str], before: datetime) -> list[
 
 
 def remove_results(db: Connection, serials: Sequence[int], before: datetime) -> int:
-    """Replace results by their ids, unless they have become evidence again or arrived only lately."""
+    """Replace results by their ids, unless they are evidence again, arrived only lately, or a rename copied them."""
     kept, removed = [t.results.c[column.name] for column in t.thinned_results.c], 0
+    # A rename carries over whatever its new name lacks, and a thinned result could never be stored there again.
+    copy = t.results.alias()
+    is_copied = exists().where(copy.c.id == t.results.c.id, copy.c.dataset != t.results.c.dataset)
     for some in chunks(serials):
-        which = t.results.c.serial.in_(some), ~t.results.c.needed, t.results.c.received_at < before
+        which = t.results.c.serial.in_(some), ~t.results.c.needed, t.results.c.received_at < before, ~is_copied
         gone = db.execute(delete(t.results).where(*which).returning(*kept)).all()
         upsert(db, t.thinned_results, [row._asdict() for row in gone])
         removed += len(gone)

@@ -1,6 +1,7 @@
 """Old history is thinned, and no answer changes."""
 
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from sqlalchemy import func, select, update
@@ -8,6 +9,7 @@ from sqlalchemy import func, select, update
 from qss.documents import operations as op
 from qss.model.errors import InvalidInput
 from qss.model.records import Dataset
+from qss.service.intake import renames
 from qss.service.scheduler.retention import prune_when_due
 from qss.service.scheduler.thinning import thin_when_due
 from qss.settings import read_settings
@@ -72,6 +74,16 @@ def test_a_thinned_result_that_comes_again_clears_nothing(world):
     world.result("a.t", "F")
     world.wait("1h")
     assert (world.ingest(undated).duplicates, world.holds("a.t")) == (4, True)
+
+
+def test_what_a_rename_has_carried_over_is_not_carried_again(world):
+    daily(world, "PPP", f"{DB}/staging.t")
+    world.ingest(event([], [changed("prod.t", "RENAME", "staging.t")], at=60))
+    daily(world, "PPPP", f"{DB}/prod.t")
+    thinned = thin(world)
+    with patch.object(renames, "store_results", side_effect=AssertionError):  # it would be called without end
+        world.result(f"{DB}/prod.t", "F")
+    assert (thinned, world.holds(f"{DB}/prod.t")) == (3, True)
 
 
 def test_scores_keep_each_change_of_status_and_a_weeks_lowest_and_last(world):
