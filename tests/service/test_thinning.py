@@ -86,6 +86,14 @@ def test_what_a_rename_has_carried_over_is_not_carried_again(world):
     assert (thinned, world.holds(f"{DB}/prod.t")) == (3, True)
 
 
+def test_the_first_pass_after_a_gap_stays_to_date_a_failure_that_comes_late(world):
+    daily(world, "P")
+    world.wait("69d")
+    daily(world, "PPP")
+    thin(world)
+    assert days(world) == [0, 70, 72]
+
+
 def test_scores_keep_each_change_of_status_and_a_weeks_lowest_and_last(world):
     for failures in (0, 1, 3, 2, 1, 2, 1, 19):
         daily(world, ["f" * failures + "p" * (40 - failures)])

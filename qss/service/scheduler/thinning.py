@@ -78,7 +78,7 @@ def _repeated_passes(db: Connection, series: Sequence[OldResult], cited: set[str
     inner = [
         trio
         for trio in zip(series, series[1:], series[2:], strict=False)
-        if not trio[1].needed and _week(trio[1].time) == _week(trio[2].time)
+        if not trio[1].needed and _week(trio[1].time) == _week(trio[2].time) and not _skips_a_week(*trio[:2])
     ]
     for some in chunks(inner):
         stored = results.by_serials(db, [*{one.serial for trio in some for one in trio}])
@@ -90,6 +90,11 @@ def _repeated_passes(db: Connection, series: Sequence[OldResult], cited: set[str
             is_kept = result.fails or result.reconciles or result.id in cited or may_be_retry
             if not is_kept and said[earlier.serial] == said[one.serial] == said[later.serial]:
                 yield one.serial
+
+
+def _skips_a_week(earlier: OldResult, later: OldResult) -> bool:
+    """Without the first pass after such a gap, a backdated failure's window would begin before the gap."""
+    return _week(earlier.time) < _week(later.time - timedelta(weeks=1))
 
 
 def _outcomes(result: Result) -> object:
