@@ -95,8 +95,13 @@ def old_runs(db: Connection, before: datetime, after: tuple[str, str], limit: in
 def thin_runs(db: Connection, job: str, ids: Sequence[str]) -> int:
     """Thin those of these runs that have ended, and on which no edge rests."""
     cited = {write.run for writes in runs.writes_of(db, job, None).values() for write in writes}
-    over = [run for run in runs.of_job(db, job, ids).values() if run.has_ended and run.id not in cited]
+    over = [run for run in runs.of_job(db, job, ids).values() if _is_over(run) and run.id not in cited]
     # Not an update: SQLite would leave each row on its page, and free none.
     db.execute(delete(t.runs).where(t.runs.c.job == job, t.runs.c.id.in_([run.id for run in over])))
     runs.save(db, map(Run.without_lineage, over))
     return len(over)
+
+
+def _is_over(run: Run) -> bool:
+    """Unlike `Run.has_ended`, it is false while a retry is going, whose end need not repeat its inputs."""
+    return run.partial or run.tries()[-1].ended_at is not None

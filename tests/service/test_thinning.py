@@ -135,6 +135,15 @@ def test_a_thinned_run_keeps_its_builds_whatever_is_sent_again(world):
     assert all(build in built() for build in before[0])
 
 
+def test_a_run_whose_retry_is_still_going_keeps_its_lineage(world):
+    world.wait("1d")
+    world.ingest([event(["old"], ["x"], kind, at, run="0") for kind, at in (("START", 0), ("FAIL", 1), ("START", 2))])
+    world.ingest([event(["new"], ["x"], at=at) for at in (3, 4, 5)])
+    thin(world)
+    world.ingest(event([], ["x"], at=40 * 24, run="0"))
+    assert edges(world) == {"old > x"}
+
+
 @pytest.mark.parametrize(
     ("is_new", "setting", "left"), [(True, None, 2), (True, "never", 4), (False, None, 4), (False, "10d", 2)]
 )
