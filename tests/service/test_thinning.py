@@ -13,7 +13,7 @@ from qss.service.intake import renames
 from qss.service.scheduler.retention import prune_when_due
 from qss.service.scheduler.thinning import thin_when_due
 from qss.settings import read_settings
-from qss.store import tables
+from qss.store import tables, thinning
 from qss.store.mesh import builds
 from qss.store.sources import runs
 from tests.events import DB, changed, edges, event
@@ -142,6 +142,14 @@ def test_a_run_whose_retry_is_still_going_keeps_its_lineage(world):
     thin(world)
     world.ingest(event([], ["x"], at=40 * 24, run="0"))
     assert edges(world) == {"old > x"}
+
+
+def test_a_long_history_goes_in_several_transactions(world, monkeypatch):
+    monkeypatch.setattr("qss.service.scheduler.thinning.ROWS_AT_ONCE", 2)
+    daily(world, "PPPPPPP")
+    with patch.object(thinning, "remove_results", wraps=thinning.remove_results) as removal:
+        assert thin(world) == 5
+    assert [len(call.kwargs["serials"]) for call in removal.call_args_list] == [2, 2, 1]
 
 
 @pytest.mark.parametrize(

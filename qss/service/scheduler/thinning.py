@@ -4,8 +4,9 @@ Failures, the passes on either side of them, builds, decisions and the audit log
 """
 
 import logging
+import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import groupby
@@ -25,7 +26,8 @@ log = logging.getLogger(__name__)
 EVERY = timedelta(weeks=1)
 DEFAULT_AGE = timedelta(days=31)
 DATASETS_AT_ONCE = 100
-RUNS_AT_ONCE = 500
+ROWS_AT_ONCE = 1_000
+RUNS_AT_ONCE = 200
 
 Removal = Callable[[Connection], int]
 """Removes one batch, in a transaction of its own so that other writers get a turn. Returns how many rows it took."""
@@ -50,7 +52,9 @@ def thin_when_due(service: Service) -> int:
             if service.shared.stopping.is_set():
                 return total
             with service.store.write() as db:
+                began = time.monotonic()
                 total += remove(db)
+            service.shared.stopping.wait(time.monotonic() - began)  # SQLite does not queue other processes' writers
     log.info("thinned", extra={"rows": total})
     return total
 
@@ -68,8 +72,8 @@ def _results(service: Service, before: datetime) -> Iterator[Removal]:
             for one in thinning.old_results(db, some, before):
                 series[one.dataset, one.suite, one.partition].append(one)
             serials = [serial for old in series.values() for serial in _repeated_passes(db, old, cited)]
-        if serials:
-            yield partial(thinning.remove_results, serials=serials, before=before)
+        for batch in chunks(serials, ROWS_AT_ONCE):
+            yield partial(thinning.remove_results, serials=batch, before=before)
 
 
 def _repeated_passes(db: Connection, series: Sequence[OldResult], cited: set[str]) -> Iterator[int]:
@@ -108,11 +112,12 @@ def _score_changes(service: Service, before: datetime) -> Iterator[Removal]:
     for some in chunks(names, DATASETS_AT_ONCE):
         with service.store.read() as db:
             by_dataset = groupby(thinning.old_scores(db, some, before), attrgetter("dataset"))
-        if serials := [serial for _, changes in by_dataset for serial in _minor_changes([*changes])]:
-            yield partial(thinning.remove_scores, serials=serials)
+        serials = [serial for _, changes in by_dataset for serial in _minor_changes(changes)]
+        for batch in chunks(serials, ROWS_AT_ONCE):
+            yield partial(thinning.remove_scores, serials=batch)
 
 
-def _minor_changes(changes: list[OldScore]) -> Iterator[int]:
+def _minor_changes(changes: Iterable[OldScore]) -> Iterator[int]:
     """The serials of the score changes that leave the status alone, and are neither a week's lowest nor its last."""
     status = None
     for _, group in groupby(changes, lambda one: _week(one.changed_at)):
@@ -137,5 +142,5 @@ def _runs(service: Service, before: datetime) -> Iterator[Removal]:
             yield partial(thin, keys)
 
 
-def _week(time: datetime) -> tuple[int, int]:
-    return time.isocalendar()[:2]
+def _week(moment: datetime) -> tuple[int, int]:
+    return moment.isocalendar()[:2]
