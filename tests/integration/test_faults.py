@@ -3,20 +3,24 @@
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
+import psycopg
 import pytest
 import requests
 
 from ge_actions.kafka import KafkaSender
 from qss.documents import operations as op
+from qss.service import core
+from qss.service.mesh import saving
 from qss.service.producers.ingest import store
-from qss.simulator.meshes import random_mesh
+from qss.simulator.meshes import name_of, random_mesh
 from qss.store import tables
 from tests.integration.company import kill
 from tests.integration.test_workers import stored
 from tests.servers import Postgres, eventually
+from tests.service.test_saved_mesh import freshly_built, new_process, parts
 from tests.world import World, checks
 
 pytestmark = pytest.mark.services
@@ -130,3 +134,51 @@ def test_a_scorer_that_froze_past_its_lease_stores_nothing(company):
     assert frozen.wait() == 1
     assert "lost its lease" in frozen.log.read_text()
     assert world.call(op.HISTORY, id="table_0000001", kind="score").total == 1
+
+
+@contextmanager
+def stalled_at(world, table):
+    """Whoever adds to this table is kept waiting, before its commit. Gives a way to ask whether anybody is."""
+    with psycopg.connect(world.url, autocommit=True) as db:
+        db.execute("SELECT pg_advisory_lock(1)")
+        db.execute(
+            "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql"
+            " AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END'"
+        )
+        db.execute(f"CREATE TRIGGER stall AFTER INSERT ON {table} EXECUTE FUNCTION stall()")
+        yield lambda: db.execute("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted").fetchone()
+        db.execute("SELECT pg_advisory_unlock(1)")
+        db.execute("DROP FUNCTION stall CASCADE")
+
+
+def test_kill_a_scorer_as_it_stores_scores_queues_alerts_and_saves_the_mesh(company, hooks, monkeypatch):
+    monkeypatch.setenv("QSS_LEASE", "1s")
+    world, acknowledged = company.world, set()
+    world.policy(f"domains: {{a: {{notify: [{hooks.route()}]}}}}")
+    store(world.service, random_mesh(saving.SMALLEST, datetime.now(UTC)))
+    world.score()
+    monkeypatch.setattr(core, "build_snapshot", lambda *_: pytest.fail("the saved mesh was of no use"))
+
+    for table in ("score_history", "outbox", "saved_mesh"):
+        world.edges(f"a.{table} > {name_of(saving.SMALLEST - 1)}")
+        world.result(f"a.{table}", "pF")
+        acknowledged.add(f"a.{table}")
+        scores_before, mesh_before = stored(world), parts(world)
+        with stalled_at(world, table) as is_waiting:
+            scorer = company.start("score")
+            eventually(is_waiting)
+            kill(scorer)
+        process, fresh = new_process(world), freshly_built(world)
+        assert process.listed() == fresh.listed()
+        assert process.held(*acknowledged) == acknowledged
+        assert parts(world) == mesh_before
+        # The run is stored whole or not at all, and before the mesh is saved.
+        assert stored(world) == (fresh.trust() if table == "saved_mesh" else scores_before)
+
+    world.result("a.outbox", "pP")
+    assert company.start("score").wait() == 0
+    assert parts(world) != mesh_before
+    assert stored(world) == freshly_built(world).trust() == new_process(world).trust()
+    assert new_process(world).held(*acknowledged) == acknowledged - {"a.outbox"}
+    told = [change["dataset"] for alert in hooks.take() for change in alert["changes"] if change["change"] == "opened"]
+    assert sorted(told) == sorted(acknowledged)
