@@ -158,3 +158,10 @@ def qss_json(*arguments, **options):
 def closed_port():
     """A loopback address that nothing listens on."""
     return f"http://127.0.0.1:{free_port()}"
+
+
+def new_process(world):
+    """Another on the same store, with no mesh yet."""
+    process = World(world.url)
+    process.now, process.service.store = world.now, world.service.store
+    return process

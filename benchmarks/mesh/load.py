@@ -17,8 +17,9 @@ from qss.sources.context import Context
 from qss.sources.plain.results import read_result
 from qss.store import tables
 from qss.store.bulk import append, as_stored, chunks
-from qss.store.database import Store, next_structure
+from qss.store.database import Store
 from qss.store.mesh import policies, results
+from qss.store.mesh.changes import next_structure
 
 FULL_WEEK_UP_TO = 100_000
 """In a larger mesh, a table that never failed keeps only its newest result. Every build is always stored."""

@@ -26,7 +26,7 @@ _ENTRIES_KEPT = 50_000
 
 @dataclass(frozen=True)
 class Catalog:
-    """Never changed once made. Facts are in arrays by node, and an `Entry` is made for a dataset that is asked about.
+    """Its answers never change. Facts are in arrays by node, and an `Entry` is made for a dataset that is asked about.
 
     A dataset that is forgotten, or joined to another, leaves its node behind: dropped, and with no names.
     """
@@ -100,6 +100,10 @@ class Catalog:
                 self._entries.clear()
             entry = self._entries[start] = Entry.from_row(self.row(node), self.contracts)
         return entry
+
+    @property
+    def row_bytes(self) -> int:
+        return len(self._rows)
 
     def row(self, node: int) -> bytearray:
         start = self._starts[node]

@@ -46,6 +46,15 @@ class ColumnMaps:
     def __bool__(self) -> bool:
         return self._has_any
 
+    def __getstate__(self) -> dict[str, object]:
+        """Another thread may be adding to it, so the count is read before what it counts."""
+        used = self._used
+        return vars(self) | {"_used": used, "_pairs": self._pairs[:used]}
+
+    @property
+    def size_in_bytes(self) -> int:
+        return self._pairs[: self._used].nbytes
+
     def add(self, read: list[str], fed: list[str]) -> Nodes:
         """The labels of narrow edges with these maps, as they are stored. No Python runs for each column."""
         self._has_any |= bool(read)

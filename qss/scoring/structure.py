@@ -40,6 +40,11 @@ class Structure:
         """An edge that has ended may have had one."""
         return bool(self.lineage.maps or self.ended_edges.inputs)
 
+    @property
+    def appended_bytes(self) -> int:
+        """Of the parts that only grow."""
+        return self.catalog.row_bytes + self.lineage.maps.size_in_bytes
+
     @cached_property
     def opted_out(self) -> Flags:
         by_domain = np.array([not self.policy.rules(domain).scoring for domain in self.catalog.domains], dtype=bool)

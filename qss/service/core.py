@@ -107,8 +107,9 @@ class Service:
         if shared.snapshot and (snapshot := shared.snapshot.up_to_date(db, now)):
             return snapshot
         shared.snapshot = None  # to make room
-        if (saved := saving.load(db)) and (snapshot := saved.snapshot.up_to_date(db, now)):
+        if loaded := saving.load(db, now):
+            saved, snapshot = loaded
             shared.work_when_saved, shared.last_run = saved.snapshot.work if saved.last_run else 0, saved.last_run
             return snapshot
-        shared.work_when_saved, shared.saved_at, saved = 0, None, None
+        shared.work_when_saved, shared.saved_at = 0, None
         return build_snapshot(db, policies.current(db), now)

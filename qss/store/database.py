@@ -3,7 +3,6 @@
 import sqlite3
 import threading
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -13,7 +12,6 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import (
     URL,
     Connection,
-    bindparam,
     create_engine,
     event,
     exc,
@@ -26,7 +24,7 @@ from sqlalchemy import (
 
 from qss.model.errors import InvalidInput, Unavailable
 from qss.store.prepared import Prepared, driver_cursor
-from qss.store.tables import state
+from qss.store.tables import changes, state
 
 SCHEMA_VERSION = "0009"
 """The newest migration. Knowing it spares each command the import of Alembic."""
@@ -43,12 +41,12 @@ class Revisions(NamedTuple):
     """A key that is new with each structure revision. Unlike a number, it never recurs after a restore."""
     writes: int
     """How often the write lock has been taken. While this is unchanged, so is the store."""
+    key: int | None
+    """The revision's, in the log of changes."""
 
 
-_REVISIONS = Prepared(select(*(state.c[name] for name in Revisions._fields)))
-_REVISE = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
-_NEXT_REVISION = Prepared(_REVISE)
-_NEXT_STRUCTURE = Prepared(_REVISE.values(structure_revision=state.c.revision + 1, structure_key=bindparam("key")))
+_KEY = select(changes.c.key).where(changes.c.revision == state.c.revision).scalar_subquery()
+_REVISIONS = Prepared(select(*(state.c[name] for name in Revisions._fields[:-1]), _KEY))
 _LOCK = Prepared(update(state).values(writes=state.c.writes + 1))
 # A process that freezes inside a transaction must not keep its locks for ever.
 _PATIENCE = (
@@ -170,15 +168,6 @@ def lock(db: Connection) -> None:
 
 def revisions(db: Connection) -> Revisions:
     return Revisions(*_REVISIONS.rows(db)[0])
-
-
-def next_revision(db: Connection) -> int:
-    return int(_NEXT_REVISION.scalars(db)[0])
-
-
-def next_structure(db: Connection, key: str | None = None) -> int:
-    """The next revision, for a change of structure. Unless `changes.note` has logged it, every mesh is built anew."""
-    return int(_NEXT_STRUCTURE.scalars(db, key=key or uuid.uuid4().hex)[0])
 
 
 def _schema_version(db: Connection) -> str | None:

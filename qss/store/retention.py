@@ -81,8 +81,7 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
     )
     yield t.builds, [rebuilt, (t.builds.c.kind != "failed") | HAS_ENDED]
 
-    newest_hold = select(func.max(t.holds.c.id)).correlate(None).scalar_subquery()  # so that no id is given again
-    yield t.holds, [t.holds.c.released_at < before, t.holds.c.id < newest_hold]
+    yield t.holds, [t.holds.c.released_at < before]
     yield t.scoring_jobs, [t.scoring_jobs.c.finished_at < before]
     yield t.validations, [t.validations.c.deadline < before]
     yield t.unread_messages, [t.unread_messages.c.time < before]

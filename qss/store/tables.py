@@ -53,14 +53,15 @@ state = Table(
     Column("thins", Boolean, nullable=False, server_default=false()),
 )
 
-# Each row leads from one structure key to the next. A change that has no row can be followed only by a rebuild.
-structure_changes = Table(
-    "structure_changes",
+# A row for each revision, by which a mesh follows the store.
+changes = Table(
+    "changes",
     metadata,
     Column("revision", BigInteger, primary_key=True, autoincrement=False),
-    Column("key_before", Text, nullable=False),
-    Column("key", Text, nullable=False),
-    Column("names", JSON, nullable=False),
+    # Random, since a revision's number can recur after a restore.
+    Column("key", BigInteger, nullable=False),
+    # Those whose records or jobs it changed. Null if that is not known.
+    Column("names", JSON(none_as_null=True)),
 )
 
 # A cache. It is in the store so that a backup and a restore keep it in step with the rows.
@@ -361,6 +362,9 @@ holds = Table(
     Column("enforced", Boolean, nullable=False),
     Column("placed_at", UtcTime, nullable=False),
     Column("released_at", UtcTime),
+    # `state.writes` when the gate last changed it. The next scoring run checks it: the gate's mesh may have been older.
+    Column("gate_write", BigInteger),
+    Index("holds_by_gate_write", "gate_write"),
     Index("holds_by_key", "key", "released_at"),
     Index("holds_by_release", "released_at"),
 )

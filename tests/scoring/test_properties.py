@@ -12,7 +12,8 @@ from sqlalchemy import update
 
 from qss.documents import operations as op
 from qss.store import tables
-from qss.store.database import Store, next_structure, revisions
+from qss.store.database import Store, revisions
+from qss.store.mesh.changes import next_structure
 from tests.events import event, linked
 from tests.world import World, checks, hours
 

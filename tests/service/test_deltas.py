@@ -18,9 +18,10 @@ from qss.service.mesh.snapshots import build_snapshot
 from qss.service.scheduler.review import Review
 from qss.store.mesh import policies
 from qss.store.outcomes import scores
+from tests.artifacts import Project, model
 from tests.events import DB, changed, event, linked
 from tests.gate.histories import TABLES, documents, generate
-from tests.world import World, checks, hours
+from tests.world import checks, hours, new_process
 
 SEEDS = range(int(os.environ.get("TEST_HISTORIES", 6)))
 NAMES = [*TABLES, "ta0", "A.TA1", "x.b.tb0", "b.ta0", "c.tc0@prod", "s3://lake/p", "s3a://lake/p/dt=1", "nick", "a.new"]
@@ -79,8 +80,7 @@ def answers(world):
 
 
 def assert_same_as_fresh(world):
-    fresh = World(world.url)
-    fresh.now, fresh.service.store = world.now, world.service.store
+    fresh = new_process(world)
     world.score()
     world.score()  # the first may have settled old failures
     with fresh.service.store.read() as db:
@@ -120,3 +120,63 @@ def test_any_sequence_of_deltas_gives_the_answers_of_a_fresh_build(world, seed, 
             world.service = Service(world.service.store, world.service.clock)
         if step % 18 == 0:
             assert_same_as_fresh(world)
+
+
+def test_a_build_that_is_sent_twice_still_reaches_a_mesh_that_is_behind(world):
+    dbt = Project(world, model("stg", "table", "raw"))
+    dbt("run", "stg:error")
+    assert world.holds("stg")
+    dbt.world = sender = new_process(world)
+    dbt("run", "stg:success")
+    sender.ingest(dbt.results)
+    world.now = sender.now
+    assert not world.holds("stg")
+
+
+def test_a_failed_build_counts_again_when_the_next_under_another_name_turns_out_to_have_failed(world):
+    Project(world, model("stg", "table", "raw"))("run", "stg:error")
+    world.policy("defaults: {aliases: {db.main.stg: ['postgres://db/fix.stg']}}")
+    world.wait("1h")
+    world.ingest([event([], ["fix.stg"], "START", 1.5, run="r"), event([], ["fix.stg"], at=1.6, run="r")])
+    assert not world.holds("db.main.stg")
+    world.ingest(event([], ["fix.stg"], "FAIL", 1.6001, run="r"))
+    assert world.holds("db.main.stg")
+
+
+def test_a_hold_that_the_gate_restates_from_an_older_mesh_is_put_right(world, monkeypatch):
+    def meanwhile(answers):
+        world.result("a.u", "F")
+        world.score()
+        return answers[0]
+
+    world.policy(POLICY)
+    world.edges("a.t > b.t", "a.u > b.t")
+    world.score()
+    world.result("a.t", "F")
+    monkeypatch.setattr("qss.service.consumers.gate.combined", meanwhile)
+    world.gate(inputs_of="b.t")
+    world.score()
+    assert [[reason.cause for reason in hold.reasons] for hold in world.call(op.HOLDS).items] == [["a.t", "a.u"]]
+
+
+def test_a_hold_that_a_gate_with_a_slow_clock_releases_is_placed_again(world):
+    world.policy(POLICY)
+    world.edges("a.t > b.t")
+    world.result("a.t", "F")
+    world.call(op.OVERRIDE, id="a.t", duration="1h", reason="why")
+    (slow := new_process(world)).listed()
+    world.wait("61m")
+    world.score()
+    assert (slow.holds(inputs_of="b.t"), world.call(op.HOLDS).total) == (False, 0)
+    world.score()
+    assert world.call(op.HOLDS).total == 1
+
+
+def test_a_hold_on_a_dropped_dataset_ends_when_its_last_reader_is_dropped(world):
+    world.ingest([event(["a.src"], ["b.mid"], at=-5), event(["b.mid"], ["c.end"], job="next", at=-4)])
+    world.result(f"{DB}/a.src", "F")
+    assert world.holds("b.mid")
+    for at, name, left in (0.01, "b.mid", 1), (0.02, "c.end", 0):
+        world.ingest(event([], [changed(name, "DROP")], job="ddl", at=at))
+        world.score()
+        assert world.call(op.HOLDS).total == left

@@ -1,7 +1,10 @@
 """A new process starts from the saved mesh. Whatever is wrong with that costs a build, and changes no answer."""
 
 import pickle
+from dataclasses import replace
+from datetime import timedelta
 
+import numpy as np
 import pytest
 import zstandard
 from sqlalchemy import delete, insert, select, update
@@ -13,7 +16,8 @@ from qss.service.mesh.snapshots import build_snapshot
 from qss.store import tables
 from qss.store.mesh import changes, policies, saved_mesh
 from qss.store.outcomes import scores
-from tests.world import World
+from tests.events import job
+from tests.world import new_process
 
 SAVED = tables.saved_mesh
 
@@ -38,12 +42,6 @@ def builds(saved, monkeypatch):
     return made
 
 
-def new_process(world):
-    process = World(world.url)
-    process.now, process.service.store = world.now, world.service.store
-    return process
-
-
 def freshly_built(world):
     process = new_process(world)
     with process.service.store.read() as db:
@@ -58,7 +56,7 @@ def answers(world):
 
 def parts(world):
     with world.service.store.read() as db:
-        return [*saved_mesh.parts(db, saving._format())]
+        return [*saved_mesh.parts(db, saving._format() + policies.current(db).digest)]
 
 
 def write(world, statement):
@@ -68,7 +66,8 @@ def write(world, statement):
 
 def overwrite(world, content):
     with world.service.store.write() as db:
-        saving.save(db, 0, memoryview(content))
+        db.execute(delete(SAVED))
+        saving.save(db, policies.current(db), 0, memoryview(content))
 
 
 def work_goes_on(world):
@@ -183,17 +182,28 @@ def test_a_mesh_from_a_clock_that_is_ahead_is_only_a_slow_start(saved, builds):
     assert_only_a_slow_start(saved, builds)
 
 
-def test_a_mesh_older_than_the_policy_is_only_a_slow_start(saved, builds):
-    before = parts(saved)
-    saved.policy("defaults: {ignore_edges: [{upstream: risk.exposure, downstream: aml.screening}]}")
-    saved.edges("risk.exposure > audit.trail")  # so that the log does not simply end
-    assert parts(saved) == before
+CUT = "ignore_edges: [{upstream: risk.exposure, downstream: aml.screening}]"
+
+
+def test_a_new_policy_comes_with_its_mesh(saved, builds):
+    running = freshly_built(saved)
+    saved.policy(f"defaults: {{{CUT}}}")
+    saved.edges("risk.exposure > audit.trail")
+    running.now = saved.now
+    for process in (running, new_process(saved)):
+        assert process.held("aml.screening", "audit.trail") == {"audit.trail"}
+        assert answers(process) == answers(freshly_built(saved))
+    assert not builds
+
+
+@pytest.mark.parametrize("rule", ["partition_window: 90d", "built_within: {'risk.*': 1h}"])
+def test_a_policy_that_makes_more_of_the_past_count_is_a_slow_start(saved, builds, rule):
+    saved.policy(f"defaults: {{{CUT}, {rule}}}")
     builds.clear()
     assert_only_a_slow_start(saved, builds)
-    assert new_process(saved).held("aml.screening", "audit.trail") == {"audit.trail"}
 
 
-@pytest.mark.parametrize("revisions_kept", [-1, 0], ids=["all of it", "its start"])
+@pytest.mark.parametrize("revisions_kept", [0, 1], ids=["all but the last", "its start"])
 def test_a_mesh_whose_log_of_changes_is_forgotten_is_only_a_slow_start(saved, builds, monkeypatch, revisions_kept):
     before = parts(saved)
     saved.edges("risk.exposure > audit.trail")
@@ -260,8 +270,9 @@ def test_a_mesh_from_the_future_that_a_restore_undid_is_only_a_slow_start(saved,
         "qss.model.arrays.numbers",
         "qss.service.mesh.saving.Path",
         "qss.service.mesh.saving._Writer",
+        "numpy.ndarray",
     ],
-    ids=["another package's", "not a record", "a function", "only imported there", "private"],
+    ids=["another package's", "not a record", "a function", "only imported there", "private", "an array of anything"],
 )
 def test_a_mesh_that_names_a_class_outside_the_allowed_ones_is_refused(saved, builds, caplog, name):
     """The mesh itself is sound: the name comes before it, and is thrown away."""
@@ -271,3 +282,61 @@ def test_a_mesh_that_names_a_class_outside_the_allowed_ones_is_refused(saved, bu
     overwrite(saved, zstandard.compress(mention + records))
     assert_only_a_slow_start(saved, builds)
     assert f"it names {name}" in caplog.text
+
+
+def test_a_mesh_that_cannot_catch_up_is_only_a_slow_start(saved, builds):
+    snapshot = saved.service.snapshot()
+    overwrite(saved, saving.packed(saving.Saved(replace(snapshot, history=None))))
+    work_goes_on(saved)
+    assert_only_a_slow_start(saved, builds)
+
+
+def test_a_run_with_nothing_new_still_replaces_the_mesh_of_another_version(saved, builds):
+    saved.score()
+    with saved.service.store.write(locking=False) as db:
+        db.execute(update(SAVED).values(format="another"))
+    assert_only_a_slow_start(saved, builds)
+
+
+def test_a_clock_that_is_a_little_behind_costs_nothing(saved, builds):
+    saved.now -= timedelta(seconds=2)
+    assert answers(saved) == answers(new_process(saved))
+    assert not builds
+
+
+def test_a_restore_is_noticed_though_only_results_differ(saved):
+    rows = backup(saved)
+    saved.result("sales.orders", "pppp")
+    assert not saved.holds("sales.orders")
+    restore(saved, rows)
+    (writer := new_process(saved)).result("fx.rates", "F")
+    saved.now = writer.now
+    assert saved.holds("fx.rates")
+
+
+def test_a_mesh_can_be_updated_while_it_is_being_saved(saved, builds, monkeypatch):
+    saved.ingest(job("b.x", "a.t:c>d"))
+    write, edits = saving._Writer.reducer_override, iter(range(1, 30))
+
+    def meanwhile(writer, value):
+        if isinstance(value, np.ndarray) and (number := next(edits, None)):
+            saved.ingest(job(f"b.new{number}", *(f"a.t:c{n}>d{n}" for n in range(number))))
+            saved.service.snapshot()
+        return write(writer, value)
+
+    monkeypatch.setattr(saving._Writer, "reducer_override", meanwhile)
+    overwrite(saved, saving.packed(saving.Saved(saved.service.snapshot())))
+    assert answers(new_process(saved)) == answers(freshly_built(saved))
+    assert not builds
+
+
+def test_what_edits_leave_behind_is_dropped_by_a_scoring_run(saved, builds, monkeypatch):
+    monkeypatch.setattr("qss.service.mesh.snapshots._FEW_BYTES", 1_000)
+    only_reads, sizes = new_process(saved), []
+    for number in range(30):
+        saved.ingest(job("b.t", *(f"a.t:c{n}>d{n}" for n in range(50 + number % 2)), at=-9 + number / 100))
+        saved.score()
+        only_reads.now = saved.now
+        sizes.append(only_reads.service.snapshot().mesh.structure.appended_bytes)
+    assert max(sizes) < 30 * 50 * 8
+    assert not builds

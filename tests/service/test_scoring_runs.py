@@ -8,8 +8,9 @@ from sqlalchemy import func, select
 from qss.documents import operations as op
 from qss.model.errors import Unavailable
 from qss.service import core
-from qss.service.consumers import gate, holds
+from qss.service.consumers import gate
 from qss.service.scheduler.lease import Lease
+from qss.service.scheduler.review import Review
 from qss.store import tables
 from qss.store.outcomes import scoring
 from tests.events import edges, event
@@ -54,7 +55,7 @@ def test_a_slow_run_does_not_release_a_hold_that_a_newer_result_upholds(world):
     world.gate("a.t")
     world.result("a.t", "P")
     with world.service.reading() as (db, snapshot):
-        review = holds.Review(world.service, db, snapshot)
+        review = Review(world.service, db, snapshot, None, ())
     assert list(review.changes.values()) == [None]
     world.result("a.t", "F")
     with world.service.store.write() as db:

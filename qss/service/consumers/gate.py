@@ -49,8 +49,9 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
 def _record(service: Service, snapshot: Snapshot, changes: Outcomes, patience: float) -> None:
     with service.store.write(patience) as db:
         # A result that has come meanwhile may uphold it. The next scoring run will know.
-        is_current = revisions(db).revision == snapshot.revisions.revision
-        record(db, snapshot.mesh, {key: hold for key, hold in changes.items() if hold or is_current}, snapshot.now)
+        current = revisions(db)
+        changes = {key: hold for key, hold in changes.items() if hold or current.key == snapshot.revisions.key}
+        record(db, snapshot.mesh, changes, snapshot.now, gate_write=current.writes)
     service.on_change()
 
 

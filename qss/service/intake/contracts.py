@@ -10,7 +10,7 @@ from qss.model.sources.contracts import Contract
 from qss.model.sources.intake import Effects
 from qss.service.core import Service
 from qss.service.producers.uploads import read_upload
-from qss.store.mesh import changes
+from qss.store.mesh.changes import next_structure
 from qss.store.sources import contracts
 from qss.views.promises import promises
 
@@ -24,7 +24,7 @@ def store_contract(db: Connection, contract: Contract) -> Effects:
     if contract == stored:
         return Effects()
     names = (name for one in (contract, stored) if one for subject in one.subjects for name in subject.names)
-    contracts.save(db, contract, changes.note(db, names))
+    contracts.save(db, contract, next_structure(db, names))
     return Effects(notices=[f"stored the contract {contract.id}"])
 
 

@@ -17,7 +17,8 @@ from qss.service.intake.dbt_maps import follow_on
 from qss.service.intake.lineage import store_lineage
 from qss.sources.dbt.results import as_result, place_invocation
 from qss.sources.dbt.targets import require_same_project, require_same_tables_tested, require_same_target
-from qss.store.mesh import changes, lineage, results
+from qss.store.mesh import lineage, results
+from qss.store.mesh.changes import next_structure
 from qss.store.sources import dbt
 
 
@@ -89,7 +90,7 @@ def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetim
     shrunk = results.known_names(db, [name for name, checks in before.items() if checks.keys() - after[name].keys()])
     if gone := sorted(shrunk - remaining):
         results.add_retirements(db, [Retirement(name, now, new.source) for name in gone])
-        changes.note(db, gone)
+        next_structure(db, gone)
     listings, evidence = [], results.needed_for(db, list(shrunk))
     for name in sorted(shrunk & remaining):
         own = [result for result in evidence.get(name, ()) if result.suite == new.source]

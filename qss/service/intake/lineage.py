@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 from qss.model.records import Build, Dataset, Edge, Job
 from qss.model.sources.intake import Effects, LineageDelta
 from qss.service.intake.lineage_history import lost_by_jobs, remember
-from qss.store.database import next_revision
-from qss.store.mesh import builds, changes, lineage, policies, results
+from qss.store.database import revisions
+from qss.store.mesh import builds, lineage, policies, results
+from qss.store.mesh.changes import next_revision, next_structure
 
 PLAIN = "plain"
 """The source of all files in the plain format that were given no other."""
@@ -38,7 +39,7 @@ def store_lineage(db: Connection, delta: LineageDelta) -> Effects:
     revision = None
     if gone or forgotten or _reshapes_mesh(db, changed, different):
         outputs = (name for job in (*gone, *chain(*changed)) if job for name in job.outputs)
-        revision = changes.note(db, [*outputs, *forgotten, *(new.name for _, new in different)])
+        revision = next_structure(db, [*outputs, *forgotten, *(new.name for _, new in different)])
     lineage.save_jobs(db, changed)
     lineage.remove_jobs(db, source, gone)
     lineage.save_datasets(db, [record for _, record in different], revision)
@@ -72,12 +73,12 @@ def store_builds(db: Connection, arrivals: list[Build]) -> None:
     """Store builds. The revision moves only if they could change an answer, which most cannot."""
     if arrivals:
         matters = (
-            any(build.kind == "failed" for build in arrivals)
+            any(build.kind in builds.NO_BUILD for build in arrivals)
             or results.any_unsettled(db)
             or policies.current(db).expects_builds
             or builds.any_still_failed(db)
         )
-        builds.save(db, arrivals, next_revision(db) if matters else 0)
+        builds.save(db, arrivals, next_revision(db) if matters else revisions(db).revision)
 
 
 def _reshapes_mesh(

@@ -14,7 +14,8 @@ from qss.model.records import Build, Job
 from qss.model.sources.dbt import SOURCE as DBT
 from qss.model.sources.runs import Run, Write
 from qss.sources.openlineage.job_edges import job_of
-from qss.store.mesh import builds, changes, ended_edges, results
+from qss.store.mesh import builds, ended_edges, results
+from qss.store.mesh.changes import next_structure
 
 LONGEST_UNNOTICED = timedelta(days=31)
 """The longest that data is assumed to have been bad before a check failed on it."""
@@ -69,9 +70,9 @@ def remember(db: Connection, edges: Iterable[EndedEdge]) -> None:
     in_order = sorted(edges, key=lambda edge: (edge.until, edge.last_run_at or NEVER))
     if latest := {edge._replace(until=EVER, last_run_at=None): edge for edge in in_order}:
         ended_edges.add(db, [*latest.values()])
-        changes.note(db, (name for edge in latest for name in edge[:2]))
+        next_structure(db, (name for edge in latest for name in edge[:2]))
 
 
 def forget_old(db: Connection, now: datetime) -> None:
     if names := ended_edges.forget(db, before=min(now, results.first_unsettled(db) or now) - LONGEST_UNNOTICED):
-        changes.note(db, names)
+        next_structure(db, names)

@@ -10,8 +10,8 @@ from qss.checks.first_passes import is_tracked, with_passes_of
 from qss.documents.reports import IngestReport
 from qss.model.records import FAILING, Result, Retirement
 from qss.service.intake.stored_evidence import Needed, StoredEvidence
-from qss.store.database import next_revision
-from qss.store.mesh import changes, first_passes, lineage, policies, results
+from qss.store.mesh import first_passes, lineage, policies, results
+from qss.store.mesh.changes import next_revision, next_structure
 
 MAX_REPEATS_NAMED = 10
 
@@ -54,7 +54,7 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
     known = results.known_names(db, names)
     first_seen = set(names) - known
     new_names = first_seen - {name for _, name in lineage.datasets_named(db, list(first_seen))}
-    results.mark_changed(db, list(known), first_seen, changes.note(db, new_names) if new_names else next_revision(db))
+    results.mark_changed(db, list(known), first_seen, next_structure(db, new_names) if new_names else next_revision(db))
     obsolete = (result for result in new if (result.id, result.dataset) not in needed)
     report.outranked = sum(any(check.status in FAILING for check in result.checks) for result in obsolete)
 

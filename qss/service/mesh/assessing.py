@@ -72,17 +72,14 @@ def reassessed(
 
 def judged_by_builds(db: Connection, structure: Structure, known: Qualities, names: Sequence[str]) -> set[int]:
     """The datasets whose quality a new build of these names may have changed."""
-    catalog, failed = structure.catalog, {build.dataset for build in builds.still_failed(db, names)}
-    return {
+    catalog, built = structure.catalog, structure.catalog.known(names)
+    failed = builds.still_failed(db, [name for node in built for name in catalog[node].names])
+    return catalog.known(build.dataset for build in failed).union(
         node
-        for name in names
-        if (node := catalog.node_of(name)) is not None
-        and (
-            name in failed
-            or (node in known.detailed and known[node].has_failed_build)
-            or expects_build(catalog[node], structure.policy.rules(catalog[node].domain))
-        )
-    }
+        for node in built
+        if (node in known.detailed and known[node].has_failed_build)
+        or expects_build(catalog[node], structure.policy.rules(catalog[node].domain))
+    )
 
 
 def assessments(

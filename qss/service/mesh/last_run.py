@@ -10,8 +10,8 @@ class Reviewed(NamedTuple):
 
     work: int
     """As in the snapshot."""
-    hold: int
-    """The newest hold's id."""
+    writes: int
+    """As in its revisions."""
     terms: tuple[object, ...]
 
 

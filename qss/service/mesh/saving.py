@@ -3,8 +3,10 @@
 import io
 import logging
 import pickle
+import sys
 import uuid
 from dataclasses import fields, is_dataclass, replace
+from datetime import datetime
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -27,13 +29,17 @@ SMALLEST = 1_000
 """A mesh of fewer datasets is built as quickly as it is loaded."""
 SECONDS_BETWEEN = 60
 """One process saves no more often than this."""
+GROWTH_FOR_A_FRESH_BUILD = 2
+"""Past this `Snapshot.growth`, a scoring run saves a fresh build, so that one is there when others give theirs up."""
 _PART_BYTES = 8 * 2**20
 _RECORDS = tuple(f"qss.{name}." for name in ("model", "catalog", "lineage", "checks", "scoring", "service.mesh"))
 _OTHER_GLOBALS = {
-    "datetime": {"datetime", "timedelta", "timezone"},
-    "numpy": {"dtype", "ndarray", "scalar", "_frombuffer", "_reconstruct"},
-    "pydantic_core": {"TzInfo"},
-    "qss": {"Revisions", "Position"},
+    "datetime": ("datetime", "timedelta", "timezone"),
+    "builtins": ("bool", "int", "float"),
+    "pydantic_core._pydantic_core": ("TzInfo",),
+    "qss.store.database": ("Revisions",),
+    "qss.store.outcomes.scores": ("Position",),
+    __name__: ("_array",),
 }
 
 
@@ -60,19 +66,26 @@ def save(db: Connection, policy: Policy, revision: int, content: memoryview) -> 
     saved_mesh.replace(db, _format() + policy.digest, revision, parts)
 
 
-def load(db: Connection) -> Saved | None:
+def is_stored(db: Connection) -> bool:
+    return saved_mesh.has(db, _format() + policies.current(db).digest)
+
+
+def load(db: Connection, now: datetime) -> tuple[Saved, Snapshot] | None:
+    """What was saved, and the snapshot of the store as it is."""
     policy = policies.current(db)
     if not (content := b"".join(saved_mesh.parts(db, _format() + policy.digest))):
         return None
     try:
         stream = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(content))
-        saved: Saved = _Reader(stream, policy).load()
+        snapshot, last_run = _Reader(stream, policy).load()
         stream.read()  # up to the checksum
+        line = uuid.uuid4().hex
+        saved = Saved(replace(snapshot, line=line), last_run and last_run._replace(line=line))
+        current = saved.snapshot.up_to_date(db, now)
     except Exception as error:  # damaged bytes can raise anything
-        log.warning("the saved mesh cannot be read, so the mesh is built anew: %s", error)
+        log.warning("the saved mesh cannot be used, so the mesh is built anew: %s", error)
         return None
-    line = uuid.uuid4().hex
-    return Saved(replace(saved.snapshot, line=line), saved.last_run and saved.last_run._replace(line=line))
+    return (saved, current) if current else None
 
 
 @cache
@@ -88,8 +101,19 @@ class _Writer(pickle.Pickler):
         if isinstance(value, Policy):
             return _StoredPolicy, ()
         if is_dataclass(value) and not isinstance(value, type):
-            return type(value), tuple(getattr(value, field.name) for field in fields(value))
+            parts = (getattr(value, field.name) for field in fields(value))
+            # Another thread may be adding to a bytearray, and could not while it is being written.
+            return type(value), tuple(part.copy() if isinstance(part, bytearray) else part for part in parts)
+        if isinstance(value, np.ndarray):
+            return _array, (pickle.PickleBuffer(np.ascontiguousarray(value).data), value.dtype.str, value.shape)
+        if isinstance(value, np.generic):
+            return type(value.item()), (value.item(),)
         return NotImplemented
+
+
+def _array(content: bytearray, kind: str, shape: tuple[int, ...]) -> np.ndarray:
+    """NumPy makes no array of objects from a buffer."""
+    return np.frombuffer(content, kind).reshape(shape)
 
 
 class _StoredPolicy:
@@ -97,7 +121,7 @@ class _StoredPolicy:
 
 
 class _Reader(pickle.Unpickler):
-    """Makes only records and arrays, so that whoever can write to the store cannot run code here."""
+    """Imports nothing, and makes only the mesh's own records, times and arrays of numbers."""
 
     def __init__(self, stream: IO[bytes], policy: Policy) -> None:
         super().__init__(stream)
@@ -106,9 +130,10 @@ class _Reader(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if name == _StoredPolicy.__name__:
             return lambda: self._policy
-        if name in _OTHER_GLOBALS.get(module.partition(".")[0], ()):
-            return super().find_class(module, name)
-        found = super().find_class(module, name) if module.startswith(_RECORDS) and "." not in name else None
-        if isinstance(found, type) and found.__module__ == module and not name.startswith("_"):
+        found = getattr(sys.modules.get(module), name, None)
+        if name in _OTHER_GLOBALS.get(module, ()):
+            return found
+        is_a_record = module.startswith(_RECORDS) and isinstance(found, type) and found.__module__ == module
+        if is_a_record and not name.startswith("_"):
             return found
         raise pickle.UnpicklingError(f"it names {module}.{name}")

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Set
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,9 @@ from qss.store.mesh import builds, changes, decisions, policies, results
 from qss.store.sources import atlas, unread
 
 _FEW_CHANGES = 2_000
+_FEW_BYTES = 2**20
+_MOST_GROWTH = 3
+_CLOCKS_DIFFER_BY = timedelta(seconds=5)
 
 
 class Notes(NamedTuple):
@@ -56,6 +59,7 @@ class Snapshot:
     """The datasets that have been read along its line."""
     changed_at: Nodes
     """By dataset: the `work` when anything of it last changed."""
+    bytes_when_built: int
     supposed: tuple[Result, ...] = ()
     """Results that count here, and are not stored."""
 
@@ -81,29 +85,31 @@ class Snapshot:
         found = assessments(db, self.mesh.structure, self.history, nodes, self.now)
         return any(rule in one.rules_used for one in found)
 
+    @property
+    def growth(self) -> float:
+        """Its structure's size against that of its last whole build. What a delta replaces is not freed before that."""
+        return (self.mesh.structure.appended_bytes + _FEW_BYTES) / (self.bytes_when_built + _FEW_BYTES)
+
     def up_to_date(self, db: Connection, now: datetime) -> "Snapshot | None":
-        """The snapshot of the store as it is. None if it does not follow from this one, or a new one is quicker."""
-        current = revisions(db)
-        if current.revision < self.revisions.revision or now < self.now:
+        """The snapshot of the store as it is. None if it does not follow from this one, or a new one is better."""
+        if now < self.now - _CLOCKS_DIFFER_BY or self.growth > _MOST_GROWTH:
             return None
-        is_reshaped = current.structure_key != self.revisions.structure_key
-        if is_reshaped and policies.current(db).digest != self.mesh.policy.digest:
+        now, earlier, current = max(now, self.now), self.revisions, revisions(db)
+        if current.structure_key != earlier.structure_key and policies.current(db).digest != self.mesh.policy.digest:
             return None
-        if (names := changes.names_between(db, self.revisions, current)) is None or self._are_many(names):
+        if (names := changes.names_between(db, earlier, current)) is None or self._are_many(names):
             return None
-        notes = self.notes if current.writes == self.revisions.writes else _notes(db, now)
-        is_same = current[:3] == self.revisions[:3] and now.timestamp() < self.mesh.qualities.review_at
+        notes = self.notes if current == earlier else _notes(db, now)
+        is_same = current.revision == earlier.revision and now.timestamp() < self.mesh.qualities.review_at
         return replace(self if is_same else self._changed(db, names, now), notes=notes, now=now, revisions=current)
 
     def _changed(self, db: Connection, names: set[str], now: datetime) -> "Snapshot":
-        mesh, since = self.mesh, self.revisions.revision
-        shape = Reshaped(mesh.structure, self.history.retirements)
+        mesh, history, since = self.mesh, self.history, self.revisions.revision
+        shape = Reshaped(mesh.structure, history.retirements)
         if names:
-            shape = reshape(db, mesh.structure, self.history.retirements, names, since)
-        structure, before = shape.structure, self.history.overrides
-        history = History(
-            shape.retirements, after := overrides_by_node(db, structure.catalog, now) if names else before
-        )
+            shape = reshape(db, mesh.structure, history.retirements, names, since)
+            history = History(shape.retirements, overrides_by_node(db, shape.structure.catalog, now))
+        structure, before, after = shape.structure, self.history.overrides, history.overrides
 
         built = builds.names_built_since(db, since)
         outdated = {*shape.reread, *mesh.qualities.due(now), *judged_by_builds(db, structure, mesh.qualities, built)}
@@ -119,12 +125,15 @@ class Snapshot:
         # A trace passes over what is retired.
         relisted = (node for node in outdated if node < mesh.graph.size and mesh.listed[node] != updated.listed[node])
         news = [*built, *shape.names, *(name for node in relisted for name in structure.catalog[node].names)]
-        contamination, mesh = self.contamination.updated(Tracer(db, updated), outdated, shape.rewired, news)
-        changed = outdated.union(structure.catalog.known(built))
-        work = self.work + len(changed) + 1
-        changed.update(mesh.reexposed.tolist())
-        changed_at = overwritten(self.changed_at, mesh.graph.size, 0, numbers(changed), work)
-        return replace(self, mesh=mesh, history=history, contamination=contamination, work=work, changed_at=changed_at)
+        contamination, updated = self.contamination.updated(Tracer(db, updated), outdated, shape.rewired, news)
+
+        read = outdated.union(structure.catalog.known(built))
+        forgotten = np.flatnonzero(mesh.forgotten != updated.forgotten[: mesh.graph.size])
+        work, changed = self.work + len(read) + 1, np.concatenate([numbers(read), updated.reexposed, forgotten])
+        changed_at = overwritten(self.changed_at, updated.graph.size, 0, changed, work)
+        return replace(
+            self, mesh=updated, history=history, contamination=contamination, work=work, changed_at=changed_at
+        )
 
     def _are_many(self, changed: Set[object]) -> bool:
         return len(changed) > max(_FEW_CHANGES, self.mesh.graph.size // 8)
@@ -137,7 +146,8 @@ def build_snapshot(db: Connection, policy: Policy, now: datetime) -> Snapshot:
     mesh = Mesh.of(structure, qualities)
     contamination, mesh = Contamination().updated(Tracer(db, mesh), set())
     line, changed_at = uuid.uuid4().hex, np.zeros(mesh.graph.size, dtype=np.intp)
-    return Snapshot(mesh, history, _notes(db, now), now, current, contamination, line, mesh.graph.size, changed_at)
+    progress = line, mesh.graph.size, changed_at, structure.appended_bytes
+    return Snapshot(mesh, history, _notes(db, now), now, current, contamination, *progress)
 
 
 def _notes(db: Connection, now: datetime) -> Notes:

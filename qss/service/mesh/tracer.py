@@ -108,7 +108,7 @@ class Tracer:
         passes, found = [*first_passes.of(self.db, entry.names).values()], []
         retirements = [one for some in results.retirements_by_name(self.db, entry.names).values() for one in some]
         for names in entry.names_by_table():
-            stored = results.since_unsettled_failure(self.db, names)
+            stored = results.since_unsettled_failure(self.db, names, trusting_shadows=not retirements)
             history = [
                 (one, judged(mesh.catalog, node, one, (), passes, mesh.policy, one.time))
                 for one in (*stored, *(one for one in self.supposed if one.dataset in names))

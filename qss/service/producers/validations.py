@@ -24,6 +24,7 @@ from qss.model.sources.intake import Records
 from qss.model.times import duration_text
 from qss.service.core import Service
 from qss.service.producers.ingest import store
+from qss.service.scheduler.column_maps import parse_needed
 from qss.service.scheduler.deliver import deliver
 from qss.service.scheduler.score import score
 from qss.sources.checkpoints import read_checkpoints
@@ -152,6 +153,7 @@ def _store_and_score(service: Service, order: Order, documents: list[object]) ->
     context = Context(service.clock())
     results = [replace(read_result(one, "", context), run_by=f"on demand ({order.requested_by})") for one in documents]
     store(replace(service, caller=Caller("qss")), Records(results=results))
+    parse_needed(service)
     score(service)
     deliver(service)
     mesh, checks = service.snapshot().mesh, [check for result in results for check in result.checks]

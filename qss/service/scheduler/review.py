@@ -1,7 +1,8 @@
 """A scoring run's review of the holds. It asks the gate again only below what has changed since the last one."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
@@ -29,18 +30,16 @@ class Review:
         """`regrouped` are the datasets whose incident is new, has ended, or has another root."""
         self._service, self._snapshot = service, snapshot
         mesh, context = snapshot.mesh, service.gate_context(db, snapshot)
-        self._reviewed = Reviewed(snapshot.work, holds.last_id(db), _terms(context))
+        self.reviewed = Reviewed(snapshot.work, snapshot.revisions.writes, _terms(context))
         recorded, nodes = holds.open_questions(db), mesh.catalog.nodes
-        if last and last.terms == self._reviewed.terms:
-            nodes = _below(context, np.append(np.flatnonzero(snapshot.changed_at > last.work), numbers(regrouped)))
+        if last and last.terms == self.reviewed.terms and last.writes <= self.reviewed.writes:
+            edited = holds.changed_by_the_gate(db, last.writes)
+            jobs = mesh.catalog.with_ids({asked["inputs_of"] for asked in edited.values() if "inputs_of" in asked})
+            changed = np.append(np.flatnonzero(snapshot.changed_at > last.work), numbers(regrouped))
+            nodes = mesh.catalog.by_id(np.union1d(_below(context, changed), jobs))
             ids = set(mesh.catalog.ids(nodes))
-            # The gate may have recorded a new one from an older mesh.
-            recorded = [
-                (id_, key, asked)
-                for id_, key, asked in recorded
-                if id_ > last.hold or asked.get("inputs_of") in ids or not ids.isdisjoint(asked.get("dataset", ()))
-            ]
-        questions = {key: GateQuestion.model_validate(asked) for _, key, asked in recorded}
+            recorded = [(key, asked) for key, asked in recorded if key in edited or _is_about(asked, ids)]
+        questions = {key: GateQuestion.model_validate(asked) for key, asked in recorded}
         questions |= {key_of(mesh, question): question for question in _jobs_that_may_hold(context, nodes)}
 
         outcomes = _ask(questions, context)
@@ -48,23 +47,25 @@ class Review:
         self.changes = {key: hold for key, hold in outcomes.items() if not is_same(before.get(key), hold)}
         self._questions = {key: question for key, question in questions.items() if key in self.changes}
 
-    def record(self, db: Connection) -> Reviewed:
+    def record(self, db: Connection) -> None:
         """Store the changed holds, under the lock. If the mesh has changed since the review, ask again first."""
         if not self.changes:
-            return self._reviewed
+            return
         latest, changes = self._service.snapshot(), self.changes
         if latest.revisions != self._snapshot.revisions:
             changes = changes | _ask(self._outdated_by(latest, db), self._service.gate_context(db, latest))
-        is_all_seen = holds.last_id(db) == self._reviewed.hold
         record(db, latest.mesh, changes, latest.now)
-        return self._reviewed._replace(hold=holds.last_id(db)) if is_all_seen else self._reviewed
 
     def _outdated_by(self, latest: Snapshot, db: Connection) -> dict[str, GateQuestion]:
         context = self._service.gate_context(db, latest)
-        if latest.line != self._snapshot.line or _terms(context) != self._reviewed.terms:
+        if latest.line != self._snapshot.line or _terms(context) != self.reviewed.terms:
             return self._questions
         ids = set(latest.mesh.catalog.ids(_below(context, np.flatnonzero(latest.changed_at > self._snapshot.work))))
-        return {key: one for key, one in self._questions.items() if not ids.isdisjoint([one.inputs_of, *one.dataset])}
+        return {key: one for key, one in self._questions.items() if _is_about(dict(one), ids)}
+
+
+def _is_about(question: Mapping[str, Any], ids: set[str]) -> bool:
+    return question.get("inputs_of") in ids or not ids.isdisjoint(question.get("dataset", ()))
 
 
 def _terms(context: GateContext) -> tuple[object, ...]:
@@ -77,11 +78,11 @@ def _terms(context: GateContext) -> tuple[object, ...]:
 
 
 def _below(context: GateContext, changed: Nodes) -> Nodes:
-    """The datasets whose questions these changes bear on, in the order of their ids."""
+    """The datasets whose questions these changes bear on."""
     catalog, graph = context.mesh.catalog, context.mesh.graph
     # Results under an ambiguous name count against each dataset that it may mean.
     meant = [node for name in np.intersect1d(changed, catalog.ambiguous).tolist() for node in catalog.candidates(name)]
-    return catalog.by_id(graph.search_downstream(np.append(changed, numbers(meant))).reached())
+    return graph.search_downstream(np.append(changed, numbers(meant))).reached()
 
 
 def _jobs_that_may_hold(context: GateContext, nodes: Nodes) -> Iterator[GateQuestion]:

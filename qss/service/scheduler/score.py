@@ -15,7 +15,7 @@ from qss.model.errors import Unavailable
 from qss.service.core import Service
 from qss.service.mesh import saving
 from qss.service.mesh.last_run import LastRun
-from qss.service.mesh.snapshots import Snapshot
+from qss.service.mesh.snapshots import Snapshot, build_snapshot
 from qss.service.mesh.stored_scores import store_scores
 from qss.service.scheduler.alerts import queue_alerts, track_incidents
 from qss.service.scheduler.column_maps import parse_needed
@@ -27,7 +27,7 @@ from qss.service.scheduler.thinning import thin_when_due
 from qss.service.scheduler.write_back import is_publishing, queue_write_back
 from qss.service.stewards.recovery import past_failures, settle
 from qss.store.database import lock, revisions
-from qss.store.mesh import changes
+from qss.store.mesh import changes, policies
 from qss.store.outcomes import scoring
 from qss.store.sources import atlas as atlas_store
 from qss.views.domains import count_statuses
@@ -98,7 +98,7 @@ def score_within(service: Service, db: Connection) -> Scored:
 
     lock(db)  # as late as can be: up to here, on PostgreSQL, results still come in and the gate still records
     queue_alerts(service, db, mesh.policy, incidents.alerts, now)
-    reviewed = holds.record(db)
+    holds.record(db)
     queue_write_back(service, db, mesh, now)
     settle(db, past, now)
     changes.forget_old(db, snapshot.revisions.revision)
@@ -109,7 +109,7 @@ def score_within(service: Service, db: Connection) -> Scored:
         datasets=sum(statuses.values()), changed=len(changed), statuses=statuses, only_read_atlas=only_read
     )
     due = [now if holds.changes else incidents.due_at, _next_change(service.gate_context(db, snapshot))]
-    return Scored(snapshot, report, min(filter(None, due)), LastRun(snapshot.line, stored, reviewed))
+    return Scored(snapshot, report, min(filter(None, due)), LastRun(snapshot.line, stored, holds.reviewed))
 
 
 def _save_mesh_when_due(service: Service, lease: Lease, scored: Scored) -> None:
@@ -117,21 +117,31 @@ def _save_mesh_when_due(service: Service, lease: Lease, scored: Scored) -> None:
     is_too_soon = shared.saved_at is not None and time.monotonic() - shared.saved_at < saving.SECONDS_BETWEEN
     if is_too_soon or not saving.is_due(snapshot, shared.work_when_saved):
         return
-    content = saving.packed(saving.Saved(snapshot, scored.last_run))
-    shared.work_when_saved, shared.saved_at = snapshot.work, time.monotonic()
+    last_run: LastRun | None = scored.last_run
+    if snapshot.growth > saving.GROWTH_FOR_A_FRESH_BUILD:
+        with service.store.read() as db:
+            snapshot, last_run = build_snapshot(db, policies.current(db), service.clock()), None
+    content = saving.packed(saving.Saved(snapshot, last_run))
+    shared.work_when_saved, shared.saved_at = snapshot.work if last_run else 0, time.monotonic()
     try:
         with lease.transaction() as db:
             saving.save(db, snapshot.mesh.policy, snapshot.revisions.revision, content)
     except Unavailable as error:  # the run itself has been stored
         log.warning("the mesh was not saved: %s", error)
+        return
+    if last_run is None:
+        with shared.lock:
+            shared.snapshot = snapshot
 
 
 def _statuses_if_nothing_is_new(service: Service) -> dict[str, int] | None:
     """The last run's status counts if nothing can have changed, or else None. With Atlas set, it is always None."""
     with service.store.read() as db:
         last, count = scoring.last_run(db), revisions(db).writes
-    unchanged = service.atlas is None and last.writes_seen == count
-    return last.statuses if unchanged and last.quiet_until and service.clock() < last.quiet_until else None
+        if service.atlas or last.writes_seen != count or not last.quiet_until or service.clock() >= last.quiet_until:
+            return None
+        is_small = sum((last.statuses or {}).values()) < saving.SMALLEST
+        return last.statuses if is_small or saving.is_stored(db) else None
 
 
 def _next_change(context: GateContext) -> datetime:

@@ -18,11 +18,13 @@ from qss.service.core import Service
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.scheduler.alert_grouping import AlertGroups
 from qss.service.scheduler.alerts import queue_alerts
+from qss.service.scheduler.column_maps import parse_needed
 from qss.service.scheduler.score import score_within
 from qss.service.stewards.incidents import find_incident, incident_on
 from qss.service.stewards.recovery import LATE_BUILDS
 from qss.store.database import lock
-from qss.store.mesh import changes, decisions
+from qss.store.mesh import decisions
+from qss.store.mesh.changes import next_structure
 from qss.store.outcomes import incidents, scoring
 
 _EVENTS: dict[DecisionKind, EventKind] = {
@@ -194,7 +196,7 @@ class _Decider:
         return revoked
 
     def _put_on_record(self, decision: Decision, action: str, event: EventKind, reason: str) -> None:
-        changes.note(self.db, [decision.dataset, *(one.dataset for one in decision.covers)])
+        next_structure(self.db, [decision.dataset, *(one.dataset for one in decision.covers)])
         terms = [f"{decision.kind} {decision.id} for {decision.domain}"]
         terms += [f"incident {decision.incident}"] * bool(decision.incident)
         terms += [f"until {time_text(decision.expires_at)}"] if decision.expires_at else []
@@ -207,6 +209,7 @@ class _Decider:
 
 @contextmanager
 def _deciding(service: Service) -> Iterator[_Decider]:
+    parse_needed(service)
     service.snapshot()  # the slow part, before the lock
     with service.store.write(locking=False) as db:
         scoring.keep_runs_out(db)

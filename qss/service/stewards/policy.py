@@ -24,9 +24,8 @@ from qss.service.mesh import saving
 from qss.service.mesh.snapshots import Snapshot, build_snapshot
 from qss.service.stewards.policy_rights import check_policy_update
 from qss.sources.policy_file import PolicyUpdate, read_policy
-from qss.store.database import next_structure
 from qss.store.mesh import policies, results
-from qss.store.mesh.changes import note
+from qss.store.mesh.changes import next_structure
 from qss.store.outcomes import outbox
 from qss.views.quality import dataset_scores
 
@@ -93,7 +92,7 @@ def _note_change(db: Connection, before: Policy, after: Policy, mesh: memoryview
     if is_wider or after.expects_builds > before.expects_builds:
         next_structure(db)
         return
-    revision = note(db, ())
+    revision = next_structure(db, ())
     if mesh:
         saving.save(db, after, revision, mesh)
 

@@ -10,7 +10,8 @@ from qss.model.errors import NotFound
 from qss.model.paths import split_partition
 from qss.model.records import Retirement
 from qss.service.core import Service
-from qss.store.mesh import changes, results
+from qss.store.mesh import results
+from qss.store.mesh.changes import next_structure
 
 
 def retire(service: Service, request: RetireRequest) -> RetirementView:
@@ -26,7 +27,7 @@ def retire(service: Service, request: RetireRequest) -> RetirementView:
         results.add_retirements(db, [Retirement(name, now, request.suite, request.partition) for name in entry.names])
         if request.partition:  # without the newest partition, older ones come back into the window
             results.reconsider(db, entry.names)
-        changes.note(db, entry.names)
+        next_structure(db, entry.names)
         scope = [
             f"{kind} {name}" for kind, name in (("suite", request.suite), ("partition", request.partition)) if name
         ]

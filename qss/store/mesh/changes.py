@@ -1,55 +1,53 @@
-"""The log of changes to names and lineage, by which a process brings its mesh up to date."""
+"""The log of revisions, by which a process brings its mesh up to date."""
 
-import uuid
+import secrets
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
-from qss.store.database import Revisions, next_structure
+from qss.store.database import Revisions
 from qss.store.prepared import Prepared
-from qss.store.tables import state, structure_changes
+from qss.store.tables import changes, state
 
 MAX_NAMES = 100_000
-"""A larger change is not logged, and readers build their mesh anew."""
+"""The names of a larger change are not logged, and readers build their mesh anew."""
 REVISIONS_KEPT = 1_000_000
 
-_NOTE = Prepared(
-    insert(structure_changes).from_select(
-        ["revision", "key_before", "key", "names"],
-        select(
-            state.c.revision + 1,
-            state.c.structure_key,
-            bindparam("new_key", type_=structure_changes.c.key.type),
-            bindparam("changed", type_=structure_changes.c.names.type),
-        ),
-    )
-)
-_SINCE = (
-    select(structure_changes.c.key_before, structure_changes.c.key, structure_changes.c.names)
-    .where(structure_changes.c.revision > bindparam("since"))
-    .order_by(structure_changes.c.revision)
+_REVISE = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
+_NEXT_REVISION = Prepared(_REVISE)
+_NEXT_STRUCTURE = Prepared(_REVISE.values(structure_revision=state.c.revision + 1, structure_key=bindparam("key")))
+_LOG = Prepared(insert(changes).values({column.name: bindparam(column.name) for column in changes.c}))
+_FROM = Prepared(
+    select(changes.c.key, changes.c.names).where(changes.c.revision >= bindparam("first")).order_by(changes.c.revision)
 )
 
 
-def note(db: Connection, names: Iterable[str]) -> int:
-    """Log that these names' records, or the jobs that write them, have changed. Returns the new revision."""
-    key = uuid.uuid4().hex
-    if len(changed := list(set(names))) <= MAX_NAMES:
-        _NOTE.rows(db, new_key=key, changed=changed)
-    return next_structure(db, key)
+def next_revision(db: Connection) -> int:
+    """For new results or builds, which carry the revision themselves."""
+    return _logged(db, _NEXT_REVISION.scalars(db)[0], [])
+
+
+def next_structure(db: Connection, names: Iterable[str] | None = None) -> int:
+    """For a change to these names' records, or to the jobs that write them. With None, every mesh is built anew."""
+    changed = None if names is None else list(set(names))
+    revision = _NEXT_STRUCTURE.scalars(db, key=secrets.token_hex(16))[0]
+    return _logged(db, revision, None if len(changed or ()) > MAX_NAMES else changed)
 
 
 def names_between(db: Connection, earlier: Revisions, current: Revisions) -> set[str] | None:
     """The names that have changed, or None if the log does not lead all the way, as after a restore."""
-    names, reached = set[str](), earlier.structure_key
-    if reached != current.structure_key:
-        for key_before, key, changed in db.execute(_SINCE, {"since": earlier.structure_revision}).all():
-            if key_before != reached:
-                return None
-            names.update(changed)
-            reached = key
-    return names if reached == current.structure_key else None
+    if (earlier.revision, earlier.key) == (current.revision, current.key):
+        return set()
+    rows = _FROM.rows(db, first=earlier.revision)
+    if not rows or rows[0][0] != earlier.key or any(names is None for _, names in rows[1:]):
+        return None
+    return {name for _, names in rows[1:] for name in names}
 
 
 def forget_old(db: Connection, revision: int) -> None:
-    db.execute(delete(structure_changes).where(structure_changes.c.revision < revision - REVISIONS_KEPT))
+    db.execute(delete(changes).where(changes.c.revision < revision - REVISIONS_KEPT))
+
+
+def _logged(db: Connection, revision: int, names: list[str] | None) -> int:
+    _LOG.rows(db, revision=revision, key=secrets.randbits(63), names=names)
+    return revision

@@ -15,6 +15,10 @@ def parts(db: Connection, format_: str) -> Iterator[bytes]:
         yield db.execute(select(saved_mesh.c.content).where(is_of_it, saved_mesh.c.part == number)).scalar_one()
 
 
+def has(db: Connection, format_: str) -> bool:
+    return db.scalar(select(saved_mesh.c.part).where(saved_mesh.c.format == format_).limit(1)) is not None
+
+
 def replace(db: Connection, format_: str, revision: int, content: Iterable[bytes]) -> None:
     """A newer one stays: it came with a policy that was applied while this one was being packed."""
     db.execute(delete(saved_mesh).where(saved_mesh.c.revision <= revision))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from qss.documents.answers import HoldView
 from qss.store.bulk import chunks
@@ -13,7 +13,8 @@ from qss.store.tables import holds
 
 _IS_OPEN = holds.c.released_at.is_(None)
 _KEYED = Prepared(select(holds).where(among(holds.c.key, "keys"), _IS_OPEN))
-_QUESTIONS = Prepared(select(holds.c.id, holds.c.key, holds.c.question).where(_IS_OPEN).order_by(holds.c.id))
+_QUESTIONS = Prepared(select(holds.c.key, holds.c.question).where(_IS_OPEN).order_by(holds.c.id))
+_BY_THE_GATE = Prepared(select(holds.c.key, holds.c.question).where(holds.c.gate_write > bindparam("since")))
 _PLACE = insert(holds).returning(holds.c.id, sort_by_parameter_order=True)
 
 
@@ -22,19 +23,25 @@ def open_holds(db: Connection, keys: Sequence[str]) -> dict[str, HoldView]:
     return {row["key"]: HoldView.model_validate(row) for row in rows}
 
 
-def open_questions(db: Connection) -> list[tuple[int, str, dict[str, Any]]]:
-    """The id, key and question of each open hold."""
+def open_questions(db: Connection) -> list[tuple[str, dict[str, Any]]]:
+    """The key and question of each open hold."""
     return _QUESTIONS.rows(db)
+
+
+def changed_by_the_gate(db: Connection, since: int) -> dict[str, dict[str, Any]]:
+    """The questions, by key, whose holds it has placed, restated or released after so many writes."""
+    return dict(_BY_THE_GATE.rows(db, since=since))
+
+
+def note_gate_write(db: Connection, ids: Sequence[int], write: int) -> None:
+    for some in chunks(ids):
+        db.execute(update(holds).where(holds.c.id.in_(some)).values(gate_write=write))
 
 
 def open_causes(db: Connection) -> set[str]:
     """The datasets that an enforced hold names as a cause."""
     reasons = db.scalars(select(holds.c.reasons).where(_IS_OPEN, holds.c.enforced))
     return {reason["cause"] for some in reasons for reason in some if reason.get("cause")}
-
-
-def last_id(db: Connection) -> int:
-    return db.scalar(select(func.max(holds.c.id))) or 0
 
 
 def count_open(db: Connection) -> int:

@@ -13,12 +13,12 @@ _jobs = sa.table("jobs", sa.column("source"), sa.column("key"), sa.column("outpu
 
 def upgrade() -> None:
     op.create_table(
-        "structure_changes",
+        "changes",
         sa.Column("revision", sa.BigInteger, primary_key=True, autoincrement=False),
-        required("key_before", sa.Text),
-        required("key", sa.Text),
-        required("names", sa.JSON),
+        required("key", sa.BigInteger),
+        sa.Column("names", sa.JSON),
     )
+    op.execute("INSERT INTO changes SELECT revision, 0, NULL FROM state")
     op.create_table(
         "saved_mesh",
         key("revision", sa.BigInteger),
@@ -28,6 +28,8 @@ def upgrade() -> None:
     )
     op.add_column("scoring", sa.Column("removals", sa.BigInteger, nullable=False, server_default="0"))
     op.create_index("former_feeds_by_output", "former_feeds", ["downstream"], postgresql_using="hash")
+    op.add_column("holds", sa.Column("gate_write", sa.BigInteger))
+    op.create_index("holds_by_gate_write", "holds", ["gate_write"])
     op.create_index("holds_by_release", "holds", ["released_at"])
     op.execute("UPDATE state SET writes = writes + 1")  # so that the next run is a real one, and saves the mesh
     _index_jobs_by_output()
