@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, and_, bindparam, exists, func, select, tuple_
+from sqlalchemy import Connection, and_, bindparam, exists, func, literal_column, select, tuple_
 
 from qss.model.records import Build
 from qss.store.bulk import upsert
@@ -30,7 +30,8 @@ HAS_ENDED = exists().where(
     _later.c.data_source.is_not_distinct_from(builds.c.data_source),
 )
 """The SQL condition that a failed build is over, because the same job has run since."""
-_STILL_FAILED = _ALL.where(builds.c.kind == "failed", ~HAS_ENDED)
+# Not a parameter, so that a prepared plan knows how rare it is.
+_STILL_FAILED = _ALL.where(builds.c.kind == literal_column("'failed'"), ~HAS_ENDED)
 _ANY_STILL_FAILED = Prepared(_STILL_FAILED.limit(1))
 _STILL_FAILED_OF = Prepared(_STILL_FAILED.where(among(builds.c.dataset, "names")))
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import chain, starmap
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from qss.model.errors import TooLarge
 from qss.model.records import Dataset, Job
@@ -26,8 +26,8 @@ _JOBS_INTO = _JOBS.join(
     jobs_by_output, (jobs_by_output.c.source == jobs.c.source) & (jobs_by_output.c.key == jobs.c.key)
 ).where(jobs_by_output.c.output.in_(bindparam("names", expanding=True)))
 _UNLIST_OUTPUT = delete(jobs_by_output).where(*(column == bindparam(column.name) for column in jobs_by_output.c))
-_ANY_DROP = Prepared(
-    select(exists().where((datasets.c.dropped_at >= bindparam("time")) | (datasets.c.replaced_at >= bindparam("time"))))
+_LAST_DROPS = Prepared(
+    select(*(select(func.max(time)).scalar_subquery() for time in (datasets.c.dropped_at, datasets.c.replaced_at)))
 )
 
 
@@ -50,7 +50,8 @@ def names_of(db: Connection, source: str) -> set[str]:
 
 
 def any_drop_since(db: Connection, time: datetime) -> bool:
-    return bool(_ANY_DROP.scalars(db, time=time)[0])
+    """Not by EXISTS: a prepared one makes PostgreSQL read every dataset."""
+    return any(last and last >= time for last in _LAST_DROPS.rows(db)[0])
 
 
 def save_datasets(db: Connection, records: Sequence[Dataset], revision: int | None) -> None:
