@@ -163,6 +163,10 @@ class Catalog:
         nodes = self._by_stem.under(numbers(self._resolver.stem_keys(names)))
         return set(nodes[self._marks[nodes] & _GONE == 0].tolist())
 
+    def contracts_near(self, names: Iterable[str]) -> list[Contract]:
+        """The contracts that may cover these names."""
+        return self._resolver.contracts_near([self._resolver.stem_keys(names)])
+
     def fits(self, name: str) -> set[int]:
         if (node := self.node_of(name)) is not None:
             return {node}

@@ -47,10 +47,10 @@ class Resolver:
                 else:
                     some_records.append(one)
                 stems_of[one if isinstance(one, str) else one.name] += stems[ends[at] - counts[at] : ends[at]]
-            for entry in self._entries(some_records, some_results, self._contracts_near(stems_of.values())):
+            for entry in self._entries(some_records, some_results, self.contracts_near(stems_of.values())):
                 yield entry, [stem for name in entry.names for stem in stems_of[name]]
 
-    def _contracts_near(self, stems: Iterable[list[int]]) -> list[Contract]:
+    def contracts_near(self, stems: Iterable[Iterable[int]]) -> list[Contract]:
         near = (self._contracts_by_stem.get(stem, ()) for some in stems for stem in some) if self._contracts else ()
         return [self._contracts[at] for at in sorted({at for some in near for at in some})]
 

@@ -22,7 +22,7 @@ from qss.service.mesh.name_index import NameIndex
 from qss.service.mesh.snapshots import Snapshot, build_snapshot
 from qss.service.producers.group_commit import GroupCommit
 from qss.store import audit
-from qss.store.database import Store
+from qss.store.database import Revisions, Store
 from qss.store.mesh import policies
 from qss.store.outcomes import incidents
 
@@ -36,7 +36,6 @@ class _Shared:
     work_when_saved: int = 0
     saved_at: float | None = None
     last_run: LastRun | None = None
-    name_index: NameIndex | None = None
     events: GroupCommit[Records, QssError | None] = field(default_factory=GroupCommit)
     stopping: threading.Event = field(default_factory=threading.Event)
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -76,13 +75,12 @@ class Service:
         with self.reading() as (_, snapshot):
             return snapshot
 
-    def name_index(self, db: Connection, committed: int) -> NameIndex:
-        """The name index, brought up to date for a writer. `committed` is the structure revision before its writes."""
-        policy = policies.current(db)
-        if self.shared.name_index is None or self.shared.name_index.policy is not policy:
-            self.shared.name_index = NameIndex(policy)
-        self.shared.name_index.catch_up(db, committed)
-        return self.shared.name_index
+    def name_index(self, committed: Revisions) -> NameIndex:
+        """For a writer that has the lock, and found the store at these revisions."""
+        snapshot = self.shared.snapshot
+        if snapshot is None or snapshot.revisions.structure_key != committed.structure_key:
+            snapshot = self.snapshot()
+        return NameIndex(snapshot.mesh.catalog, committed.revision)
 
     def gate_context(self, db: Connection, snapshot: Snapshot) -> GateContext:
         """Build the gate context for a snapshot. It can be used for as long as `db` is open."""

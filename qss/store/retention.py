@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exis
 
 from qss.store import tables as t
 from qss.store.mesh import decisions as decision_store
+from qss.store.mesh import unsettled
 from qss.store.mesh.builds import HAS_ENDED, NO_BUILD
-from qss.store.mesh.results import first_unsettled
 from qss.store.thinning import NEWEST_SCORE_CHANGE
 
 BATCH = 10_000
@@ -72,7 +72,7 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
     yield t.runs, [t.runs.c.time < before, exists().where(later.c.job == t.runs.c.job, later.c.time > t.runs.c.time)]
 
     newer = t.builds.alias()
-    first_failure = first_unsettled(db) or before
+    first_failure = unsettled.first_failure_time(db) or before
     rebuilt = exists().where(
         newer.c.dataset == t.builds.c.dataset,
         newer.c.kind.not_in(NO_BUILD),

@@ -13,7 +13,7 @@ from qss.model.records import Check, Dataset, Result, Retirement
 from qss.policy.rules import Policy
 from qss.service.intake.results import store_results
 from qss.store import tables
-from qss.store.mesh import results
+from qss.store.mesh import results, unsettled
 from tests.world import START, checks, hours
 
 NAMES = ["t", "alias"]
@@ -80,7 +80,7 @@ def test_the_shortened_reading_gives_the_same_answers_as_every_row(world):
                 if all(one.dataset == "t" for one in every):
                     assert shown(short, retirements)[1:] == shown(every, retirements)[1:]
             failures = shown(short, retirements)[0].failures
-            short, full = (results.since_unsettled_failure(db, NAMES, trusting) for trusting in (True, False))
+            short, full = (unsettled.results_since_failure(db, NAMES, trusting) for trusting in (True, False))
             assert windows(short, retirements, failures) == windows(full, retirements, failures)
             db.rollback()
 
@@ -110,7 +110,7 @@ def test_a_failure_is_dated_without_reading_the_partitions_that_passed_since(wor
     passed(world, [0, 1, 2, *range(4, 20)])
     world.result("t", "FP", time=hours(24 * 3), partition="d3")
     with world.service.store.read() as db:
-        assert [one.partition for one in results.since_unsettled_failure(db, ["t"], True)] == ["d2", "d3", "d19"]
+        assert [one.partition for one in unsettled.results_since_failure(db, ["t"], True)] == ["d2", "d3", "d19"]
 
 
 def test_unread_partitions_are_put_aside_when_they_leave_the_window(world):

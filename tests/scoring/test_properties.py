@@ -261,5 +261,5 @@ def test_the_catalog_around_a_name_says_of_it_what_the_whole_one_does(new_world,
             world.result(one, "p")
             world.ingest({"kind": "DataContract", "id": one, "domain": "promised", "name": other})
         with world.service.store.write() as db:
-            name_index = world.service.name_index(db, revisions(db).structure_revision)
+            name_index = world.service.name_index(revisions(db))
             assert said(name_index.catalog(db, [asked])) == said(world.service.snapshot().mesh.catalog)

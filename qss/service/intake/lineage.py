@@ -10,7 +10,7 @@ from qss.model.records import Build, Dataset, Edge, Job
 from qss.model.sources.intake import Effects, LineageDelta
 from qss.service.intake.lineage_history import lost_by_jobs, remember
 from qss.store.database import revisions
-from qss.store.mesh import builds, lineage, policies, results
+from qss.store.mesh import builds, lineage, policies, unsettled
 from qss.store.mesh.changes import next_revision, next_structure
 
 PLAIN = "plain"
@@ -74,7 +74,7 @@ def store_builds(db: Connection, arrivals: list[Build]) -> None:
     if arrivals:
         matters = (
             any(build.kind in builds.NO_BUILD for build in arrivals)
-            or results.any_unsettled(db)
+            or unsettled.any_failure(db)
             or policies.current(db).expects_builds
             or builds.any_still_failed(db)
         )

@@ -14,7 +14,7 @@ from qss.model.records import Build, Job
 from qss.model.sources.dbt import SOURCE as DBT
 from qss.model.sources.runs import Run, Write
 from qss.sources.openlineage.job_edges import job_of
-from qss.store.mesh import builds, ended_edges, results
+from qss.store.mesh import builds, ended_edges, unsettled
 from qss.store.mesh.changes import next_structure
 
 LONGEST_UNNOTICED = timedelta(days=31)
@@ -74,5 +74,5 @@ def remember(db: Connection, edges: Iterable[EndedEdge]) -> None:
 
 
 def forget_old(db: Connection, now: datetime) -> None:
-    if names := ended_edges.forget(db, before=min(now, results.first_unsettled(db) or now) - LONGEST_UNNOTICED):
+    if names := ended_edges.forget(db, before=min(now, unsettled.first_failure_time(db) or now) - LONGEST_UNNOTICED):
         next_structure(db, names)

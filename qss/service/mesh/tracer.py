@@ -21,7 +21,7 @@ from qss.model.records import Assumption, Build, Result
 from qss.scoring.exposure import Trace
 from qss.scoring.failures import Exposed
 from qss.scoring.mesh import Mesh
-from qss.store.mesh import builds, decisions, first_passes, results
+from qss.store.mesh import builds, decisions, first_passes, results, unsettled
 
 
 class LeftBehind(NamedTuple):
@@ -57,7 +57,7 @@ class Tracer:
         """The datasets that may have left something behind: a failure has ended, or a job below it has changed."""
         catalog = self.mesh.catalog
         names = None if among is None else [name for node in among.tolist() for name in catalog[node].names]
-        failed = results.names_with_unsettled_failures(self.db, names=names)
+        failed = unsettled.names_with_failures(self.db, names=names)
         causes = {catalog.node(name) for name, is_retested in failed.items() if is_retested}
         # The pass that ended it may have come under another name.
         others = [name for one in failed for name in catalog[catalog.node(one)].names if name != one]
@@ -108,7 +108,7 @@ class Tracer:
         passes, found = [*first_passes.of(self.db, entry.names).values()], []
         retirements = [one for some in results.retirements_by_name(self.db, entry.names).values() for one in some]
         for names in entry.names_by_table():
-            stored = results.since_unsettled_failure(self.db, names, trusting_shadows=not retirements)
+            stored = unsettled.results_since_failure(self.db, names, trusting_shadows=not retirements)
             history = [
                 (one, judged(mesh.catalog, node, one, (), passes, mesh.policy, one.time))
                 for one in (*stored, *(one for one in self.supposed if one.dataset in names))

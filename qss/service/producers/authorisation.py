@@ -4,7 +4,6 @@ Whose a name is shows only once it has been matched. So a write is judged by its
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
 
@@ -48,15 +47,12 @@ class Authorisation:
 class _DomainAuthorisation(Authorisation):
     def __init__(self, service: Service, db: Connection) -> None:
         super().__init__(service, db)
-        current, snapshot = revisions(db), service.shared.snapshot
-        self._store, self._revision = service.store, current.structure_revision
-        self._name_index = service.name_index(db, self._revision)
-        # While no name has changed, the mesh's catalog saves building one.
-        self._mesh = snapshot.mesh if snapshot and snapshot.revisions.structure_key == current.structure_key else None
+        committed = revisions(db)
+        self._store, self._revision = service.store, committed.structure_revision
+        self._name_index = service.name_index(committed)
+        self._before = self._name_index.committed
 
     def admit(self, records: Records) -> Records:
-        described = self._described_in(records)
-        self._before = self._name_index.catalog(self.db, described) if self._mesh is None else self._mesh.catalog
         for contract in super().admit(records).contracts:
             self._check_contract(contract)
         notices = [*records.notices]
@@ -88,14 +84,6 @@ class _DomainAuthorisation(Authorisation):
                 f"left out: tests of other domains' datasets ({len(foreign):,}), such as {min(foreign)}"
             )
         return [result for result in super().confirm(effects) if result.dataset not in foreign]
-
-    def _described_in(self, records: Records) -> Iterator[str]:
-        for name, facts in records.facets:
-            yield from (name, *(topic.removeprefix(LINK) for topic in facts if topic.startswith(LINK)))
-        yield from (record.name for manifest in records.manifests for record in manifest.datasets)
-        for contract in records.contracts:
-            for version in filter(None, [contract, contracts.by_id(self.db, contract.id)]):
-                yield from (name for subject in version.subjects for name in subject.names)
 
     def _own_facts(self, name: str, facts: Facts, written: bool, notices: list[str]) -> Facts:
         """The facts about a dataset that the caller may store. For another's input, only those that help to find it."""

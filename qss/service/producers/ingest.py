@@ -52,6 +52,8 @@ def post_results(service: Service, upload: Upload) -> IngestReport:
 
 def store(service: Service, records: Records, then_score: bool = True) -> IngestReport:
     """Store the records in one transaction. If the caller may not write some part, nothing is stored."""
+    if not service.caller.acts_for_all and service.shared.snapshot is None:
+        service.snapshot()  # which says whose a name is; others need not wait while it loads
     with service.store.write() as db:
         before = revisions(db)
         authorisation = authorisation_for(service, db)
@@ -60,7 +62,7 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         report = store_results(db, confirmed)
         store_builds(db, effects.builds)
         reported = {result.dataset for result in confirmed}
-        carry_over(db, effects.renames, reported, partial(service.name_index, db, before.structure_revision))
+        carry_over(db, effects.renames, reported, partial(service.name_index, before))
         changed = revisions(db) != before
     if changed and then_score:
         service.on_change()

@@ -10,7 +10,7 @@ from qss.service.core import Service
 from qss.service.intake.dbt_maps import store_parsed
 from qss.sources.dbt import columns
 from qss.sources.dbt.columns import Parsed, key_of, parse_model, take_parsed
-from qss.store.mesh import results
+from qss.store.mesh import unsettled
 from qss.store.sources import dbt
 
 log = logging.getLogger(__name__)
@@ -49,10 +49,10 @@ def _unparsed(service: Service, source: str) -> Unparsed:
 def _needed(service: Service, models: Unparsed) -> set[str]:
     """The models at or below a failed column or a failure that is being recovered from, and those they wait for."""
     with service.reading() as (db, snapshot):
-        mesh, unsettled = snapshot.mesh, results.names_with_unsettled_failures(db)
+        mesh, failed = snapshot.mesh, unsettled.names_with_failures(db)
     catalog, failing = mesh.catalog, mesh.failures.failing.nonzero()[0].tolist()
     causes = {node for node in failing if any(one.check.columns for one in mesh.qualities[node].failures)}
-    causes |= catalog.known(name for name, is_past in unsettled.items() if is_past)
+    causes |= catalog.known(name for name, is_past in failed.items() if is_past)
     causes |= {meant for node in causes for meant in catalog.candidates(node)}
     if not causes:
         return set()

@@ -18,7 +18,7 @@ from qss.model.records import Result
 from qss.service.core import Service
 from qss.store import thinning
 from qss.store.bulk import chunks
-from qss.store.mesh import decisions, results
+from qss.store.mesh import decisions, results, unsettled
 from qss.store.thinning import OldResult, OldScore
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def thin_when_due(service: Service) -> int:
 
 def _results(service: Service, before: datetime) -> Iterator[Removal]:
     with service.reading() as (db, snapshot):
-        catalog, failed = snapshot.mesh.catalog, results.names_with_unsettled_failures(db)
+        catalog, failed = snapshot.mesh.catalog, unsettled.names_with_failures(db)
         # A failure's window is read from the passes around it, under any of its dataset's names.
         in_use = {name for node in catalog.known(failed) for name in catalog[node].names}
         names = [name for name in results.names_changed_since(db) if name not in in_use]

@@ -14,7 +14,7 @@ from qss.service.core import Service
 from qss.service.intake.lineage_history import forget_old
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.stewards.incidents import find_incident, summaries
-from qss.store.mesh import results
+from qss.store.mesh import results, unsettled
 from qss.store.mesh.changes import next_revision
 from qss.store.outcomes import incidents
 
@@ -59,7 +59,7 @@ def exposure_check(db: Connection, snapshot: Snapshot) -> Callable[[int], set[in
 
 def past_failures(db: Connection, mesh: Mesh, uncleared: list[Incident], now: datetime) -> list[str]:
     """The names whose old failures have left no bad data behind."""
-    failed = results.names_with_unsettled_failures(db, received_before=now - LATE_BUILDS)
+    failed = unsettled.names_with_failures(db, received_before=now - LATE_BUILDS)
     past = [name for name, is_retested in failed.items() if is_retested]
     in_hand = {node_of(mesh, incident) for incident in uncleared} if past else set()
     return [name for name in past if mesh.catalog.node_of(name) not in in_hand]
@@ -67,6 +67,6 @@ def past_failures(db: Connection, mesh: Mesh, uncleared: list[Incident], now: da
 
 def settle(db: Connection, names: list[str], now: datetime) -> None:
     """Mark past failures as settled, so that they are not traced again. It needs the write lock."""
-    if settled := results.settle(db, names, received_before=now - LATE_BUILDS):
+    if settled := unsettled.settle(db, names, received_before=now - LATE_BUILDS):
         results.mark_changed(db, [*settled], (), next_revision(db))
     forget_old(db, now)

@@ -1,0 +1,109 @@
+"""Failures that may still have left bad data somewhere, and the results around them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, exists, func, select, update
+
+from qss.checks.partitions import outcome_key
+from qss.model.records import Result
+from qss.store.bulk import chunks
+from qss.store.mesh import shadows
+from qss.store.mesh.result_rows import IS_SHADOWED, SELECT, as_result, load
+from qss.store.mesh.results import unshadowed
+from qss.store.prepared import Prepared
+from qss.store.tables import results
+
+_IS_UNSETTLED = results.c.unsettled == True  # noqa: E712
+_EITHER = [True, False]  # `needed` comes before `shadow` in the index
+_later = results.alias()
+_IS_RETESTED = exists().where(
+    _later.c.dataset == results.c.dataset,
+    _later.c.suite == results.c.suite,
+    _later.c.time > results.c.time,
+    _later.c.needed.in_(_EITHER),
+    _later.c.shadow.is_(None),  # whatever is shadowed has a later one that is not
+)
+_FAILED = (
+    select(results.c.dataset, func.max(case((~results.c.needed | _IS_RETESTED, 1), else_=0)))
+    .where(_IS_UNSETTLED)
+    .group_by(results.c.dataset)
+)
+_FAILED_AMONG = _FAILED.where(results.c.dataset.in_(bindparam("names", expanding=True)))
+_ANY_UNSETTLED = Prepared(select(results.c.serial).where(_IS_UNSETTLED).limit(1))
+
+
+def any_failure(db: Connection) -> bool:
+    return bool(_ANY_UNSETTLED.rows(db))
+
+
+def first_failure_time(db: Connection) -> datetime | None:
+    time: datetime | None = db.scalar(select(func.min(results.c.time)).where(_IS_UNSETTLED))
+    return time
+
+
+def names_with_failures(
+    db: Connection, received_before: datetime | None = None, names: Sequence[str] | None = None
+) -> dict[str, bool]:
+    """The names that have an unsettled failure, each with whether a later result has replaced or retested it."""
+    if names is not None:
+        return {name: bool(past) for some in chunks(names) for name, past in db.execute(_FAILED_AMONG, {"names": some})}
+    query = _FAILED.where(results.c.received_at < received_before) if received_before else _FAILED
+    return {name: bool(past) for name, past in db.execute(query)}
+
+
+def settle(db: Connection, names: Sequence[str], received_before: datetime) -> set[str]:
+    """Returns the names that had something to settle."""
+    past = update(results).where(_IS_UNSETTLED, ~results.c.needed, results.c.received_at < received_before)
+    settling = past.values(unsettled=False).returning(results.c.dataset)
+    return {name for some in chunks(names) for name in db.scalars(settling.where(results.c.dataset.in_(some)))}
+
+
+def results_since_failure(db: Connection, names: Sequence[str], trusting_shadows: bool = False) -> list[Result]:
+    """The results since the first unsettled failure, and each failed check's last pass before it, oldest first.
+
+    With `trusting_shadows`, it leaves out the passed partitions that bear on no failure's window. That is sound unless
+    the caller goes on to apply one name's retirements to another's results.
+    """
+    own, time = SELECT.where(results.c.dataset.in_(names)), results.c.time
+    first = db.scalar(select(func.min(time)).where(results.c.dataset.in_(names), _IS_UNSETTLED))
+    if first is None:
+        return []
+    if trusting_shadows:
+        own = SELECT.where(_bears_on_windows(db, names, first))
+    found = list(map(as_result, db.execute(own.where(time >= first))))
+    failures = [(one, check) for one in found for check in one.checks if check.may_fail]
+    earlier = own.where(time < first, results.c.suite.in_({one.suite for one, _ in failures})).order_by(time.desc())
+    searches = [(earlier, failures)]
+    for partition in {one.partition for one, _ in failures}:
+        of_partition = [(one, check) for one, check in failures if one.partition == partition]
+        searches.append((earlier.where(results.c.partition.is_not_distinct_from(partition)), of_partition))
+    for query, some in searches:
+        found += _last_passes(db, query, {(one.suite, *check[:2]) for one, check in some})
+    return sorted({one.id: one for one in found}.values(), key=lambda one: (one.time, one.id))
+
+
+def _bears_on_windows(db: Connection, names: Sequence[str], first: datetime) -> ColumnElement[bool]:
+    """The SQL condition that a result is unshadowed, or is a shadowed pass that may date a failure."""
+    named = results.c.dataset.in_(names)
+    in_the_open = named & results.c.needed.in_(_EITHER) & ~IS_SHADOWED
+    if not db.scalar(select(exists().where(named, IS_SHADOWED))):
+        return named
+    failures = [one for one in load(db, in_the_open, results.c.time >= first) if one.fails]
+    keys = {(one.dataset, key) for some in unshadowed(db, names).values() for one in some if (key := outcome_key(one))}
+    times = {one.time for one in failures}
+    serials = {serial for name, key in keys for time in times for serial in shadows.last_until(db, name, key, time)}
+    for some in chunks([*{one.partition for one in failures}]):
+        serials.update(db.scalars(select(results.c.serial).where(named, IS_SHADOWED, results.c.partition.in_(some))))
+    return in_the_open | results.c.serial.in_(bindparam("serials", sorted(serials), literal_execute=True))
+
+
+def _last_passes(db: Connection, newest_first: Select[Any], wanted: set[tuple[object, ...]]) -> Iterator[Result]:
+    """Results, with only their passes, back to the last pass of each of these checks."""
+    with db.execute(newest_first.execution_options(yield_per=20)) as rows:
+        while wanted and (row := rows.fetchone()):
+            one = as_result(row)
+            yield replace(one, checks=[check for check in one.checks if check.status == "passed"])
+            wanted -= {(one.suite, *check[:2]) for check in one.checks if one.proves(check)}
