@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from sqlalchemy import update
 
 from qss.documents import operations as op
+from qss.service.mesh.name_index import NameIndex
 from qss.store import tables
-from qss.store.database import Store, revisions
+from qss.store.database import Store
 from qss.store.mesh.changes import next_structure
 from tests.events import event, linked
 from tests.world import World, checks, hours
@@ -253,6 +254,7 @@ def test_the_catalog_around_a_name_says_of_it_what_the_whole_one_does(new_world,
     world = new_world()
     world.policy("defaults: {aliases: {b.u: [nick]}, rewrite: [{match: 'old.*_v1', to: 'b.*'}]}")
     for one, other, kind in links:
+        before = world.service.snapshot()
         if kind == "s":
             world.ingest(event([], [linked(one, other)], job=one))
         elif kind == "e":
@@ -261,5 +263,6 @@ def test_the_catalog_around_a_name_says_of_it_what_the_whole_one_does(new_world,
             world.result(one, "p")
             world.ingest({"kind": "DataContract", "id": one, "domain": "promised", "name": other})
         with world.service.store.write() as db:
-            name_index = world.service.name_index(revisions(db))
+            name_index = NameIndex(before.mesh.catalog, before.revisions.revision)
+            name_index.learn(db)
             assert said(name_index.catalog(db, [asked])) == said(world.service.snapshot().mesh.catalog)

@@ -172,9 +172,8 @@ def shadowed(db: Connection, names: Sequence[str]) -> list[Result]:
 
 def shadowed_in_partitions(db: Connection, wanted: set[tuple[str, str]]) -> list[Result]:
     """The shadowed results of these pairs of a name and a partition."""
-    return [
-        one for one in map(as_result, _of_pairs(db, _SHADOWED_IN, wanted)) if (one.dataset, one.partition) in wanted
-    ]
+    found = map(as_result, _of_pairs(db, _SHADOWED_IN, wanted))
+    return [one for one in found if (one.dataset, one.partition) in wanted]
 
 
 def put_aside_in_runs(db: Connection, wanted: set[tuple[str, str]]) -> list[Result]:
