@@ -31,6 +31,7 @@ lint: .venv/has-dev
 
 bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
+	$(BIN)/python -m benchmarks.dense
 	$(BIN)/python -m benchmarks.sources
 	$(BIN)/python -m benchmarks.reconciliation
 	$(BIN)/python -m benchmarks.growth

@@ -13,6 +13,7 @@ from qss.scoring import trust
 from qss.scoring.failures import Failures, risk
 
 _NOTHING = -np.inf  # no scored dataset, as against a risk of 0; it survives both decay and maximum
+_BATCH = 256
 _STEPS_BY_HOP, _STEPS_IN_ANY_PASS, _STEPS_BY_DATASET = 100, 20_000, 10
 
 
@@ -135,9 +136,8 @@ class Propagation:
 
         # A sum over checks cannot be carried hop by hop as a maximum can, so these have searches of their own.
         factors = np.append(np.power(failures.decay, np.arange(failures.max_hops + 1)), 0)
-        narrowed = nodes[is_narrowed].tolist()
-        for first in range(0, len(narrowed), 256):
-            starts = {node: sorted({one.places for one in failures.on(node)}) for node in narrowed[first : first + 256]}
+        for batch in _batches(failures, nodes[is_narrowed].tolist()):
+            starts = {node: sorted({one.places for one in failures.on(node)}) for node in batch}
             groups = [places for some in starts.values() for places in some]
             region = Region(failures.columns.below, np.concatenate(groups), failures.max_hops)
             each, positions = region.hops_from_each(groups), position[region.datasets]
@@ -149,6 +149,13 @@ class Propagation:
                 is_larger = risks > np.maximum(largest[at := positions[near]], 0)
                 largest[at[is_larger]], origins[at[is_larger]] = risks[is_larger], origin
         return largest, origins
+
+
+def _batches(failures: Failures, origins: list[int]) -> list[list[int]]:
+    """Those that share a region. Small ones are quicker to search, unless each would be most of the mesh."""
+    tables = failures.columns.tables
+    is_dense = len(origins) > _BATCH and len(tables.search_downstream(origins[:_BATCH]).reached()) * 2 > tables.size
+    return [origins] if is_dense else [origins[first : first + _BATCH] for first in range(0, len(origins), _BATCH)]
 
 
 def _carried_down(graph: Graph, own: Floats, decay: float, max_hops: int) -> tuple[Floats, Nodes]:
