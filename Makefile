@@ -5,6 +5,8 @@ INSTALL := -m pip install --quiet --constraint constraints.txt --editable
 WITHOUT_POSTGRES := ge_actions simulator sources/sql sources/test_gx.py sources/test_readers.py scoring/test_properties.py gate/test_reference.py test_docs.py
 
 export GX_ANALYTICS_ENABLED := false
+# Without bytecode, each command that a test runs compiles the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-services truth lint bench bench-pages bench-scale bench-million bench-atlas screenshots docs constraints
 

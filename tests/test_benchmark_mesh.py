@@ -3,6 +3,7 @@
 import json
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import select
 
 from benchmarks.mesh import documents
@@ -28,6 +29,7 @@ def structure(world):
         return revisions(db).structure_key
 
 
+@pytest.mark.services
 def test_the_loaded_mesh_is_the_one_that_ingest_builds(world, stores):
     history = History(96, world.service.clock(), failure_every=24)
     every = [history.table(number) for number in range(history.size)]

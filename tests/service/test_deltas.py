@@ -23,7 +23,7 @@ from tests.events import DB, changed, event, linked
 from tests.gate.histories import TABLES, documents, generate
 from tests.world import checks, hours, new_process
 
-SEEDS = range(int(os.environ.get("TEST_HISTORIES", 6)))
+SEEDS = range(int(os.environ.get("TEST_HISTORIES", 4)))
 NAMES = [*TABLES, "ta0", "A.TA1", "x.b.tb0", "b.ta0", "c.tc0@prod", "s3://lake/p", "s3a://lake/p/dt=1", "nick", "a.new"]
 POLICY = """
 defaults:

@@ -48,10 +48,10 @@ class Saved(NamedTuple):
     last_run: LastRun | None = None
 
 
-def is_due(snapshot: Snapshot, work_when_saved: int) -> bool:
-    """Whether enough has changed that a new process would spend longer catching up than saving takes."""
+def is_due(snapshot: Snapshot, work_when_saved: int, questions: int = 0) -> bool:
+    """Whether a new process would spend longer on catching up, and on asking the gate again, than saving takes."""
     size = snapshot.mesh.graph.size
-    return size >= SMALLEST and snapshot.work - work_when_saved >= size // 500
+    return size >= SMALLEST and snapshot.work - work_when_saved + questions >= size // 500
 
 
 def packed(saved: Saved) -> memoryview:

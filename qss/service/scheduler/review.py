@@ -42,7 +42,7 @@ class Review:
         questions = {key: GateQuestion.model_validate(asked) for key, asked in recorded}
         questions |= {key_of(mesh, question): question for question in _jobs_that_may_hold(context, nodes)}
 
-        outcomes = _ask(questions, context)
+        outcomes, self.asked = _ask(questions, context), len(questions)
         before = holds.open_holds(db, [*outcomes])
         self.changes = {key: hold for key, hold in outcomes.items() if not is_same(before.get(key), hold)}
         self._questions = {key: question for key, question in questions.items() if key in self.changes}

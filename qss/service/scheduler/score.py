@@ -44,6 +44,8 @@ class Scored(NamedTuple):
     quiet_until: datetime
     last_run: LastRun
     """Once the transaction has committed."""
+    questions: int
+    """How many it put to the gate."""
 
 
 def run(service: Service, request: ScoreRequest) -> ScoringReport:
@@ -109,13 +111,14 @@ def score_within(service: Service, db: Connection) -> Scored:
         datasets=sum(statuses.values()), changed=len(changed), statuses=statuses, only_read_atlas=only_read
     )
     due = [now if holds.changes else incidents.due_at, _next_change(service.gate_context(db, snapshot))]
-    return Scored(snapshot, report, min(filter(None, due)), LastRun(snapshot.line, stored, holds.reviewed))
+    last_run = LastRun(snapshot.line, stored, holds.reviewed)
+    return Scored(snapshot, report, min(filter(None, due)), last_run, holds.asked)
 
 
 def _save_mesh_when_due(service: Service, lease: Lease, scored: Scored) -> None:
     shared, snapshot = service.shared, scored.snapshot
     is_too_soon = shared.saved_at is not None and time.monotonic() - shared.saved_at < saving.SECONDS_BETWEEN
-    if is_too_soon or not saving.is_due(snapshot, shared.work_when_saved):
+    if is_too_soon or not saving.is_due(snapshot, shared.work_when_saved, scored.questions):
         return
     last_run: LastRun | None = scored.last_run
     if snapshot.growth > saving.GROWTH_FOR_A_FRESH_BUILD:
