@@ -20,7 +20,7 @@ from qss.model.records import Dataset
 from qss.model.sources.contracts import Contract, Subject
 from qss.policy.rules import Policy
 
-_DROPPED, _REPLACED, _GONE, _TORN, _AMBIGUOUS = 1, 2, 4, 8, 16
+_DROPPED, _REPLACED, _GONE, _TORN, _AMBIGUOUS, _CLASSIFIED = 1, 2, 4, 8, 16, 32
 _ENTRIES_KEPT = 50_000
 
 
@@ -239,6 +239,11 @@ class Catalog:
         return np.asarray(self._marks & (_DROPPED | _REPLACED) != 0)
 
     @cached_property
+    def classified(self) -> Flags:
+        """Those with a tag or a contract."""
+        return np.asarray(self._marks & _CLASSIFIED != 0)
+
+    @cached_property
     def torn(self) -> Nodes:
         return np.flatnonzero(self._marks & _TORN != 0)
 
@@ -301,8 +306,9 @@ class _Batch:
         self.nodes.append(node)
         self.domain_numbers.append(self.domains.setdefault(entry.domain, len(self.domains)))
         life = _DROPPED * bool(entry.dropped_at) if entry.names else _DROPPED | _GONE
+        naming = _TORN * entry.is_torn | _AMBIGUOUS * bool(entry.candidates)
         self.marks.append(
-            life | _REPLACED * bool(entry.replaced_at) | _TORN * entry.is_torn | _AMBIGUOUS * bool(entry.candidates)
+            life | _REPLACED * bool(entry.replaced_at) | naming | _CLASSIFIED * bool(entry.tags or entry.contracts)
         )
         self.names.extend(map(key_of, entry.names))
         self.name_counts.append(len(entry.names))

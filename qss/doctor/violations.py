@@ -7,6 +7,6 @@ from qss.scoring.mesh import Mesh
 
 
 def violations(mesh: Mesh) -> Iterator[Finding]:
-    for dataset in mesh.catalog.ids(filter(mesh.is_violation, mesh.catalog.nodes.tolist())):
+    for dataset in mesh.catalog.ids(mesh.violations(mesh.catalog.nodes)):
         message = f"{dataset} is marked critical, and has no suite"
         yield Finding(code="violation", level="warning", message=message, datasets=[dataset])

@@ -253,10 +253,15 @@ class Mesh:
         mended = self.exposed[node].failures if node in self.exposed else ()
         return [*self.qualities[node].failures, *(one.check for one in mended)]
 
-    def is_violation(self, node: int) -> bool:
-        """Marked critical, yet without a suite."""
-        if self.qualities[node].has_checks or not self.listed[node] or self.structure.opted_out[node]:
-            return False
+    def violations(self, nodes: Nodes) -> list[int]:
+        """Those that are marked critical, yet have no suite."""
+        nodes = nodes[self.listed[nodes] & ~self.qualities.columns["has_checks"][nodes]]
+        nodes = nodes[~self.structure.opted_out[nodes]]
+        has_patterns = np.array([bool(self.policy.rules(one).critical) for one in self.catalog.domains], dtype=bool)
+        may_be_critical = self.catalog.classified[nodes] | has_patterns[self.catalog.domain_numbers[nodes]]
+        return list(filter(self._is_critical, nodes[may_be_critical].tolist()))
+
+    def _is_critical(self, node: int) -> bool:
         entry = self.catalog[node]
         classified = {tag.casefold() for tag in self.policy.defaults.critical_classifications}
         return (

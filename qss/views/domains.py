@@ -30,7 +30,7 @@ def _scores(mesh: Mesh, domain: str, nodes: Nodes) -> DomainScores:
         datasets=len(nodes),
         statuses=count_statuses(mesh, nodes),
         stale=np.count_nonzero(mesh.stale[nodes]),
-        violations=mesh.catalog.ids(filter(mesh.is_violation, nodes.tolist())),
+        violations=mesh.catalog.ids(mesh.violations(nodes)),
         owners=rules.owners,
         scoring=rules.scoring,
     )

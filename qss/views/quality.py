@@ -126,7 +126,7 @@ def _warnings(mesh: Mesh, causes: Causes, context: GateContext) -> list[str]:
         "cycle": mesh.graph.on_cycle[node],
         "no_lineage": not entry.in_lineage and not entry.candidates,
         "ambiguous_name": bool(entry.candidates),
-        "violation": mesh.is_violation(node),
+        "violation": bool(mesh.violations(np.array([node]))),
         "dropped": entry.dropped_at is not None,
         "retired": quality.retired,
         "overridden": bool(quality.overridden),
