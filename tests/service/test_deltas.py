@@ -8,6 +8,7 @@ import random
 from contextlib import suppress
 
 import pytest
+from sqlalchemy import delete
 
 from qss.documents import operations as op
 from qss.model.errors import QssError
@@ -16,6 +17,8 @@ from qss.service.core import Service
 from qss.service.mesh import saving
 from qss.service.mesh.snapshots import build_snapshot
 from qss.service.scheduler.review import Review
+from qss.store import tables
+from qss.store.database import revisions
 from qss.store.mesh import policies
 from qss.store.outcomes import scores
 from tests.artifacts import Project, model
@@ -180,3 +183,37 @@ def test_a_hold_on_a_dropped_dataset_ends_when_its_last_reader_is_dropped(world)
         world.ingest(event([], [changed(name, "DROP")], job="ddl", at=at))
         world.score()
         assert world.call(op.HOLDS).total == left
+
+
+def test_a_hold_is_placed_again_when_a_policy_that_lifted_it_is_taken_back(world):
+    hook = "defaults: {notify: {webhook: '${UNSET}', events: [hold]}, enforce: %s}"
+    world.policy(hook % "true")
+    world.edges("a.t > b.t")
+    world.result("a.t", "F")
+    world.score()
+    (other := new_process(world)).policy(hook % "false")
+    other.score()
+    assert [hold.enforced for hold in other.call(op.HOLDS).items] == [False]
+    other.policy(hook % "true")
+    world.now = other.now
+    world.score()
+    assert [hold.enforced for hold in world.call(op.HOLDS).items] == [True]
+
+
+def test_a_hold_that_has_ended_before_the_gate_can_record_it_is_not_placed(world, monkeypatch):
+    world.result("a.t", "F")
+    monkeypatch.setattr("qss.service.consumers.gate.combined", lambda said: (world.result("a.t", "P"), said[0])[1])
+    assert world.holds("a.t")
+    assert world.call(op.HOLDS, released=True).items == []
+
+
+def test_a_change_that_an_older_release_did_not_log_is_not_missed(world):
+    world.result("a.t", "F")
+    world.edges("a.other > b.t")
+    assert not world.holds("b.t")
+    (writer := new_process(world)).edges("a.t > b.t")
+    with world.service.store.write() as db:
+        db.execute(delete(tables.changes).where(tables.changes.c.revision == revisions(db).revision))
+    writer.result("a.other", "P")
+    world.now = writer.now
+    assert world.holds("b.t")

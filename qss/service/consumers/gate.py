@@ -2,12 +2,14 @@
 
 import logging
 import threading
+from collections.abc import Callable
+from functools import partial
 
 from qss.documents.answers import GateAnswer, Reason
 from qss.documents.requests import GateQuestion, GateRequest
 from qss.gate.answer import answer, by_job, combined
 from qss.model.errors import NotFound, Unavailable
-from qss.service.consumers.holds import Outcomes, hold_from, is_same, key_of, record
+from qss.service.consumers.holds import Outcomes, ask_again, hold_from, is_same, key_of, record
 from qss.service.core import Service
 from qss.service.mesh.snapshots import Snapshot
 from qss.store.database import revisions
@@ -15,8 +17,8 @@ from qss.store.outcomes import holds
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 0.002
-"""How many seconds an answer waits for other writers."""
+_AT_ONCE, _LATER = 0.002, 3
+"""How many seconds the record of a hold waits for other writers: before the answer, and after it."""
 
 
 def gate(service: Service, request: GateRequest) -> GateAnswer:
@@ -39,26 +41,31 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
         whole.warnings.insert(0, Reason(code="unreachable", message=f"Atlas was not read: {outage}."))
 
     if changes:  # the usual answer writes nothing
+        asked_for = {key: asked for asked, _ in answers if (key := key_of(mesh, asked)) in changes}
+        write = partial(_record, service, snapshot, changes, asked_for)
         try:
-            _record(service, snapshot, changes, patience=_AT_ONCE)
+            write(_AT_ONCE)
         except Unavailable:
-            threading.Thread(target=_record_later, args=[service, snapshot, changes], name="record holds").start()
+            threading.Thread(target=_record_later, args=[write], name="record holds").start()
     return whole
 
 
-def _record(service: Service, snapshot: Snapshot, changes: Outcomes, patience: float) -> None:
+def _record(
+    service: Service, snapshot: Snapshot, changes: Outcomes, questions: dict[str, GateQuestion], patience: float
+) -> None:
     with service.store.write(patience) as db:
-        # A result that has come meanwhile may uphold it. The next scoring run will know.
         current = revisions(db)
-        changes = {key: hold for key, hold in changes.items() if hold or current.key == snapshot.revisions.key}
+        if current.key != snapshot.revisions.key:  # what has come meanwhile may uphold a hold, or end it
+            snapshot = service.snapshot()
+            changes = ask_again(questions, service.gate_context(db, snapshot))
         record(db, snapshot.mesh, changes, snapshot.now, gate_write=current.writes)
     service.on_change()
 
 
-def _record_later(service: Service, snapshot: Snapshot, changes: Outcomes) -> None:
+def _record_later(write: Callable[[float], None]) -> None:
     """A full disk or a long ingest must neither delay a known hold nor turn it into an outage."""
     try:
-        _record(service, snapshot, changes, patience=3)
+        write(_LATER)
     except Unavailable as error:
         log.error("the gate's answer was not recorded: %s", error)
 

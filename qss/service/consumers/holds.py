@@ -1,6 +1,7 @@
 """The record of holds. A question to the gate changes it, and so does each scoring run; webhooks hear of both."""
 
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -9,7 +10,9 @@ from ge_actions.identity import digest
 from qss.documents.answers import GateAnswer, HoldView, Reason
 from qss.documents.operations import HoldPage
 from qss.documents.requests import GateQuestion, HoldQuery
-from qss.gate.answer import consumer_of
+from qss.gate.answer import answer, consumer_of
+from qss.gate.context import GateContext
+from qss.model.errors import Ambiguous, NotFound
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.scheduler.alerts import queue
@@ -53,6 +56,15 @@ def hold_from(mesh: Mesh, question: GateQuestion, said: GateAnswer, now: datetim
         placed_at=now,
         released_at=None,
     )
+
+
+def ask_again(questions: dict[str, GateQuestion], context: GateContext) -> Outcomes:
+    mesh, outcomes = context.mesh, dict.fromkeys(questions)
+    for question in questions.values():
+        with suppress(NotFound, Ambiguous):
+            hold = hold_from(mesh, question, answer(question, context, reasons_only=True), context.now)
+            outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has since changed its id or its domain
+    return outcomes
 
 
 def is_same(recorded: HoldView | None, hold: HoldView | None) -> bool:

@@ -12,6 +12,8 @@ class Reviewed(NamedTuple):
     """As in the snapshot."""
     writes: int
     """As in its revisions."""
+    policy: int
+    """Its version. One that was applied and taken back leaves the mesh as it was, but not the holds."""
     terms: tuple[object, ...]
 
 

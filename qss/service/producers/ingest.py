@@ -52,8 +52,8 @@ def post_results(service: Service, upload: Upload) -> IngestReport:
 
 def store(service: Service, records: Records, then_score: bool = True) -> IngestReport:
     """Store the records in one transaction. If the caller may not write some part, nothing is stored."""
-    if not service.caller.acts_for_all and service.shared.snapshot is None:
-        service.snapshot()  # which says whose a name is; others need not wait while it loads
+    if not service.caller.acts_for_all or any(run.renames for run in records.runs):
+        service.snapshot()  # their names are matched in the mesh, and others need not wait while it is made
     with service.store.write() as db:
         before = revisions(db)
         authorisation = authorisation_for(service, db)

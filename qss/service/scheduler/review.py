@@ -1,7 +1,6 @@
 """A scoring run's review of the holds. It asks the gate again only below what has changed since the last one."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,14 @@ from sqlalchemy import Connection
 
 from qss.alerts.routes import routes_of
 from qss.documents.requests import GateQuestion
-from qss.gate.answer import answer
 from qss.gate.context import GateContext
 from qss.gate.jobs import Outlook
 from qss.model.arrays import Nodes, distinct, numbers
-from qss.model.errors import Ambiguous, NotFound
-from qss.service.consumers.holds import Outcomes, hold_from, is_same, key_of, record
+from qss.service.consumers.holds import ask_again, is_same, key_of, record
 from qss.service.core import Service
 from qss.service.mesh.last_run import Reviewed
 from qss.service.mesh.snapshots import Snapshot
+from qss.store.mesh import policies
 from qss.store.outcomes import holds
 
 
@@ -30,9 +28,9 @@ class Review:
         """`regrouped` are the datasets whose incident is new, has ended, or has another root."""
         self._service, self._snapshot = service, snapshot
         mesh, context = snapshot.mesh, service.gate_context(db, snapshot)
-        self.reviewed = Reviewed(snapshot.work, snapshot.revisions.writes, _terms(context))
+        this = self.reviewed = Reviewed(snapshot.work, snapshot.revisions.writes, policies.version(db), _terms(context))
         recorded, nodes = holds.open_questions(db), mesh.catalog.nodes
-        if last and last.terms == self.reviewed.terms and last.writes <= self.reviewed.writes:
+        if last and (last.policy, last.terms) == (this.policy, this.terms) and last.writes <= this.writes:
             edited = holds.changed_by_the_gate(db, last.writes)
             jobs = mesh.catalog.with_ids({asked["inputs_of"] for asked in edited.values() if "inputs_of" in asked})
             changed = np.append(np.flatnonzero(snapshot.changed_at > last.work), numbers(regrouped))
@@ -42,7 +40,7 @@ class Review:
         questions = {key: GateQuestion.model_validate(asked) for key, asked in recorded}
         questions |= {key_of(mesh, question): question for question in _jobs_that_may_hold(context, nodes)}
 
-        outcomes, self.asked = _ask(questions, context), len(questions)
+        outcomes, self.asked = ask_again(questions, context), len(questions)
         before = holds.open_holds(db, [*outcomes])
         self.changes = {key: hold for key, hold in outcomes.items() if not is_same(before.get(key), hold)}
         self._questions = {key: question for key, question in questions.items() if key in self.changes}
@@ -53,7 +51,7 @@ class Review:
             return
         latest, changes = self._service.snapshot(), self.changes
         if latest.revisions != self._snapshot.revisions:
-            changes = changes | _ask(self._outdated_by(latest, db), self._service.gate_context(db, latest))
+            changes = changes | ask_again(self._outdated_by(latest, db), self._service.gate_context(db, latest))
         record(db, latest.mesh, changes, latest.now)
 
     def _outdated_by(self, latest: Snapshot, db: Connection) -> dict[str, GateQuestion]:
@@ -93,12 +91,3 @@ def _jobs_that_may_hold(context: GateContext, nodes: Nodes) -> Iterator[GateQues
         if any(route.takes("hold.placed") for route in routes_of(mesh.policy, domain)):
             for dataset in mesh.catalog.ids(jobs[some][Outlook(context, domain, jobs[some]).may_hold]):
                 yield GateQuestion(inputs_of=dataset)
-
-
-def _ask(questions: dict[str, GateQuestion], context: GateContext) -> Outcomes:
-    mesh, outcomes = context.mesh, dict.fromkeys(questions)
-    for question in questions.values():
-        with suppress(NotFound, Ambiguous):
-            hold = hold_from(mesh, question, answer(question, context, reasons_only=True), context.now)
-            outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has since changed its id or its domain
-    return outcomes

@@ -118,8 +118,11 @@ def score_within(service: Service, db: Connection) -> Scored:
 def _save_mesh_when_due(service: Service, lease: Lease, scored: Scored) -> None:
     shared, snapshot = service.shared, scored.snapshot
     is_too_soon = shared.saved_at is not None and time.monotonic() - shared.saved_at < saving.SECONDS_BETWEEN
-    if is_too_soon or not saving.is_due(snapshot, shared.work_when_saved, scored.questions):
+    if is_too_soon or snapshot.mesh.graph.size < saving.SMALLEST:
         return
+    with service.store.read() as db:
+        if saving.is_stored(db) and not saving.is_due(snapshot, shared.work_when_saved, scored.questions):
+            return
     last_run: LastRun | None = scored.last_run
     if snapshot.growth > saving.GROWTH_FOR_A_FRESH_BUILD:
         with service.store.read() as db:

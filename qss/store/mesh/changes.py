@@ -39,7 +39,8 @@ def names_between(db: Connection, earlier: Revisions, current: Revisions) -> set
     if (earlier.revision, earlier.key) == (current.revision, current.key):
         return set()
     rows = _FROM.rows(db, first=earlier.revision)
-    if not rows or rows[0][0] != earlier.key or any(names is None for _, names in rows[1:]):
+    is_complete = rows and len(rows) == current.revision - earlier.revision + 1  # an older release logs nothing
+    if not is_complete or rows[0][0] != earlier.key or any(names is None for _, names in rows[1:]):
         return None
     return {name for _, names in rows[1:] for name in names}
 

@@ -21,6 +21,10 @@ def current(db: Connection) -> Policy:
     return _parsed(text or "{}", auto_block)
 
 
+def version(db: Connection) -> int:
+    return db.scalar(select(func.max(policies.c.version))) or 0
+
+
 def in_this_store(db: Connection, policy: Policy) -> Policy:
     """The policy with this store's default for `auto_block`, which is off if 0.1.0 made the store."""
     return policy.with_auto_block_default(bool(db.scalar(select(state.c.auto_block))))
