@@ -362,9 +362,9 @@ holds = Table(
     Column("enforced", Boolean, nullable=False),
     Column("placed_at", UtcTime, nullable=False),
     Column("released_at", UtcTime),
-    # `state.writes` when the gate last changed it. The next scoring run checks it: the gate's mesh may have been older.
-    Column("gate_write", BigInteger),
-    Index("holds_by_gate_write", "gate_write"),
+    # `state.writes` when it last changed. Other processes' runs check it, since their meshes may have differed.
+    Column("last_write", BigInteger),
+    Index("holds_by_write", "last_write"),
     Index("holds_by_key", "key", "released_at"),
     Index("holds_by_release", "released_at"),
 )

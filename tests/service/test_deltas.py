@@ -217,3 +217,16 @@ def test_a_change_that_an_older_release_did_not_log_is_not_missed(world):
     writer.result("a.other", "P")
     world.now = writer.now
     assert world.holds("b.t")
+
+
+def test_a_hold_that_another_worker_placed_under_a_passing_name_is_reviewed(world):
+    world.policy(POLICY)
+    world.result("a.bad", "F")
+    world.score()
+    (other := new_process(world)).ingest([{"upstream": "a.bad", "downstream": "a.brief"}], source="replaced")
+    other.score()
+    assert other.call(op.HOLDS).total == 1
+    other.ingest([{"upstream": "a.one", "downstream": "a.two"}], source="replaced")
+    world.now = other.now
+    world.score()
+    assert world.call(op.HOLDS).total == 0

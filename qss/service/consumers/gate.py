@@ -58,7 +58,7 @@ def _record(
         if current.key != snapshot.revisions.key:  # what has come meanwhile may uphold a hold, or end it
             snapshot = service.snapshot()
             changes = ask_again(questions, service.gate_context(db, snapshot))
-        record(db, snapshot.mesh, changes, snapshot.now, gate_write=current.writes)
+        record(db, snapshot.mesh, changes, snapshot.now, current.writes)
     service.on_change()
 
 

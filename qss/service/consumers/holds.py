@@ -73,7 +73,7 @@ def is_same(recorded: HoldView | None, hold: HoldView | None) -> bool:
     return recorded.enforced == hold.enforced and _causes(recorded.reasons) == _causes(hold.reasons)
 
 
-def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime, gate_write: int | None = None) -> None:
+def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime, write: int) -> None:
     recorded, released, placed = holds.open_holds(db, [*outcomes]), list[HoldView](), dict[str, HoldView]()
     for key, hold in outcomes.items():
         if is_same(before := recorded.get(key), hold):
@@ -87,8 +87,7 @@ def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime, gate_w
             placed[key] = hold
     holds.release(db, [one.id for one in released], now)
     holds.place(db, placed)
-    if gate_write:
-        holds.note_gate_write(db, [one.id for one in (*recorded.values(), *placed.values())], gate_write)
+    holds.note_write(db, [one.id for one in (*recorded.values(), *placed.values())], write)
 
     events: dict[tuple[str, str], list[HoldView]] = defaultdict(list)
     for event, some in (("hold.released", released), ("hold.placed", [*placed.values()])):

@@ -15,6 +15,8 @@ class Reviewed(NamedTuple):
     policy: int
     """Its version. One that was applied and taken back leaves the mesh as it was, but not the holds."""
     terms: tuple[object, ...]
+    own_write: int = 0
+    """The one that stored what this review found."""
 
 
 class LastRun(NamedTuple):

@@ -15,6 +15,7 @@ from qss.service.consumers.holds import ask_again, is_same, key_of, record
 from qss.service.core import Service
 from qss.service.mesh.last_run import Reviewed
 from qss.service.mesh.snapshots import Snapshot
+from qss.store.database import revisions
 from qss.store.mesh import policies
 from qss.store.outcomes import holds
 
@@ -31,7 +32,7 @@ class Review:
         this = self.reviewed = Reviewed(snapshot.work, snapshot.revisions.writes, policies.version(db), _terms(context))
         recorded, nodes = holds.open_questions(db), mesh.catalog.nodes
         if last and (last.policy, last.terms) == (this.policy, this.terms) and last.writes <= this.writes:
-            edited = holds.changed_by_the_gate(db, last.writes)
+            edited = holds.changed_since(db, last.writes, but_for=last.own_write)
             jobs = mesh.catalog.with_ids({asked["inputs_of"] for asked in edited.values() if "inputs_of" in asked})
             changed = np.append(np.flatnonzero(snapshot.changed_at > last.work), numbers(regrouped))
             nodes = mesh.catalog.by_id(np.union1d(_below(context, changed), jobs))
@@ -52,7 +53,8 @@ class Review:
         latest, changes = self._service.snapshot(), self.changes
         if latest.revisions != self._snapshot.revisions:
             changes = changes | ask_again(self._outdated_by(latest, db), self._service.gate_context(db, latest))
-        record(db, latest.mesh, changes, latest.now)
+        self.reviewed = self.reviewed._replace(own_write=revisions(db).writes)
+        record(db, latest.mesh, changes, latest.now, self.reviewed.own_write)
 
     def _outdated_by(self, latest: Snapshot, db: Connection) -> dict[str, GateQuestion]:
         context = self._service.gate_context(db, latest)

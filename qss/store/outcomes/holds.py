@@ -14,7 +14,11 @@ from qss.store.tables import holds
 _IS_OPEN = holds.c.released_at.is_(None)
 _KEYED = Prepared(select(holds).where(among(holds.c.key, "keys"), _IS_OPEN))
 _QUESTIONS = Prepared(select(holds.c.key, holds.c.question).where(_IS_OPEN).order_by(holds.c.id))
-_BY_THE_GATE = Prepared(select(holds.c.key, holds.c.question).where(holds.c.gate_write > bindparam("since")))
+_CHANGED = Prepared(
+    select(holds.c.key, holds.c.question).where(
+        holds.c.last_write > bindparam("since"), holds.c.last_write != bindparam("but_for")
+    )
+)
 _PLACE = insert(holds).returning(holds.c.id, sort_by_parameter_order=True)
 
 
@@ -28,14 +32,14 @@ def open_questions(db: Connection) -> list[tuple[str, dict[str, Any]]]:
     return _QUESTIONS.rows(db)
 
 
-def changed_by_the_gate(db: Connection, since: int) -> dict[str, dict[str, Any]]:
-    """The questions, by key, whose holds it has placed, restated or released after so many writes."""
-    return dict(_BY_THE_GATE.rows(db, since=since))
+def changed_since(db: Connection, write: int, but_for: int) -> dict[str, dict[str, Any]]:
+    """The questions, by key, whose holds were placed, restated or released by any later write but one."""
+    return dict(_CHANGED.rows(db, since=write, but_for=but_for))
 
 
-def note_gate_write(db: Connection, ids: Sequence[int], write: int) -> None:
+def note_write(db: Connection, ids: Sequence[int], write: int) -> None:
     for some in chunks(ids):
-        db.execute(update(holds).where(holds.c.id.in_(some)).values(gate_write=write))
+        db.execute(update(holds).where(holds.c.id.in_(some)).values(last_write=write))
 
 
 def open_causes(db: Connection) -> set[str]:

@@ -28,8 +28,8 @@ def upgrade() -> None:
     )
     op.add_column("scoring", sa.Column("removals", sa.BigInteger, nullable=False, server_default="0"))
     op.create_index("former_feeds_by_output", "former_feeds", ["downstream"], postgresql_using="hash")
-    op.add_column("holds", sa.Column("gate_write", sa.BigInteger))
-    op.create_index("holds_by_gate_write", "holds", ["gate_write"])
+    op.add_column("holds", sa.Column("last_write", sa.BigInteger))
+    op.create_index("holds_by_write", "holds", ["last_write"])
     op.create_index("holds_by_release", "holds", ["released_at"])
     op.execute("UPDATE state SET writes = writes + 1")  # so that the next run is a real one, and saves the mesh
     _index_jobs_by_output()
