@@ -30,7 +30,8 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
             answers = [(question, answer(question, context)) for question in by_job(mesh, questions)]
         except NotFound as error:
             raise outage or error from None  # Atlas may well know the name
-        outcomes = {key_of(mesh, asked): hold_from(mesh, asked, said, snapshot.now) for asked, said in answers}
+        by_key = {key_of(mesh, asked): (asked, said) for asked, said in answers}
+        outcomes = {key: hold_from(mesh, asked, said, snapshot.now) for key, (asked, said) in by_key.items()}
         recorded = holds.open_holds(db, [*outcomes])
         changes = {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
     whole = combined([said for _, said in answers])
@@ -41,7 +42,7 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
         whole.warnings.insert(0, Reason(code="unreachable", message=f"Atlas was not read: {outage}."))
 
     if changes:  # the usual answer writes nothing
-        asked_for = {key: asked for asked, _ in answers if (key := key_of(mesh, asked)) in changes}
+        asked_for = {key: asked for key, (asked, _) in by_key.items() if key in changes}
         write = partial(_record, service, snapshot, changes, asked_for)
         try:
             write(_AT_ONCE)
