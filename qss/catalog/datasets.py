@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -10,17 +10,18 @@ from typing import Self
 
 import numpy as np
 
-from qss.catalog.entries import END, Entry, Labels, LooseNames
+from qss.catalog.entries import END, Entry, Labels
+from qss.catalog.matching import LooseNames
 from qss.catalog.names import bare, plainest
 from qss.catalog.resolving import Resolver
 from qss.model.access import Caller
 from qss.model.arrays import Flags, Index, Nodes, key_of, numbers, overwritten
 from qss.model.errors import Ambiguous, NotFound
-from qss.model.records import Dataset
+from qss.model.records import Dataset, SentFor
 from qss.model.sources.contracts import Contract, Subject
 from qss.policy.rules import Policy
 
-_DROPPED, _REPLACED, _GONE, _TORN, _AMBIGUOUS, _CLASSIFIED = 1, 2, 4, 8, 16, 32
+_DROPPED, _REPLACED, _GONE, _TORN, _AMBIGUOUS, _CLASSIFIED, _HAS_MEANINGS = 1, 2, 4, 8, 16, 32, 64
 _ENTRIES_KEPT = 50_000
 
 
@@ -48,15 +49,21 @@ class Catalog:
 
     @classmethod
     def of(
-        cls, records: Sequence[Dataset], result_names: Collection[str], contracts: Iterable[Contract], policy: Policy
+        cls,
+        records: Sequence[Dataset],
+        result_names: Collection[str],
+        contracts: Iterable[Contract],
+        policy: Policy,
+        sent_for: Mapping[str, SentFor | None] | None = None,
     ) -> Self:
-        return cls(policy, {}).updated((), records, result_names, contracts)[0]
+        return cls(policy, {}).updated((), records, result_names, sent_for or {}, contracts)[0]
 
     def updated(
         self,
         nodes: Collection[int],
         records: Sequence[Dataset],
         result_names: Collection[str],
+        sent_for: Mapping[str, SentFor | None],
         contracts: Iterable[Contract] | None = None,
     ) -> tuple[Self, Nodes]:
         """The catalog in which these records and names take the place of some nodes, and the nodes that differ.
@@ -66,7 +73,7 @@ class Catalog:
         in_force = self.contracts if contracts is None else {one.id: one for one in contracts}
         resolver = self._resolver if contracts is None else Resolver(self.policy, [*in_force.values()])
         batch = _Batch(self, nodes)
-        for entry, stems in resolver.resolve(records, result_names):
+        for entry, stems in resolver.resolve(records, result_names, sent_for):
             batch.add(entry, stems)
         for id_, node in list(batch.unclaimed.items()):
             batch.add(Entry(id_, (), [], domain=self[node].domain), [])
@@ -171,7 +178,7 @@ class Catalog:
         if (node := self.node_of(name)) is not None:
             return {node}
         if (loose := self._loose.get(stems := frozenset(self._resolver.stem_keys([name])))) is None:
-            loose = LooseNames({node: self[node] for node in self.near([name])})
+            loose = LooseNames({node: self[node] for node in self.near([name])}, self._resolver.domains)
             if len(self._loose) < _ENTRIES_KEPT:
                 self._loose[stems] = loose
         return loose.fits(self._resolver.respell(name))
@@ -185,6 +192,16 @@ class Catalog:
             nearest = self.nearest(name)
             raise NotFound(f"no dataset matches {name!r}" + (f"; nearest: {', '.join(nearest)}" if nearest else ""))
         return min(fits)
+
+    def alone(self, name: str, local_names: tuple[str, ...] = ()) -> Entry:
+        """The dataset that a name would be if it fitted no other."""
+        entry = Entry.named(self._resolver.respell(name), local_names)
+        entry.domain = self._resolver.domains.of(entry)
+        return entry
+
+    def claim(self, entry: Entry) -> str | None:
+        """The domain whose pattern in the policy matches a dataset, if any does."""
+        return self._resolver.domains.claim(entry)
 
     def covered(self, subject: Subject) -> list[int]:
         """The datasets that a contract's table means: on each of its servers, the one that fits."""
@@ -253,6 +270,12 @@ class Catalog:
         return self.by_id(np.flatnonzero(self._marks & _AMBIGUOUS != 0))
 
     @cached_property
+    def meanings(self) -> dict[str, list[str]]:
+        """For each reference that fits several datasets: a stored name of each. A job that reads it reads them all."""
+        nodes = np.flatnonzero(self._marks & _HAS_MEANINGS != 0).tolist()
+        return {name: meant for node in nodes for name, meant in self[node].meanings.items()}
+
+    @cached_property
     def _resolver(self) -> Resolver:
         return Resolver(self.policy, [*self.contracts.values()])
 
@@ -306,7 +329,7 @@ class _Batch:
         self.nodes.append(node)
         self.domain_numbers.append(self.domains.setdefault(entry.domain, len(self.domains)))
         life = _DROPPED * bool(entry.dropped_at) if entry.names else _DROPPED | _GONE
-        naming = _TORN * entry.is_torn | _AMBIGUOUS * bool(entry.candidates)
+        naming = _TORN * entry.is_torn | _AMBIGUOUS * bool(entry.candidates) | _HAS_MEANINGS * bool(entry.meanings)
         self.marks.append(
             life | _REPLACED * bool(entry.replaced_at) | naming | _CLASSIFIED * bool(entry.tags or entry.contracts)
         )

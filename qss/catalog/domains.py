@@ -29,14 +29,18 @@ class Domains:
                 globs.append(f"(?P<rank{rank}>{dataset_glob(pattern).pattern})")
         self._globs = re.compile("|".join(reversed(globs)) or "(?!)")
 
-    def of(self, entry: Entry) -> str:
+    def of(self, entry: Entry, stated: str | None = None) -> str:
+        return self.claim(entry) or self._policy.spelling(stated or entry.domain or _domain_in(entry))
+
+    def claim(self, entry: Entry) -> str | None:
+        """The domain whose pattern in the policy matches it, if any does."""
         ranks = []
         for label in entry.labels if self._claims else ():
             if label in self._literals:
                 ranks.append(self._literals[label])
             if match := self._globs.match(label):
                 ranks.append(int(str(match.lastgroup).removeprefix("rank")))
-        return self._claims[max(ranks)][1] if ranks else self._policy.spelling(entry.domain or _domain_in(entry))
+        return self._claims[max(ranks)][1] if ranks else None
 
 
 def _domain_in(entry: Entry) -> str:

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from pydantic_core import from_json, to_json
 
-from qss.catalog.names import Matcher, bare, dataset_glob, folded, is_literal, plainest
+from qss.catalog.names import bare, dataset_glob, folded, is_literal, plainest
 from qss.model.paths import is_path
 from qss.model.sources.contracts import Contract, Subject
 
@@ -42,6 +43,19 @@ class Entry:
     contracts: tuple[tuple[Contract, Subject], ...] = ()
     is_torn: bool = False
     """Another source has a dataset of the same name, and the two could not be joined."""
+    origin: Literal["lineage", "results", "references"] = "lineage"
+    """The strongest kind of name that it has. See `Dataset.is_reference`."""
+    by_producer: bool = False
+    """Whether it is known only from its own domain's producers, whose word does not reach beyond that domain."""
+    references: tuple[str, ...] = ()
+    """The names that only readers from other domains use. They are not among its spellings."""
+    meanings: dict[str, list[str]] = field(default_factory=dict)
+    """For each of its names that is a reference and fits several datasets: a stored name of each."""
+
+    @classmethod
+    def named(cls, name: str, local_names: tuple[str, ...] = ()) -> "Entry":
+        """A name on its own, before it is matched."""
+        return cls(name, (name,), [name], local_names=local_names)
 
     @property
     def in_lineage(self) -> bool:
@@ -84,35 +98,22 @@ class Entry:
 
     def as_row(self) -> bytes:
         contracts = [(contract.id, contract.subjects.index(subject)) for contract, subject in self.contracts]
-        lists = self.spellings, self.sources, self.local_names, self.owners, self.tags, self.adopted
+        lists = self.spellings, self.sources, self.local_names, self.owners, self.tags, self.adopted, self.references
         others = self.names, self.domain, self.dropped_at, self.replaced_at, self.columns, self.candidates
-        return self.id.encode() + END + to_json((*others, contracts, self.is_torn, *lists)) + END
+        naming = self.is_torn, self.origin, self.by_producer, self.meanings
+        return self.id.encode() + END + to_json((*others, contracts, naming, *lists)) + END
 
     @classmethod
     def from_row(cls, row: bytes | bytearray, contracts: Mapping[str, Contract]) -> "Entry":
         id_, facts, _ = row.split(END)
-        names, domain, dropped_at, replaced_at, columns, candidates, bound, is_torn, *lists = from_json(facts)
-        spellings, sources, local_names, owners, tags, adopted = map(tuple, lists)
+        names, domain, dropped_at, replaced_at, columns, candidates, bound, naming, *lists = from_json(facts)
+        spellings, sources, local_names, owners, tags, adopted, references = map(tuple, lists)
+        is_torn, origin, by_producer, meanings = naming
         life = dropped_at and datetime.fromisoformat(dropped_at), replaced_at and datetime.fromisoformat(replaced_at)
         promised = tuple((contracts[key], contracts[key].subjects[at]) for key, at in bound) if bound else ()
         described = sources, local_names, domain, owners, tags, *life, columns
-        return cls(id_.decode(), spellings, names, *described, adopted, candidates, promised, is_torn)
-
-
-class LooseNames:
-    """Finds which of some entries a name fits."""
-
-    def __init__(self, entries: Mapping[int, Entry]) -> None:
-        self._entries = entries
-        self._matcher = Matcher(
-            ((spelling, key) for key, entry in entries.items() for spelling in entry.spellings),
-            ((name, key) for key, entry in entries.items() for name in entry.local_names),
-        )
-
-    def fits(self, name: str) -> set[int]:
-        """The live ones, if there are any."""
-        fits = self._matcher.fits(name)
-        return {fit for fit in fits if self._entries[fit].dropped_at is None} or fits
+        matched = adopted, candidates, promised, is_torn, origin, by_producer, references, meanings
+        return cls(id_.decode(), spellings, names, *described, *matched)
 
 
 class Labels:

@@ -1,16 +1,21 @@
 """Groups the lineage records that describe the same dataset."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from qss.catalog.domains import Domains
+from qss.catalog.entries import Entry
 from qss.catalog.names import Respelling, bare
 from qss.model.paths import plain_path
 from qss.model.records import Dataset
 
+_Sides = dict[str, set[str]]
+"""By source, the keys of the datasets that have one bare name."""
 
-def join(records: list[Dataset], respell: Respelling) -> tuple[list[list[Dataset]], set[str]]:
+
+def join(records: list[Dataset], respell: Respelling, domains: Domains) -> tuple[list[list[Dataset]], set[str]]:
     """Return the records grouped by dataset, and the names that two sources share but that could not be joined."""
     plain = _plain_paths(records, respell)
 
@@ -25,7 +30,7 @@ def join(records: list[Dataset], respell: Respelling) -> tuple[list[list[Dataset
         keys = [leader.get(key, key) for key in keys]
     torn: set[str] = set()
     if len({record.source for record in records}) > 1:
-        keys, torn = _join_sources(records, respell, keys)
+        keys, torn = _join_sources(records, respell, domains, keys)
     joined = defaultdict(list)
     for record, key in zip(records, keys, strict=True):
         joined[key].append(record)
@@ -43,18 +48,23 @@ def _plain_paths(records: list[Dataset], respell: Respelling) -> dict[str, str]:
     return {name: plain for name in names if (plain := plain_path(name)) != name}
 
 
-def _join_sources(records: list[Dataset], respell: Respelling, keys: list[str]) -> tuple[list[str], set[str]]:
+def _join_sources(
+    records: list[Dataset], respell: Respelling, domains: Domains, keys: list[str]
+) -> tuple[list[str], set[str]]:
     """Each record's key once the sources are joined, and the keys that could not be joined.
 
     Sources spell one table differently. Equal bare names are one dataset, if each source has just one such.
     """
-    alike: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    alike: dict[str, _Sides] = defaultdict(lambda: defaultdict(set))
+    records_of = defaultdict(list)
     for record, key in zip(records, keys, strict=True):
+        records_of[key].append(record)
         for name in (record.name, *record.other_names, *record.local_names):
             alike[bare(respell(name))][record.source].add(key)
     links: list[tuple[str, str]] = []
     undecided = []
-    for by_source in alike.values():
+    shared = (by_source for by_source in alike.values() if len(by_source) > 1)
+    for by_source in (part for one in shared for part in _by_claim(one, records_of, respell, domains)):
         if len(by_source) == 1:
             continue
         if all(len(side) == 1 for side in by_source.values()):
@@ -69,6 +79,30 @@ def _join_sources(records: list[Dataset], respell: Respelling, keys: list[str]) 
         if not set.intersection(*sides):
             torn.update(*sides)
     return [leader.get(key, key) for key in keys], torn
+
+
+def _by_claim(
+    by_source: _Sides, records_of: Mapping[str, list[Dataset]], respell: Respelling, domains: Domains
+) -> Iterator[_Sides]:
+    """Set apart a producer's datasets where the policy gives them to another domain than their namesakes."""
+    keys = {key for side in by_source.values() for key in side}
+    of_producers = {key for key in keys if all(record.sender for record in records_of[key])}
+
+    def claim(key: str) -> str | None:
+        spellings = tuple(respell(name) for one in records_of[key] for name in (one.name, *one.other_names))
+        local_names = tuple(name for one in records_of[key] for name in one.local_names)
+        return domains.claim(Entry(spellings[0], spellings, [], local_names=local_names))
+
+    claims = {key: claim(key) for key in keys} if of_producers else {}
+    if len(set(claims.values()) - {None}) < 2:
+        yield by_source
+        return
+    of_others = {claims[key] for key in keys - of_producers}
+    parts: dict[str | None, _Sides] = defaultdict(lambda: defaultdict(set))
+    for source, side in by_source.items():
+        for key in side:
+            parts[None if claims[key] in of_others else claims[key]][source].add(key)
+    yield from parts.values()
 
 
 def _leaders(links: Iterable[tuple[str, str]]) -> dict[str, str]:

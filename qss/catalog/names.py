@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from qss.model.columns import Maps, merged
@@ -112,30 +112,29 @@ class Matcher:
     """Finds what a name fits: exactly, else without case and quoting, else by trailing dotted parts."""
 
     def __init__(self, spellings: Iterable[tuple[str, int]], local_names: Iterable[tuple[str, int]]) -> None:
-        self._exact = dict(spellings)
+        self.exact = dict(spellings)
         self._local_names = list(local_names)
 
-    def fits(self, name: str) -> set[int]:
-        if name in self._exact:
-            return {self._exact[name]}
-        if plainest(name) in self._by_plainest:
-            return self._by_plainest[plainest(name)]
+    def loose_fits(self, name: str) -> Iterator[set[int]]:
+        """What it fits in each way but the exact one, the closest first. Some of the sets may be empty."""
+        yield self._by_plainest.get(plainest(name), set())
         by_whole, by_ending = self._by_parts
         endings = _endings(name)
         # The name may leave out leading parts that the id has, or, failing that, have parts that the id leaves out.
-        return by_ending.get(endings[0]) or {fit for ending in endings[1:] for fit in by_whole.get(ending, ())}
+        yield by_ending.get(endings[0], set())
+        yield {fit for ending in endings[1:] for fit in by_whole.get(ending, ())}
 
     @cached_property
     def _by_plainest(self) -> dict[str, set[int]]:
         index = defaultdict(set)
-        for spelling, target in self._exact.items():
+        for spelling, target in self.exact.items():
             index[plainest(spelling)].add(target)
         return index
 
     @cached_property
     def _by_parts(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
         by_whole, by_ending = defaultdict(set), defaultdict(set)
-        for spelling, target in (*self._exact.items(), *self._local_names):
+        for spelling, target in (*self.exact.items(), *self._local_names):
             endings = _endings(spelling)
             by_whole[endings[0]].add(target)
             for ending in endings:

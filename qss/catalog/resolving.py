@@ -1,18 +1,20 @@
 """Makes datasets of the stored names. It looks at related names together, so their order of arrival cannot matter."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 import numpy as np
 
 from qss.catalog.domains import Domains
-from qss.catalog.entries import Entry, LooseNames
+from qss.catalog.entries import Entry
 from qss.catalog.joining import join
+from qss.catalog.matching import LooseNames
 from qss.catalog.names import Respelling, plainest
+from qss.catalog.references import References
 from qss.model.arrays import Nodes, key_of, numbers
-from qss.model.records import Dataset
-from qss.model.sources.contracts import Contract
+from qss.model.records import Dataset, SentFor
+from qss.model.sources.contracts import Contract, Subject
 from qss.policy.rules import Policy
 
 _LEADING_SOURCES = ("atlas", "openlineage", "dbt")  # the first that knows a dataset gives its id
@@ -21,7 +23,7 @@ _NAMES_AT_A_TIME = 20_000
 
 class Resolver:
     def __init__(self, policy: Policy, contracts: Sequence[Contract]) -> None:
-        self.respell, self._domains = Respelling(policy), Domains(policy)
+        self.respell, self.domains = Respelling(policy), Domains(policy)
         self._contracts, self._contracts_by_stem = contracts, defaultdict(list)
         for at, contract in enumerate(contracts):
             for stem in self.stem_keys(name for subject in contract.subjects for name in subject.names):
@@ -30,7 +32,9 @@ class Resolver:
     def stem_keys(self, names: Iterable[str]) -> set[int]:
         return set(map(key_of, self.respell.stems(names)))
 
-    def resolve(self, records: Sequence[Dataset], result_names: Collection[str]) -> Iterator[tuple[Entry, list[int]]]:
+    def resolve(
+        self, records: Sequence[Dataset], result_names: Collection[str], sent_for: Mapping[str, SentFor | None]
+    ) -> Iterator[tuple[Entry, list[int]]]:
         """Each dataset, with the keys of its stems. Names that share a stem must be given together."""
         named: list[Dataset | str] = [*records, *result_names]
         counts, stems = [], list[int]()
@@ -47,21 +51,35 @@ class Resolver:
                 else:
                     some_records.append(one)
                 stems_of[one if isinstance(one, str) else one.name] += stems[ends[at] - counts[at] : ends[at]]
-            for entry in self._entries(some_records, some_results, self.contracts_near(stems_of.values())):
+            for entry in self._entries(some_records, some_results, sent_for, self.contracts_near(stems_of.values())):
                 yield entry, [stem for name in entry.names for stem in stems_of[name]]
 
     def contracts_near(self, stems: Iterable[Iterable[int]]) -> list[Contract]:
         near = (self._contracts_by_stem.get(stem, ()) for some in stems for stem in some) if self._contracts else ()
         return [self._contracts[at] for at in sorted({at for some in near for at in some})]
 
-    def _entries(self, records: list[Dataset], result_names: list[str], contracts: list[Contract]) -> list[Entry]:
-        groups, torn_names = join(records, self.respell)
+    def _entries(
+        self,
+        records: list[Dataset],
+        result_names: list[str],
+        sent_for: Mapping[str, SentFor | None],
+        contracts: list[Contract],
+    ) -> list[Entry]:
+        """Lineage makes the datasets, results join those, and references join either."""
+        groups, torn_names = join([one for one in records if not one.is_reference], self.respell, self.domains)
         entries = [self._lineage_entry(group) for group in groups]
-        entries += self._adopt(entries, result_names)
-        if contracts:
-            self._bind(entries, contracts)
-        for entry in entries:
-            entry.domain, entry.is_torn = self._domains.of(entry), not torn_names.isdisjoint(entry.names)
+        for entry, group in zip(entries, groups, strict=True):
+            entry.domain, entry.is_torn = self.domains.of(entry), not torn_names.isdisjoint(entry.names)
+            entry.by_producer = all(record.sender for record in group)
+        for entry, contract, _ in self._covered(entries, contracts):  # which names it takes depends on its domain
+            entry.domain = self.domains.of(entry, stated=contract.domain)
+        entries += self._adopt(entries, result_names, sent_for)
+        if references := [one for one in records if one.is_reference]:
+            entries += References(entries, self.domains, self.respell).attach(references)
+        for entry, contract, subject in self._covered(entries, contracts):
+            entry.contracts += ((contract, subject),)
+            entry.owners = (*contract.owners, *entry.owners)
+            entry.domain = self.domains.of(entry, stated=contract.domain)
         return entries
 
     def _lineage_entry(self, records: list[Dataset]) -> Entry:
@@ -94,13 +112,15 @@ class Resolver:
         gone = record.renamed_to is not None, record.dropped_at is not None
         return precedence(record.source), *gone, name not in self.respell.ids, name, record.source
 
-    def _adopt(self, entries: list[Entry], result_names: Iterable[str]) -> list[Entry]:
+    def _adopt(
+        self, entries: list[Entry], result_names: Iterable[str], sent_for: Mapping[str, SentFor | None]
+    ) -> list[Entry]:
         """Give each name in results to the dataset that it fits. Returns new datasets for the rest."""
         if not (loose := set(result_names) - {name for entry in entries for name in entry.names}):
             return []
-        lineage, unmatched = LooseNames(dict(enumerate(entries))), defaultdict(list)
+        lineage, unmatched = LooseNames(dict(enumerate(entries)), self.domains), defaultdict(list)
         for name in sorted(loose):
-            fits = lineage.fits(self.respell(name))
+            fits = lineage.fits(self.respell(name), sent_for.get(name))
             if len(fits) == 1:
                 entry = entries[min(fits)]
                 entry.names.append(name)
@@ -110,20 +130,24 @@ class Resolver:
         strays = []
         for plain, names in unmatched.items():
             spellings = sorted(set(map(self.respell, names)), key=lambda name: (name != plain, name))
-            candidates = sorted(entries[fit].id for fit in lineage.fits(spellings[0]))
-            strays.append(Entry(spellings[0], tuple(spellings), names, candidates=candidates))
+            sent = sent_for[names[0]] if all(map(sent_for.get, names)) else None
+            stray = Entry(spellings[0], tuple(spellings), names, origin="results", by_producer=sent is not None)
+            stray.candidates = sorted(entries[fit].id for fit in lineage.fits(stray.id, sent))
+            stray.domain = self.domains.of(stray, stated=sent.domain if sent else None)
+            strays.append(stray)
         return strays
 
-    def _bind(self, entries: list[Entry], contracts: list[Contract]) -> None:
-        loose = LooseNames(dict(enumerate(entries)))
+    def _covered(self, entries: list[Entry], contracts: list[Contract]) -> list[tuple[Entry, Contract, Subject]]:
+        if not contracts:
+            return []
+        loose = LooseNames(dict(enumerate(entries)), self.domains)
         exact = {name: {at} for at, entry in enumerate(entries) for name in entry.names}
-        for contract in contracts:
-            for subject in contract.subjects:
-                fitting = (exact.get(name) or loose.fits(self.respell(name)) for name in subject.names)
-                for entry in (entries[at] for at in {min(fits) for fits in fitting if len(fits) == 1}):
-                    entry.contracts += ((contract, subject),)
-                    entry.domain = contract.domain or entry.domain
-                    entry.owners = (*contract.owners, *entry.owners)
+
+        def covered(subject: Subject) -> set[int]:
+            fitting = (exact.get(name) or loose.fits(self.respell(name)) for name in subject.names)
+            return {min(fits) for fits in fitting if len(fits) == 1}
+
+        return [(entries[at], one, subject) for one in contracts for subject in one.subjects for at in covered(subject)]
 
 
 def precedence(source: str) -> int:

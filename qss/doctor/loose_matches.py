@@ -1,7 +1,8 @@
-"""Results that count for a dataset although their name has parts that its id lacks."""
+"""Results and readers that count for a dataset although their name for it is not its own."""
 
 from collections.abc import Iterator
 
+from qss.catalog.names import bare
 from qss.doctor.wording import some
 from qss.documents.reports import Finding
 from qss.scoring.mesh import Mesh
@@ -16,3 +17,10 @@ def loose_matches(mesh: Mesh) -> Iterator[Finding]:
             else:
                 message += ". These may be different tables, so the worst counts; settle it with aliases in the policy"
                 yield Finding(code="conflicting_names", level="warning", message=message, datasets=[entry.id])
+        for name, meant in entry.meanings.items():
+            ids = mesh.catalog.ids(map(mesh.catalog.node, meant))
+            message = f"what reads {name} counts as reading all of {some(ids)}; say which with an alias in the policy"
+            yield Finding(code="ambiguous_input", level="warning", message=message, datasets=ids)
+        if names := [name for name in entry.references if bare(name) not in map(bare, entry.known_as)]:
+            message = f"what reads {some(names)} counts as reading {entry.id}"
+            yield Finding(code="loose_match", level="note", message=message, datasets=[entry.id])

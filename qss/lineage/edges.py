@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice, product
+from itertools import islice
 
 import numpy as np
 
@@ -74,12 +74,12 @@ class _Reader:
         inputs, outputs, of_job, mapped, read, fed = list[str](), [], [], [], [], []
         for job in jobs:
             maps = as_stored(job.columns) if by_column else {}
-            for name, output in product(job.inputs, job.outputs):
+            for name, meant, output in _edges_of(job, catalog):
                 if name in maps and maps[name][0]:
                     mapped.append(len(inputs))
                     read.append(maps[name][1])
                     fed.append(maps[name][2])
-                inputs.append(name)
+                inputs.append(meant)
                 outputs.append(output)
                 of_job.append(job)
         edges = Edges(catalog.nodes_of(outputs), catalog.nodes_of(inputs), np.zeros(len(inputs), dtype=np.intp))
@@ -134,10 +134,16 @@ def jobs_on(
     """The jobs that report each of these edges, each with its name for the input."""
     found: dict[tuple[int, int], list[tuple[Job, str]]] = {edge: [] for edge in edges}
     for job in jobs:
-        for name, output in product(job.inputs, job.outputs):
-            if (edge := (catalog.node(name), catalog.node(output))) in found:
+        for name, meant, output in _edges_of(job, catalog):
+            if (edge := (catalog.node(meant), catalog.node(output))) in found:
                 found[edge].append((job, name))
     return found
+
+
+def _edges_of(job: Job, catalog: Catalog) -> list[tuple[str, str, str]]:
+    """Each edge as the job's name for the input, a stored name of the dataset that this means, and the output."""
+    meanings = catalog.meanings
+    return [(name, one, output) for name in job.inputs for one in meanings.get(name, (name,)) for output in job.outputs]
 
 
 def _dropped_since(job: Job, entry: Entry) -> datetime | None:

@@ -60,7 +60,7 @@ class EndedEdges:
             readers[edge.upstream] = readers.get(edge.upstream, frozenset()) | {edge.downstream}
         read = {edge.upstream for edge in stored}.union(name for name in names if name in readers)
         new = replace(self, catalog=catalog, _into=into, _readers=readers)
-        return replace(new, inputs=self.inputs.union(map(new._node, read))) if read else new
+        return replace(new, inputs=self.inputs.union(*map(new._meant, read))) if read else new
 
     def names(self, node: int) -> Sequence[str]:
         return self.catalog[node].names if self.is_known(node) else [self._vanished.spelled[node - _FIRST_VANISHED]]
@@ -72,10 +72,10 @@ class EndedEdges:
         """By the dataset that read it."""
         if node not in self.inputs:
             return {}
-        names = self.names(node)
+        names = self._read_as(node)
         readers = {reader for name in names for reader in self._readers.get(name, ())}
         stored = (edge for reader in readers for edge in self._into[reader] if edge.upstream in names)
-        return {down: ended for (_, down), ended in self._counted(stored).items()}
+        return {down: ended for (up, down), ended in self._counted(stored).items() if up == node}
 
     def columns_of(self, node: int) -> set[str]:
         """Those of a dataset's that an ended edge read or fed, WHOLE among them."""
@@ -87,7 +87,7 @@ class EndedEdges:
         """The datasets at the other end of these names' ended edges."""
         others = {edge.upstream for name in names for edge in self._into.get(name, ())}
         others.update(reader for name in names for reader in self._readers.get(name, ()))
-        return set(filter(self.is_known, map(self._node, others)))
+        return {node for name in others for node in self._meant(name) if self.is_known(node)}
 
     def has_lost_a_reader(self, nodes: Nodes, since: datetime) -> bool:
         ended = (one for node in self.inputs.intersection(nodes.tolist()) for one in self.out_of(node).values())
@@ -97,7 +97,7 @@ class EndedEdges:
         """Of a present edge: the builds until then read only what an ended edge says."""
         if up not in self.inputs:
             return EVER
-        outgrown = (edge for edge in self._stored_into(down) if edge.was_all and edge.upstream in self.names(up))
+        outgrown = (edge for edge in self._stored_into(down) if edge.was_all and edge.upstream in self._read_as(up))
         return max((edge.until for edge in outgrown), default=EVER)
 
     def _stored_into(self, node: int) -> list[EndedEdge]:
@@ -107,9 +107,17 @@ class EndedEdges:
         node = self.catalog.node_of(name)
         return _FIRST_VANISHED + self._vanished[name] if node is None else node
 
+    def _meant(self, name: str) -> list[int]:
+        """The datasets that a job reads under this name."""
+        return list(map(self._node, self.catalog.meanings.get(name, [name])))
+
+    def _read_as(self, node: int) -> list[str]:
+        names = self.names(node)
+        return [*names, *(name for name, meant in self.catalog.meanings.items() if names and names[0] in meant)]
+
     def _counted(self, stored: Iterable[EndedEdge]) -> dict[tuple[int, int], Ended]:
         """By the datasets at their ends, less those that the policy cuts."""
-        edges = [(self._node(one.upstream), self._node(one.downstream), one) for one in stored]
+        edges = [(up, self._node(one.downstream), one) for one in stored for up in self._meant(one.upstream)]
         is_cut = ignored(numbers(edge[0] for edge in edges), numbers(edge[1] for edge in edges), self.catalog)
         found: dict[tuple[int, int], Ended] = {}
         for up, down, one in (edge for edge, cut in zip(edges, is_cut, strict=True) if edge[0] != edge[1] and not cut):

@@ -14,8 +14,11 @@ Concern = Literal["values", "rows", "inputs"]
 BuildKind = Literal[
     "copy", "overwrite", "unknown", "increment", "snapshot", "stream", "streamed", "live", "failed", "void"
 ]
-Assumption = Literal["assumed_rebuilt", "assumed_sound", "assumed_cycle", "assumed_unread"]
+Assumption = Literal["assumed_rebuilt", "assumed_sound", "assumed_cycle", "assumed_unread", "assumed_unexposed"]
 Exposure = Literal["exposed", "not_yet", "unknown"]
+
+Sender = Literal["owner", "reader", "loose reader"]
+"""What a domain's producer is to a name in its lineage. A loose reader's name fitted a dataset when it first came."""
 
 FAILING = ("failed", "errored")
 
@@ -130,10 +133,24 @@ class Dataset:
     """Its name or aliases without the namespace, given when the full name does not show where that ends."""
     columns: str | None = None
     """The keys of all its columns, separated by commas, if the source knows them."""
+    sender: Sender | None = field(default=None, compare=False)
+    """None once someone who acts for every domain has sent the name. The source has no say in this."""
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether only readers from other domains have sent it. It then finds a dataset, and describes none."""
+        return self.sender in ("reader", "loose reader")
 
     @property
     def other_names(self) -> tuple[str, ...]:
         return (*self.aliases, self.renamed_to) if self.renamed_to else self.aliases
+
+
+class SentFor(NamedTuple):
+    """The dataset that a domain's producer meant by the name in its results. They count for no other domain's."""
+
+    domain: str
+    dataset: str
 
 
 @dataclass(slots=True)

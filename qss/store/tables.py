@@ -139,6 +139,7 @@ datasets = Table(
     Column("renamed_to", Text),
     Column("local_names", JSON(none_as_null=True)),
     Column("columns", Text),
+    Column("sender", Text),
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Index("datasets_by_revision", "revision"),
     Index("datasets_by_drop", "dropped_at"),
@@ -288,6 +289,9 @@ result_names = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("revision", BigInteger, nullable=False),
+    # A `SentFor`, while only one domain's producers have used the name.
+    Column("domain", Text),
+    Column("dataset", Text),
     Index("result_names_by_revision", "revision"),
 )
 

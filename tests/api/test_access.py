@@ -95,7 +95,7 @@ def edge(upstream, downstream):
         (result("unknown"), 403),
         ([result("risk.new"), result("aml.new")], 403),
         (edge("risk.exposure", "aml.screening"), 403),
-        (edge("report", "risk.exposure"), 403),
+        (edge("report", "risk.exposure"), 200),
         (edge("sales.orders", "risk.report"), 403),
         ({"typeName": "hive_table", "attributes": {"qualifiedName": "risk.t"}}, 403),
     ],

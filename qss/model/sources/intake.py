@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from qss.model.edges import EndedEdge
-from qss.model.records import Build, Dataset, Edge, Job, Result
+from qss.model.records import Build, Dataset, Edge, Job, Result, Retirement
 from qss.model.sources.contracts import Contract
 from qss.model.sources.dbt import Invocation, Manifest
 from qss.model.sources.entities import Entity
@@ -72,12 +72,15 @@ class Effects:
     new_edges: int = 0
     touched: set[str] = field(default_factory=set)
     """The names of the datasets that the records describe. Only their owners may write them."""
+    added: list[Dataset] = field(default_factory=list)
+    """The records of the names that a source did not have before."""
     forgotten: set[str] = field(default_factory=set)
     """The names that a source no longer has."""
     renames: list[Rename] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     incidental_results: list[Result] = field(default_factory=list)
-    """Results for datasets that a job or dbt project only reads. Those of another domain are left out."""
+    retirements: list[Retirement] = field(default_factory=list)
+    """Both may be about datasets that a job or dbt project only reads. Those of another domain are left out."""
     builds: list[Build] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -86,10 +89,12 @@ class Effects:
     def add(self, other: "Effects") -> None:
         self.new_edges += other.new_edges
         self.touched |= other.touched
+        self.added += other.added
         self.forgotten |= other.forgotten
         self.renames += other.renames
         self.results += other.results
         self.incidental_results += other.incidental_results
+        self.retirements += other.retirements
         self.builds += other.builds
         self.notices += other.notices
         self.errors += other.errors

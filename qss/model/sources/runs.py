@@ -1,7 +1,7 @@
 """What OpenLineage events say. Each merges with the others in any order, and any number of times."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
@@ -91,6 +91,8 @@ class Run(BaseModel):
     """The outputs whose definition it changed, and not their rows."""
     drops: frozenset[str] = frozenset()
     renames: frozenset[tuple[str, str]] = frozenset()
+    replaces_only: frozenset[str] = frozenset()
+    """Of a job's event from a domain's producer: the outputs that it speaks for. Another's speaks for all the job's."""
     tests: tuple[dict[str, Any], ...] = ()
     """Plain results that lack a dataset."""
     thinned: bool = False
@@ -113,6 +115,15 @@ class Run(BaseModel):
                 "streaming": self.streaming or other.streaming,
                 "tests": (*self.tests, *(test for test in other.tests if test not in self.tests)),
             }
+        )
+
+    def reading(self, names: Mapping[str, Sequence[str]]) -> Self:
+        """The run with some of its inputs each replaced by other names."""
+        inputs = {other for name in self.inputs for other in names.get(name, [name])}
+        stated = {(other, output) for name, output in self.stated for other in names.get(name or "", [name])}
+        columns = {(other, *pair) for name, *pair in self.columns for other in names.get(name, [name])}
+        return self.model_copy(
+            update={"inputs": frozenset(inputs), "stated": frozenset(stated), "columns": frozenset(columns)}
         )
 
     def without_lineage(self) -> Self:

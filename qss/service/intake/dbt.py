@@ -1,7 +1,7 @@
 """Store a dbt project's manifest, and place its results by it."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from qss.checks.evidence import current_evidence
 from qss.lineage.builds import INSTANT
-from qss.model.errors import InvalidInput
+from qss.model.errors import Forbidden, InvalidInput
 from qss.model.records import FAILING, Check, Result, Retirement
 from qss.model.sources.dbt import Invocation, Manifest, Project
 from qss.model.sources.intake import Effects, LineageDelta
@@ -18,13 +18,17 @@ from qss.service.intake.lineage import store_lineage
 from qss.sources.dbt.results import as_result, place_invocation
 from qss.sources.dbt.targets import require_same_project, require_same_tables_tested, require_same_target
 from qss.store.mesh import lineage, results
-from qss.store.mesh.changes import next_structure
 from qss.store.sources import dbt
 
+MayUse = Callable[[Project], bool]
+"""Whether a stored project is the sender's."""
 
-def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects:
+
+def store_manifest(db: Connection, manifest: Manifest, now: datetime, may_use: MayUse) -> Effects:
     project = manifest.project
     old = next(iter(dbt.projects(db, project.source)), None)
+    if old and not may_use(old):
+        raise Forbidden(f"the project {old.source} is another domain's; give yours another name with --source")
     if old and not manifest.named:
         require_same_project(old, project)
     if old and project.generated_at < old.generated_at:
@@ -35,15 +39,15 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime) -> Effects
     effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
     if old:
         project.tested_at, project.emptied, project.fresh_at = old.tested_at, old.emptied, old.fresh_at
-        effects.incidental_results += _retire_tests(db, old, manifest, now)
+        effects.add(_retire_tests(db, old, manifest, now))
     dbt.save(db, project)
     dbt.save_unparsed(db, project.source, manifest.unparsed)
     return effects
 
 
-def store_invocation(db: Connection, invocation: Invocation) -> Effects:
+def store_invocation(db: Connection, invocation: Invocation, may_use: MayUse) -> Effects:
     try:
-        project = _project_of(db, invocation)
+        project = _project_of(db, invocation, may_use)
         require_same_target(project, invocation.tables)
     except InvalidInput as error:
         if invocation.outcomes:
@@ -63,7 +67,7 @@ def _inputs_of_models(db: Connection, source: str) -> dict[str, list[str]]:
     return {output: job.inputs for job in lineage.jobs_of(db, source).values() for output in job.outputs}
 
 
-def _project_of(db: Connection, invocation: Invocation) -> Project:
+def _project_of(db: Connection, invocation: Invocation, may_use: MayUse) -> Project:
     """Find the stored project that best fits an invocation, because dbt's results do not name their project."""
 
     def fit(project: Project) -> tuple[bool, int]:
@@ -71,26 +75,24 @@ def _project_of(db: Connection, invocation: Invocation) -> Project:
         tests = sum(outcome.unique_id in project.tests for outcome in invocation.outcomes)
         return same_invocation, tests + len(invocation.built.keys() & project.tables.keys())
 
-    fits = [(fit(project), project) for project in dbt.projects(db, invocation.source)]
-    best = [project for how, project in fits if any(how) and how == max(how for how, _ in fits)]
-    if not best:
+    found = [(how, project) for project in dbt.projects(db, invocation.source) if any(how := fit(project))]
+    if found and not (fits := [(how, project) for how, project in found if may_use(project)]):
+        raise Forbidden(f"these results are of the project {found[0][1].source}, which is another domain's")
+    if not found:
         raise InvalidInput("dbt's results name only tests, and no stored manifest has these; ingest manifest.json too")
-    if len(best) > 1:
+    if len(best := [project for how, project in fits if how == max(how for how, _ in fits)]) > 1:
         raise InvalidInput(f"these results fit both {best[0].source} and {best[1].source}; say which with --source")
     return best[0]
 
 
-def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetime) -> list[Result]:
+def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetime) -> Effects:
     """Return results that withdraw the tests which a new manifest no longer has, by listing the rest as skipped. A test
     that was edited or renamed has a new name, and inherits the failure until it has run."""
     if old.tested_at is None:
-        return []
+        return Effects()
     new, remaining = manifest.project, {dataset.name for dataset in manifest.datasets}
     before, after = _checks_by_dataset(old), _checks_by_dataset(new)
     shrunk = results.known_names(db, [name for name, checks in before.items() if checks.keys() - after[name].keys()])
-    if gone := sorted(shrunk - remaining):
-        results.add_retirements(db, [Retirement(name, now, new.source) for name in gone])
-        next_structure(db, gone)
     listings, evidence = [], results.needed_for(db, list(shrunk))
     for name in sorted(shrunk & remaining):
         own = [result for result in evidence.get(name, ()) if result.suite == new.source]
@@ -102,7 +104,8 @@ def _retire_tests(db: Connection, old: Project, manifest: Manifest, now: datetim
             listings.append(as_result(name, [*(after[name] | heirs).values()], said, now))
         said = {"suite": new.source, "time": max(new.generated_at, latest + 2 * INSTANT), "drops_checks": True}
         listings.append(as_result(name, [*after[name].values()], said, now))
-    return listings
+    retirements = [Retirement(name, now, new.source) for name in sorted(shrunk - remaining)]
+    return Effects(incidental_results=listings, retirements=retirements)
 
 
 def _inherited(

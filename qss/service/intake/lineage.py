@@ -51,6 +51,7 @@ def store_lineage(db: Connection, delta: LineageDelta) -> Effects:
     return Effects(
         new_edges=sum(_count_new_edges(*pair) for pair in changed),
         touched={name for pair in rewired for job in pair if job for name in job.outputs},
+        added=[new for old, new in different if old is None],
         forgotten=forgotten,
     )
 
@@ -62,11 +63,15 @@ def store_edges(db: Connection, edges: list[Edge], name: str | None) -> Effects:
         inputs[edge.downstream].add(edge.upstream)
     for downstream, job in {}.items() if name else lineage.jobs_keyed(db, PLAIN, list(inputs)).items():
         inputs[downstream].update(job.inputs)
-    source = f"{PLAIN}:{name}" if name else PLAIN
+    source = plain_source(name)
     jobs = (Job(source, downstream, sorted(upstreams), [downstream]) for downstream, upstreams in inputs.items())
     effects = store_lineage(db, LineageDelta(source, jobs=jobs, whole=bool(name)))
     effects.touched |= inputs.keys()
     return effects
+
+
+def plain_source(name: str | None) -> str:
+    return f"{PLAIN}:{name}" if name else PLAIN
 
 
 def store_builds(db: Connection, arrivals: list[Build]) -> None:

@@ -8,25 +8,35 @@ from sqlalchemy import Connection
 from qss.checks.evidence import Evidence, current_evidence, replaces_all
 from qss.checks.first_passes import is_tracked, with_passes_of
 from qss.documents.reports import IngestReport
-from qss.model.records import FAILING, Result, Retirement
+from qss.model.records import FAILING, Result, Retirement, SentFor
 from qss.service.intake.stored_evidence import Needed, StoredEvidence
-from qss.store.mesh import first_passes, lineage, policies, results
+from qss.store.mesh import first_passes, lineage, policies, results, senders
 from qss.store.mesh.changes import next_revision, next_structure
 
 MAX_REPEATS_NAMED = 10
 
 
-def store_results(db: Connection, arrivals: list[Result]) -> IngestReport:
+def store_results(
+    db: Connection, arrivals: list[Result], sent_for: Mapping[str, SentFor] | None = None
+) -> IngestReport:
+    """`sent_for` is by name, and is given if the sender acts for only some domains."""
     new = results.unseen(db, arrivals) if arrivals else []
     report = IngestReport(results=len(new), duplicates=len(arrivals) - len(new))
     if new:
         _add(db, new, report)
+        _note_names(db, {one.dataset: sent_for[one.dataset] if sent_for else None for one in new})
     for result in _taken_for_old(db, arrivals, new)[:MAX_REPEATS_NAMED] if report.duplicates else ():
         (report.errors if result.fails else report.notices).append(
             f"a result of {result.dataset} has no time and is the same as one that has since been replaced, "
             "so it does not count; if it is from a new run, give it a `time`"
         )
     return report
+
+
+def store_retirements(db: Connection, retirements: list[Retirement]) -> None:
+    if retirements:
+        results.add_retirements(db, retirements)
+        next_structure(db, (one.dataset for one in retirements))
 
 
 def _taken_for_old(db: Connection, arrivals: list[Result], new: list[Result]) -> list[Result]:
@@ -50,13 +60,18 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
         needed |= _weigh_against_stored(db, others, retirements, report)
     results.add(db, new, needed)
     _note_first_passes(db, by_name)
-
-    known = results.known_names(db, names)
-    first_seen = set(names) - known
-    new_names = first_seen - {name for _, name in lineage.datasets_named(db, list(first_seen))}
-    results.mark_changed(db, list(known), first_seen, next_structure(db, new_names) if new_names else next_revision(db))
     obsolete = (result for result in new if (result.id, result.dataset) not in needed)
     report.outranked = sum(any(check.status in FAILING for check in result.checks) for result in obsolete)
+
+
+def _note_names(db: Connection, sent_for: dict[str, SentFor | None]) -> None:
+    """Mark the names as changed. One that has come from someone who acts for every domain is open to all for good."""
+    known = senders.of_results(db, [*sent_for])
+    first_seen = {name: one for name, one in sent_for.items() if name not in known}
+    described = {one.name for one in lineage.datasets_named(db, [*first_seen]).values() if not one.is_reference}
+    new_names = first_seen.keys() - described
+    results.mark_changed(db, [*known], first_seen, next_structure(db, new_names) if new_names else next_revision(db))
+    senders.set_of_results(db, {name: sent_for[name] for name, old in known.items() if old and old != sent_for[name]})
 
 
 def _replace_unread(db: Connection, arrivals: list[Result]) -> Needed:

@@ -69,10 +69,12 @@ def _save_runs(db: Connection, job: str, changed: list[Run]) -> tuple[list[Job],
     runs.save(db, changed)
     arrived = defaultdict(list)
     for run in changed:
+        write = None
         for output, write in run.writes().items():
             arrived[output].append(write)
-            if run.started_at is None and write.replaces_at:
-                arrived[_EVERY_OUTPUT].append(write._replace(inputs=[], columns=None))
+        if write and write.replaces_at and run.started_at is None:
+            for other in run.replaces_only - run.written if run.replaces_only else [_EVERY_OUTPUT]:
+                arrived[other].append(write._replace(inputs=[], columns=None))
     if not arrived:
         return [], []
     stored = runs.writes_of(db, job, None if _EVERY_OUTPUT in arrived else [*arrived, _EVERY_OUTPUT])

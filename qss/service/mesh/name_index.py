@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from qss.catalog.datasets import Catalog
 from qss.catalog.names import Respelling
-from qss.store.mesh import lineage, results
+from qss.store.mesh import lineage, results, senders
 from qss.store.sources import contracts
 
 
@@ -44,5 +44,5 @@ class NameIndex:
         ids = self._contracts.union(contract.id for contract in self.committed.contracts_near(seen))
         bound = [one for id_ in sorted(ids) if (one := contracts.by_id(db, id_)) and not one.retired]
         records = lineage.datasets_named(db, [*stored])
-        loose = results.known_names(db, [*stored - {name for _, name in records}])
-        return Catalog.of([*records.values()], {*loose, *arriving}, bound, self.committed.policy)
+        sent_for = senders.of_results(db, [*stored])
+        return Catalog.of([*records.values()], {*sent_for, *arriving}, bound, self.committed.policy, sent_for)

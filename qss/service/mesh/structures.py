@@ -12,13 +12,14 @@ from qss.catalog.datasets import Catalog
 from qss.lineage.edges import Lineage
 from qss.lineage.ended import EndedEdges
 from qss.model.arrays import distinct, numbers
-from qss.model.records import Dataset, Retirement
+from qss.model.records import Dataset, Retirement, SentFor
 from qss.policy.rules import Policy
 from qss.scoring.structure import Structure
-from qss.store.mesh import ended_edges, lineage, results
+from qss.store.mesh import ended_edges, lineage, results, senders
 from qss.store.sources import contracts
 
 Retirements = dict[int, list[Retirement]]
+_ResultNames = dict[str, SentFor | None]
 
 
 class Reshaped(NamedTuple):
@@ -33,7 +34,8 @@ class Reshaped(NamedTuple):
 
 
 def read_structure(db: Connection, policy: Policy) -> Reshaped:
-    catalog = Catalog.of(lineage.all_datasets(db), results.names_changed_since(db), contracts.in_force(db), policy)
+    result_names, in_force = results.names_changed_since(db), contracts.in_force(db)
+    catalog = Catalog.of(lineage.all_datasets(db), result_names, in_force, policy, senders.of_all_results(db))
     retirements = _by_node(results.retirements_by_name(db), catalog)
     edges = Lineage.of(lineage.all_jobs(db), catalog, _retired_at(retirements))
     ended = EndedEdges(catalog).updated(catalog, (), ended_edges.every(db))
@@ -44,7 +46,7 @@ def reshape(db: Connection, before: Structure, retirements: Retirements, names: 
     """The structure once these names have changed, after that revision."""
     old, (around, records, result_names) = before.catalog, _around(db, before.catalog, names)
     in_force = contracts.in_force(db) if contracts.any_changed(db, since) else None
-    catalog, changed = old.updated(around, records, result_names, in_force)
+    catalog, changed = old.updated(around, records, result_names, result_names, in_force)
     around |= set(changed.tolist())
     retirements = {node: some for node, some in retirements.items() if node not in around}
     retirements |= _by_node(results.retirements_by_name(db, _names_of(catalog, around)), catalog)
@@ -53,7 +55,9 @@ def reshape(db: Connection, before: Structure, retirements: Retirements, names: 
     # Whether an edge counts depends on both of its ends.
     ends = np.append(changed, named[catalog.ever_dropped[named]])
     ends = ends[ends < len(old)]
-    outputs = distinct(np.concatenate([named, changed, before.lineage.readers(ends)]))
+    # The readers of a reference with several meanings are joined to those, and not to the reference itself.
+    meant = old.known(name for node in ends.tolist() for some in old[node].meanings.values() for name in some)
+    outputs = distinct(np.concatenate([named, changed, before.lineage.readers(np.append(ends, numbers(meant)))]))
     jobs = lineage.jobs_into(db, _names_of(catalog, outputs.tolist()))
     edges = before.lineage.rewired(outputs, jobs, catalog, _retired_at(retirements))
 
@@ -65,15 +69,15 @@ def reshape(db: Connection, before: Structure, retirements: Retirements, names: 
     return Reshaped(Structure(catalog, edges, ended), retirements, reread, rewired, names)
 
 
-def _around(db: Connection, catalog: Catalog, names: set[str]) -> tuple[set[int], list[Dataset], set[str]]:
+def _around(db: Connection, catalog: Catalog, names: set[str]) -> tuple[set[int], list[Dataset], _ResultNames]:
     """The datasets that these names bear on, and the records and results' names that now stand for them."""
-    nodes, records, result_names, seen = set[int](), list[Dataset](), set[str](), set[str]()
+    nodes, records, result_names, seen = set[int](), list[Dataset](), _ResultNames(), set[str]()
     spellings = [*names]
     while spellings:
         nodes |= (near := catalog.near(spellings) - nodes)
         seen |= (unread := names.union(_names_of(catalog, near)) - seen)
         records += (found := [*lineage.datasets_named(db, [*unread]).values()])
-        result_names |= results.known_names(db, [*unread])
+        result_names |= senders.of_results(db, [*unread])
         spellings = [name for node in near for name in (*catalog[node].names, *catalog[node].known_as)]
         spellings += [name for record in found for name in (*record.other_names, *record.local_names)]
     return nodes, records, result_names

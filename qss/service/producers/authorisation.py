@@ -4,23 +4,33 @@ Whose a name is shows only once it has been matched. So a write is judged by its
 """
 
 from collections import Counter
-from dataclasses import replace
-from operator import attrgetter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from qss.catalog.datasets import Catalog
-from qss.catalog.domains import NO_DOMAIN
 from qss.catalog.entries import Entry
+from qss.catalog.names import plainest
 from qss.model.errors import Forbidden
-from qss.model.records import Dataset, Result
+from qss.model.records import Result, Retirement, Sender, SentFor
 from qss.model.sources.contracts import Contract
-from qss.model.sources.dbt import Manifest
+from qss.model.sources.dbt import Project
 from qss.model.sources.intake import Effects, Records
-from qss.model.sources.runs import LINK, Facts
+from qss.model.sources.runs import SOURCE as OPENLINEAGE
 from qss.service.core import Service
+from qss.service.intake.lineage import plain_source
+from qss.service.producers.ownership import Ownership
+from qss.service.producers.scoping import Scope
 from qss.store.database import revisions
+from qss.store.mesh import senders
 from qss.store.sources import contracts
+
+
+class Confirmed(NamedTuple):
+    results: list[Result]
+    retirements: list[Retirement]
+    sent_for: dict[str, SentFor] | None = None
 
 
 def authorisation_for(service: Service, db: Connection) -> "Authorisation":
@@ -39,9 +49,19 @@ class Authorisation:
             raise Forbidden("only an admin can load a catalog's entities")
         return records
 
-    def confirm(self, effects: Effects) -> list[Result]:
-        """The results that the caller may store, judged once the records' lineage is stored."""
-        return effects.results + effects.incidental_results
+    def may_use(self, project: Project) -> bool:
+        return True
+
+    def confirm(self, records: Records, effects: Effects) -> Confirmed:
+        """What the caller may store of the effects, judged once the admitted records' lineage is stored."""
+        senders.set_of_lineage(self.db, dict.fromkeys(self._known_senders(records)))
+        return Confirmed(effects.results + effects.incidental_results, effects.retirements)
+
+    def _known_senders(self, records: Records) -> dict[senders.Key, Sender]:
+        """Of the names in these records that only domains' producers have sent."""
+        keys = set(_lineage_keys(records))
+        known = senders.of_lineage(self.db, [*{name for _, name in keys}])
+        return {key: sender for key, sender in known.items() if key in keys}
 
 
 class _DomainAuthorisation(Authorisation):
@@ -50,94 +70,105 @@ class _DomainAuthorisation(Authorisation):
         committed = revisions(db)
         self._store, self._revision = service.store, committed.structure_revision
         self._name_index = service.name_index(committed)
-        self._before = self._name_index.committed
+        self._ownership, self._own_inputs = Ownership(self.caller, self._name_index.committed), set[str]()
 
     def admit(self, records: Records) -> Records:
-        for contract in super().admit(records).contracts:
+        scope = Scope(self.db, self._ownership, super().admit(records))
+        records, self._own_inputs = scope.records(), scope.own_inputs
+        for contract in records.contracts:
             self._check_contract(contract)
-        notices = [*records.notices]
-        written = {name for run in records.runs for name in run.outputs}
-        facets = [(name, self._own_facts(name, facts, name in written, notices)) for name, facts in records.facets]
-        manifests = [self._own_descriptions(manifest) for manifest in records.manifests]
-        return replace(records, facets=facets, manifests=manifests, notices=notices)
+        return records
 
-    def confirm(self, effects: Effects) -> list[Result]:
-        reported = {result.dataset for result in (*effects.results, *effects.incidental_results)}
-        names, reshaped = effects.touched | reported, revisions(self.db).structure_revision != self._revision
-        if reshaped:
-            names |= effects.forgotten | self._name_index.learn(self.db)
-            with self._store.read() as committed:
-                self._before = self._name_index.catalog(committed, names)
-        after = self._before
-        if reshaped or None in map(after.node_of, names):
-            after = self._name_index.catalog(self.db, names, arriving=reported)
-        for name in sorted(effects.touched | {result.dataset for result in effects.results}):
-            catalog = self._before if after.node_of(name) is None else after
+    def may_use(self, project: Project) -> bool:
+        names = [*project.tables.values()] or [name for test in project.tests.values() for name in test.datasets]
+        return not names or any(self._ownership.whose(name) != "foreign" for name in names)
+
+    def confirm(self, records: Records, effects: Effects) -> Confirmed:
+        described = self._note_senders(records, effects)
+        results, required = effects.results + effects.incidental_results, {one.dataset for one in effects.results}
+        reported = {one.dataset for one in results} | {one.dataset for one in effects.retirements}
+        before, after = self._before_and_after(effects, reported)
+        for name in sorted(effects.touched | required):
+            catalog = before if after.node_of(name) is None else after
             if (node := catalog.node_of(name)) is not None:
                 catalog.require_owner(self.caller, node)
-        if reshaped:
-            self._check_nothing_is_taken(after)
+        if before is not self._ownership.catalog:
+            self._check_nothing_is_taken(before, after)
+        for name in sorted(described | required):
+            self._check_is_no_short_name(name)
 
-        foreign = {name for name in reported if not self.caller.acts_for(after[after.node(name)].domain)}
-        if foreign:
+        entries = {name: after[after.node(name)] for name in reported}
+        own = {name: SentFor(one.domain, one.id) for name, one in entries.items() if self.caller.acts_for(one.domain)}
+        if foreign := reported - own.keys():
             effects.notices.append(
                 f"left out: tests of other domains' datasets ({len(foreign):,}), such as {min(foreign)}"
             )
-        return [result for result in super().confirm(effects) if result.dataset not in foreign]
+        retirements = [one for one in effects.retirements if one.dataset in own]
+        return Confirmed([one for one in results if one.dataset in own], retirements, own)
 
-    def _own_facts(self, name: str, facts: Facts, written: bool, notices: list[str]) -> Facts:
-        """The facts about a dataset that the caller may store. For another's input, only those that help to find it."""
-        known = self._known(name)
-        may_describe = written or (known is not None and not self._is_foreign(known))
-        kept = {}
-        for topic, fact in facts.items():
-            linked = self._known(topic.removeprefix(LINK)) if topic.startswith(LINK) else None
-            if known and linked and known.id != linked.id and (self._is_foreign(known) or self._is_foreign(linked)):
-                notices.append(f"left out: the symlink of {known.id} to {linked.id}, as one is another domain's")
-            elif may_describe or topic.startswith(LINK) or topic == "local_name":
-                kept[topic] = fact
-        return kept
+    def _note_senders(self, records: Records, effects: Effects) -> set[str]:
+        """Store what the caller is to each name. Returns the names that it has come to describe."""
+        own = self._own_inputs | effects.touched | {name for run in records.runs for name in run.outputs}
+        known = self._known_senders(records)
+        changes: dict[senders.Key, Sender] = {key: "owner" for key in known if key[1] in own and known[key] != "owner"}
+        for one in effects.added:
+            if one.name in own:
+                changes[one.source, one.name] = "owner"
+            else:
+                changes[one.source, one.name] = "loose reader" if self._ownership.fits(one.name) else "reader"
+        senders.set_of_lineage(self.db, changes)
+        return {name for _, name in changes if name in own}
 
-    def _own_descriptions(self, manifest: Manifest) -> Manifest:
-        """The manifest without its descriptions of other teams' tables, whose domain and owners are theirs to state."""
-
-        def may_describe(record: Dataset) -> bool:
-            known = self._known(record.name)
-            return not self._is_foreign(known) if known else self.caller.acts_for(record.domain or NO_DOMAIN)
-
-        built = set(manifest.project.tables.values())
-        kept = [
-            one if one.name in built or may_describe(one) else Dataset(one.source, one.name)
-            for one in manifest.datasets
-        ]
-        return replace(manifest, datasets=kept)
+    def _before_and_after(self, effects: Effects, reported: set[str]) -> tuple[Catalog, Catalog]:
+        """The catalog without and with this write. If the lineage has changed, they hold only the names around it."""
+        names, before = effects.touched | reported, self._ownership.catalog
+        if revisions(self.db).structure_revision != self._revision:
+            names |= effects.forgotten | self._name_index.learn(self.db)
+            with self._store.read() as committed:
+                before = self._name_index.catalog(committed, names)
+        elif all((node := before.node_of(name)) is not None and name not in before[node].references for name in names):
+            return before, before
+        return before, self._name_index.catalog(self.db, names, arriving=reported)
 
     def _check_contract(self, contract: Contract) -> None:
-        for subject in contract.subjects:
-            if not self._before.covered(subject):  # it could come to cover anybody's
-                raise Forbidden(f"no dataset matches {subject.names[0]} yet, so only an admin can store its contract")
+        catalog = self._ownership.catalog
         for version in filter(None, [contract, contracts.by_id(self.db, contract.id)]):
             if version.domain:
                 self.caller.require(version.domain, f"the contract {version.id}")
-            for node in (node for subject in version.subjects for node in self._before.covered(subject)):
-                self._before.require_owner(self.caller, node)
+            for node in (node for subject in version.subjects for node in catalog.covered(subject)):
+                catalog.require_owner(self.caller, node)
 
-    def _check_nothing_is_taken(self, after: Catalog) -> None:
+    def _check_nothing_is_taken(self, before: Catalog, after: Catalog) -> None:
         """Refuse a write whose new names or symlinks would split, merge or move another domain's dataset."""
-        became = [(entry, after.known(entry.names)) for _, entry in self._before.items()]
-        origins = Counter(node for entry, nodes in became if entry.in_lineage for node in nodes)
+        became = [(entry, self._became(entry, after)) for _, entry in before.items()]
+        origins = Counter(node for entry, nodes in became if entry.origin == "lineage" for node in nodes)
         for entry, nodes in became:
-            if nodes and self._is_foreign(entry):
-                node = min(nodes)
-                if len(nodes) > 1 or after[node].domain != entry.domain or (entry.in_lineage and origins[node] > 1):
-                    raise Forbidden(
-                        f"a name in this lineage would be taken for {entry.id}, of {entry.domain}; "
-                        "use that id, or have an admin claim it for your domain in the policy"
-                    )
+            if nodes and self._ownership.is_foreign(entry):
+                is_merged = entry.origin == "lineage" and origins[min(nodes)] > 1
+                if len(nodes) > 1 or after[min(nodes)].domain != entry.domain or is_merged:
+                    raise _taken_for(entry, "a name in this lineage")
 
-    def _known(self, name: str) -> Entry | None:
-        return min((self._before[node] for node in self._before.fits(name)), key=attrgetter("id"), default=None)
+    def _became(self, entry: Entry, after: Catalog) -> set[int]:
+        """The datasets that now have its names. A reference may gain meanings, or go to whom the name itself says."""
+        free = (name for name in entry.references if name in after.meanings or self._ownership.is_own_by_name(name))
+        return after.known(set(entry.names).difference(free))
 
-    def _is_foreign(self, entry: Entry) -> bool:
-        """Whether a dataset is another domain's. One with no lineage and no domain is nobody's yet."""
-        return not self.caller.acts_for(entry.domain) and (entry.in_lineage or entry.domain != NO_DOMAIN)
+    def _check_is_no_short_name(self, name: str) -> None:
+        """Refuse a name by which another domain's dataset can be asked about, since an exact name would then win."""
+        if not self._ownership.is_own_by_name(name):
+            for entry in filter(self._ownership.is_foreign, self._ownership.fits(name)):
+                if any(plainest(name) in plainest(one) for one in entry.known_as):
+                    raise _taken_for(entry, name)
+
+
+def _lineage_keys(records: Records) -> Iterator[senders.Key]:
+    yield from ((OPENLINEAGE, name) for name, _ in records.facets)
+    yield from ((plain_source(records.source), name) for edge in records.edges for name in edge)
+    yield from ((one.source, one.name) for manifest in records.manifests for one in manifest.datasets)
+
+
+def _taken_for(entry: Entry, what: str) -> Forbidden:
+    return Forbidden(
+        f"{what} would be taken for {entry.id}, of {entry.domain}; "
+        "use that id, or have an admin claim it for your domain in the policy"
+    )

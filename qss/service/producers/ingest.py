@@ -16,11 +16,11 @@ from qss.model.records import Result
 from qss.model.sources.intake import Effects, Records
 from qss.service.core import Service
 from qss.service.intake.contracts import store_contract
-from qss.service.intake.dbt import store_invocation, store_manifest
+from qss.service.intake.dbt import MayUse, store_invocation, store_manifest
 from qss.service.intake.entities import derive_lineage, store_entities
 from qss.service.intake.lineage import store_builds, store_edges
 from qss.service.intake.renames import carry_over
-from qss.service.intake.results import store_results
+from qss.service.intake.results import store_results, store_retirements
 from qss.service.intake.runs import store_events
 from qss.service.producers.authorisation import authorisation_for
 from qss.service.producers.uploads import naming, read_upload
@@ -57,11 +57,13 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
     with service.store.write() as db:
         before = revisions(db)
         authorisation = authorisation_for(service, db)
-        effects = _store_lineage(db, authorisation.admit(records), service.clock())
-        confirmed = _signed(authorisation.confirm(effects), service.caller)
-        report = store_results(db, confirmed)
+        admitted = authorisation.admit(records)
+        effects = _store_lineage(db, admitted, service.clock(), authorisation.may_use)
+        confirmed = authorisation.confirm(admitted, effects)
+        store_retirements(db, confirmed.retirements)
+        report = store_results(db, _signed(confirmed.results, service.caller), confirmed.sent_for)
         store_builds(db, effects.builds)
-        reported = {result.dataset for result in confirmed}
+        reported = {result.dataset for result in confirmed.results}
         carry_over(db, effects.renames, reported, partial(service.name_index, before))
         changed = revisions(db) != before
     if changed and then_score:
@@ -94,7 +96,7 @@ def store_each(service: Service, parts: list[Records]) -> list[QssError | None]:
     return [None] * len(parts)
 
 
-def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
+def _store_lineage(db: Connection, records: Records, now: datetime, may_use: MayUse) -> Effects:
     """Store everything but results, which it only gathers: some can be placed only once their lineage is stored."""
     effects = Effects(notices=[*records.notices])
     (effects.incidental_results if records.runs else effects.results).extend(records.results)
@@ -105,9 +107,9 @@ def _store_lineage(db: Connection, records: Records, now: datetime) -> Effects:
     if records.runs:
         effects.add(store_events(db, records.runs, records.facets, now))
     for manifest in records.manifests:
-        effects.add(store_manifest(db, manifest, now))
+        effects.add(store_manifest(db, manifest, now, may_use))
     for invocation in records.invocations:
-        effects.add(store_invocation(db, invocation))
+        effects.add(store_invocation(db, invocation, may_use))
     for contract in records.contracts:
         effects.add(store_contract(db, contract))
     return effects

@@ -68,5 +68,5 @@ def past_failures(db: Connection, mesh: Mesh, uncleared: list[Incident], now: da
 def settle(db: Connection, names: list[str], now: datetime) -> None:
     """Mark past failures as settled, so that they are not traced again. It needs the write lock."""
     if settled := unsettled.settle(db, names, received_before=now - LATE_BUILDS):
-        results.mark_changed(db, [*settled], (), next_revision(db))
+        results.mark_changed(db, [*settled], {}, next_revision(db))
     forget_old(db, now)

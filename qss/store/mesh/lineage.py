@@ -16,6 +16,7 @@ from qss.store.tables import datasets, jobs, jobs_by_output
 
 _LONGEST_INDEXED = 2_600
 _DATASET_FIELDS = [field.name for field in fields(Dataset)]
+_FROM_THE_SOURCE = [field.name for field in fields(Dataset) if field.compare]
 _JOB_FIELDS = [field.name for field in fields(Job)]
 _DATASETS = select(*(datasets.c[name] for name in _DATASET_FIELDS))
 _JOBS = select(*(jobs.c[name] for name in _JOB_FIELDS))
@@ -60,7 +61,7 @@ def save_datasets(db: Connection, records: Sequence[Dataset], revision: int | No
         if len(record.name.encode()) > _LONGEST_INDEXED:  # it might fit here, and then stop every scoring run
             raise TooLarge(f"the name {record.name[:40]}... is longer than {_LONGEST_INDEXED:,} bytes")
     marked = {"revision": revision} if revision else {}
-    upsert(db, datasets, [{name: getattr(one, name) or None for name in _DATASET_FIELDS} | marked for one in records])
+    upsert(db, datasets, [{name: getattr(one, name) or None for name in _FROM_THE_SOURCE} | marked for one in records])
 
 
 def remove_datasets(db: Connection, source: str, names: Sequence[str]) -> None:
@@ -109,7 +110,7 @@ def _unlist_outputs(db: Connection, some: Sequence[Job]) -> None:
 
 
 def _dataset(row: Sequence[Any]) -> Dataset:
-    source, name, domain, owners, aliases, tags, *life, local_names, columns = row
+    source, name, domain, owners, aliases, tags, *life, local_names, columns, sender = row
     record = Dataset(source, name, domain, tuple(owners or ()), tuple(aliases or ()), tuple(tags or ()), *life)
-    record.local_names, record.columns = tuple(local_names or ()), columns
+    record.local_names, record.columns, record.sender = tuple(local_names or ()), columns, sender
     return record

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, bindparam, exists, insert, select, update
 from qss.checks.evidence import Header
 from qss.checks.partitions import shadows_hold
 from qss.model.limits import MAX_PAGE
-from qss.model.records import Result, Retirement
+from qss.model.records import Result, Retirement, SentFor
 from qss.store.bulk import append, as_stored, chunks
 from qss.store.mesh.result_rows import FIELDS, IS_NEEDED, IS_SHADOWED, SELECT, as_result, load
 from qss.store.prepared import Prepared, among
@@ -220,11 +220,11 @@ def known_names(db: Connection, names: Sequence[str]) -> set[str]:
     return set(_NAMES_AMONG.scalars(db, names=names) if names else ())
 
 
-def mark_changed(db: Connection, known: Sequence[str], new: Iterable[str], revision: int) -> None:
+def mark_changed(db: Connection, known: Sequence[str], new: Mapping[str, SentFor | None], revision: int) -> None:
     if known:
         _MARK.rows(db, names=known, now=revision)
-    if rows := [(name, revision) for name in new]:
-        append(db, result_names, ["name", "revision"], rows)
+    if rows := [(name, revision, *(sent_for or (None, None))) for name, sent_for in new.items()]:
+        append(db, result_names, ["name", "revision", "domain", "dataset"], rows)
 
 
 def retirements_by_name(db: Connection, names: Sequence[str] | None = None) -> dict[str, list[Retirement]]:
