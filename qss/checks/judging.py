@@ -13,6 +13,7 @@ from qss.policy.rules import CheckRule, Rules
 
 POLICY_SUITE = "(policy)"
 BUILD_SUITE = "(builds)"
+SET_ASIDE_SUITE = "(set aside)"
 
 _TWIN_MARK = re.compile(r"( with [0-9a-f]{8})?( #\d+)?$")
 

@@ -11,10 +11,10 @@ from qss.catalog.entries import Entry
 from qss.catalog.names import is_literal
 from qss.checks.evidence import Evidence, current_evidence
 from qss.checks.first_passes import FirstPasses
-from qss.checks.judging import BUILD_SUITE, CurrentCheck, Judge
+from qss.checks.judging import BUILD_SUITE, SET_ASIDE_SUITE, CurrentCheck, Judge
 from qss.lineage.builds import ALWAYS_RUNNING, EVER
 from qss.model.decisions import Decision
-from qss.model.records import LastBuilds, Result, Retirement
+from qss.model.records import Check, LastBuilds, Result, Retirement
 from qss.policy.rules import CheckRule, Policy, Rules
 
 MOST_LOST_TO_WARNINGS = 25
@@ -54,6 +54,10 @@ class DatasetQuality(NamedTuple):
     @property
     def has_failed_build(self) -> bool:
         return any(current.suite == BUILD_SUITE for current in (*self.failures, *self.overridden))
+
+    @property
+    def is_set_aside(self) -> bool:
+        return any(current.suite == SET_ASIDE_SUITE for current in (*self.failures, *self.overridden))
 
     @property
     def culprits(self) -> list[CurrentCheck]:
@@ -143,6 +147,17 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
         data_sources=_rival_data_sources(evidence.needed, record.builds, failing),
     )
     return Assessment(quality, checks, judge.used)
+
+
+def set_aside(overrides: Sequence[Decision], now: datetime) -> Assessment:
+    """The assessment of a dataset whose record cannot be judged. The record may hide a failure, so it counts as one."""
+    check = Check("its stored results can be judged", (), "errored", gating=True)
+    current = _with_overrides(CurrentCheck(check, 1, SET_ASIDE_SUITE, None, now, "", blocks=True), overrides, now)
+    quality = DatasetQuality(cqs=0, own=0, blocking=True, failing=(current,), failures=(current,), weight=1)
+    if current.overridden:
+        ends = (override.expires_at for override in overrides if override.expires_at and override.stands(now))
+        quality = DatasetQuality(overridden=(current,), review_at=min(ends, default=None))
+    return Assessment(quality._replace(has_checks=True), [current], set())
 
 
 def judged(

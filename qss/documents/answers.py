@@ -116,6 +116,8 @@ WARNINGS = {
     "overridden": "A steward has overridden failed checks; see `qss decisions`.",
     "assumed_rebuilt": "It had bad rows, and its last build did not say whether it replaced them.",
     "assumed_sound": "It is taken for clean because it was built soon after its source last passed.",
+    "assumed_cycle": "It had bad rows, and was rebuilt from tables on its cycle that still had them.",
+    "assumed_unexposed": "It may hold bad rows from a past failure that could not be traced; see `qss doctor`.",
     "assumed_unread": "A column fails upstream, and OpenLineage, which can miss a UDF, says that it is not read.",
     "several_data_sources": "Its results come from several data sources or dbt targets; see `qss doctor`.",
     "retired": "It is retired, until another result arrives.",

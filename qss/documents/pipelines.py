@@ -7,13 +7,13 @@ from pydantic import Field
 
 from qss.documents.answers import DatasetScores, Document, Reason
 from qss.documents.requests import Paged, Request
-from qss.model.fields import Duration, Name
+from qss.model.fields import Duration, Id, Name
 from qss.model.records import CheckStatus
 from qss.policy.rules import Section
 
 
 class VerdictQuery(Request):
-    id: Name
+    id: Id
     result: Name = Field(description="The result's id, as in the dataset's history.")
 
 
@@ -27,7 +27,7 @@ class ResultVerdict(Document):
 
 
 class ReconciliationQuery(Paged):
-    id: Name
+    id: Id
 
 
 class ReconciliationView(Document):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from qss.documents.answers import Document
-from qss.model.fields import AnyCase, Duration, Name, OneOrMany, Percent, Time
+from qss.model.fields import AnyCase, Duration, Id, Name, OneOrMany, Percent, Time
 from qss.model.limits import MAX_PAGE
 from qss.model.records import Status
 
@@ -64,18 +64,18 @@ class DatasetQuery(Paged):
 
 
 class QualityQuery(Request):
-    id: Name
+    id: Id
     risks: Annotated[int, Field(ge=0, le=1_000)] = Field(default=5, description="How many upstream risks to list.")
 
 
 class HistoryQuery(Paged):
-    id: Name
+    id: Id
     kind: Literal["score", "result", "retirement"] | None = None
     check: Name | None = Field(default=None, description="Only results, and in them only the checks of this name.")
 
 
 class LineageQuery(Paged):
-    dataset: Name | None = Field(default=None, description="Only the edges on the way to and from this dataset.")
+    dataset: Id | None = Field(default=None, description="Only the edges on the way to and from this dataset.")
     direction: Literal["both", "upstream", "downstream"] = "both"
     depth: Annotated[int, Field(ge=1, le=1_000_000)] | None = Field(
         default=None, description="How many hops to follow; all by default."
@@ -85,7 +85,7 @@ class LineageQuery(Paged):
 
 
 class _GateTerms(Request):
-    dataset: Annotated[list[Name], Field(max_length=1_000)] = Field(
+    dataset: Annotated[list[Id], Field(max_length=1_000)] = Field(
         default=[], description="A dataset that the pipeline is about to read or publish. Repeat it for several."
     )
     consumer: Name | None = Field(default=None, description="The domain whose model and threshold apply.")
@@ -97,11 +97,11 @@ class _GateTerms(Request):
 class GateQuestion(_GateTerms):
     """What one job asks. A hold is recorded for one of these."""
 
-    inputs_of: Name | None = None
+    inputs_of: Id | None = None
 
 
 class GateRequest(_GateTerms):
-    inputs_of: Annotated[list[Name], Field(max_length=1_000), OneOrMany] | None = Field(
+    inputs_of: Annotated[list[Id], Field(max_length=1_000), OneOrMany] | None = Field(
         default=None, description="Ask about the direct parents of this dataset. Repeat it for several."
     )
 
@@ -122,7 +122,7 @@ class HoldQuery(Paged):
 
 
 class RetireRequest(Request):
-    id: Name
+    id: Id
     suite: Name | None = None
     partition: Name | None = None
     reason: Name | None = None

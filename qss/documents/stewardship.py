@@ -9,7 +9,7 @@ from qss.documents.answers import CheckView, DatasetScores, Document, Page
 from qss.documents.requests import Paged, Request
 from qss.model.access import Role
 from qss.model.decisions import DecisionKind, EventKind
-from qss.model.fields import AnyCase, Duration, Name, Names
+from qss.model.fields import AnyCase, Duration, Id, Name, Names
 
 IncidentState = Literal["open", "acknowledged", "clearing", "recovering", "cleared"]
 
@@ -22,14 +22,14 @@ class IncidentQuery(Paged):
 
 
 class IncidentRequest(Request):
-    id: Name = Field(description="An incident's number, or a dataset that has an open one.")
+    id: Id = Field(description="An incident's number, or a dataset that has an open one.")
 
 
 class RecoveryQuery(IncidentRequest, Paged): ...
 
 
 class Decide(Request):
-    id: Name
+    id: Id
     reason: Name
     seen: Name | None = Field(
         default=None, description="The incident's `evidence`, or for a release its `group_evidence`: refuse if changed."
@@ -56,7 +56,7 @@ class ReleaseRequest(_Timed):
 
 
 class NoteRequest(Request):
-    id: Name
+    id: Id
     reason: Name = "none given"
 
 
@@ -77,7 +77,7 @@ class TokenRequest(Request):
 
 
 class Named(Request):
-    id: Name
+    id: Id
 
 
 class IncidentEvent(Document):

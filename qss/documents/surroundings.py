@@ -6,7 +6,7 @@ from pydantic import Field
 
 from qss.documents.answers import DatasetScores, Document, Page
 from qss.documents.requests import Paged, Request
-from qss.model.fields import AnyCase, Name
+from qss.model.fields import AnyCase, Id, Name
 from qss.model.records import Dimension, Status
 
 FailingScore = Annotated[float, Field(ge=0, lt=100, allow_inf_nan=False)]
@@ -15,7 +15,7 @@ FailingScore = Annotated[float, Field(ge=0, lt=100, allow_inf_nan=False)]
 class Supposition(Request):
     """The failure that a what-if supposes."""
 
-    id: Name
+    id: Id
     own_score: FailingScore | None = Field(
         default=None, description="Suppose that its own score falls to this. By default, a gating check fails."
     )
@@ -61,7 +61,7 @@ class Impact(Page[Affected]):
 class GraphQuery(Supposition):
     direction: Literal["both", "upstream", "downstream"] = "both"
     limit: Annotated[int, Field(ge=1, le=500)] = Field(default=200, description="How many datasets to choose.")
-    expand: Annotated[list[Name], Field(max_length=20)] = Field(
+    expand: Annotated[list[Id], Field(max_length=20)] = Field(
         default=[], description="Add 25 more of this dataset's neighbours. Repeat it for more."
     )
     what_if: bool = Field(default=False, description="Show the scores that its failure would lead to.")

@@ -39,6 +39,7 @@ _ASSUMPTIONS: dict[Assumption, str] = {
     "that still had them",
     "assumed_unread": "is let through because, by OpenLineage's column lineage, what fails on {cause} is not "
     "read on the way. Spark leaves out what a UDF reads: if a job there has one, take this for a hold",
+    "assumed_unexposed": "may hold bad rows from {cause}, whose past failures could not be traced; see `qss doctor`",
 }
 _AMBIGUOUS = (
     "is held by a result whose name, {name}, fits {fits}: {failed} there. An alias in the policy says which is meant"

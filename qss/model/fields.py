@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainSerializer, StringConstraints, WithJsonSchema
 
-from qss.model.limits import MAX_NAME, MAX_WEIGHT
+from qss.model.limits import MAX_ID, MAX_NAME, MAX_WEIGHT
 from qss.model.times import duration_text, parse_duration, parse_time
 
 
@@ -26,6 +26,7 @@ Name = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00]*$"),
     WithJsonSchema({"type": "string"}),
 ]
+Id = Annotated[Name, StringConstraints(max_length=MAX_ID)]
 Names = Annotated[list[Name], OneOrMany]
 Time = Annotated[datetime, BeforeValidator(_time)]
 Duration = Annotated[

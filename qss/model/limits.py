@@ -5,6 +5,8 @@ from datetime import timedelta
 MAX_BYTES = 128 * 2**20
 MAX_UNZIPPED_BYTES = 1024 * 2**20
 MAX_NAME = 1_000
+MAX_ID = 4_000
+"""Of a dataset in a question. Its id may be a namespace and a name, and the policy may have rewritten it."""
 MAX_CHECKS = 50_000
 MAX_EDGES_OF_A_RUN = 1_000_000
 MAX_BATCH = 10_000

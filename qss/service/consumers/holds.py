@@ -15,6 +15,7 @@ from qss.gate.context import GateContext
 from qss.model.errors import Ambiguous, NotFound
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
+from qss.service.mesh.bad_records import setting_aside
 from qss.service.scheduler.alerts import queue
 from qss.store.outcomes import holds
 
@@ -60,10 +61,13 @@ def hold_from(mesh: Mesh, question: GateQuestion, said: GateAnswer, now: datetim
 
 def ask_again(questions: dict[str, GateQuestion], context: GateContext) -> Outcomes:
     mesh, outcomes = context.mesh, dict.fromkeys(questions)
-    for question in questions.values():
-        with suppress(NotFound, Ambiguous):
-            hold = hold_from(mesh, question, answer(question, context, reasons_only=True), context.now)
-            outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has since changed its id or its domain
+    for key, question in questions.items():
+        with setting_aside(f"the hold on {question.inputs_of or question.dataset[0]}"):
+            with suppress(NotFound, Ambiguous):
+                hold = hold_from(mesh, question, answer(question, context, reasons_only=True), context.now)
+                outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has changed its id or its domain
+            continue
+        outcomes.pop(key)  # so it stays as it was recorded
     return outcomes
 
 

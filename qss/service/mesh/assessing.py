@@ -9,12 +9,13 @@ import numpy as np
 from sqlalchemy import Connection
 
 from qss.catalog.datasets import Catalog
-from qss.checks.quality import Assessment, Record, assess, can_fault_a_pass, expects_build, goes_stale_after
+from qss.checks.quality import Assessment, Record, assess, can_fault_a_pass, expects_build, goes_stale_after, set_aside
 from qss.model.arrays import Nodes
 from qss.model.decisions import Decision
 from qss.model.records import LastBuilds, Result, Retirement
 from qss.scoring.qualities import Qualities
 from qss.scoring.structure import Structure
+from qss.service.mesh.bad_records import setting_aside
 from qss.store.bulk import chunks
 from qss.store.mesh import builds, decisions, first_passes, results
 
@@ -90,22 +91,35 @@ def assessments(
     now: datetime,
     also: Sequence[Result] = (),
 ) -> Iterator[Assessment]:
+    def of(some: Sequence[int]) -> list[Assessment]:
+        """A batch with a bad record is split in halves and tried again."""
+        with setting_aside(f"the results of {structure.catalog[some[0]].id}" if len(some) == 1 else None):
+            return list(_assessed(db, structure, history, some, now, also))
+        half = len(some) // 2
+        return of(some[:half]) + of(some[half:]) if half else [set_aside(history.overrides.get(some[0], ()), now)]
+
+    # In batches, so that only a few datasets' checks are in memory at a time.
+    return (one for some in chunks(nodes) for one in of(some))
+
+
+def _assessed(
+    db: Connection, structure: Structure, history: History, nodes: Sequence[int], now: datetime, also: Sequence[Result]
+) -> Iterator[Assessment]:
     catalog, policy = structure.catalog, structure.policy
-    for some in chunks(nodes):  # so that only a few datasets' checks are in memory at a time
-        names = [name for node in some for name in catalog[node].names]
-        needed = results.to_assess(db, [(catalog[node].names, history.retirements.get(node, ())) for node in some])
-        last_builds = _last_builds(db, structure, some)
-        passes = first_passes.of(db, [name for name in names if _asks_for_first_passes(name, catalog, needed)])
-        for node in some:
-            record = Record(
-                [*(result for name in catalog[node].names for result in needed.get(name, ())), *also],
-                history.retirements.get(node, ()),
-                history.overrides.get(node, ()),
-                [passes[name] for name in catalog[node].names if name in passes],
-                last_builds.get(node, LastBuilds()),
-                has_inputs=policy.expects_builds and len(structure.lineage.graph.parents(node)) > 0,
-            )
-            yield assess(catalog, node, record, policy, now)
+    names = [name for node in nodes for name in catalog[node].names]
+    needed = results.to_assess(db, [(catalog[node].names, history.retirements.get(node, ())) for node in nodes])
+    last_builds = _last_builds(db, structure, nodes)
+    passes = first_passes.of(db, [name for name in names if _asks_for_first_passes(name, catalog, needed)])
+    for node in nodes:
+        record = Record(
+            [*(result for name in catalog[node].names for result in needed.get(name, ())), *also],
+            history.retirements.get(node, ()),
+            history.overrides.get(node, ()),
+            [passes[name] for name in catalog[node].names if name in passes],
+            last_builds.get(node, LastBuilds()),
+            has_inputs=policy.expects_builds and len(structure.lineage.graph.parents(node)) > 0,
+        )
+        yield assess(catalog, node, record, policy, now)
 
 
 def _asks_for_first_passes(name: str, catalog: Catalog, needed: Mapping[str, list[Result]]) -> bool:

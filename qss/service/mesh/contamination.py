@@ -52,7 +52,7 @@ class Contamination:
         if not causes and not outdated:
             return self, tracer.mesh
         old = {node: self.by_cause[node] for node in outdated}
-        new = {n: tracer.left_behind(n, tracer.windows(n) if known is None else known) for n, known in causes.items()}
+        new = {node: tracer.left_behind(node, known) for node, known in causes.items()}
 
         def replaced(by_cause: dict[int, Value], values: Mapping[int, Value | None]) -> dict[int, Value]:
             updated = by_cause.copy()

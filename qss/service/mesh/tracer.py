@@ -21,6 +21,7 @@ from qss.model.records import Assumption, Build, Result
 from qss.scoring.exposure import Trace
 from qss.scoring.failures import Exposed
 from qss.scoring.mesh import Mesh
+from qss.service.mesh.bad_records import setting_aside
 from qss.store.mesh import builds, decisions, first_passes, results, unsettled
 
 
@@ -35,6 +36,10 @@ class LeftBehind(NamedTuple):
     """Those that hold its bad data, if all its failures blocked and are mended."""
     names: Nodes
     """The keys of the names that it was worked out from. A new build of any other changes nothing."""
+
+    @property
+    def is_set_aside(self) -> bool:
+        return "assumed_unexposed" in self.assumed
 
     @property
     def datasets(self) -> Nodes:
@@ -82,9 +87,37 @@ class Tracer:
             self._names_read.update(self.mesh.structure.ended_edges.names(node))
         return trace
 
-    def left_behind(self, cause: int, every: list[FailureWindow]) -> LeftBehind:
+    def left_behind(self, cause: int, known: list[FailureWindow] | None = None) -> LeftBehind:
         """What holds a failure's bad data though the failure no longer reaches it; and what is only assumed not to."""
         self._names_read.clear()
+        with setting_aside(f"the past failures of {self.mesh.catalog[cause].id}"):
+            return self._left_behind(cause, known or self._windows(cause))
+        # The record may be of any table below it, so a hold could fall on the wrong team, and could not be cleared.
+        below = self.mesh.graph.search_downstream([cause]).reached()
+        places = np.concatenate([self.mesh.structure.columns.within(node) for node in below.tolist()])
+        names = numbers(key_of(name) for node in below.tolist() for name in self.mesh.catalog[node].names)
+        return LeftBehind([], None, {"assumed_unexposed": np.sort(places)}, set(), names)
+
+    def windows(self, node: int) -> list[FailureWindow]:
+        """The windows of a dataset's failures, less what a steward has accepted, closed or retired."""
+        with setting_aside(None):  # `left_behind` reports it
+            return self._windows(node)
+        return []
+
+    def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
+        names = {node: self.mesh.structure.ended_edges.names(node) for node in nodes}
+        self._names_read.update(every := [name for some in names.values() for name in some])
+        by_name = builds.of(self.db, every)
+        own = {node: [build for name in some for build in by_name.get(name, ())] for node, some in names.items()}
+        # A rename builds a table only if the former name is now another one's, as in load, swap, load.
+        return {
+            n: self._in_order(n, [one for one in some if one.renamed_from not in names[n]]) for n, some in own.items()
+        }
+
+    def tables_among(self, nodes: Collection[int]) -> set[int]:
+        return {node for node, some in self.builds_of(nodes).items() if is_table(some)}
+
+    def _left_behind(self, cause: int, every: list[FailureWindow]) -> LeftBehind:
         windows = [one for one in every if one.last.blocks]
         mended, by_check = [one for one in windows if one.mended_at], defaultdict(list)
         trace = self.trace(cause, mended) if mended else None
@@ -100,8 +133,7 @@ class Tracer:
         names = numbers(map(key_of, self._names_read))
         return LeftBehind(every, Exposed(failures, places) if failures else None, assumed, tables, names)
 
-    def windows(self, node: int) -> list[FailureWindow]:
-        """The windows of a dataset's failures, less what a steward has accepted, closed or retired."""
+    def _windows(self, node: int) -> list[FailureWindow]:
         mesh, entry = self.mesh, self.mesh.catalog[node]
         if mesh.structure.opted_out[node]:
             return []
@@ -117,19 +149,6 @@ class Tracer:
             found += windows_in(history, mesh.qualities[node].failures)
         decided = (window.after(self._decisions[node]) for window in found)
         return [window for window in decided if window.accepted_until < (window.mended_at or NEVER)]
-
-    def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
-        names = {node: self.mesh.structure.ended_edges.names(node) for node in nodes}
-        self._names_read.update(every := [name for some in names.values() for name in some])
-        by_name = builds.of(self.db, every)
-        own = {node: [build for name in some for build in by_name.get(name, ())] for node, some in names.items()}
-        # A rename builds a table only if the former name is now another one's, as in load, swap, load.
-        return {
-            n: self._in_order(n, [one for one in some if one.renamed_from not in names[n]]) for n, some in own.items()
-        }
-
-    def tables_among(self, nodes: Collection[int]) -> set[int]:
-        return {node for node, some in self.builds_of(nodes).items() if is_table(some)}
 
     def _left_by(self, cause: int, windows: list[FailureWindow], of_mended: Trace | None = None) -> Nodes:
         mended, running = [one for one in windows if one.mended_at], [one for one in windows if not one.mended_at]

@@ -7,6 +7,7 @@ from functools import partial
 from qss.alerts.routes import all_routes, routes_of
 from qss.doctor.auto_block import auto_block_is_off
 from qss.doctor.findings import at_most, diagnose, share_without_lineage
+from qss.doctor.set_aside import set_aside
 from qss.documents.reports import Diagnosis, Finding
 from qss.documents.requests import Request
 from qss.model.words import count
@@ -23,6 +24,7 @@ UNREAD_WINDOW = timedelta(days=7)
 def doctor(service: Service, _: Request) -> Diagnosis:
     with service.reading() as (db, snapshot):
         mesh, of_mesh = snapshot.mesh, list(diagnose(snapshot.mesh, partial(snapshot.is_used, db)))
+        of_mesh += set_aside(mesh, (node for node, one in snapshot.contamination.by_cause.items() if one.is_set_aside))
         if (with_it := mesh.policy.with_auto_block_default(True)) is not mesh.policy:
             of_mesh.append(auto_block_is_off(mesh, build_snapshot(db, with_it, snapshot.now).mesh))
     findings = at_most(

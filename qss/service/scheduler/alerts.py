@@ -20,6 +20,7 @@ from qss.model.outbox import Message
 from qss.model.records import Score
 from qss.policy.rules import Policy
 from qss.service.core import Service
+from qss.service.mesh.bad_records import setting_aside
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.scheduler.alert_grouping import AlertGroups, reminders
 from qss.service.stewards.recovery import exposure_check
@@ -68,9 +69,10 @@ def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[
     messages = []
     for alert in alerts:
         link = f"{service.alerting.public_url.rstrip('/')}/ui/incidents/{alert.root.id}"
-        content = {
-            "title": text.title(alert),
-            "text": text.body(alert, link),
+        words = {"title": f"[QSS] Incident {alert.root.id}", "text": link}
+        with setting_aside(f"the words of the alert about {alert.root.dataset}"):
+            words = {"title": text.title(alert), "text": text.body(alert, link)}
+        content = words | {
             "link": link,
             "incident": alert.root.model_dump(mode="json"),
             "changes": [{"change": news, **one.model_dump(mode="json")} for news, one in alert.own[:MAX_IN_PAYLOAD]],
@@ -111,7 +113,8 @@ def try_routes(service: Service, request: Named) -> RouteTrial:
 
 def _messages(policy: Policy, domain: str, event: str, content: dict[str, Any], now: datetime) -> list[Message]:
     payload = _envelope(domain, event, now) | content
-    return [Message(route.name, event, domain, payload) for route in routes_of(policy, domain) if route.takes(event)]
+    key = domain[:200]  # a domain may be the start of any name, and PostgreSQL cannot index a long one
+    return [Message(route.name, event, key, payload) for route in routes_of(policy, domain) if route.takes(event)]
 
 
 def _envelope(domain: str, event: str, now: datetime) -> dict[str, Any]:
