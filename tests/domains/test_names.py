@@ -5,7 +5,7 @@ import pytest
 from qss.model.errors import Ambiguous, Forbidden
 from tests.artifacts import manifest, run_results
 from tests.domains.teams import POLICY, Producer, contract, dbt, table
-from tests.events import DB, asserted, dataset, edges, event, job, linked
+from tests.events import DB, asserted, changed, dataset, edges, event, job, linked
 from tests.world import codes
 
 
@@ -131,6 +131,14 @@ def test_a_producer_joins_its_own_paths_and_tables_but_links_none_to_another_s(w
     assert world.held("a.raw", "a.x", "a.y") == {"a.raw", "a.x", "a.y"}
     b.ingest(event(["b.ok"], ["b.new"], job="new"))
     assert not world.holds("b.new")
+
+
+@pytest.mark.parametrize(
+    "output", [linked("b.new", "s3://lake/a/t"), changed("s3://lake/a/t", "RENAME", "b.new")], ids=["link", "rename"]
+)
+def test_a_longer_pattern_wins_no_name_that_the_policy_gives_to_another(world, a, output):
+    with pytest.raises(Forbidden, match=r"b\.new belongs to the domain b"):
+        a.ingest(event([], [output]))
 
 
 @pytest.mark.parametrize("sender", ["b", None])

@@ -94,6 +94,9 @@ class _DomainAuthorisation(Authorisation):
                 catalog.require_owner(self.caller, node)
         if before is not self._ownership.catalog:
             self._check_nothing_is_taken(before, after)
+        for name in sorted(described):  # a symlink to a name with a longer pattern would otherwise win it
+            if claim := after.claim(after.alone(name, _own_local_names(name, after))):
+                self.caller.require(claim, name)
         for name in sorted(described | required):
             self._check_is_no_short_name(name)
 
@@ -165,6 +168,11 @@ def _lineage_keys(records: Records) -> Iterator[senders.Key]:
     yield from ((OPENLINEAGE, name) for name, _ in records.facets)
     yield from ((plain_source(records.source), name) for edge in records.edges for name in edge)
     yield from ((one.source, one.name) for manifest in records.manifests for one in manifest.datasets)
+
+
+def _own_local_names(name: str, catalog: Catalog) -> tuple[str, ...]:
+    """Those of its dataset's local names that come from this name, and not from a symlink."""
+    return tuple(filter(name.endswith, catalog[catalog.node(name)].local_names))
 
 
 def _taken_for(entry: Entry, what: str) -> Forbidden:
