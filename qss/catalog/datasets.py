@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from qss.catalog.domains import Domains
 from qss.catalog.entries import END, Entry, Labels
 from qss.catalog.matching import LooseNames
 from qss.catalog.names import bare, plainest
@@ -17,7 +18,7 @@ from qss.catalog.resolving import Resolver
 from qss.model.access import Caller
 from qss.model.arrays import Flags, Index, Nodes, key_of, numbers, overwritten
 from qss.model.errors import Ambiguous, NotFound
-from qss.model.records import Dataset, SentFor
+from qss.model.records import Dataset, ResultNames
 from qss.model.sources.contracts import Contract, Subject
 from qss.policy.rules import Policy
 
@@ -49,21 +50,15 @@ class Catalog:
 
     @classmethod
     def of(
-        cls,
-        records: Sequence[Dataset],
-        result_names: Collection[str],
-        contracts: Iterable[Contract],
-        policy: Policy,
-        sent_for: Mapping[str, SentFor | None] | None = None,
+        cls, records: Sequence[Dataset], result_names: ResultNames, contracts: Iterable[Contract], policy: Policy
     ) -> Self:
-        return cls(policy, {}).updated((), records, result_names, sent_for or {}, contracts)[0]
+        return cls(policy, {}).updated((), records, result_names, contracts)[0]
 
     def updated(
         self,
         nodes: Collection[int],
         records: Sequence[Dataset],
-        result_names: Collection[str],
-        sent_for: Mapping[str, SentFor | None],
+        result_names: ResultNames,
         contracts: Iterable[Contract] | None = None,
     ) -> tuple[Self, Nodes]:
         """The catalog in which these records and names take the place of some nodes, and the nodes that differ.
@@ -73,7 +68,7 @@ class Catalog:
         in_force = self.contracts if contracts is None else {one.id: one for one in contracts}
         resolver = self._resolver if contracts is None else Resolver(self.policy, [*in_force.values()])
         batch = _Batch(self, nodes)
-        for entry, stems in resolver.resolve(records, result_names, sent_for):
+        for entry, stems in resolver.resolve(records, result_names):
             batch.add(entry, stems)
         for id_, node in list(batch.unclaimed.items()):
             batch.add(Entry(id_, (), [], domain=self[node].domain), [])
@@ -199,9 +194,9 @@ class Catalog:
         entry.domain = self._resolver.domains.of(entry)
         return entry
 
-    def claim(self, entry: Entry) -> str | None:
-        """The domain whose pattern in the policy matches a dataset, if any does."""
-        return self._resolver.domains.claim(entry)
+    @property
+    def domain_rules(self) -> Domains:
+        return self._resolver.domains
 
     def covered(self, subject: Subject) -> list[int]:
         """The datasets that a contract's table means: on each of its servers, the one that fits."""

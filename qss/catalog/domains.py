@@ -3,12 +3,13 @@
 import re
 
 from qss.catalog.entries import Entry
-from qss.catalog.names import bare, dataset_glob, folded, is_literal
+from qss.catalog.names import bare, dataset_glob, endings, folded, is_literal, plainest
 from qss.model.paths import is_path
 from qss.policy.rules import Policy
 
 NO_DOMAIN = "unassigned"
 
+_PORT = re.compile(r":\d+(?=/)")
 _FIRST_PART = re.compile(r"([^./]+)[./]")
 
 
@@ -41,6 +42,19 @@ class Domains:
             if match := self._globs.match(label):
                 ranks.append(int(str(match.lastgroup).removeprefix("rank")))
         return self._claims[max(ranks)][1] if ranks else None
+
+    def claim_by_ending(self, name: str) -> str | None:
+        """The domain that claims the longest ending of a name. `warehouse.sales.orders` ends in one of sales."""
+        return next(filter(None, (self.claim(Entry.named(one)) for one in (name, *endings(name)[1:]))), None)
+
+    def are_apart(self, one: Entry, other: Entry) -> bool:
+        """Whether both say where they are, and differ: in a path, or on servers that the policy tells apart."""
+        if not all("/" in name for name in (one.id, *other.spellings)):
+            return False
+        if is_path(one.id) and all(map(is_path, other.spellings)):
+            return plainest(one.id) not in map(plainest, other.spellings)
+        without_port = Entry.named(_PORT.sub("", one.id, count=1), one.local_names)
+        return self.claim(other) not in (self.claim(one), self.claim(without_port))
 
 
 def _domain_in(entry: Entry) -> str:

@@ -93,6 +93,10 @@ class Entry:
             apart[folded(name) if name in extended else ""].append(name)
         return list(apart.values())
 
+    def is_longer_than(self, name: str) -> bool:
+        """Whether it has leading parts that a name which fits it leaves out, apart from a namespace."""
+        return all(len(bare(one)) > len(bare(name)) for one in self.known_as if not is_path(one))
+
     def matches(self, pattern: str) -> bool:
         return pattern == "*" or any(map(dataset_glob(pattern).match, self.labels))
 

@@ -1,10 +1,11 @@
 """Finds which of some datasets a name means. Queries, results, references and contracts are all matched here."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from qss.catalog.domains import Domains
 from qss.catalog.entries import Entry
-from qss.catalog.names import Matcher, bare
+from qss.catalog.names import Matcher, bare, plainest
 from qss.model.records import SentFor
 
 
@@ -21,44 +22,53 @@ class LooseNames:
         self._referenced = _matcher({key: entries[key] for key in entries.keys() - described.keys()})
         self._has_producers = any(entry.by_producer for entry in described.values())
 
-    def fits(self, name: str, sent_for: SentFor | None = None, accepts: Callable[[Entry], bool] = bool) -> set[int]:
-        """The closest fits that are accepted, and of those the live ones if there are any."""
+    def fits(self, name: str, sent_for: SentFor | None = None) -> set[int]:
+        """The closest fits, and of those the live ones if there are any."""
         if name in self._described.exact:
             return {self._described.exact[name]}
-        for some in self.loose_fits(name, sent_for):
-            if fits := {fit for fit in some if accepts(self._entries[fit])}:
-                return {fit for fit in fits if self._entries[fit].dropped_at is None} or fits
-        return self._among_references(name)
+        return self.live(next(filter(None, self.loose_fits(name, sent_for)), set())) or self._among_references(name)
+
+    def live(self, fits: set[int]) -> set[int]:
+        return {fit for fit in fits if self._entries[fit].dropped_at is None} or fits
 
     def loose_fits(self, name: str, sent_for: SentFor | None = None) -> Iterator[set[int]]:
         """As `Matcher.loose_fits`, less the datasets of the domains that the name cannot belong to."""
         every = self._described.loose_fits(name)
         if not sent_for and not self._has_producers:
             return every
-        found = list(every)
-        home = self._home(name, sent_for, {self._entries[fit].domain for some in found for fit in some})
-
-        def is_open(entry: Entry) -> bool:
-            if sent_for:  # the dataset may have moved to another domain since
-                return entry.domain == home or sent_for.dataset in entry.spellings
-            return not entry.by_producer or home in (None, entry.domain)
-
+        found, alone = list(every), Entry.named(name)
+        claim = self._domains.claim(alone)
+        if sent_for:
+            is_open = partial(_is_what_was_meant, sent_for, claim)
+        else:
+            # A name's first part tells its domain only if that is the domain of some dataset that it fits.
+            domains = {self._entries[fit].domain for some in found for fit in some}
+            home = claim or next(iter(domains & {self._domains.of(alone)}), None)
+            is_open = partial(self._may_take, name, home)
         return ({fit for fit in some if is_open(self._entries[fit])} for some in found)
 
-    def _home(self, name: str, sent_for: SentFor | None, fitting: set[str]) -> str | None:
-        """The domain that a name belongs to. Its first part tells only if that is a domain of the fitting datasets."""
-        alone = Entry.named(name)
-        if sent_for:
-            return self._domains.of(alone, stated=sent_for.domain)
-        return self._domains.claim(alone) or (domain if (domain := self._domains.of(alone)) in fitting else None)
+    def _may_take(self, name: str, home: str | None, entry: Entry) -> bool:
+        if not entry.by_producer:
+            return True
+        home = home or (self._domains.claim_by_ending(name) if entry.is_longer_than(name) else None)
+        return home in (None, entry.domain)
 
     def _among_references(self, name: str) -> set[int]:
         if name in self._referenced.exact:
             return {self._referenced.exact[name]}
-        fits = next(filter(None, self._referenced.loose_fits(name)), set())
-        # Readers spell one table's namespace in several ways, and nothing is known of any that would tell them apart.
-        in_order = sorted(fits, key=lambda fit: self._entries[fit].id, reverse=True)
-        return set({(self._entries[fit].domain, bare(self._entries[fit].id)): fit for fit in in_order}.values())
+        found = self._referenced.loose_fits(name)
+        every = ({fit for fit in some if not self._entries[fit].candidates} for some in found)
+        in_order = sorted(next(filter(None, every), ()), key=lambda fit: self._entries[fit].id)
+        # Readers spell one table in several ways, and there is no evidence on any that would tell them apart.
+        is_one = len({bare(self._entries[fit].id) for fit in in_order}) == 1 or self._domains.claim(Entry.named(name))
+        return set(in_order[:1] if is_one else in_order)
+
+
+def _is_what_was_meant(sent_for: SentFor, claim: str | None, entry: Entry) -> bool:
+    """Whether a producer's results may count for a dataset: it is in their domain, or is theirs and has moved since."""
+    if entry.domain == (claim or sent_for.domain) or sent_for.dataset in entry.spellings:
+        return True
+    return claim is None and plainest(sent_for.dataset) in map(bare, entry.spellings)  # they came before its lineage
 
 
 def _matcher(entries: Mapping[int, Entry]) -> Matcher:

@@ -39,7 +39,8 @@ def stem(name: str) -> str:
     return bare(name).rpartition(".")[2]
 
 
-def _endings(name: str) -> list[str]:
+def endings(name: str) -> list[str]:
+    """The bare name, and what is left of it as its dotted parts are cut off from the start."""
     parts = bare(name).split(".")
     return [".".join(parts[start:]) for start in range(len(parts))]
 
@@ -47,7 +48,7 @@ def _endings(name: str) -> list[str]:
 def maps_of_inputs(by_table: Maps, inputs: Iterable[str]) -> Maps:
     """The column map of each input that a query names. The query may leave out the leading parts of a name."""
     fitting = {
-        name: [by_table[ending] for ending in _endings(name) if ending in by_table] for name in inputs if by_table
+        name: [by_table[ending] for ending in endings(name) if ending in by_table] for name in inputs if by_table
     }
     return {name: some[0] if len(some) == 1 else merged(some) for name, some in fitting.items() if some}
 
@@ -119,10 +120,10 @@ class Matcher:
         """What it fits in each way but the exact one, the closest first. Some of the sets may be empty."""
         yield self._by_plainest.get(plainest(name), set())
         by_whole, by_ending = self._by_parts
-        endings = _endings(name)
+        whole, *shorter = endings(name)
         # The name may leave out leading parts that the id has, or, failing that, have parts that the id leaves out.
-        yield by_ending.get(endings[0], set())
-        yield {fit for ending in endings[1:] for fit in by_whole.get(ending, ())}
+        yield by_ending.get(whole, set())
+        yield {fit for ending in shorter for fit in by_whole.get(ending, ())}
 
     @cached_property
     def _by_plainest(self) -> dict[str, set[int]]:
@@ -135,8 +136,7 @@ class Matcher:
     def _by_parts(self) -> tuple[dict[str, set[int]], dict[str, set[int]]]:
         by_whole, by_ending = defaultdict(set), defaultdict(set)
         for spelling, target in (*self.exact.items(), *self._local_names):
-            endings = _endings(spelling)
-            by_whole[endings[0]].add(target)
-            for ending in endings:
+            by_whole[bare(spelling)].add(target)
+            for ending in endings(spelling):
                 by_ending[ending].add(target)
         return by_whole, by_ending

@@ -1,40 +1,52 @@
-"""Gives a dataset the names under which other domains read it.
+"""Gives a dataset the names under which other domains read it. They add no id, spelling, domain or description.
 
-Such a name is matched as a result's is, and adds nothing to the dataset: no id, spelling, domain or description.
+A reference means every dataset that it may mean, so that no later dataset can take its edge from another.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from qss.catalog.domains import Domains
 from qss.catalog.entries import Entry
 from qss.catalog.matching import LooseNames
-from qss.catalog.names import Respelling, bare, plainest
+from qss.catalog.names import Respelling, bare, folded, plainest
 from qss.model.paths import is_path
 from qss.model.records import Dataset
 
 
 class References:
-    def __init__(self, entries: Sequence[Entry], domains: Domains, respell: Respelling) -> None:
-        self._entries, self._domains, self._respell = entries, domains, respell
-        self._holders = {name: entry for entry in entries for name in entry.names}
-        self._loose = LooseNames({at: entry for at, entry in enumerate(entries) if not entry.candidates}, domains)
+    def __init__(self, records: Sequence[Dataset], domains: Domains, respell: Respelling) -> None:
+        self._domains, self._respell, self._records = domains, respell, defaultdict(list)
+        for record in sorted(records, key=lambda record: (respell(record.name), record.name, record.source)):
+            self._records[record.name].append(record)
 
-    def attach(self, references: Sequence[Dataset]) -> list[Entry]:
-        """Give each reference to the dataset that it fits. Returns new datasets for those that fit none, or several."""
-        by_name, unmatched = defaultdict(list), dict[str, Entry]()
-        for record in sorted(references, key=lambda record: (self._respell(record.name), record.name, record.source)):
-            by_name[record.name].append(record)
-        by_plainest = {plainest(entry.id): entry for entry in self._entries if entry.candidates}
-        for name, records in by_name.items():
-            local_names = tuple(local for record in records for local in record.local_names)
-            alone = Entry.named(self._respell(name), local_names)
-            meant = self._meant(name, alone, is_loose=any(record.sender == "loose reader" for record in records))
-            if (entry := self._holders.get(name)) is None:
-                alone.names, alone.origin, alone.domain = [], "references", self._domains.of(alone)
-                alone.candidates = [one.id for one in meant]
-                plain = plainest(alone.id)
-                entry = meant[0] if len(meant) == 1 else by_plainest.get(plain) or unmatched.setdefault(plain, alone)
+    def claimed(self, lineage: Sequence[Entry]) -> list[Entry]:
+        """Those that the policy gives to a domain, and that are not in the lineage of any, each on its own."""
+        known = {plainest(name) for entry in lineage for name in entry.spellings} if self._records else ()
+        every = {plainest(one.id): one for name in reversed(self._records) for one in self._alone(name)}
+        return [one for plain, one in every.items() if plain not in known and self._domains.claim(one)]
+
+    def attach(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Give each reference to the dataset that it means. Returns new datasets for those with none, or several."""
+        if not self._records:
+            return []
+        holders, unmatched = {name: entry for entry in entries for name in entry.names}, dict[str, Entry]()
+        ambiguous = {plainest(entry.id): entry for entry in entries if entry.candidates}
+        loose = LooseNames({at: entry for at, entry in enumerate(entries) if not entry.candidates}, self._domains)
+        for name, records in self._records.items():
+            entry, spellings = holders.get(name), list(self._alone(name))
+            is_short = any(record.sender == "short name" for record in records)
+            fits = (entries[at] for one in spellings for at in self._fits(one, is_short, entries, loose))
+            found = {one.id: one for one in fits} if not entry or entry.origin != "lineage" else {}
+            found |= {entry.id: entry} if entry and not entry.candidates else {}
+            meant = [found[id_] for id_ in sorted(found)]
+            if entry is None:
+                new, plain = spellings[0], plainest(spellings[0].id)
+                new.names, new.origin, new.candidates = [], "references", [one.id for one in meant]
+                if len(meant) == 1 or (meant and len(spellings) > 1):  # nobody asks by a name with symlinks
+                    entry = meant[0]
+                else:
+                    entry = ambiguous.get(plain) or unmatched.setdefault(plain, new)
                 entry.names.append(name)
                 entry.references += (name,)
             entry.sources = entry.sources or tuple(record.source for record in records)
@@ -42,35 +54,34 @@ class References:
                 entry.meanings[name] = [one.names[0] for one in meant]
         return list(unmatched.values())
 
-    def _meant(self, name: str, alone: Entry, is_loose: bool) -> list[Entry]:
-        """The datasets that a reference may mean, in the order of their ids."""
-        holder = self._holders.get(name)
-        if holder and holder.origin == "lineage":
-            return [holder]
+    def _alone(self, name: str) -> Iterator[Entry]:
+        """A reference before it is matched: its name, or for one with symlinks each name that it stands for."""
+        records = self._records[name]
+        spellings = [alias for record in records for alias in record.aliases] or [name]
+        local_names = {local for record in records for local in record.local_names}
+        for one in sorted(spellings, key=lambda one: (is_path(one), one)):
+            own = (local for local in local_names if folded(one).replace("/", ".").endswith(folded(local)))
+            entry = Entry.named(self._respell(one), tuple(sorted(own)))
+            entry.domain = self._domains.of(entry)
+            yield entry
 
-        def accepts(entry: Entry) -> bool:
-            return not self._is_elsewhere(alone, entry) and (is_loose or not self._only_ends_like(alone, entry))
+    def _fits(self, alone: Entry, is_short: bool, entries: Sequence[Entry], loose: LooseNames) -> set[int]:
+        exact = {at for at in loose.fits(alone.id) if alone.id in entries[at].spellings}
+        if any(entries[at].origin == "lineage" for at in exact):
+            return exact
+        every = {at for name in alone.known_as for some in loose.loose_fits(name) for at in some}
+        return loose.live(exact | {at for at in every if self._may_mean(alone, is_short, entries[at])})
 
-        fits = next(filter(None, (self._loose.fits(one, accepts=accepts) for one in alone.known_as)), set())
-        # An owner that sends no lineage may report on one table under several names.
-        every = (fit for one in alone.known_as for some in self._loose.loose_fits(one) for fit in some)
-        fits |= {fit for fit in every if self._entries[fit].origin == "results" and accepts(self._entries[fit])}
-        found = {entry.id: entry for entry in map(self._entries.__getitem__, fits)}
-        if holder and not holder.candidates:
-            found[holder.id] = holder
-        return [found[id_] for id_ in sorted(found)]
-
-    def _is_elsewhere(self, alone: Entry, entry: Entry) -> bool:
-        """Whether both say where they are, and differ: in a bucket, or on servers that the policy tells apart."""
-        if not all("/" in name for name in (alone.id, *entry.spellings)):
+    def _may_mean(self, alone: Entry, is_short: bool, entry: Entry) -> bool:
+        """Whether a dataset that a reference fits loosely is the one that is read."""
+        if self._domains.are_apart(alone, entry):
             return False
-        if is_path(alone.id) and all(map(is_path, entry.spellings)):
-            return plainest(alone.id) not in map(plainest, entry.spellings)
-        return self._domains.claim(alone) != self._domains.claim(entry)
-
-    def _only_ends_like(self, alone: Entry, entry: Entry) -> bool:
-        """Whether a producer's own dataset has further leading parts. `a.vendor.feed` is not what others read as
-        `vendor.feed`, unless it was there first."""
-        longest = max(len(bare(name)) for name in alone.known_as)
-        is_longer = all(len(bare(name)) > longest for name in entry.known_as)
-        return is_longer and entry.by_producer and entry.domain != self._domains.of(alone)
+        if not {*map(bare, alone.known_as)}.isdisjoint(map(bare, entry.known_as)):
+            return True
+        claim = self._domains.claim_by_ending(alone.id)
+        is_home = entry.domain == (claim or alone.domain)
+        if entry.by_producer and claim and not is_home:
+            return False
+        if entry.origin == "results":  # they count for lineage that they fit, as far as their sender's word goes
+            return is_home or not (entry.by_producer and all(map(entry.is_longer_than, alone.known_as)))
+        return (is_short and "/" not in alone.id) or (is_home and not is_path(alone.id))

@@ -1,7 +1,7 @@
 """Makes datasets of the stored names. It looks at related names together, so their order of arrival cannot matter."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -13,7 +13,7 @@ from qss.catalog.matching import LooseNames
 from qss.catalog.names import Respelling, plainest
 from qss.catalog.references import References
 from qss.model.arrays import Nodes, key_of, numbers
-from qss.model.records import Dataset, SentFor
+from qss.model.records import Dataset, ResultNames, SentFor
 from qss.model.sources.contracts import Contract, Subject
 from qss.policy.rules import Policy
 
@@ -32,9 +32,7 @@ class Resolver:
     def stem_keys(self, names: Iterable[str]) -> set[int]:
         return set(map(key_of, self.respell.stems(names)))
 
-    def resolve(
-        self, records: Sequence[Dataset], result_names: Collection[str], sent_for: Mapping[str, SentFor | None]
-    ) -> Iterator[tuple[Entry, list[int]]]:
+    def resolve(self, records: Sequence[Dataset], result_names: ResultNames) -> Iterator[tuple[Entry, list[int]]]:
         """Each dataset, with the keys of its stems. Names that share a stem must be given together."""
         named: list[Dataset | str] = [*records, *result_names]
         counts, stems = [], list[int]()
@@ -44,27 +42,21 @@ class Resolver:
             stems += own
         ends = numbers(counts).cumsum().tolist()
         for part in _parts(numbers(counts), numbers(stems)):
-            some_records, some_results, stems_of = [], [], defaultdict[str, list[int]](list)
+            some_records, some_results, stems_of = [], {}, defaultdict[str, list[int]](list)
             for at in part.tolist():
                 if isinstance(one := named[at], str):
-                    some_results.append(one)
+                    some_results[one] = result_names[one]
                 else:
                     some_records.append(one)
                 stems_of[one if isinstance(one, str) else one.name] += stems[ends[at] - counts[at] : ends[at]]
-            for entry in self._entries(some_records, some_results, sent_for, self.contracts_near(stems_of.values())):
+            for entry in self._entries(some_records, some_results, self.contracts_near(stems_of.values())):
                 yield entry, [stem for name in entry.names for stem in stems_of[name]]
 
     def contracts_near(self, stems: Iterable[Iterable[int]]) -> list[Contract]:
         near = (self._contracts_by_stem.get(stem, ()) for some in stems for stem in some) if self._contracts else ()
         return [self._contracts[at] for at in sorted({at for some in near for at in some})]
 
-    def _entries(
-        self,
-        records: list[Dataset],
-        result_names: list[str],
-        sent_for: Mapping[str, SentFor | None],
-        contracts: list[Contract],
-    ) -> list[Entry]:
+    def _entries(self, records: list[Dataset], result_names: ResultNames, contracts: list[Contract]) -> list[Entry]:
         """Lineage makes the datasets, results join those, and references join either."""
         groups, torn_names = join([one for one in records if not one.is_reference], self.respell, self.domains)
         entries = [self._lineage_entry(group) for group in groups]
@@ -73,9 +65,9 @@ class Resolver:
             entry.by_producer = all(record.sender for record in group)
         for entry, contract, _ in self._covered(entries, contracts):  # which names it takes depends on its domain
             entry.domain = self.domains.of(entry, stated=contract.domain)
-        entries += self._adopt(entries, result_names, sent_for)
-        if references := [one for one in records if one.is_reference]:
-            entries += References(entries, self.domains, self.respell).attach(references)
+        references = References([one for one in records if one.is_reference], self.domains, self.respell)
+        entries += self._adopt(entries, references, result_names)
+        entries += references.attach(entries)
         for entry, contract, subject in self._covered(entries, contracts):
             entry.contracts += ((contract, subject),)
             entry.owners = (*contract.owners, *entry.owners)
@@ -112,28 +104,29 @@ class Resolver:
         gone = record.renamed_to is not None, record.dropped_at is not None
         return precedence(record.source), *gone, name not in self.respell.ids, name, record.source
 
-    def _adopt(
-        self, entries: list[Entry], result_names: Iterable[str], sent_for: Mapping[str, SentFor | None]
-    ) -> list[Entry]:
+    def _adopt(self, entries: list[Entry], references: References, result_names: ResultNames) -> list[Entry]:
         """Give each name in results to the dataset that it fits. Returns new datasets for the rest."""
-        if not (loose := set(result_names) - {name for entry in entries for name in entry.names}):
+        if not (loose := result_names.keys() - {name for entry in entries for name in entry.names}):
             return []
         lineage, unmatched = LooseNames(dict(enumerate(entries)), self.domains), defaultdict(list)
+        in_full = _FullNames(references.claimed(entries), self.domains)
         for name in sorted(loose):
-            fits = lineage.fits(self.respell(name), sent_for.get(name))
+            fits = lineage.fits(spelling := self.respell(name), result_names[name])
             if len(fits) == 1:
                 entry = entries[min(fits)]
                 entry.names.append(name)
-                entry.adopted += (name,) * (self.respell(name) == name)  # policy vouches for those that it respells
+                entry.adopted += (name,) * (spelling == name)  # policy vouches for those that it respells
             else:
-                unmatched[plainest(self.respell(name))].append(name)
+                full = spelling if fits else in_full.of(spelling, result_names[name])
+                unmatched[plainest(full)].append((name, full))
         strays = []
-        for plain, names in unmatched.items():
-            spellings = sorted(set(map(self.respell, names)), key=lambda name: (name != plain, name))
-            sent = sent_for[names[0]] if all(map(sent_for.get, names)) else None
-            stray = Entry(spellings[0], tuple(spellings), names, origin="results", by_producer=sent is not None)
-            stray.candidates = sorted(entries[fit].id for fit in lineage.fits(stray.id, sent))
-            stray.domain = self.domains.of(stray, stated=sent.domain if sent else None)
+        for plain, pairs in unmatched.items():
+            names = [name for name, _ in pairs]
+            spellings = sorted({full for _, full in pairs}, key=lambda name: (name != plain, name))
+            sent_for = result_names[names[0]] if all(map(result_names.get, names)) else None
+            stray = Entry(spellings[0], tuple(spellings), names, origin="results", by_producer=sent_for is not None)
+            stray.candidates = sorted(entries[fit].id for fit in lineage.fits(stray.id, sent_for))
+            stray.domain = self.domains.of(stray, stated=sent_for.domain if sent_for else None)
             strays.append(stray)
         return strays
 
@@ -148,6 +141,20 @@ class Resolver:
             return {min(fits) for fits in fitting if len(fits) == 1}
 
         return [(entries[at], one, subject) for one in contracts for subject in one.subjects for at in covered(subject)]
+
+
+class _FullNames:
+    """Completes a name in results that says of no domain, such as `orders`, by a claimed name that others read."""
+
+    def __init__(self, claimed: list[Entry], domains: Domains) -> None:
+        self._claimed, self._domains, self._loose = claimed, domains, LooseNames(dict(enumerate(claimed)), domains)
+
+    def of(self, name: str, sent_for: SentFor | None) -> str:
+        if not self._claimed or self._domains.claim(Entry.named(name)):
+            return name
+        fits = (self._claimed[fit] for fit in self._loose.fits(name, sent_for))
+        ids = [one.id for one in fits if not Entry.named(name).is_longer_than(one.id)]
+        return sent_for.dataset if sent_for and sent_for.dataset in ids else ids[0] if len(ids) == 1 else name
 
 
 def precedence(source: str) -> int:

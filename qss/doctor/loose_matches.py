@@ -19,8 +19,12 @@ def loose_matches(mesh: Mesh) -> Iterator[Finding]:
                 yield Finding(code="conflicting_names", level="warning", message=message, datasets=[entry.id])
         for name, meant in entry.meanings.items():
             ids = mesh.catalog.ids(map(mesh.catalog.node, meant))
-            message = f"what reads {name} counts as reading all of {some(ids)}; say which with an alias in the policy"
+            message = (
+                f"what reads {name.strip()} counts as reading all of {some(ids)}; say which with an alias in the policy"
+            )
             yield Finding(code="ambiguous_input", level="warning", message=message, datasets=ids)
-        if names := [name for name in entry.references if bare(name) not in map(bare, entry.known_as)]:
+        if names := [
+            name for name in entry.references if "/" not in name and bare(name) not in map(bare, entry.known_as)
+        ]:
             message = f"what reads {some(names)} counts as reading {entry.id}"
             yield Finding(code="loose_match", level="note", message=message, datasets=[entry.id])

@@ -15,5 +15,5 @@ def set_aside(mesh: Mesh, untraced: Iterable[int]) -> Iterator[Finding]:
         if node in unjudged:
             message = f"the results of {id_} cannot be judged, so it is held until a new run replaces them. {_LOG}"
         else:
-            message = f"the past failures of {id_} cannot be traced, so the gate warns of all that is below it. {_LOG}"
+            message = f"the past failures of {id_} cannot be traced, so all below it is held or warned of. {_LOG}"
         yield Finding(code="set_aside", level="error", message=message, datasets=[id_])

@@ -12,7 +12,7 @@ from qss.scoring.mesh import Mesh
 def unclaimed(mesh: Mesh) -> Iterator[Finding]:
     by_domain = defaultdict(list)
     for node, entry in mesh.catalog.items():
-        if entry.by_producer and mesh.listed[node] and not mesh.catalog.claim(entry):
+        if entry.by_producer and mesh.listed[node] and not mesh.catalog.domain_rules.claim(entry):
             by_domain[entry.domain].append(entry.id)
     for domain, ids in sorted(by_domain.items()):
         message = (

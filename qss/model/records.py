@@ -1,6 +1,6 @@
 """The records that every source is read into. Datasets keep the source's names here; matching comes later."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
@@ -17,8 +17,9 @@ BuildKind = Literal[
 Assumption = Literal["assumed_rebuilt", "assumed_sound", "assumed_cycle", "assumed_unread", "assumed_unexposed"]
 Exposure = Literal["exposed", "not_yet", "unknown"]
 
-Sender = Literal["owner", "reader", "loose reader"]
-"""What a domain's producer is to a name in its lineage. A loose reader's name fitted a dataset when it first came."""
+Sender = Literal["owner", "reader", "short name"]
+"""What a domain's producer is to a name in its lineage. The last is a reader whose name, when it first came, fitted
+a dataset only by its ending. Other readers' names are not taken for every later table that ends in them."""
 
 FAILING = ("failed", "errored")
 
@@ -139,7 +140,7 @@ class Dataset:
     @property
     def is_reference(self) -> bool:
         """Whether only readers from other domains have sent it. It then finds a dataset, and describes none."""
-        return self.sender in ("reader", "loose reader")
+        return self.sender in ("reader", "short name")
 
     @property
     def other_names(self) -> tuple[str, ...]:
@@ -151,6 +152,10 @@ class SentFor(NamedTuple):
 
     domain: str
     dataset: str
+
+
+ResultNames = Mapping[str, SentFor | None]
+"""The names under which results are stored. Those of a sender who acts for every domain have None."""
 
 
 @dataclass(slots=True)

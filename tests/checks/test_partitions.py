@@ -18,7 +18,7 @@ from tests.world import START, checks, hours
 
 NAMES = ["t", "alias"]
 POLICY = Policy.model_validate({"defaults": {"partition_window": "20d", "checks": [{"pass_percent": 99}]}})
-CATALOG = Catalog.of([Dataset("plain", "t", aliases=("alias",))], NAMES, [], POLICY)
+CATALOG = Catalog.of([Dataset("plain", "t", aliases=("alias",))], dict.fromkeys(NAMES), [], POLICY)
 
 PASS, OTHER = Check("a", (), "passed", gating=True), Check("b", (), "passed")
 USUAL_CHECKS = [[PASS, OTHER], [PASS._replace(rows_checked=5), OTHER], [PASS], [PASS._replace(status="failed"), OTHER]]

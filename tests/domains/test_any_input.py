@@ -34,7 +34,8 @@ def of_the_others(chance, at):
     """What b or c would send, under its own token or through a shared scheduler."""
     one, other = sorted(chance.sample(B[:3], 2), key=B.index)
     read, outcome = chance.choice(B), chance.choice(["p", "F", "F", "pf"])
-    said = {"job": chance.choice(JOBS), "run": chance.choice(RUNS), "at": at}
+    has_token = chance.random() < 0.7
+    said = {"job": chance.choice(JOBS), "run": chance.choice([RUNS[has_token], None]), "at": at}
     domain, documents = chance.choice(
         [
             ("b", [event([one], [other], **said)]),
@@ -45,13 +46,22 @@ def of_the_others(chance, at):
             ("b", dbt("b.dbt", [one], at, "shop", chance.choice(["pass", "fail"]))),
             ("b", [result(read, outcome, at)]),
             ("b", [result(f"{DB}/{one}", outcome, at)]),
-            ("c", [event([chance.choice([read, f"pg://proxy/{read}"]), "c.in"], ["c.out"], **said | {"job": "c"})]),
+            (
+                "c",
+                [
+                    event(
+                        [chance.choice([read, f"pg://proxy/{read}", f"wh.{read}"]), "c.in"],
+                        ["c.out"],
+                        **said | {"job": "c"},
+                    )
+                ],
+            ),
             ("c", [event([linked(f"s3://lake/b/{one[2:]}", one)], ["c.in"], **said | {"job": "c"})]),
+            ("c", [[{"upstream": f"wh.{read}", "downstream": "c.out"}]]),
             ("c", [result("c.in", outcome, at)]),
         ]
     )
-    sender = chance.choice([domain, domain, None])
-    return [(sender, document, {}) for document in documents]
+    return [(domain if has_token else None, document, {}) for document in documents]
 
 
 def of_a(chance, at):
@@ -65,7 +75,9 @@ def of_a(chance, at):
 
     def own():
         name = chance.choice(B + C)
-        return chance.choice(["a.x", "a.y", f"a.{name}", f"a.{name[2:]}", f"pg://a/{name}", "s3://lake/a/t"])
+        return chance.choice(
+            ["a.x", "a.y", f"a.{name}", f"a.wh.{name}", f"a.{name[2:]}", f"pg://a/{name}", "s3://lake/a/t"]
+        )
 
     def any_name():
         return chance.choice([own, foreign])()

@@ -55,15 +55,33 @@ def test_its_hold_can_be_cleared(spoilt, mend):
     assert not spoilt.holds("risk.exposure")
 
 
-def test_a_past_failure_that_cannot_be_traced_is_warned_of_below_it(world):
-    world.ingest(event(["a.src"], ["a.out"]))
+@pytest.fixture
+def mended(world):
     world.result("a.src", "F")
+    world.wait("2h")
+    world.ingest([event(["a.src"], ["a.out"], at=1), event(["a.src"], ["b.out"], at=1, job="b")])
     world.result("a.src", "P")
+    return world
+
+
+def test_all_below_a_past_failure_that_cannot_be_traced_is_held_until_it_is_closed(mended):
+    mended.score()
     with patch("qss.service.mesh.tracer.Trace", side_effect=OverflowError):
+        world = new_process(mended)
         world.score()
-        assert "assumed_unexposed" in codes(world.gate(inputs_of="a.out").warnings)
-        assert "assumed_unexposed" in codes(world.gate("a.out").warnings)
+        assert world.held("a.src", "a.out", "b.out") == {"a.out", "b.out"}
         assert [finding.datasets for finding in world.findings("set_aside")] == [[f"{DB}/a.src"]]
+        world.call(op.CLOSE, id="a.src", reason="looked at the tables")
+        assert not world.holds("b.out")
+
+
+def test_all_below_a_past_failure_that_cannot_be_read_is_warned_of(mended):
+    with mended.service.store.write() as db:
+        db.execute(update(tables.results).where(~tables.results.c.needed).values(checks=[[]]))
+    world = new_process(mended)
+    world.score()
+    assert "assumed_unexposed" in codes(world.gate(inputs_of="b.out").warnings)
+    assert [finding.datasets for finding in world.findings("set_aside")] == [[f"{DB}/a.src"]]
 
 
 def test_a_hold_that_cannot_be_reviewed_stays_and_the_others_are(world):

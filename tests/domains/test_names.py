@@ -80,9 +80,15 @@ def test_a_reader_meets_the_failures_under_each_name_of_an_owner_that_sends_no_l
 
 @pytest.mark.parametrize(
     ("theirs", "read"),
-    [("pg://b/public.users", "pg://vendor/public.users"), ("s3://lake/b/t", "s3://other/b/t")],
+    [
+        ("pg://b/public.users", "pg://vendor/public.users"),
+        ("s3://lake/b/t", "s3://other/b/t"),
+        ("b.orders", "kafka://broker/orders"),
+        ("b.orders", "s3://vendor/orders"),
+        ("pg://b/t", "db.raw.t"),
+    ],
 )
-def test_a_namesake_on_another_server_or_in_another_bucket_is_another_table(world, a, b, theirs, read):
+def test_a_namesake_somewhere_else_is_another_table(world, a, b, theirs, read):
     b.edges(f"b.src > {theirs}")
     a.edges(f"{read} > a.out")
     assert world.held(theirs, "a.out") == {theirs}
@@ -111,6 +117,60 @@ def test_a_reader_s_symlink_leads_its_own_job_to_the_table_and_no_other(world, a
         "s3://lake/b/t > a.y",
         "b.ok > c.out",
     }
+
+
+def spark_table(folder, link=None):
+    links = {"symlinks": {"identifiers": [{"namespace": "hive://ms", "name": link}]}} if link else {}
+    return {"namespace": "s3://lake", "name": folder, "facets": links}
+
+
+@pytest.mark.parametrize("reported_as", ["b.orders", "s3://lake/b/orders"])
+def test_a_reader_meets_a_later_failure_by_path_or_by_table_in_all_of_its_jobs(world, a, reported_as):
+    a.ingest(event([spark_table("b/orders", "b.orders")], ["a.x"]))
+    a.ingest(event([spark_table("b/orders")], ["a.y"], job="y"))
+    Producer(world, "b").result(reported_as, "F")
+    assert edges(world) == {f"{reported_as} > a.x", f"{reported_as} > a.y"}
+    assert world.held("a.x", "a.y") == {"a.x", "a.y"}
+
+
+def test_a_symlink_to_a_namesake_of_another_s_table_counts(world, a, b):
+    b.ingest(event([], ["pg://b/default.orders"]))
+    a.ingest(event(["a.src"], [spark_table("a/orders", "default.orders")]))
+    a.edges("hive://ms/default.orders > a.out")
+    a.result("a.src", "F")
+    assert world.held("a.out", "pg://b/default.orders") == {"a.out"}
+
+
+@pytest.mark.parametrize("sender", ["b", None])
+def test_an_owner_that_sends_no_lineage_reports_by_a_short_name_on_a_claimed_table_that_is_read(world, a, sender):
+    a.edges("pg://b/public.users > a.out")
+    (Producer(world, sender) if sender else world).result("users", "F")
+    assert (world.show("users").dataset, world.show("users").domain) == ("pg://b/public.users", "b")
+    assert world.holds(inputs_of="a.out")
+    Producer(world, "b").result("pg://b/public.users", "p")
+    assert not world.holds(inputs_of="a.out")
+
+
+@pytest.mark.parametrize("decoy", ["a.wh.b.src", "a.2.wh.b.src", "pg://a/wh.b.src"])
+@pytest.mark.parametrize("comes_first", [True, False])
+def test_no_closer_fit_takes_a_reader_s_edge(world, a, b, decoy, comes_first):
+    steps = [(a, f"a.x > {decoy}"), (Producer(world, "c"), "wh.b.src > c.out")]
+    for producer, edge in steps if comes_first else reversed(steps):
+        producer.edges(edge)
+    assert "b.src > c.out" in edges(world)
+
+
+def test_no_reference_keeps_a_domain_from_a_name_that_it_claims(world, a, b):
+    a.edges("public.users > a.out", "a.in > pg://a/users")
+    b.ingest(event(["b.src"], ["pg://b/public.users"]))
+    assert world.holds(inputs_of="a.out")
+
+
+def test_a_result_that_came_before_its_lineage_moves_with_its_table(world, a):
+    (b := Producer(world, "b")).result("b.t", "F")
+    b.ingest(event(["b.t"], ["b.out"]))
+    world.policy(f"domains: {{b: {{datasets: []}}, moved: {{datasets: ['{DB}/*']}}}}")
+    assert world.holds(inputs_of="b.out")
 
 
 def test_a_reader_s_column_map_follows_its_symlink(world, a):
@@ -209,11 +269,15 @@ def test_a_job_s_event_ends_only_its_sender_s_outputs(world, a, b):
     assert edges(world) == {"b.src > b.rpt", "b.ok > b.fine", "a.in > a.new"}
 
 
-def test_a_run_that_a_shared_scheduler_began_is_ended_with_its_domain_s_token(world, a):
+def test_a_run_that_names_its_outputs_can_change_its_token(world, a):
     world.ingest(event(["a.in"], ["a.out"], "START", at=-3, run="r"))
     world.ingest(event(["a.old"], ["a.out"], at=-4))
     a.ingest(event([], [], at=-2, run="r"))
     assert edges(world) == {"a.in > a.out"}
+
+    a.ingest(event(["a.new"], ["a.out"], "START", at=-1, run="s"))
+    world.ingest(event([], ["a.out"], at=0, run="s"))
+    assert edges(world) == {"a.new > a.out"}
 
 
 def test_dbt_results_go_to_their_sender_s_project(world, a, b):
@@ -231,6 +295,12 @@ def test_dropping_a_source_retires_no_test_of_another_domain_s_table(world, a, b
     send(world, dbt("a.dbt", ["b.ok"], -5, "own", "fail"))
     a.ingest(dbt("a.dbt", [], -4, "own", "pass")[0])
     assert world.holds("b.ok")
+
+
+def test_dropping_a_source_of_one_s_own_retires_its_tests(world, a):
+    send(world, dbt("a.dbt", ["db.raw.t"], -5, "own", "fail", meta={"domain": "a"}))
+    a.ingest(dbt("a.dbt", [], -4, "own", "pass")[0])
+    assert not world.holds("db.raw.t")
 
 
 def test_a_contract_stays_with_the_table_that_it_was_sent_for(world, a):

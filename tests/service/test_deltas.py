@@ -230,3 +230,17 @@ def test_a_hold_that_another_worker_placed_under_a_passing_name_is_reviewed(worl
     world.now = other.now
     world.score()
     assert world.call(op.HOLDS).total == 0
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_new_reader_of_what_an_ended_edge_has_exposed_is_held(world, is_mended):
+    world.policy("domains: {a: {incremental: [a.mid]}}")
+    world.result("a.src", "F")
+    world.wait("9h")
+    for at, source, output in (1, "a.src", "a.mid"), (2, "a.ok", "a.mid"), (3, "a.ok", "a.out"):
+        world.ingest(event([source], [output], at=at, job=output))
+    if is_mended:
+        world.result("a.src", "P")
+    world.score()
+    world.ingest(event(["a.mid"], ["a.out"], at=4, job="a.out"))
+    assert world.holds("a.out")

@@ -1,7 +1,7 @@
 """What OpenLineage events say. Each merges with the others in any order, and any number of times."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
@@ -30,6 +30,11 @@ _KINDS: dict[WriteMode, BuildKind] = {
     "append": "increment",
 }
 """The kind of build for each write mode, in order of precedence. An append may only mean that an event did not say."""
+
+
+def qualified(name: str, by: Iterable[str]) -> str:
+    """A name that is kept apart from its namesakes. Nobody can send it, since input loses the space at its end."""
+    return f"{name} ({','.join(sorted(by))}) "
 
 
 class Try(NamedTuple):
@@ -91,6 +96,8 @@ class Run(BaseModel):
     """The outputs whose definition it changed, and not their rows."""
     drops: frozenset[str] = frozenset()
     renames: frozenset[tuple[str, str]] = frozenset()
+    domains: frozenset[str] = frozenset()
+    """Those of the tokens that sent it. There are none for a sender who acts for every domain."""
     replaces_only: frozenset[str] = frozenset()
     """Of a job's event from a domain's producer: the outputs that it speaks for. Another's speaks for all the job's."""
     tests: tuple[dict[str, Any], ...] = ()
@@ -117,11 +124,21 @@ class Run(BaseModel):
             }
         )
 
-    def reading(self, names: Mapping[str, Sequence[str]]) -> Self:
-        """The run with some of its inputs each replaced by other names."""
-        inputs = {other for name in self.inputs for other in names.get(name, [name])}
-        stated = {(other, output) for name, output in self.stated for other in names.get(name or "", [name])}
-        columns = {(other, *pair) for name, *pair in self.columns for other in names.get(name, [name])}
+    def continues(self, stored: Self) -> bool:
+        """Whether a stored run of the same job and id is this one, and not another domain's."""
+        is_same_sender = self.domains == stored.domains or not self.domains.isdisjoint(stored.domains)
+        return is_same_sender or not self.outputs.isdisjoint(stored.outputs)
+
+    @property
+    def id_apart(self) -> str:
+        """The id that it is stored under if another domain's run has its own."""
+        return qualified(self.id, self.domains)
+
+    def reading(self, names: Mapping[str, str]) -> Self:
+        """The run with other names for some of its inputs."""
+        inputs = {names.get(name, name) for name in self.inputs}
+        stated = {(name and names.get(name, name), output) for name, output in self.stated}
+        columns = {(names.get(name, name), *pair) for name, *pair in self.columns}
         return self.model_copy(
             update={"inputs": frozenset(inputs), "stated": frozenset(stated), "columns": frozenset(columns)}
         )
@@ -129,7 +146,7 @@ class Run(BaseModel):
     def without_lineage(self) -> Self:
         """The run as it is kept once thinned. A later try under its id then leaves its builds as they are."""
         kept = ["job", "id", "time", "started_at", "completed_at", "transitions", "redated"]
-        kept += ["partial", "streaming", "modes", "partitions", "views"]
+        kept += ["partial", "streaming", "modes", "partitions", "views", "domains"]
         return type(self)(**{name: getattr(self, name) for name in kept}, thinned=True)
 
     @property

@@ -60,15 +60,20 @@ def hold_from(mesh: Mesh, question: GateQuestion, said: GateAnswer, now: datetim
 
 
 def ask_again(questions: dict[str, GateQuestion], context: GateContext) -> Outcomes:
-    mesh, outcomes = context.mesh, dict.fromkeys(questions)
+    """A question that a bad record breaks has no outcome, so its hold stays as it was recorded."""
+    outcomes: Outcomes = {}
     for key, question in questions.items():
         with setting_aside(f"the hold on {question.inputs_of or question.dataset[0]}"):
-            with suppress(NotFound, Ambiguous):
-                hold = hold_from(mesh, question, answer(question, context, reasons_only=True), context.now)
-                outcomes[key_of(mesh, question)] = hold  # a new key if a dataset has changed its id or its domain
-            continue
-        outcomes.pop(key)  # so it stays as it was recorded
+            outcomes.update(_outcome(question, context))
+            outcomes.setdefault(key, None)  # it has another key if a dataset has changed its id or its domain
     return outcomes
+
+
+def _outcome(question: GateQuestion, context: GateContext) -> Outcomes:
+    with suppress(NotFound, Ambiguous):
+        said = answer(question, context, reasons_only=True)
+        return {key_of(context.mesh, question): hold_from(context.mesh, question, said, context.now)}
+    return {}
 
 
 def is_same(recorded: HoldView | None, hold: HoldView | None) -> bool:

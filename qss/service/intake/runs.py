@@ -54,10 +54,11 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
 
 def _merged_with_stored(db: Connection, job: str, parts: list[Run]) -> list[Run]:
     """Merge events into their stored runs, and return the runs that changed."""
-    by_id = defaultdict(list)
+    stored, by_id = runs.of_job(db, job, [id_ for part in parts for id_ in (part.id, part.id_apart)]), defaultdict(list)
     for part in parts:
-        by_id[part.id].append(part)
-    stored = runs.of_job(db, job, list(by_id))
+        is_apart = part.id_apart in stored or (part.id in stored and not part.continues(stored[part.id]))
+        id_ = part.id_apart if is_apart else part.id
+        by_id[id_].append(part.model_copy(update={"id": id_}) if is_apart else part)
     merged = [reduce(Run.merged, some, stored.get(id_, some[0])) for id_, some in by_id.items()]
     if any(len(run.inputs) * len(run.outputs) > MAX_EDGES_OF_A_RUN for run in merged):
         raise TooLarge(f"a run of {job} has more than {MAX_EDGES_OF_A_RUN:,} inputs times outputs")
@@ -69,12 +70,11 @@ def _save_runs(db: Connection, job: str, changed: list[Run]) -> tuple[list[Job],
     runs.save(db, changed)
     arrived = defaultdict(list)
     for run in changed:
-        write = None
         for output, write in run.writes().items():
             arrived[output].append(write)
-        if write and write.replaces_at and run.started_at is None:
+        if run.started_at is None and run.written and run.completed_at and not run.partial:
             for other in run.replaces_only - run.written if run.replaces_only else [_EVERY_OUTPUT]:
-                arrived[other].append(write._replace(inputs=[], columns=None))
+                arrived[other].append(Write(run.id, run.parent, run.time, run.completed_at, [], None))
     if not arrived:
         return [], []
     stored = runs.writes_of(db, job, None if _EVERY_OUTPUT in arrived else [*arrived, _EVERY_OUTPUT])

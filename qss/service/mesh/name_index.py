@@ -44,5 +44,5 @@ class NameIndex:
         ids = self._contracts.union(contract.id for contract in self.committed.contracts_near(seen))
         bound = [one for id_ in sorted(ids) if (one := contracts.by_id(db, id_)) and not one.retired]
         records = lineage.datasets_named(db, [*stored])
-        sent_for = senders.of_results(db, [*stored])
-        return Catalog.of([*records.values()], {*sent_for, *arriving}, bound, self.committed.policy, sent_for)
+        result_names = dict.fromkeys(arriving) | senders.of_results(db, [*stored])
+        return Catalog.of([*records.values()], result_names, bound, self.committed.policy)

@@ -122,9 +122,11 @@ class Snapshot:
         rewired = {*shape.reread, *(node for node in shape.rewired if node in qualities.detailed)}
         updated = mesh.updated(qualities, numbers(outdated), structure, rewired)
 
-        # A trace passes over what is retired.
+        # A trace passes over what is retired. One that came by an ended edge is not above a new reader, but has
+        # read the name of its input.
         relisted = (node for node in outdated if node < mesh.graph.size and mesh.listed[node] != updated.listed[node])
-        news = [*built, *shape.names, *(name for node in relisted for name in structure.catalog[node].names)]
+        news = [*built, *shape.names]
+        news += (name for node in (*relisted, *shape.rewired) for name in structure.catalog[node].names)
         contamination, updated = self.contamination.updated(Tracer(db, updated), outdated, shape.rewired, news)
 
         read = outdated.union(structure.catalog.known(built))

@@ -12,14 +12,13 @@ from qss.catalog.datasets import Catalog
 from qss.lineage.edges import Lineage
 from qss.lineage.ended import EndedEdges
 from qss.model.arrays import distinct, numbers
-from qss.model.records import Dataset, Retirement, SentFor
+from qss.model.records import Dataset, ResultNames, Retirement, SentFor
 from qss.policy.rules import Policy
 from qss.scoring.structure import Structure
 from qss.store.mesh import ended_edges, lineage, results, senders
 from qss.store.sources import contracts
 
 Retirements = dict[int, list[Retirement]]
-_ResultNames = dict[str, SentFor | None]
 
 
 class Reshaped(NamedTuple):
@@ -34,8 +33,7 @@ class Reshaped(NamedTuple):
 
 
 def read_structure(db: Connection, policy: Policy) -> Reshaped:
-    result_names, in_force = results.names_changed_since(db), contracts.in_force(db)
-    catalog = Catalog.of(lineage.all_datasets(db), result_names, in_force, policy, senders.of_all_results(db))
+    catalog = Catalog.of(lineage.all_datasets(db), senders.of_results(db), contracts.in_force(db), policy)
     retirements = _by_node(results.retirements_by_name(db), catalog)
     edges = Lineage.of(lineage.all_jobs(db), catalog, _retired_at(retirements))
     ended = EndedEdges(catalog).updated(catalog, (), ended_edges.every(db))
@@ -46,7 +44,7 @@ def reshape(db: Connection, before: Structure, retirements: Retirements, names: 
     """The structure once these names have changed, after that revision."""
     old, (around, records, result_names) = before.catalog, _around(db, before.catalog, names)
     in_force = contracts.in_force(db) if contracts.any_changed(db, since) else None
-    catalog, changed = old.updated(around, records, result_names, result_names, in_force)
+    catalog, changed = old.updated(around, records, result_names, in_force)
     around |= set(changed.tolist())
     retirements = {node: some for node, some in retirements.items() if node not in around}
     retirements |= _by_node(results.retirements_by_name(db, _names_of(catalog, around)), catalog)
@@ -69,9 +67,9 @@ def reshape(db: Connection, before: Structure, retirements: Retirements, names: 
     return Reshaped(Structure(catalog, edges, ended), retirements, reread, rewired, names)
 
 
-def _around(db: Connection, catalog: Catalog, names: set[str]) -> tuple[set[int], list[Dataset], _ResultNames]:
+def _around(db: Connection, catalog: Catalog, names: set[str]) -> tuple[set[int], list[Dataset], ResultNames]:
     """The datasets that these names bear on, and the records and results' names that now stand for them."""
-    nodes, records, result_names, seen = set[int](), list[Dataset](), _ResultNames(), set[str]()
+    nodes, records, result_names, seen = set[int](), list[Dataset](), dict[str, SentFor | None](), set[str]()
     spellings = [*names]
     while spellings:
         nodes |= (near := catalog.near(spellings) - nodes)

@@ -92,11 +92,14 @@ class Tracer:
         self._names_read.clear()
         with setting_aside(f"the past failures of {self.mesh.catalog[cause].id}"):
             return self._left_behind(cause, known or self._windows(cause))
-        # The record may be of any table below it, so a hold could fall on the wrong team, and could not be cleared.
-        below = self.mesh.graph.search_downstream([cause]).reached()
-        places = np.concatenate([self.mesh.structure.columns.within(node) for node in below.tolist()])
+        # Any table below it may hold bad rows. If it is known which failures are meant, `qss close` can end the hold.
+        below, structure = self.mesh.graph.search_downstream([cause]).reached(), self.mesh.structure
+        places = np.unique(np.concatenate([structure.columns.within(node) for node in below.tolist()]))
+        mended = [one.last for one in self.windows(cause) if one.mended_at and one.last.blocks]
+        exposed = Exposed(tuple(structure.failure(cause, one) for one in mended), places[owners(places) != cause])
+        tables = set(below.tolist()) - {cause} if mended else set()
         names = numbers(key_of(name) for node in below.tolist() for name in self.mesh.catalog[node].names)
-        return LeftBehind([], None, {"assumed_unexposed": np.sort(places)}, set(), names)
+        return LeftBehind([], exposed if mended else None, {"assumed_unexposed": places}, tables, names)
 
     def windows(self, node: int) -> list[FailureWindow]:
         """The windows of a dataset's failures, less what a steward has accepted, closed or retired."""

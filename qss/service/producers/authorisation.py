@@ -86,7 +86,7 @@ class _DomainAuthorisation(Authorisation):
     def confirm(self, records: Records, effects: Effects) -> Confirmed:
         described = self._note_senders(records, effects)
         results, required = effects.results + effects.incidental_results, {one.dataset for one in effects.results}
-        reported = {one.dataset for one in results} | {one.dataset for one in effects.retirements}
+        reported = {one.dataset for one in results}
         before, after = self._before_and_after(effects, reported)
         for name in sorted(effects.touched | required):
             catalog = before if after.node_of(name) is None else after
@@ -95,7 +95,7 @@ class _DomainAuthorisation(Authorisation):
         if before is not self._ownership.catalog:
             self._check_nothing_is_taken(before, after)
         for name in sorted(described):  # a symlink to a name with a longer pattern would otherwise win it
-            if claim := after.claim(after.alone(name, _own_local_names(name, after))):
+            if claim := after.domain_rules.claim(after.alone(name, _own_local_names(name, after))):
                 self.caller.require(claim, name)
         for name in sorted(described | required):
             self._check_is_no_short_name(name)
@@ -106,7 +106,8 @@ class _DomainAuthorisation(Authorisation):
             effects.notices.append(
                 f"left out: tests of other domains' datasets ({len(foreign):,}), such as {min(foreign)}"
             )
-        retirements = [one for one in effects.retirements if one.dataset in own]
+        # A source that has left its project may have lost its domain with that.
+        retirements = [one for one in effects.retirements if self._ownership.whose(one.dataset) == "own"]
         return Confirmed([one for one in results if one.dataset in own], retirements, own)
 
     def _note_senders(self, records: Records, effects: Effects) -> set[str]:
@@ -118,7 +119,7 @@ class _DomainAuthorisation(Authorisation):
             if one.name in own:
                 changes[one.source, one.name] = "owner"
             else:
-                changes[one.source, one.name] = "loose reader" if self._ownership.fits(one.name) else "reader"
+                changes[one.source, one.name] = "short name" if self._ownership.is_short(one.name) else "reader"
         senders.set_of_lineage(self.db, changes)
         return {name for _, name in changes if name in own}
 
@@ -152,9 +153,10 @@ class _DomainAuthorisation(Authorisation):
                     raise _taken_for(entry, "a name in this lineage")
 
     def _became(self, entry: Entry, after: Catalog) -> set[int]:
-        """The datasets that now have its names. A reference may gain meanings, or go to whom the name itself says."""
-        free = (name for name in entry.references if name in after.meanings or self._ownership.is_own_by_name(name))
-        return after.known(set(entry.names).difference(free))
+        """The datasets that now have its names. A reference keeps its meaning, unless the caller has come to own it."""
+        described = {name for name in entry.references if name not in _references_of(name, after)}
+        taken = {name for name in described if not self._ownership.is_own_by_name(name)}
+        return after.known(set(entry.names).difference(entry.references) | taken)
 
     def _check_is_no_short_name(self, name: str) -> None:
         """Refuse a name by which another domain's dataset can be asked about, since an exact name would then win."""
@@ -168,6 +170,10 @@ def _lineage_keys(records: Records) -> Iterator[senders.Key]:
     yield from ((OPENLINEAGE, name) for name, _ in records.facets)
     yield from ((plain_source(records.source), name) for edge in records.edges for name in edge)
     yield from ((one.source, one.name) for manifest in records.manifests for one in manifest.datasets)
+
+
+def _references_of(name: str, catalog: Catalog) -> tuple[str, ...]:
+    return () if (node := catalog.node_of(name)) is None else catalog[node].references
 
 
 def _own_local_names(name: str, catalog: Catalog) -> tuple[str, ...]:

@@ -45,15 +45,10 @@ def set_of_lineage(db: Connection, changes: Mapping[Key, Sender | None]) -> None
         _SET_OF_LINEAGE.run_each(db, rows)
 
 
-def of_results(db: Connection, names: Sequence[str]) -> dict[str, SentFor | None]:
-    """For each of these names that has results."""
-    rows = _OF_RESULTS.rows(db, names=names) if names else ()
+def of_results(db: Connection, names: Sequence[str] | None = None) -> dict[str, SentFor | None]:
+    """For each name that has results, or each of these."""
+    rows = db.execute(_SENT_FOR).all() if names is None else _OF_RESULTS.rows(db, names=names) if names else ()
     return {name: SentFor(domain, dataset) if domain else None for name, domain, dataset in rows}
-
-
-def of_all_results(db: Connection) -> dict[str, SentFor]:
-    rows = db.execute(_SENT_FOR.where(result_names.c.domain.is_not(None)))
-    return {name: SentFor(domain, dataset) for name, domain, dataset in rows}
 
 
 def set_of_results(db: Connection, changes: Mapping[str, SentFor | None]) -> None:
