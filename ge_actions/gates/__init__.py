@@ -2,6 +2,7 @@
 
 from ge_actions.gates.contract import IngestionContract
 from ge_actions.gates.file_checks import (
+    ExpectColumnValuesToBeIntact,
     ExpectColumnValuesToConvert,
     ExpectFileContentToBeNew,
     ExpectFileNameToBeNew,
@@ -27,6 +28,7 @@ from ge_actions.gates.values import Spelling, Unreadable
 
 __all__ = [
     "Counts",
+    "ExpectColumnValuesToBeIntact",
     "ExpectColumnValuesToConvert",
     "ExpectFileContentToBeNew",
     "ExpectFileNameToBeNew",

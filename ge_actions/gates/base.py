@@ -45,6 +45,7 @@ class GateExpectation(BatchExpectation, ABC):  # type: ignore[misc]
     decimal_mark: Optional[Literal[".", ","]] = None
     day_first: Optional[bool] = None
     encoding: Optional[str] = None
+    multiline: Optional[list[str]] = None
 
     def __init__(self, gating: Optional[bool] = None, name: Optional[str] = None, **fields: Any) -> None:
         meta = dict(fields.pop("meta", None) or {})
@@ -65,7 +66,7 @@ class GateExpectation(BatchExpectation, ABC):  # type: ignore[misc]
         """None if the source is a function that finds nothing."""
         source = from_memory(source)
         source = source() if callable(source) else source
-        return None if source is None else open_table(source, columns, self.encoding)
+        return None if source is None else open_table(source, columns, self.encoding, self.multiline)
 
     def _validate(self, metrics: Any, runtime_configuration: Any = None, execution_engine: Any = None) -> Outcome:
         try:

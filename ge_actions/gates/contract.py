@@ -32,13 +32,15 @@ class IngestionContract:
     encoding: str | None = None
     decimal_mark: Literal[".", ","] | None = None
     day_first: bool | None = None
+    codes: Sequence[str] = ()
+    multiline: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        if any(isinstance(names, str) for names in (self.key, self.mandatory, self.files)):
-            raise ValueError("key, mandatory and files each take a list")
+        if any(isinstance(names, str) for names in (self.key, self.mandatory, self.files, self.codes, self.multiline)):
+            raise ValueError("key, mandatory, files, codes and multiline each take a list")
         if unknown := set(self.columns.values()) - set(get_args(Kind)):
             raise ValueError(f"{min(map(str, unknown))!r} is not one of the types {', '.join(get_args(Kind))}")
-        if strangers := {*self.key, *self.mandatory} - self.columns.keys():
+        if strangers := {*self.key, *self.mandatory, *self.codes, *(self.multiline or ())} - self.columns.keys():
             raise ValueError(f"{min(strangers)!r} is not among the contract's columns")
         if self.window and not self.files:
             raise ValueError("a window needs the files that are due in it")
@@ -52,7 +54,7 @@ class IngestionContract:
 
     def read(self, path: str | Path) -> Any:
         """A DataFrame of the file's text."""
-        return read_table(path, list(self.columns), self.encoding)
+        return read_table(path, list(self.columns), self.encoding, self.multiline)
 
     def control_of(self, file: Path) -> Path | None:
         return file.parent / self.control.format(name=file.name, stem=file.stem) if self.control else None
@@ -66,7 +68,8 @@ class IngestionContract:
 
     def file_checks(self, path: str | Path, ledger: Ledger | None = None, run: str = "") -> list[Any]:
         """Those that need no batch."""
-        suite = [checks.ExpectFileToBeReadable(path=path, columns=list(self.columns), encoding=self.encoding)]
+        reading: dict[str, Any] = {"encoding": self.encoding, "multiline": self.multiline}
+        suite = [checks.ExpectFileToBeReadable(path=path, columns=list(self.columns), **reading)]
         if ledger is None:
             return suite
         history: dict[str, Any] = {"path": path, "ledger": ledger.path, "dataset": ledger.dataset, "run": run}
@@ -87,6 +90,8 @@ class IngestionContract:
         suite += [
             gxe.ExpectColumnValuesToNotBeNull(column=name, meta=settings("completeness")) for name in self.mandatory
         ]
+        codes = [name for name in self.key if self.columns[name] in ("text", "integer", "decimal")]
+        suite += [checks.ExpectColumnValuesToBeIntact(column=name) for name in dict.fromkeys([*codes, *self.codes])]
         typed = {name: kind for name, kind in self.columns.items() if kind != "text"}
         return suite + [
             checks.ExpectColumnValuesToConvert(column=c, to=to, **vars(self.spelling)) for c, to in typed.items()

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import glob
-from abc import ABC
+from abc import ABC, abstractmethod
+from collections.abc import Collection
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
-from typing import Optional, Union
+from typing import Any, Optional, Union
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
 from great_expectations.core.suite_parameters import SuiteParameterDict as Parameter
 
 from ge_actions.gates.base import MAX_NAMED, SKIPPED, GateExpectation, Outcome, outcome
+from ge_actions.gates.damage import damage
 from ge_actions.gates.files import control_count, read_table
 from ge_actions.gates.ledger import Ledger
 from ge_actions.gates.tables import Table
@@ -79,7 +81,7 @@ class ExpectFileToBeReadable(GateExpectation):
     columns: list[str]
 
     def judge(self, table: Table) -> Outcome:
-        read_table(str(self.path), self.columns, self.encoding)
+        read_table(str(self.path), self.columns, self.encoding, self.multiline)
         return outcome([])
 
 
@@ -119,18 +121,37 @@ class ExpectFileContentToBeNew(_LedgerExpectation):
         return outcome([f"its content was loaded before: {load}" for load in loads])
 
 
-class ExpectColumnValuesToConvert(GateExpectation):
-    """To a type. Nulls are not judged."""
+class _ValuesExpectation(GateExpectation, ABC):
+    """Judges each distinct value of a column. Nulls are not judged."""
 
     dimension = "validity"
 
     column: str
-    to: Kind
+
+    @abstractmethod
+    def faults(self, values: Collection[Any]) -> dict[Any, str]: ...
 
     def judge(self, table: Table) -> Outcome:
         counts = {value: rows for value, rows in table.tally([table.find(self.column)]) if value is not None}
-        wrong = sorted(counts.keys() - self.spelling.convert(counts, self.to, self.column).keys(), key=str)
-        problems = [f"{str(value)[:40]!r} is not a valid {self.to}" for value in wrong[:MAX_NAMED]]
-        verdict = outcome(problems, table.count(), sum(counts[value] for value in wrong))
+        faults = self.faults(counts.keys())
+        problems = [f"{str(value)[:40]!r} {faults[value]}" for value in sorted(faults, key=str)[:MAX_NAMED]]
+        verdict = outcome(problems, table.count(), sum(counts[value] for value in faults))
         verdict["result"]["missing_count"] = verdict["result"]["element_count"] - sum(counts.values())
         return verdict
+
+
+class ExpectColumnValuesToConvert(_ValuesExpectation):
+    """To a type."""
+
+    to: Kind
+
+    def faults(self, values: Collection[Any]) -> dict[Any, str]:
+        wrong = set(values) - self.spelling.convert(values, self.to, self.column).keys()
+        return dict.fromkeys(wrong, f"is not a valid {self.to}")
+
+
+class ExpectColumnValuesToBeIntact(_ValuesExpectation):
+    """No key or code shows that a spreadsheet has rounded it, or put a date or an error in its place."""
+
+    def faults(self, values: Collection[Any]) -> dict[Any, str]:
+        return damage(values)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ge_actions.gates.delimited import LINE_BREAK, Layout, cells_of, records
 from ge_actions.gates.values import Unreadable
 
 HEADER_WITHIN = 50
@@ -29,18 +31,32 @@ def plain_name(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip()).casefold()
 
 
-def read_table(path: str | Path, columns: Sequence[str], encoding: str | None = None) -> Any:
-    """A DataFrame of text, with null for an empty cell. The header is the line that has most of these columns."""
+def read_table(
+    path: str | Path, columns: Sequence[str], encoding: str | None = None, multiline: Sequence[str] | None = None
+) -> Any:
+    """A DataFrame of trimmed text, with null for an empty cell. The header is the line with most of these columns."""
+    return read_with_padding(path, columns, encoding, multiline)[0]
+
+
+def read_with_padding(
+    path: str | Path, columns: Sequence[str], encoding: str | None, multiline: Sequence[str] | None
+) -> tuple[Any, dict[str, set[str]]]:
+    """The same DataFrame, and by column the cells that trimming changed or made null, as they were written."""
     path = Path(path)
     try:
         if path.suffix.lower() == ".parquet":
-            frame = pd.read_parquet(path)
-            return frame.set_axis(_names(list(frame.columns), columns), axis=1)
-        header, *records = _rows(_text(path, encoding), columns)
-    except (OSError, ValueError, csv.Error) as error:
+            frame = _parquet(path)
+            return frame.set_axis(_names(list(frame.columns), columns), axis=1), {}
+        header, *rows = _rows(_text(path, encoding), columns, multiline)
+    except (OSError, ValueError) as error:
         raise Unreadable(f"{path.name}: {getattr(error, 'strerror', None) or error}") from None
-    frame = pd.DataFrame(records, columns=_names(header, columns), dtype=object)
-    return frame.loc[:, [bool(name) or frame.iloc[:, at].notna().any() for at, name in enumerate(header)]]
+    trimmed, padded = {}, {}
+    for at, name in enumerate(_names([cell.strip() for cell in header], columns)):
+        written = [row[at] for row in rows]
+        cells = [cell.strip() or None for cell in written]
+        if header[at].strip() or any(cells):
+            trimmed[name], padded[name] = cells, {was for was, cell in zip(written, cells) if was != cell}
+    return pd.DataFrame(trimmed, dtype=object), padded
 
 
 def control_count(path: str | Path, data_file: str, encoding: str | None = None) -> int:
@@ -75,14 +91,47 @@ def _text(path: Path, encoding: str | None) -> str:
         raise ValueError(f"line {line} is not {encoding or 'UTF-8'} text; give the file's encoding") from None
 
 
-def _rows(text: str, columns: Sequence[str]) -> Iterator[list[str | None]]:
-    """The header, then the records."""
-    source, wanted = io.StringIO(text, newline=""), set(map(plain_name, columns))
+def _parquet(path: Path) -> Any:
+    if not find_spec("pyarrow"):
+        return pd.read_parquet(path)
+    # pandas would turn integers with a null among them into floats, and lose digits.
+    return import_module("pyarrow.parquet").read_table(path).to_pandas(integer_object_nulls=True)
+
+
+def _rows(text: str, columns: Sequence[str], multiline: Sequence[str] | None = None) -> list[list[str]]:
+    """The header, then the records, all of one length. Only the columns in `multiline` may hold line breaks."""
+    line, start, separator = _header(text, columns)
+    (_, header), *body = (one for one in records(text[start:], separator, line) if "".join(one[1]).strip())
+    layout, width = Layout(header, [cells for _, cells in body], separator), len(header)
+    for line, cells in body:
+        if LINE_BREAK.search("".join(cells)):
+            _check_line_breaks(line, cells, header, layout, multiline)
+        if len(cells) != width and not layout.fits(cells):
+            raise ValueError(f"line {line} has {len(cells)} cells, and the header {layout.named}")
+    return [header, *(cells if len(cells) == width else [*cells, *[""] * width][:width] for _, cells in body)]
+
+
+def _check_line_breaks(
+    line: int, cells: list[str], header: list[str], layout: Layout, multiline: Sequence[str] | None
+) -> None:
+    for at, (name, cell) in enumerate(zip(header, cells)):
+        if not (breaks := len(LINE_BREAK.findall(cell))):
+            continue
+        span, line = f"a quote on line {line} opens a cell that runs to line {line + breaks}", line + breaks
+        if multiline is None and layout.holds_rows(cells, at):
+            raise ValueError(f"{span}, over what look like rows; if it is one cell, set multiline=[{name.strip()!r}]")
+        if multiline is not None and plain_name(name) not in map(plain_name, multiline):
+            raise ValueError(f"{span}, and {name.strip()!r} is not among the multiline columns")
+
+
+def _header(text: str, columns: Sequence[str]) -> tuple[int, int, str]:
+    """The header's line, its place in the text, and its separator."""
+    lines, wanted = list(islice(io.StringIO(text, newline=""), HEADER_WITHIN)), set(map(plain_name, columns))
     candidates = [
         (len(wanted.intersection(map(plain_name, cells))), -number, len(cells), separator)
-        for number, line in enumerate(islice(source, HEADER_WITHIN))
+        for number, line in enumerate(lines)
         for separator in _SEPARATORS
-        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
+        for cells in [cells_of(line, separator)]
     ]
     fitting, above, width, separator = max(candidates, default=(0, 0, 0, ""), key=lambda one: one[:3])
     if not fitting:
@@ -93,18 +142,7 @@ def _rows(text: str, columns: Sequence[str]) -> Iterator[list[str | None]]:
         if cells > 1 and fits * 2 >= fitting
     ):
         raise ValueError(f"line {1 - above} is a header, and so is a line above it")
-    separator = separator if width > 1 else "\x1f"
-    source.seek(0)
-    reader = csv.reader(islice(source, -above, None), delimiter=separator, skipinitialspace=True, strict=True)
-    named = 0
-    for row in reader:
-        cells = [cell.strip() or None for cell in row]
-        if any(cells):
-            named = named or max(at for at, cell in enumerate(cells, start=1) if cell)
-            # A short line may be a file that was cut off, and a long one a separator that was not quoted.
-            if len(cells) < named or any(cells[width:]):
-                raise ValueError(f"line {reader.line_num - above} has {len(cells)} cells, and the header {named}")
-            yield cells if len(cells) == width else [*cells, *[None] * width][:width]
+    return 1 - above, sum(map(len, lines[:-above])), separator if width > 1 else "\x1f"
 
 
 def _names(header: Sequence[object], columns: Sequence[str]) -> list[str]:
@@ -121,10 +159,10 @@ def _counts_in_table(text: str, data_file: str) -> list[str]:
     cells = (cell.strip('" ') for cell in re.split(rf"[{_SEPARATORS}\r\n]", text))
     labels = [cell for cell in cells if re.fullmatch(_COUNT_LABEL, cell, re.I)]
     try:
-        header, *rows = _rows(text, labels[:1])
-    except (ValueError, csv.Error):
+        header, *rows = ([cell.strip() for cell in row] for row in _rows(text, labels[:1]))
+    except ValueError:
         return []
-    about_it = [row for row in rows if data_file.casefold() in (str(cell).casefold() for cell in row)]
+    about_it = [row for row in rows if data_file.casefold() in map(str.casefold, row)]
     names_files = any("file" in plain_name(cell) for cell in header)
-    counts = (row[header.index(labels[0])] or "" for row in (about_it if about_it or names_files else rows))
+    counts = (row[header.index(labels[0])] for row in (about_it if about_it or names_files else rows))
     return [count for count in counts if re.fullmatch(_COUNT, count)]

@@ -168,9 +168,10 @@ class _Run:
 
     def _read(self) -> tuple[Any, bool]:
         """Its text, and whether it is a whole chunk and not rows from the quarantine."""
+        contract = self.flow.contract
         if self.is_replay and self.path.name.endswith(ROWS_ENDING):
-            return restore_rows(read_table(self.path, [*self.flow.contract.columns, REASON])), False
-        return self.flow.contract.read(self.path), True
+            return restore_rows(read_table(self.path, [*contract.columns, REASON], multiline=contract.multiline)), False
+        return contract.read(self.path), True
 
     def _screen(self, text: Any) -> Screening:
         screening = screen_chunk(text, self.flow.contract, self.flow.mark_duplicates)

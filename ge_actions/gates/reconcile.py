@@ -5,22 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ge_actions.gates.comparison import Comparison
+from ge_actions.gates.files import plain_name
 from ge_actions.gates.tables import Table, open_table, values_of
 from ge_actions.gates.values import Kind, Spelling, Unreadable, as_text
 
 ISSUE, RECORDS = "issue", "records"
-
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("integer", "floating", "decimal", "mixed-integer-float"), "decimal"),
-    **dict.fromkeys(("datetime64", "datetime", "date"), "timestamp"),
-    "boolean": "boolean",
-}
 
 
 @dataclass(frozen=True)
@@ -68,8 +63,16 @@ def reconcile(
         *(name for name in map(sent.find, sent.columns if columns is None else columns) if name not in keys),
     ]
     ours, theirs = (side.frame(list(map(side.find, names))).set_axis(names, axis=1) for side in (sent, held))
-    pairs = {name: _alike(ours[name], theirs[name], types.get(name), spelling) for name in names}
+    pairs = {name: _compared(name, (sent, held), ours, theirs, types, spelling) for name in names}
     return _by_records(pairs, ours[keys])
+
+
+def _compared(
+    name: str, tables: tuple[Table, Table], ours: Any, theirs: Any, types: Mapping[str, Kind], spelling: Spelling
+) -> Comparison:
+    padded = {cell for table in tables for cell in table.padded.get(table.find(name), ())}
+    kind = next((kind for column, kind in types.items() if plain_name(column) == plain_name(name)), None)
+    return Comparison(ours[name], theirs[name], types.get(name, kind), spelling, padded)
 
 
 def _by_counts(
@@ -79,7 +82,7 @@ def _by_counts(
         pd.DataFrame(side.tally(list(map(side.find, by))), columns=[*by, RECORDS], dtype=object)
         for side in (sent, held)
     )
-    pairs = [_alike(ours[name], theirs[name], types.get(name), spelling) for name in by]
+    pairs = [_compared(name, (sent, held), ours, theirs, types, spelling).as_keys() for name in by]
     counts = Counter[tuple[Any, ...]](), Counter[tuple[Any, ...]]()
     for side, frame in enumerate((ours, theirs)):
         for *group, records in zip(*(values_of(pair[side]) for pair in pairs), frame[RECORDS]):
@@ -92,12 +95,12 @@ def _by_counts(
     )
 
 
-def _by_records(pairs: dict[str, tuple[Any, Any]], sent_keys: Any) -> Reconciliation:
+def _by_records(pairs: dict[str, Comparison], sent_keys: Any) -> Reconciliation:
     """One pass numbers the keys of both sides. The rest is arithmetic on those numbers."""
     key = list(sent_keys.columns)
-    keys = pd.DataFrame({name: pd.concat(pairs[name], ignore_index=True) for name in key})
+    keys = pd.DataFrame({name: pd.concat(pairs[name].as_keys(), ignore_index=True) for name in key})
     numbers = keys.groupby(key, sort=False, dropna=False).ngroup().to_numpy()
-    size, border = int(numbers.max(initial=-1)) + 1, len(pairs[key[0]][0])
+    size, border = int(numbers.max(initial=-1)) + 1, len(sent_keys)
     sent, held = (np.bincount(side, minlength=size) for side in (numbers[:border], numbers[border:]))
     # By number: its place in `keys`, the consumer's if it has one.
     place = np.empty(size, dtype=np.intp)
@@ -109,10 +112,7 @@ def _by_records(pairs: dict[str, tuple[Any, Any]], sent_keys: Any) -> Reconcilia
     rows = np.flatnonzero(held[numbers[:border]] > 0)
     partners, altered = place[numbers[rows]] - border, np.zeros(size, dtype=bool)
     for name in pairs.keys() - key:
-        ours, theirs = pairs[name][0].array.take(rows), pairs[name][1].array.take(partners)
-        differs = np.flatnonzero(~pd.array(ours == theirs, dtype="boolean").to_numpy(dtype=bool, na_value=False))
-        both_null = ours.take(differs).isna() & theirs.take(differs).isna()
-        altered[numbers[rows[differs[~both_null]]]] = True
+        altered[numbers[pairs[name].differing(rows, partners)]] = True
 
     # Of duplicates only one is compared, and deleting the right ones is the consumer's work.
     faults = {"missing": held == 0, "unexpected": sent == 0, "duplicated": held > 1, "altered": altered}
@@ -123,27 +123,6 @@ def _by_records(pairs: dict[str, tuple[Any, Any]], sent_keys: Any) -> Reconcilia
     wanting = ((held == 0) | (altered & (held == 1)))[numbers[:border]]
     checked = int(np.maximum(sent, held).sum())
     return Reconciliation(checked, issues, keys.iloc[:border], sent_keys[wanting].reset_index(drop=True))
-
-
-def _alike(ours: Any, theirs: Any, kind: Kind | None, spelling: Spelling) -> tuple[Any, Any]:
-    """Two stores' versions of one column, in one type: a file's "1,50" is a database's 1.5."""
-    found = [pd.api.types.infer_dtype(side, skipna=True) for side in (ours, theirs)]
-    if kind is None and ours.dtype == theirs.dtype and found[0] == found[1] != "categorical":
-        return ours, theirs
-    kind = kind or next((_KINDS[one] for one in found if one in _KINDS), "text")
-    return _converted(ours, kind, spelling), _converted(theirs, kind, spelling)
-
-
-def _converted(series: Any, kind: Kind, spelling: Spelling) -> Any:
-    """What does not convert stays as it is, and so differs."""
-    values = values_of(series)
-    meanings = {value: _in_utc(meaning) for value, meaning in spelling.convert(values, kind, series.name).items()}
-    return pd.Series([meanings.get(value, value) for value in values], dtype=object)
-
-
-def _in_utc(value: Any) -> Any:
-    has_zone = isinstance(value, datetime) and value.tzinfo
-    return value.astimezone(timezone.utc).replace(tzinfo=None) if has_zone else value
 
 
 def key_texts(frame: Any) -> list[str]:

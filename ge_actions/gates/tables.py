@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property, reduce
@@ -12,12 +12,14 @@ from operator import or_
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from great_expectations.compatibility.pyspark import functions as spark
 from great_expectations.compatibility.sqlalchemy import sqlalchemy as sql
 from great_expectations.data_context.data_context.context_factory import project_manager
 
-from ge_actions.gates.files import plain_name, read_table
+from ge_actions.gates.cells import hashable
+from ge_actions.gates.files import plain_name, read_with_padding
 from ge_actions.gates.values import Unreadable
 
 REASON = "quarantine_reason"
@@ -28,6 +30,8 @@ Row = tuple[Any, ...]
 
 class Table(ABC):
     data: Any
+    padded: Mapping[str, set[str]] = {}
+    """For a text file, by column: the cells that were trimmed or made null on reading, as the file has them."""
 
     @property
     @abstractmethod
@@ -66,12 +70,14 @@ class Table(ABC):
         return sum(rows for (rows,) in self.tally([]))
 
 
-def open_table(source: Any, columns: Sequence[str] = (), encoding: str | None = None) -> Table:
+def open_table(
+    source: Any, columns: Sequence[str] = (), encoding: str | None = None, multiline: Sequence[str] | None = None
+) -> Table:
     """From a DataFrame, a file that has these columns, a GX batch, or a GX asset by name."""
     if isinstance(source, Table):
         return source
     if isinstance(source, (str, Path)):
-        return PandasTable(read_table(source, columns, encoding))
+        return PandasTable(*read_with_padding(source, columns, encoding, multiline))
     if isinstance(source, dict):
         asset = project_manager.get_datasources()[source["data_source"]].get_asset(source["asset"])
         source = asset.get_batch(asset.build_batch_request())
@@ -93,19 +99,26 @@ def batch_table(engine: Any, batch_id: str | None) -> Table:
 
 def values_of(series: Any) -> list[Any]:
     """Python's own, with None for every kind of null."""
-    return list(series.astype(object).where(series.notna(), None))
+    return [None if is_null else value for value, is_null in zip(series.tolist(), series.isna().tolist())]
+
+
+def groupable(series: Any) -> Any:
+    """The column in a form that pandas can group by, which lists, structs and bytearrays are not."""
+    if series.dtype.kind != "O" or pd.api.types.infer_dtype(series) in ("string", "integer", "categorical"):
+        return series
+    return pd.Series(list(map(hashable, values_of(series))), series.index, dtype=object, name=series.name)
 
 
 class PandasTable(Table):
-    def __init__(self, frame: Any) -> None:
-        self.data = frame
+    def __init__(self, frame: Any, padded: Mapping[str, set[str]] = {}) -> None:
+        self.data, self.padded = frame, padded
 
     @property
     def columns(self) -> list[str]:
         return list(self.data.columns)
 
     def tally(self, by: Sequence[str], day: str | None = None, summed: str | None = None) -> list[Row]:
-        series = (self.data[name] for name in by)
+        series = (groupable(self.data[name]) for name in by)
         values = [values_of(one.dt.date if one.name == day and one.dtype.kind == "M" else one) for one in series]
         return [(*group, rows) for group, rows in Counter(zip(*values)).items()] if by else [(len(self.data),)]
 
@@ -113,11 +126,14 @@ class PandasTable(Table):
         return self.data[list(columns)]
 
     def with_reasons(self, key: Sequence[str]) -> Table:
-        distinct = self.data.drop_duplicates()
+        alike = pd.DataFrame({at: groupable(column).array for at, (_, column) in enumerate(self.data.items())})
+        is_first = ~alike.duplicated().to_numpy() if len(alike) else np.ones(len(self.data), dtype=bool)
+        distinct = self.data[is_first]
         reasons = pd.Series([None] * len(distinct), distinct.index, dtype=object)
         if key:
-            reasons[distinct.duplicated(list(key), keep=False).to_numpy()] = SHARED_KEY
-            reasons[distinct[list(key)].isna().any(axis=1).to_numpy()] = MISSING_KEY
+            keys = alike.loc[is_first, list(map(self.columns.index, key))]
+            reasons[keys.duplicated(keep=False).to_numpy()] = SHARED_KEY
+            reasons[keys.isna().any(axis=1).to_numpy()] = MISSING_KEY
         return PandasTable(distinct.assign(**{REASON: reasons}))
 
     def split(self) -> tuple[Any, Any]:
@@ -201,7 +217,9 @@ class SparkTable(Table):
 
     def frame(self, columns: Sequence[str]) -> Any:
         rows = self.data.select(*map(_column, columns)).collect()
-        return pd.DataFrame(rows, columns=list(columns), dtype=object)
+        frame = pd.DataFrame(rows, columns=list(columns), dtype=object)
+        # Spark widens a float as it hands it over, and its 0.1 would no longer be the 0.1 of a file.
+        return frame.astype({name: "float32" for name in columns if self._types[name] == "float"})
 
     def with_reasons(self, key: Sequence[str]) -> Table:
         from pyspark.sql import Window

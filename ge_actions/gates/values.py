@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 from functools import partial
 from typing import Any, Literal
 
@@ -17,6 +17,12 @@ from ge_actions.dates import readings
 
 Kind = Literal["text", "integer", "decimal", "date", "timestamp", "boolean"]
 
+EVERY_DIGIT = Context(prec=MAX_PREC)
+EXACT_IN_A_FLOAT = 2**53
+"""From here on, a float cannot tell one integer from the next."""
+
+_SHORTENED_FROM = 10**11
+"""A spreadsheet writes a number of this size with an exponent, unasked."""
 _NUMBERS = {
     mark: re.compile(
         rf"[+-]?(\d+|[1-9]\d{{0,2}}([{other} ']\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d\d?)?", re.I
@@ -49,7 +55,7 @@ class Spelling:
         if kind in ("integer", "decimal"):
             marks = [self.decimal_mark] if self.decimal_mark else [".", ","]
             numbers = _settle(distinct, [partial(_number, mark=mark) for mark in marks], column, "decimal_mark")
-            return numbers if kind == "decimal" else {v: int(n) for v, n in numbers.items() if n == int(n)}
+            return numbers if kind == "decimal" else {v: int(n) for v, n in numbers.items() if _is_integer(v, n)}
         if kind in ("date", "timestamp", "month"):
             orders = [True, False] if self.day_first is None else [self.day_first]
             readers = [partial(_time, day_first=order, needs_day=kind != "month") for order in orders]
@@ -69,7 +75,7 @@ class Spelling:
 def as_text(value: Any) -> str:
     """The same for one key in any store: 7, 7.0 and "7"; a date and its midnight."""
     if isinstance(value, (float, Decimal)):
-        return f"{Decimal(str(value)).normalize():f}"
+        return f"{Decimal(str(value)).normalize(EVERY_DIGIT):f}"
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value).strip()
 
 
@@ -106,6 +112,15 @@ def _number(value: Any, mark: str) -> Decimal:
     if not (number := Decimal(str(value))).is_finite():
         raise ValueError
     return number
+
+
+def _is_integer(value: Any, number: Decimal) -> bool:
+    """Whether it is whole and has all of its digits. 4.00638E+12 has lost seven, but R writes 100000 as 1e+05."""
+    if isinstance(value, float) and abs(value) >= EXACT_IN_A_FLOAT:
+        return False
+    if isinstance(value, str) and int(number.as_tuple().exponent) > 0 and number:
+        return abs(number) < _SHORTENED_FROM and "E+" not in value
+    return number == int(number)
 
 
 def _time(value: Any, day_first: bool, needs_day: bool) -> datetime:

@@ -1,0 +1,187 @@
+"""One column as two stores have it, brought to where the two can be compared: a file's "1,50" is a database's 1.5."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from datetime import date, time, timedelta
+from decimal import Decimal
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+
+from ge_actions.gates.cells import BYTES, NESTED, common_form, hashable, is_map, same
+from ge_actions.gates.tables import values_of
+from ge_actions.gates.values import Kind, Spelling, as_text
+
+_KINDS: dict[Kind, Any] = {
+    "boolean": (bool, np.bool_),
+    "decimal": (int, float, Decimal, np.integer, np.floating),
+    "timestamp": date,
+}
+_EXTREME_NUMBER = re.compile(r"[+-]?(nan|inf|infinity|\d(\.\d+)?e[+-]?\d{3})", re.I)
+_HEX_BYTES = re.compile(r"\\x((?:[0-9a-f]{2})*)")
+_ESCAPED_BYTE = re.compile(rb"\\x([0-9A-F]{2})")
+
+
+class Comparison:
+    """`kind` is the type that the user gave, and `padded` the cells that were trimmed as a file was read."""
+
+    def __init__(self, ours: Any, theirs: Any, kind: Kind | None, spelling: Spelling, padded: Collection[str]) -> None:
+        sides = [_trimmed(side, padded) for side in (ours, theirs)]
+        self._is_native = kind is None and _of_one_type(*sides)
+        self._keeps_zones = kind is None and all(map(_has_zones, sides))
+        if not self._is_native:
+            sides = _in_one_type(sides, kind, spelling)
+        elif sides[0].dtype != sides[1].dtype:
+            sides = [_series(values_of(side), side.name) for side in sides]
+        self._sides = sides
+
+    def as_keys(self) -> list[Any]:
+        """Both sides as Series, in which one key is one value."""
+        if self._is_native:
+            return self._sides
+        form = hashable if self._keeps_zones else common_form
+        return [_series(list(map(form, _values(side))), side.name) for side in self._sides]
+
+    def differing(self, rows: Any, partners: Any) -> Any:
+        """Those of our rows whose value is not that of their partner, a row of the other side."""
+        ours, theirs = self._sides
+        if self._is_native:
+            equal = pd.array(ours.array.take(rows) == theirs.array.take(partners), dtype="boolean")
+            doubts = np.flatnonzero(~equal.to_numpy(dtype=bool, na_value=False))
+            doubts = doubts[~(ours.array.take(rows[doubts]).isna() & theirs.array.take(partners[doubts]).isna())]
+            rows, partners = rows[doubts], partners[doubts]
+        verdicts = map(same, _values(ours.take(rows)), _values(theirs.take(partners)))
+        return rows[~np.fromiter(verdicts, dtype=bool, count=len(rows))]
+
+
+def _of_one_type(ours: Any, theirs: Any) -> bool:
+    """Whether pandas can compare them exactly by itself, which is many times faster."""
+    if ours.dtype == theirs.dtype and ours.dtype.kind != "O":
+        return True
+    found = {pd.api.types.infer_dtype(side, skipna=True) for side in (ours, theirs)}
+    return found in ({"string"}, {"integer"}, {"boolean"}, {"decimal"})
+
+
+def _has_zones(series: Any) -> bool:
+    """Whether it holds a driver's times with zones. Two such columns name a key as they do, and not in UTC."""
+    return series.dtype == object and all(getattr(value, "tzinfo", None) for value in series if value is not None)
+
+
+def _trimmed(series: Any, padded: Collection[str]) -> Any:
+    """A copy may hold a file's cell as it was written. Padding that the file does not have stays, and so differs."""
+    if not padded or series.dtype.kind not in "OU":
+        return series
+    values = values_of(series)
+    return _series([v.strip() or None if isinstance(v, str) and v in padded else v for v in values], series.name)
+
+
+def _in_one_type(sides: list[Any], kind: Kind | None, spelling: Spelling) -> list[Any]:
+    """Text is read as the type of the other side's values. What does not convert stays as it is, and so differs."""
+    columns = list(map(_values, sides))
+    types = [set(map(type, values)) - {type(None)} for values in columns]
+    if kind:
+        columns = [_converted(values, kind, spelling, sides[0].name) for values in columns]
+    elif any(map(_is_nested, types)):
+        columns = _nested(columns, types)
+    elif typed := next((one for one in types if one and not any(issubclass(t, str) for t in one)), None):
+        columns = [_read_as(typed, values, spelling, sides[0].name) for values in columns]
+    elif len(types[0] | types[1]) > 1:  # numbers among text, as SQLite allows
+        columns = [[v if v is None or isinstance(v, str) else as_text(v) for v in values] for values in columns]
+    return [_series(values, side.name) for values, side in zip(columns, sides)]
+
+
+def _converted(values: list[Any], kind: Kind, spelling: Spelling, column: str) -> list[Any]:
+    if kind in ("integer", "decimal", "timestamp"):  # those that have such a type already are compared as they are
+        return _texts_as(kind, values, spelling, column)
+    values = list(map(hashable, values))
+    if kind == "date":  # one instant in two zones is one key of a dict, and may be two days
+        return [v.date() if hasattr(v, "date") else v for v in _texts_as("timestamp", values, spelling, column)]
+    meanings = spelling.convert(values, kind, column)
+    return [meanings.get(value, value) for value in values]
+
+
+def _read_as(types: set[type], values: list[Any], spelling: Spelling, column: str) -> list[Any]:
+    for kind, of_kind in _KINDS.items():
+        if all(issubclass(one, of_kind) for one in types):
+            return _texts_as(kind, values, spelling, column)
+    for of_kind, reader in _READERS.items():
+        if all(issubclass(one, of_kind) for one in types):
+            return _read_texts(reader, values)
+    return [None if value is None else as_text(value) for value in values]
+
+
+def _texts_as(kind: Kind, values: list[Any], spelling: Spelling, column: str) -> list[Any]:
+    texts = {value for value in values if isinstance(value, str)}
+    meanings = spelling.convert(texts, kind, column)
+    if kind == "decimal":
+        meanings |= {text: float(text) for text in texts - meanings.keys() if _EXTREME_NUMBER.fullmatch(text)}
+    return [meanings.get(value, value) if isinstance(value, str) else value for value in values]
+
+
+def _nested(columns: list[list[Any]], types: list[set[type]]) -> list[list[Any]]:
+    columns = [values if _is_nested(own) else _read_texts(_literal, values) for values, own in zip(columns, types)]
+    has_maps = [any(isinstance(value, Mapping) for value in values) for values in columns]
+    if has_maps[0] == has_maps[1]:
+        return columns
+    # Only the other side shows that an empty list is an empty map.
+    return [
+        [{} if not own and is_map(value) and not value else value for value in values]
+        for values, own in zip(columns, has_maps)
+    ]
+
+
+def _is_nested(types: set[type]) -> bool:
+    return any(issubclass(one, NESTED) for one in types)
+
+
+def _read_texts(reader: Callable[[str], Any], values: list[Any]) -> list[Any]:
+    return list(map(partial(_read_text, reader), values))
+
+
+def _read_text(reader: Callable[[str], Any], value: Any) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError):
+            return reader(value)
+    return value
+
+
+def _literal(text: str) -> Any:
+    """JSON, or a list or dict as pandas writes it to a CSV file."""
+    with suppress(ValueError):
+        return json.loads(text, parse_float=Decimal)
+    return ast.literal_eval(text)
+
+
+def _bytes(text: str) -> bytes:
+    """As PostgreSQL, pandas or DuckDB write them to a CSV file."""
+    if hexadecimal := _HEX_BYTES.fullmatch(text):
+        return bytes.fromhex(hexadecimal[1])
+    if text.startswith(("b'", 'b"')):
+        return bytes(ast.literal_eval(text))
+    return _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), text.encode())
+
+
+_READERS: dict[Any, Callable[[str], Any]] = {
+    BYTES: _bytes,
+    UUID: UUID,
+    time: time.fromisoformat,
+    timedelta: pd.Timedelta,
+}
+
+
+def _values(series: Any) -> list[Any]:
+    """As `values_of`, but a float32 stays one: as a Python float, its 0.1 would be 0.10000000149."""
+    is_narrow = getattr(series.dtype, "numpy_dtype", series.dtype) == np.float32
+    return [None if v is None else np.float32(v) for v in values_of(series)] if is_narrow else values_of(series)
+
+
+def _series(values: list[Any], name: str) -> Any:
+    return pd.Series(np.fromiter(values, dtype=object, count=len(values)), dtype=object, name=name)
