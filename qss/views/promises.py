@@ -1,6 +1,7 @@
 """Judges whether a dataset keeps its contract's promises. A term in doubt is `not_judged`, never `kept`."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 
 from qss.catalog.names import folded
@@ -12,13 +13,12 @@ from qss.model.sources.contracts import Contract, Subject, Term
 from qss.model.times import time_text
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
+from qss.views.uniqueness import uniqueness_of
 
 Judgement = tuple[PromiseStatus, str]
+Finding = tuple[CurrentCheck, Judgement]
 
-_CHECK_TYPES = {
-    "no_nulls": ("not_null", "expect_column_values_to_not_be_null"),
-    "unique": ("unique", "expect_column_values_to_be_unique"),
-}
+_NULL_CHECKS = ("not_null", "expect_column_values_to_not_be_null")
 
 
 def promises(
@@ -29,7 +29,7 @@ def promises(
         Promise(contract=contract.id, dataset=mesh.catalog[node].id, term=term.text, status=status, detail=detail)
         for contract, subject in contracts
         for term in subject.terms
-        for status, detail in [_unless_empty(_judge(term, mesh, node, checks, now), mesh, node)]
+        for status, detail in [_unless_empty(_judge(term, subject, mesh, node, checks, now), mesh, node)]
     ]
 
 
@@ -38,7 +38,7 @@ def _unless_empty(judgement: Judgement, mesh: Mesh, node: int) -> Judgement:
     return ("not_judged", "it was last validated on a batch with no rows") if on_nothing else judgement
 
 
-def _judge(term: Term, mesh: Mesh, node: int, checks: list[CurrentCheck], now: datetime) -> Judgement:
+def _judge(term: Term, subject: Subject, mesh: Mesh, node: int, checks: list[CurrentCheck], now: datetime) -> Judgement:
     if mesh.structure.opted_out[node]:
         return "not_judged", "its domain has opted out of scoring"
     if mesh.catalog[node].candidates:
@@ -51,7 +51,12 @@ def _judge(term: Term, mesh: Mesh, node: int, checks: list[CurrentCheck], now: d
         return _freshness(now - timedelta(seconds=term.limit), checks, mesh.qualities[node].validated_at)
     if term.kind == "critical":
         return ("kept", "it has checks") if mesh.qualities[node].validated_at else ("broken", "no check has run on it")
-    return _by_checks(term, checks, stale_before=now - mesh.rules(node).stale_after)
+    found = [*_by_name(term, checks)]
+    if term.kind == "no_nulls":
+        found += _by_nulls(term, checks)
+    elif term.kind == "unique":
+        found += _by_duplicates(term, subject, re.split("[./]", mesh.catalog[node].id.partition("@")[0])[-1], checks)
+    return _worst(term, found, stale_before=now - mesh.rules(node).stale_after)
 
 
 def _trust(term: Term, mesh: Mesh, node: int) -> Judgement:
@@ -78,23 +83,69 @@ def _freshness(oldest: datetime, checks: list[CurrentCheck], validated_at: datet
     return "kept" if validated_at >= oldest else "broken", f"it was last validated {time_text(validated_at)}"
 
 
-def _by_checks(term: Term, checks: list[CurrentCheck], stale_before: datetime) -> Judgement:
-    names, columns = set(map(folded, term.checks)), [(folded(name),) for name in term.columns]
-    judgements: list[Judgement] = []
-    for current in checks:
-        check = current.check
-        on_column = tuple(map(folded, check.columns)) in columns
-        if folded(check.name) in names and (on_column or not columns or not check.columns):
-            judgement = _by_status(check)
-        elif on_column and folded(check.type or check.name) in _CHECK_TYPES.get(term.kind, ()):
-            judgement = _by_rows(check)
-        else:
-            continue
-        too_old = judgement[0] == "kept" and current.time < stale_before
-        judgements.append(("not_judged", f"the check {label(check)} is stale") if too_old else judgement)
+def _worst(term: Term, found: list[Finding], stale_before: datetime) -> Judgement:
+    judgements: list[Judgement] = [
+        ("not_judged", f"the check {current.label} is stale")
+        if judgement[0] == "kept" and current.time < stale_before
+        else judgement
+        for current, judgement in found
+    ]
     return min(
         judgements, key=lambda one: (one[0] != "broken", one[0] != "kept"), default=("not_judged", term.obstacle)
     )
+
+
+def _by_name(term: Term, checks: list[CurrentCheck]) -> Iterator[Finding]:
+    for current in checks:
+        check = current.check
+        if _is_named(check, term) and (_is_on_column(check, term) or not term.columns or not check.columns):
+            yield current, _by_status(check)
+
+
+def _by_nulls(term: Term, checks: list[CurrentCheck]) -> Iterator[Finding]:
+    for current in checks:
+        check = current.check
+        if (
+            folded(check.type or check.name) in _NULL_CHECKS
+            and _is_on_column(check, term)
+            and not _is_named(check, term)
+        ):
+            yield current, _by_rows(check)
+
+
+def _by_duplicates(term: Term, subject: Subject, table: str, checks: list[CurrentCheck]) -> list[Finding]:
+    """A key is unique if a part of it is, and has duplicates if more columns do. The reverse shows nothing."""
+    key = [set(map(folded, spellings)) for spellings in term.key or [term.columns]]
+    names = set[str]().union(*key)
+    required = {folded(name) for other in subject.terms if other.kind == "no_nulls" for name in other.columns}
+    # Rows that are alike in more columns may be null in these, and nulls are no duplicates.
+    may_be_null = not all(spellings & required for spellings in key)
+    found, perhaps_alike = list[Finding](), list[Finding]()
+    for current in checks:
+        if _is_named(current.check, term) or not (tested := uniqueness_of(current.check, table, names)):
+            continue
+        within, covers = tested.columns <= names, all(spellings & tested.columns for spellings in key)
+        judgement = _by_rows(current.check)
+        if judgement[0] != "broken":
+            found += [(current, judgement)] if within else []
+        elif covers and (within or not may_be_null):
+            (perhaps_alike if tested.concatenated else found).append((current, judgement))
+    passes = [current for current, judgement in found if judgement[0] == "kept"]
+    return found + [one for one in perhaps_alike if not any(_outdates(other, one[0]) for other in passes)]
+
+
+def _outdates(passed: CurrentCheck, failed: CurrentCheck) -> bool:
+    """Whether the pass saw the rows that the failure did, or newer ones in their place."""
+    is_alike = (passed.partition, passed.data_source) == (failed.partition, failed.data_source)
+    return is_alike and (passed.result == failed.result or passed.time >= failed.time)
+
+
+def _is_named(check: Check, term: Term) -> bool:
+    return folded(check.name) in map(folded, term.checks)
+
+
+def _is_on_column(check: Check, term: Term) -> bool:
+    return len(check.columns) == 1 and folded(check.columns[0]) in map(folded, term.columns)
 
 
 def _by_status(check: Check) -> Judgement:

@@ -1,9 +1,12 @@
 """A data contract, as far as it bears on datasets. Like a result, it names them and is matched later."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
+
+UNIQUE_TOGETHER = "are unique together"
+_NO_CHECK = "no check is known to test it"
 
 
 class _Stored(BaseModel):
@@ -17,10 +20,23 @@ class Term(_Stored):
     """The term's threshold: a trust score, or a number of seconds."""
     columns: tuple[str, ...] = ()
     """The spellings of the one column that it is about."""
+    key: tuple[tuple[str, ...], ...] = ()
+    """The spellings of each column, if several are unique together."""
     checks: tuple[str, ...] = ()
     """The names of the checks that decide whether the term is kept."""
-    obstacle: str = "no check is known to test it"
+    obstacle: str = _NO_CHECK
     """The reason to show if the term cannot be judged."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_key(cls, data: Any) -> Any:
+        """Release 0.1.0 stored a key of several columns only as text."""
+        if not isinstance(data, dict) or "key" in data or data.get("kind") != "other" or data.get("checks"):
+            return data
+        names, ending, rest = data["text"].rpartition(f" {UNIQUE_TOGETHER}")
+        if not ending or rest or data.get("obstacle") != _NO_CHECK:
+            return data
+        return data | {"kind": "unique", "key": [[name] for name in names.split(", ")]}
 
 
 class Subject(_Stored):

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from pydantic import TypeAdapter
 
-from qss.model.sources.contracts import Term
+from qss.model.sources.contracts import UNIQUE_TOGETHER, Term
 from qss.model.times import duration_text, parse_duration
 from qss.sources.odcs.parts import Column, ContractFile, Property, Rule, Table, word
 
@@ -24,7 +24,7 @@ def terms_of(table: Table, file: ContractFile) -> tuple[Term, ...]:
     terms += [term for level in file.sla_properties for term in _service_level(level, table, file)]
     if _is_critical(table, file, custom):
         terms.append(Term(kind="critical", text="it is critical, so it has checks"))
-    terms += [_rule(rule, None, "") for rule in table.quality]
+    terms += [_table_rule(rule, table) for rule in table.quality]
     terms += [*_key_terms(table), *_unmeasured(table, "")]
     terms += [term for column in table.properties for term in _column_terms(column, "")]
     return tuple(dict.fromkeys(terms))
@@ -107,7 +107,27 @@ def _key_terms(table: Table) -> Iterator[Term]:
     if len(key) == 1:
         yield _of_column("unique", key[0], "")
     elif key:
-        yield Term(kind="other", text=_text(", ".join(column.spellings[0] for column in key), "are unique together"))
+        yield _unique_together([column.spellings for column in key])
+
+
+def _unique_together(key: list[tuple[str, ...]], checks: tuple[str, ...] = ()) -> Term:
+    text = _text(", ".join(spellings[0] for spellings in key), UNIQUE_TOGETHER)
+    return Term(kind="unique", text=text, key=tuple(key), checks=checks)
+
+
+def _table_rule(rule: Rule, table: Table) -> Term:
+    """A table's `duplicateValues` lists the columns that are unique together."""
+    term, names = _rule(rule, None, ""), rule.arguments.get("properties")
+    is_key = word(rule.metric or "") in _DUPLICATES and _tolerates_none(rule) and len(rule.arguments) == 1
+    if not (is_key and isinstance(names, list) and names):
+        return term
+    spellings = {name.lower(): column.spellings for column in table.properties for name in column.spellings}
+    return _unique_together([spellings.get(str(name).lower(), (_text(name),)) for name in names], term.checks)
+
+
+def _tolerates_none(rule: Rule) -> bool:
+    conditions = {name: str(value) for name, value in rule.conditions.items()}
+    return conditions in ({"must_be": "0"}, {"must_be_less_or_equal_to": "0"})
 
 
 def _unmeasured(part: Column, start: str) -> Iterator[Term]:
@@ -125,12 +145,10 @@ def _of_column(kind: str, column: Column, within: str, checks: tuple[str, ...] =
 
 def _rule(rule: Rule, column: Column | None, within: str) -> Term:
     names = tuple(filter(None, [rule.id, rule.name]))
-    conditions = {name: str(value) for name, value in rule.conditions.items()}
-    tolerates_none = conditions in ({"must_be": "0"}, {"must_be_less_or_equal_to": "0"})
     metric = word(rule.metric or "")
-    if column and tolerates_none and not rule.arguments and metric in (*_NULLS, *_DUPLICATES):
+    if column and _tolerates_none(rule) and not rule.arguments and metric in (*_NULLS, *_DUPLICATES):
         return _of_column("no_nulls" if metric in _NULLS else "unique", column, within, names)
-    said = (f"{name.replace('_', ' ')} {value}" for name, value in conditions.items())
+    said = (f"{name.replace('_', ' ')} {value}" for name, value in rule.conditions.items())
     what = rule.name or rule.id or (_text(rule.metric, *said) if rule.metric else rule.description)
     text = _text(column and f"{within}{column.spellings[0]}:", what or _text(f"a {rule.type} rule", *said))
     if not names:
