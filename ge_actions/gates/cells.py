@@ -7,10 +7,13 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
+from dateutil import parser
 
+from ge_actions.gates.literals import Untyped
 from ge_actions.gates.values import EVERY_DIGIT
 
 BYTES = (bytes, bytearray, memoryview)
@@ -101,16 +104,22 @@ def _as_map(value: Any) -> Any:
 
 
 def _same_item(one: Any, other: Any) -> bool:
-    """A store that has lists also has truth values, so in a list 1 is not true. JSON has no times, but writes them."""
-    if isinstance(one, _TRUTHS) != isinstance(other, _TRUTHS):
-        return False
     if isinstance(one, str) != isinstance(other, str):
-        text, value = (one, _plain(other)) if isinstance(one, str) else (other, _plain(one))
-        with suppress(ValueError):
-            if isinstance(value, date):
-                return same(datetime.fromisoformat(text.replace("Z", "+00:00")), value)
-        return not isinstance(value, (type(None), int, *_FLOATS, *NESTED)) and text == str(value)
-    return same(one, other)
+        return _spells(one, _plain(other)) if isinstance(one, str) else _spells(other, _plain(one))
+    # A store that has lists also has truth values, so in a list 1 is not true.
+    return isinstance(one, _TRUTHS) == isinstance(other, _TRUTHS) and same(one, other)
+
+
+def _spells(text: str, value: Any) -> bool:
+    """Whether an item's text stands for the value. JSON writes times and decimals as text, but "1" is not 1."""
+    with suppress(ValueError, ArithmeticError):
+        if isinstance(value, date):
+            return same(parser.isoparse(text), value)
+        if isinstance(text, Untyped) and isinstance(value, bool):
+            return text in (("t", "true", "True") if value else ("f", "false", "False"))
+        if isinstance(value, Decimal) or (isinstance(text, Untyped) and isinstance(value, (*_NUMBERS, type(None)))):
+            return same(Decimal(text), value)
+    return isinstance(value, (UUID, time)) and text == str(value)
 
 
 def _same_number(one: Any, other: Any) -> bool:

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import ast
-import json
 import re
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -17,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ge_actions.gates.cells import BYTES, NESTED, common_form, hashable, is_map, same
+from ge_actions.gates.literals import read_all, read_bytes, read_nested
 from ge_actions.gates.tables import values_of
 from ge_actions.gates.values import Kind, Spelling, as_text
 
@@ -26,8 +23,13 @@ _KINDS: dict[Kind, Any] = {
     "timestamp": date,
 }
 _EXTREME_NUMBER = re.compile(r"[+-]?(nan|inf|infinity|\d(\.\d+)?e[+-]?\d{3})", re.I)
-_HEX_BYTES = re.compile(r"\\x((?:[0-9a-f]{2})*)")
-_ESCAPED_BYTE = re.compile(rb"\\x([0-9A-F]{2})")
+_NANOSECONDS = re.compile(r"\d{4}-.*:\d\d\.\d{7}")
+_READERS: dict[Any, Callable[[str], Any]] = {
+    BYTES: read_bytes,
+    UUID: UUID,
+    time: time.fromisoformat,
+    timedelta: pd.Timedelta,
+}
 
 
 class Comparison:
@@ -114,20 +116,25 @@ def _read_as(types: set[type], values: list[Any], spelling: Spelling, column: st
             return _texts_as(kind, values, spelling, column)
     for of_kind, reader in _READERS.items():
         if all(issubclass(one, of_kind) for one in types):
-            return _read_texts(reader, values)
+            return _replaced(values, read_all(reader, _texts(values)))
     return [None if value is None else as_text(value) for value in values]
 
 
 def _texts_as(kind: Kind, values: list[Any], spelling: Spelling, column: str) -> list[Any]:
-    texts = {value for value in values if isinstance(value, str)}
+    texts = _texts(values)
     meanings = spelling.convert(texts, kind, column)
     if kind == "decimal":
-        meanings |= {text: float(text) for text in texts - meanings.keys() if _EXTREME_NUMBER.fullmatch(text)}
-    return [meanings.get(value, value) if isinstance(value, str) else value for value in values]
+        meanings |= read_all(float, [*filter(_EXTREME_NUMBER.fullmatch, texts - meanings.keys())])
+    elif kind == "timestamp":
+        meanings |= read_all(pd.Timestamp, [*filter(_NANOSECONDS.match, meanings)])
+    return _replaced(values, meanings)
 
 
 def _nested(columns: list[list[Any]], types: list[set[type]]) -> list[list[Any]]:
-    columns = [values if _is_nested(own) else _read_texts(_literal, values) for values, own in zip(columns, types)]
+    columns = [
+        values if _is_nested(own) else _replaced(values, read_nested(_texts(values)))
+        for values, own in zip(columns, types)
+    ]
     has_maps = [any(isinstance(value, Mapping) for value in values) for values in columns]
     if has_maps[0] == has_maps[1]:
         return columns
@@ -142,39 +149,12 @@ def _is_nested(types: set[type]) -> bool:
     return any(issubclass(one, NESTED) for one in types)
 
 
-def _read_texts(reader: Callable[[str], Any], values: list[Any]) -> list[Any]:
-    return list(map(partial(_read_text, reader), values))
+def _texts(values: list[Any]) -> set[str]:
+    return {value for value in values if isinstance(value, str)}
 
 
-def _read_text(reader: Callable[[str], Any], value: Any) -> Any:
-    if isinstance(value, str):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError):
-            return reader(value)
-    return value
-
-
-def _literal(text: str) -> Any:
-    """JSON, or a list or dict as pandas writes it to a CSV file."""
-    with suppress(ValueError):
-        return json.loads(text, parse_float=Decimal)
-    return ast.literal_eval(text)
-
-
-def _bytes(text: str) -> bytes:
-    """As PostgreSQL, pandas or DuckDB write them to a CSV file."""
-    if hexadecimal := _HEX_BYTES.fullmatch(text):
-        return bytes.fromhex(hexadecimal[1])
-    if text.startswith(("b'", 'b"')):
-        return bytes(ast.literal_eval(text))
-    return _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), text.encode())
-
-
-_READERS: dict[Any, Callable[[str], Any]] = {
-    BYTES: _bytes,
-    UUID: UUID,
-    time: time.fromisoformat,
-    timedelta: pd.Timedelta,
-}
+def _replaced(values: list[Any], meanings: Mapping[str, Any]) -> list[Any]:
+    return [meanings.get(value, value) if isinstance(value, str) else value for value in values]
 
 
 def _values(series: Any) -> list[Any]:
@@ -184,4 +164,4 @@ def _values(series: Any) -> list[Any]:
 
 
 def _series(values: list[Any], name: str) -> Any:
-    return pd.Series(np.fromiter(values, dtype=object, count=len(values)), dtype=object, name=name)
+    return pd.Series(values, dtype=object, name=name)

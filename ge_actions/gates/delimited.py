@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
 
@@ -73,7 +74,8 @@ class Layout:
     def __init__(self, header: Sequence[str], rows: Sequence[list[str]], separator: str) -> None:
         self._separator, self._width = separator, len(header)
         self.named = max(at for at, name in enumerate(header, start=1) if name.strip())
-        sample = rows[:_SAMPLE]
+        # From a cell with a line break on, a row's cells may be another row's.
+        sample = [list(takewhile(lambda cell: not LINE_BREAK.search(cell), row)) for row in rows[:_SAMPLE]]
         columns = [[row[at] for row in sample if at < len(row) and row[at].strip()] for at in range(self._width)]
         self._holds_figures = [bool(column) and all(map(_is_figure, column)) for column in columns]
         self._is_indented = [any(cell[:1] == " " for cell in (name, *column)) for name, column in zip(header, columns)]
@@ -93,7 +95,7 @@ class Layout:
         # If the first line is too long, its cell held separators and has lost its closing quote.
         surplus = 0 if self.fits(first) else len(first) - self._width
         swallowed = [*enumerate(head[1 + surplus :], start=at + 1)]
-        swallowed += [one for line in fitting for one in enumerate(tail if line is last else line) if one[0] != at]
+        swallowed += [one for line in fitting for one in enumerate(tail if line is last else line)]
         return sum(self._likeness(column, cell) for column, cell in swallowed if cell.strip()) >= 0
 
     def _likeness(self, column: int, cell: str) -> int:

@@ -1,9 +1,17 @@
+import json
+import subprocess
+
+import great_expectations.expectations as gxe
+import pandas as pd
 import pytest
 import yaml
 
+from ge_actions import gates
 from qss.documents import operations as op
 from qss.model.errors import InvalidInput
+from qss.model.sources.contracts import Term
 from tests.artifacts import manifest, node, run_results
+from tests.integration.test_dbt import DBT
 from tests.world import hours, qss, qss_json
 
 
@@ -171,3 +179,116 @@ def test_keys_bounds_and_array_items_are_terms_too(world):
         {"name": "lines", "items": {"properties": [{"name": "sku", "required": True}]}},
     ]
     assert judged(world, contract(table={"properties": columns})) == ["broken", *["not_judged"] * 3]
+
+
+KEY = contract(
+    name="lines",
+    table={
+        "properties": [
+            {"name": "order_id", "primaryKey": True},
+            {"name": "Line", "physicalName": "line_no", "primaryKey": True},
+        ]
+    },
+)
+COMBINATION = "unique_combination_of_columns"
+
+
+def on(*columns, type="unique", name=None):
+    return {"name": name or type, "type": type, "columns": columns}
+
+
+def by_dbt_name(ending):
+    return on(type=COMBINATION, name=f"dbt_utils_{COMBINATION}_{ending}")
+
+
+def test_a_key_is_broken_by_duplicates_in_all_its_columns_and_kept_by_none_in_some(world):
+    exact, more, fewer, other = (
+        ("broken", "kept"),
+        ("broken", "not_judged"),
+        ("not_judged", "kept"),
+        ("not_judged",) * 2,
+    )
+    cases = [
+        (on("LINE", '"Order_ID"'), exact),
+        (on("line_no, order_id", type=f"dbt_utils.{COMBINATION}"), exact),
+        (on("md5(coalesce(cast(order_id as text), '-') || ', ' || line_no::text)"), exact),
+        (by_dbt_name("lines_line_no__order_id__True"), exact),
+        (on("sku", "order_id", "line_no"), more),
+        (by_dbt_name("lines_order_id__line_no__sku"), more),
+        (on("order_id"), fewer),
+        (on("order_id", "sku"), other),
+        (on("order_id + line_no"), other),
+        (on("coalesce(order_id, line_no)"), other),
+        (on("left(order_id, 2) || line_no"), other),
+        (on("order_id", "line_no", type="expect_select_column_values_to_be_unique_within_record"), other),
+        (by_dbt_name("lines_parent_order_id__line_no"), other),
+    ]
+    for check, expected in cases:
+        found = []
+        for outcome in ({"status": "failed"}, {"status": "passed", "rows_failed": 0}):
+            world.result("sales.lines", [check | outcome])
+            found.append(judged(world, KEY)[0])
+        assert tuple(found) == expected, check
+
+
+def test_a_concatenation_that_looks_doubled_yields_only_to_a_newer_pass_on_the_columns(world):
+    def report(suite, check, rows):
+        world.result(
+            "sales.lines", [check | {"status": "failed" if rows else "passed", "rows_failed": rows}], suite=suite
+        )
+        return judged(world, KEY)[0]
+
+    assert report("columns", on("order_id", "line_no"), 0) == "kept"
+    assert report("joined", on("order_id || line_no"), 2) == "broken"
+    assert report("columns", on("order_id", "line_no"), 0) == "kept"
+
+
+@pytest.mark.parametrize(("required", "status"), [(True, "broken"), (False, "not_judged")])
+def test_rows_alike_in_more_columns_break_a_unique_column_unless_it_may_be_null(world, required, status):
+    world.result("risk.exposure", [on("id", "sku") | {"status": "failed"}])
+    column = {"name": "id", "unique": True, "required": required}
+    assert judged(world, contract(table={"properties": [column]}))[-1] == status
+
+
+@pytest.mark.parametrize(("line_numbers", "status"), [([1, 1], "broken"), ([1, 2], "kept")])
+def test_real_gx_judges_a_key_and_a_tables_rule_on_duplicates(world, line_numbers, status):
+    world.now = None
+    unique = gxe.ExpectCompoundColumnsToBeUnique(column_list=["LINE_NO", "order_id"])
+    result = gates.check(pd.DataFrame({"order_id": [7, 7], "LINE_NO": line_numbers}), [unique])
+    world.ingest(result.to_json_dict(), dataset="lines")
+    rule = {"metric": "duplicateValues", "mustBe": 0, "arguments": {"properties": ["order_id", "line_no"]}}
+    assert judged(world, KEY)[0] == status
+    assert judged(world, contract(name="lines", table={"quality": [rule]})) == [status]
+
+
+def test_a_key_that_the_first_release_stored_as_text_is_judged():
+    stored = {"kind": "other", "text": "a, b are unique together", "limit": 0, "columns": [], "checks": []}
+    term = Term.model_validate_json(json.dumps(stored | {"obstacle": "no check is known to test it"}))
+    assert (term.kind, term.key) == ("unique", (("a",), ("b",)))
+    assert Term.model_validate(stored | {"obstacle": "QSS does not measure this"}).kind == "other"
+
+
+@pytest.mark.services
+def test_real_dbt_judges_a_key(world, tmp_path):
+    world.now = None
+    tests = {
+        "combined": {COMBINATION: {"arguments": {"combination_of_columns": ["LINE_NO", "order_id"]}}},
+        "joined": {"unique": {"arguments": {"column_name": "order_id || '-' || line_no"}}},
+    }
+    models = {f"{name}__{status}": (test, status) for name, test in tests.items() for status in ("broken", "kept")}
+    files = {
+        "dbt_project.yml": "{name: sales, profile: sales}",
+        "profiles.yml": "sales: {target: dev, outputs: {dev: {type: duckdb, path: sales.duckdb}}}",
+        "macros/combination.sql": f"{{% test {COMBINATION}(model, combination_of_columns) %}} select 1 from "
+        "{{ model }} group by {{ combination_of_columns | join(', ') }} having count(*) > 1 {% endtest %}",
+        "models/tests.yml": json.dumps({"models": [{"name": n, "data_tests": [t]} for n, (t, _) in models.items()]}),
+    }
+    for name, (_, status) in models.items():
+        files[f"models/{name}.sql"] = f"from (values (7, 1), (7, {1 + (status == 'kept')})) t(order_id, line_no)"
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert subprocess.run([DBT, "build", "--no-send-anonymous-usage-stats"], cwd=tmp_path).returncode == 1
+    qss("ingest", tmp_path / "target")
+    for name, (_, status) in models.items():
+        assert judged(world, contract(name=name, table={"properties": KEY["schema"][0]["properties"]}))[0] == status
