@@ -25,7 +25,14 @@ def sides(rows: int) -> tuple[pd.DataFrame, pd.DataFrame]:
 def main(rows: int) -> None:
     sent, held = sides(rows)
     print(f"{rows:,} rows; {machine()}\n\n| key | merge | reconcile | ratio | target |\n|---|---|---|---|---|")
-    for name, key in {"an integer": ["id"], "text": ["reference"], "an integer and text": ["id", "region"]}.items():
+    retyped = held.astype({"id": "Int64", "amount": "Float64", "reference": object, "booked": "datetime64[ns]"})
+    cases = {
+        "an integer": (["id"], held),
+        "text": (["reference"], held),
+        "an integer and text": (["id", "region"], held),
+        "an integer, with other pandas types": (["id"], retyped),
+    }
+    for name, (key, held) in cases.items():
         if set(reconcile(sent, held, key=key).counts.values()) != {rows // 1000}:
             raise SystemExit("it did not find what was put in")
         works = partial(sent.merge, held, on=key), partial(reconcile, sent, held, key=key)

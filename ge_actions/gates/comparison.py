@@ -37,13 +37,9 @@ class Comparison:
 
     def __init__(self, ours: Any, theirs: Any, kind: Kind | None, spelling: Spelling, padded: Collection[str]) -> None:
         sides = [_trimmed(side, padded) for side in (ours, theirs)]
-        self._is_native = kind is None and _of_one_type(*sides)
-        self._keeps_zones = kind is None and all(map(_has_zones, sides))
-        if not self._is_native:
-            sides = _in_one_type(sides, kind, spelling)
-        elif sides[0].dtype != sides[1].dtype:
-            sides = [_series(values_of(side), side.name) for side in sides]
-        self._sides = sides
+        native = None if kind else _native(*sides)
+        self._is_native, self._keeps_zones = native is not None, kind is None and all(map(_has_zones, sides))
+        self._sides = native or _in_one_type(sides, kind, spelling)
 
     def as_keys(self) -> list[Any]:
         """Both sides as Series, in which one key is one value."""
@@ -64,12 +60,23 @@ class Comparison:
         return rows[~np.fromiter(verdicts, dtype=bool, count=len(rows))]
 
 
-def _of_one_type(ours: Any, theirs: Any) -> bool:
-    """Whether pandas can compare them exactly by itself, which is many times faster."""
-    if ours.dtype == theirs.dtype and ours.dtype.kind != "O":
-        return True
-    found = {pd.api.types.infer_dtype(side, skipna=True) for side in (ours, theirs)}
-    return found in ({"string"}, {"integer"}, {"boolean"}, {"decimal"})
+def _native(ours: Any, theirs: Any) -> list[Any] | None:
+    """Both in types that pandas compares exactly, if there are such. That is many times faster than value by value."""
+    sides, kinds = [ours, theirs], ours.dtype.kind + theirs.dtype.kind
+    if ours.dtype == theirs.dtype and kinds != "OO":
+        return sides
+    if kinds == "ii":
+        return [side.astype("Int64") for side in sides]
+    if kinds == "ff" and ours.dtype.itemsize == theirs.dtype.itemsize == 8:
+        return [pd.Series(side.to_numpy(dtype=float, na_value=np.nan)) for side in sides]
+    if all(isinstance(side.array, pd.arrays.DatetimeArray) for side in sides):
+        return [side.dt.tz_convert(None) if side.dt.tz else side for side in sides]
+    found = {pd.api.types.infer_dtype(side, skipna=True) for side in sides}
+    if found not in ({"string"}, {"integer"}, {"boolean"}, {"decimal"}):
+        return None
+    if ours.dtype == theirs.dtype:
+        return sides
+    return [pd.Series(side.to_numpy(dtype=object, na_value=None), dtype=object) for side in sides]
 
 
 def _has_zones(series: Any) -> bool:

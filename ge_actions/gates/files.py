@@ -23,7 +23,7 @@ HEADER_WITHIN = 50
 
 _SEPARATORS = ",;\t|"
 _COUNT_LABEL = r"(?:(?:total|number of|num|no of)[ _]?)?(?:records?|rows?|rec)[ _-]?(?:count|cnt)?|count"
-_COUNT = r"(?:\d{1,3}(?:[,. '\u00a0]\d{3})+|\d+)"
+_COUNT = r"(?:\d{1,3}(?:[,. '\u00a0]\d{3})+|\d+(?:\.00?)?)"
 
 
 def plain_name(name: object) -> str:
@@ -75,7 +75,7 @@ def control_count(path: str | Path, data_file: str, encoding: str | None = None)
     ]
     labelled, *unlabelled = ([found for line in lines for found in re.findall(one, line, re.I)] for one in patterns)
     for found in (labelled, _counts_in_table(text, data_file), *unlabelled):
-        if len(counts := {int(re.sub(r"\D", "", count)) for count in found}) > 1:
+        if len(counts := {int(re.sub(r"\.00?$|\D", "", count)) for count in found}) > 1:
             raise Unreadable(f"{path.name}: gives several record counts, and not just one for {data_file}")
         if counts:
             return counts.pop()

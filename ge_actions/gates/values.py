@@ -68,7 +68,7 @@ class Spelling:
         distinct = set(values)
         meanings = self.convert(distinct, kind, column) | {None: None}
         if wrong := distinct - meanings.keys():
-            raise Unreadable(f"column {column}: {min(map(str, wrong))[:40]!r} is not a {kind}")
+            raise Unreadable(f"column {column}: {min(map(str, wrong))[:40]!r} is not a valid {kind}")
         return meanings
 
 

@@ -190,6 +190,12 @@ def test_a_columns_type_hides_no_change():
     assert counts(table(BIG, None, dtype="Int64"), table(BIG, None)) == {}
     assert counts(table(BIG, None, dtype="Int64"), table(BIG, None, dtype="float64")) == {"altered": 1}
     assert counts(table(0.1, 0.2, dtype="Float32"), table(0.1, 0.3, dtype="float64")) == {"altered": 1}
+    assert counts(table(BIG, 1, dtype="Int64"), table(BIG + 1, 1, dtype="int64")) == {"altered": 1}
+    assert counts(table(BIG, 1, dtype="uint64"), table(BIG + 1, 1, dtype="int64")) == {"altered": 1}
+    assert counts(table(0.1, None, 1, dtype="Float64"), table(0.1, None, 2, dtype="float64")) == {"altered": 1}
+    zoned = table(*TWICE, None, dtype="datetime64[us, Europe/Berlin]")
+    in_utc = table(*["2026-10-25 00:30:00.000000001"] * 2, None, dtype="datetime64[ns]")
+    assert counts(zoned, in_utc) == {"altered": 1}
     for dtype in ("string", "category"):
         assert counts(table("a", "b", None, dtype=dtype), table("a", "b ", pd.NA)) == {"altered": 1}
     assert counts(table("a"), table("a  "), key=["id"], types={"v": "text"}) == {}

@@ -103,6 +103,8 @@ def test_each_structural_fault_fails_its_own_check(file, rows, said):
         "Number of records: 1.234",
         "other.csv|7\nt.csv|1234",
         "1234 t.csv",
+        '{"rows": 1234.0}',
+        "file,rows\nt.csv,1234.00",
         "Delivery 17\nFile;Record Count;Bytes\nother.csv;7;9\nT.CSV;1234;9",
         "date,rows,sum\n20260105,1234,17",
     ],
