@@ -38,14 +38,14 @@ class Comparison:
     def __init__(self, ours: Any, theirs: Any, kind: Kind | None, spelling: Spelling, padded: Collection[str]) -> None:
         sides = [_trimmed(side, padded) for side in (ours, theirs)]
         native = None if kind else _native(*sides)
-        self._is_native, self._keeps_zones = native is not None, kind is None and all(map(_has_zones, sides))
+        self._is_native, self._as_given = native is not None, [] if kind else sides
         self._sides = native or _in_one_type(sides, kind, spelling)
 
     def as_keys(self) -> list[Any]:
         """Both sides as Series, in which one key is one value."""
         if self._is_native:
             return self._sides
-        form = hashable if self._keeps_zones else common_form
+        form = hashable if _of_one_type(self._as_given) else common_form
         return [_series(list(map(form, _values(side))), side.name) for side in self._sides]
 
     def differing(self, rows: Any, partners: Any) -> Any:
@@ -79,9 +79,10 @@ def _native(ours: Any, theirs: Any) -> list[Any] | None:
     return [pd.Series(side.to_numpy(dtype=object, na_value=None), dtype=object) for side in sides]
 
 
-def _has_zones(series: Any) -> bool:
-    """Whether it holds a driver's times with zones. Two such columns name a key as they do, and not in UTC."""
-    return series.dtype == object and all(getattr(value, "tzinfo", None) for value in series if value is not None)
+def _of_one_type(sides: list[Any]) -> bool:
+    """Whether the keys can keep their own form, in which they are reported: dates as dates, times in their zone."""
+    values = (value for side in sides for value in _values(side) if value is not None)
+    return len({(type(value), getattr(value, "tzinfo", None) is None) for value in values}) == 1
 
 
 def _trimmed(series: Any, padded: Collection[str]) -> Any:

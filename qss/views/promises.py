@@ -55,7 +55,8 @@ def _judge(term: Term, subject: Subject, mesh: Mesh, node: int, checks: list[Cur
     if term.kind == "no_nulls":
         found += _by_nulls(term, checks)
     elif term.kind == "unique":
-        found += _by_duplicates(term, subject, re.split("[./]", mesh.catalog[node].id.partition("@")[0])[-1], checks)
+        table = re.split("[./]", mesh.catalog[node].id.partition("@")[0])[-1]
+        found += _by_duplicates(term, subject, table, checks)
     return _worst(term, found, stale_before=now - mesh.rules(node).stale_after)
 
 
@@ -105,11 +106,8 @@ def _by_name(term: Term, checks: list[CurrentCheck]) -> Iterator[Finding]:
 def _by_nulls(term: Term, checks: list[CurrentCheck]) -> Iterator[Finding]:
     for current in checks:
         check = current.check
-        if (
-            folded(check.type or check.name) in _NULL_CHECKS
-            and _is_on_column(check, term)
-            and not _is_named(check, term)
-        ):
+        counts_nulls = folded(check.type or check.name) in _NULL_CHECKS
+        if counts_nulls and _is_on_column(check, term) and not _is_named(check, term):
             yield current, _by_rows(check)
 
 
@@ -127,7 +125,9 @@ def _by_duplicates(term: Term, subject: Subject, table: str, checks: list[Curren
         within, covers = tested.columns <= names, all(spellings & tested.columns for spellings in key)
         judgement = _by_rows(current.check)
         if judgement[0] != "broken":
-            found += [(current, judgement)] if within else []
+            # A test of an ephemeral model saw other rows: a join on the way here may have doubled them.
+            if within and current.check.concerns != "inputs":
+                found.append((current, judgement))
         elif covers and (within or not may_be_null):
             (perhaps_alike if tested.concatenated else found).append((current, judgement))
     passes = [current for current, judgement in found if judgement[0] == "kept"]

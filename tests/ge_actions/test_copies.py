@@ -229,3 +229,9 @@ def test_any_value_can_be_a_key(ours, theirs):
         assert counts(table(*ours), table(theirs[0]), **terms) == {"missing": 1}
     rows = table(*ours, ours[0]).assign(id=0)
     assert gates.screen(rows, ["v"]).counts == gates.Counts(3, passed=2, collapsed=1, quarantined=0)
+
+
+def test_a_key_of_one_type_on_both_sides_is_reported_as_it_is():
+    days = [date(2026, 1, 5), date(2026, 1, 6)]
+    found = gates.reconcile(table(*days), table(days[0]), by=["v"])
+    assert list(found.to_send_again["v"]) == days[1:]

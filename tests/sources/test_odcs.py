@@ -216,6 +216,7 @@ def test_a_key_is_broken_by_duplicates_in_all_its_columns_and_kept_by_none_in_so
         (on("sku", "order_id", "line_no"), more),
         (by_dbt_name("lines_order_id__line_no__sku"), more),
         (on("order_id"), fewer),
+        (on("order_id") | {"concerns": "inputs"}, other),
         (on("order_id", "sku"), other),
         (on("order_id + line_no"), other),
         (on("coalesce(order_id, line_no)"), other),

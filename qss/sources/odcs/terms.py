@@ -111,7 +111,7 @@ def _key_terms(table: Table) -> Iterator[Term]:
 
 
 def _unique_together(key: list[tuple[str, ...]], checks: tuple[str, ...] = ()) -> Term:
-    text = _text(", ".join(spellings[0] for spellings in key), UNIQUE_TOGETHER)
+    text = _text(", ".join(spellings[0] for spellings in key), UNIQUE_TOGETHER if key[1:] else "has no duplicates")
     return Term(kind="unique", text=text, key=tuple(key), checks=checks)
 
 
