@@ -94,5 +94,6 @@ def _as_json(value: Any) -> Any:
         return list(map(_as_json, value))
     if value is None or isinstance(value, (str, int, float)):
         return value
-    _objects[name := f"{IN_MEMORY}{uuid.uuid4()}"] = value
+    name = f"{IN_MEMORY}{uuid.uuid4()}"
+    _objects[name] = value
     return name
