@@ -1,4 +1,4 @@
-"""Real PostgreSQL, Redis, nginx and Kafka on loopback, for the tests and the benchmarks."""
+"""Real servers on loopback, for the tests and the benchmarks."""
 
 import os
 import shutil
@@ -12,9 +12,11 @@ from pathlib import Path
 
 import psycopg
 import redis
-from confluent_kafka.admin import AdminClient, NewTopic
+import requests
+from confluent_kafka.admin import AclBinding, AdminClient, NewTopic
 
 TOOLS = Path(__file__).parents[1] / ".tools"
+PASSWORD = "hunter2"
 
 
 def free_port():
@@ -34,6 +36,20 @@ def eventually(condition, seconds=30, tolerating=()):
             if time.monotonic() > deadline:
                 raise
         time.sleep(0.1)
+
+
+class Certificates:
+    """A certificate for 127.0.0.1, from a CA that nothing trusts by default."""
+
+    def __init__(self, folder):
+        self.ca, self.certificate, self.key = (str(folder / f"{name}.pem") for name in ("ca", "certificate", "key"))
+        new = "openssl req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
+        for options in (
+            "-subj /CN=CA -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign",
+            "-subj /CN=server -keyout key.pem -out certificate.pem -CA ca.pem -CAkey ca.key"
+            " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false",
+        ):
+            subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
 
 
 class Server:
@@ -60,6 +76,10 @@ class Server:
     def run(self, *command):
         with (self.folder / "log").open("a") as log:
             return subprocess.Popen([*map(str, command)], cwd=self.folder, user=self.user, stdout=log, stderr=log)
+
+    def answers(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+        return True
 
     def start(self):
         self.process = self.run(*self.command())
@@ -113,6 +133,43 @@ class Postgres(Server):
         self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
+class PgBouncer(Server):
+    """In transaction mode. It deals its server connections out in turn, so that no client keeps one by luck."""
+
+    user = Postgres.user
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, postgres, pool_size):
+        super().__init__()
+        self._postgres = postgres
+        self._settings = {
+            "listen_addr": "127.0.0.1",
+            "listen_port": self.port,
+            "unix_socket_dir": "",
+            "auth_type": "any",
+            "pool_mode": "transaction",
+            "default_pool_size": pool_size,
+            "max_client_conn": 300,
+            "server_round_robin": 1,
+        }
+
+    def program(self):
+        return shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+
+    def prepare(self):
+        version = subprocess.check_output([self.program(), "--version"], text=True).split()[1]
+        if tuple(map(int, version.split(".")[:2])) >= (1, 21):  # earlier ones never track prepared statements
+            self._settings["max_prepared_statements"] = 0
+        databases = f"[databases]\n* = host=127.0.0.1 port={self._postgres.port} user=qss\n"
+        (self.folder / "settings").write_text(f"{databases}[pgbouncer]\n{_properties(self._settings)}")
+
+    def command(self):
+        return [self.program(), "settings"]
+
+    def url(self, direct_url):
+        return direct_url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+
 class Redis(Server):
     stop_signal = signal.SIGKILL
 
@@ -131,23 +188,63 @@ class Redis(Server):
         return self.client.ping()
 
 
+class TlsRedis(Redis):
+    """It speaks only TLS, and wants a password."""
+
+    def __init__(self, certificates):
+        super().__init__()
+        self._certificates = certificates
+
+    @property
+    def url(self):
+        return f"rediss://:{PASSWORD}@127.0.0.1:{self.port}/0?ssl_ca_certs={self._certificates.ca}"
+
+    def command(self):
+        files = ["--tls-cert-file", self._certificates.certificate, "--tls-key-file", self._certificates.key]
+        ports = ["--port", 0, "--tls-port", self.port]
+        return [*super().command(), *ports, *files, "--tls-auth-clients", "no", "--requirepass", PASSWORD]
+
+
 class Nginx(Server):
-    def __init__(self, locations):
+    def __init__(self, directives, tls=False):
         super().__init__()
         folders = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-        site = f"http {{ access_log off; {folders} server {{ listen 127.0.0.1:{self.port}; {locations} }} }}"
+        listen = f"listen 127.0.0.1:{self.port}{' ssl' * tls};"
+        site = f"http {{ access_log off; {folders} server {{ {listen} {directives} }} }}"
         (self.folder / "settings").write_text(f"daemon off; master_process off; pid pid; events {{}} {site}")
 
     def command(self):
         return [shutil.which("nginx") or "/usr/sbin/nginx", "-p", self.folder, "-c", "settings", "-e", "stderr"]
 
+
+class Prometheus(Server):
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, settings):
+        super().__init__()
+        (self.folder / "settings").write_text(f"global: {{scrape_interval: 2s}}\n{settings}")
+
+    def command(self):
+        program = TOOLS / "prometheus" / "bin" / "prometheus"
+        return [program, "--config.file=settings", f"--web.listen-address=127.0.0.1:{self.port}"]
+
     def answers(self):
-        socket.create_connection(("127.0.0.1", self.port)).close()
-        return True
+        return requests.get(f"http://127.0.0.1:{self.port}/-/ready").ok
+
+    def query(self, expression):
+        """The labels and value of each series."""
+        answer = requests.get(f"http://127.0.0.1:{self.port}/api/v1/query", {"query": expression}).json()
+        return [(series["metric"], float(series["value"][1])) for series in answer["data"]["result"]]
 
 
 class Kafka(Server):
+    """Anybody may do anything at `address`. At `secure_address` it takes TLS, and the user `qss` by SCRAM or PLAIN."""
+
     stop_signal = signal.SIGKILL
+
+    def __init__(self, certificates):
+        super().__init__()
+        self._certificates, self.secure_address = certificates, f"127.0.0.1:{free_port()}"
 
     @property
     def address(self):
@@ -157,21 +254,35 @@ class Kafka(Server):
         return ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", TOOLS / "kafka" / "*", *arguments]
 
     def prepare(self):
-        controller = f"127.0.0.1:{free_port()}"
+        controller, keystore = f"127.0.0.1:{free_port()}", self.folder / "keystore.pem"
+        keystore.write_text(Path(self._certificates.key).read_text() + Path(self._certificates.certificate).read_text())
+        logins = "org.apache.kafka.common.security"
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "listeners": f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address},CONTROLLER://{controller}",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": keystore,
+            "sasl.enabled.mechanisms": "SCRAM-SHA-512,PLAIN",
+            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": f"{logins}.scram.ScramLoginModule required;",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": (
+                f'{logins}.plain.PlainLoginModule required user_qss="{PASSWORD}";'
+            ),
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS",
+            "allow.everyone.if.no.acl.found": "true",
             "log.dirs": self.folder / "data",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
         }
-        (self.folder / "settings").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-        formatting = self.run(*self.java("kafka.tools.StorageTool", "format", "-t", "q" * 22, "-c", "settings"))
+        (self.folder / "settings").write_text(_properties(settings))
+        options = ["-t", "q" * 22, "-c", "settings", "--add-scram", f"SCRAM-SHA-512=[name=qss,password={PASSWORD}]"]
+        formatting = self.run(*self.java("kafka.tools.StorageTool", "format", *options))
         assert formatting.wait() == 0, (self.folder / "log").read_text()
 
     def command(self):
@@ -184,3 +295,14 @@ class Kafka(Server):
         name, admin = f"test-{uuid.uuid4().hex}", AdminClient({"bootstrap.servers": self.address})
         admin.create_topics([NewTopic(name, partitions)])[name].result()
         return name
+
+    def forbid(self, kind, name):
+        """Keep the user `qss` from a topic or a group, and return its name."""
+        admin = AdminClient({"bootstrap.servers": self.address})
+        rule = AclBinding(kind, name, "literal", "User:qss", "*", "all", "deny")
+        admin.create_acls([rule])[rule].result()
+        return name
+
+
+def _properties(settings):
+    return "".join(f"{key}={value}\n" for key, value in settings.items())

@@ -74,8 +74,7 @@ class Store:
             raise InvalidInput("QSS_DATABASE_URL is neither sqlite:///FILE nor postgresql://HOST/DATABASE") from None
         except ImportError as error:
             raise InvalidInput(f"QSS_DATABASE_URL needs the driver {error.name}; install the extra `scale`") from None
-        if self._sqlite:
-            event.listen(self._engine, "connect", _configure_sqlite)
+        event.listen(self._engine, "connect", _configure_sqlite if self._sqlite else _configure_postgres)
         self._driver = self._engine.dialect.loaded_dbapi
         self._migrated = False
         self._migration_lock = threading.Lock()
@@ -182,6 +181,15 @@ def _for_postgres(url: URL) -> URL:
     # Without these, a server that has vanished keeps a caller waiting for many minutes.
     timeouts = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
     return url.set(drivername="postgresql+psycopg", query=timeouts | dict(url.query))
+
+
+def _configure_postgres(connection: Any, _: Any) -> None:
+    """Stop psycopg from preparing statements behind a pooler, where the next transaction may get another session.
+    A pooler makes up the process id that it gives at login, since it must route cancel requests itself."""
+    (process,) = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()
+    if process != connection.info.backend_pid:
+        connection.prepare_threshold = None
+    connection.rollback()
 
 
 def _begin_on_sqlite(db: Connection, writing: bool, consistent: bool, patience: float) -> None:

@@ -21,7 +21,7 @@ from tests.browser import chromium
 from tests.integration.company import Company
 from tests.integration.hook import Hook
 from tests.integration.strict_atlas import StrictAtlas
-from tests.servers import Kafka, Redis
+from tests.servers import Certificates, Kafka, Redis
 
 PORT = os.environ.get("ATLAS_PORT", "21100")
 GIVEN_URL = os.environ.get("TEST_ATLAS_URL", "").rstrip("/")
@@ -101,8 +101,18 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def kafka():
-    with Kafka() as server:
+def certificates(tmp_path_factory):
+    return Certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="session")
+def wrong_ca(tmp_path_factory):
+    return Certificates(tmp_path_factory.mktemp("other-certificates")).ca
+
+
+@pytest.fixture(scope="session")
+def kafka(certificates):
+    with Kafka(certificates) as server:
         yield server
 
 
