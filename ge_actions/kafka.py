@@ -5,9 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ge_actions.errors import Refused, Unreachable
+
+if TYPE_CHECKING:
+    from confluent_kafka import KafkaError
 
 TOPIC = "ge-validation-results"
 
@@ -21,6 +24,18 @@ def client_options(servers: str) -> dict[str, Any]:
     return {"bootstrap.servers": servers, "enable.metrics.push": False, **options}
 
 
+class ConnectionErrors:
+    """A client's `error_cb`. It keeps why a connection last failed, since the request itself only times out."""
+
+    def __init__(self) -> None:
+        self.code: int | None = None
+        self.reason = f"no broker answered in time; is {_OPTION}SECURITY_PROTOCOL right?"  # a wrong one gives no error
+
+    def __call__(self, error: KafkaError) -> None:
+        if error.name() != "_ALL_BROKERS_DOWN":  # it follows the error that says why
+            self.code, self.reason = error.code(), error.str()
+
+
 class KafkaSender:
     def __init__(self, servers: str, timeout: float) -> None:
         try:
@@ -29,8 +44,9 @@ class KafkaSender:
             raise Unreachable("confluent-kafka is not installed; install the extra `kafka`") from None
         own = {"acks": "all", "compression.type": "gzip", "message.timeout.ms": round(timeout * 1000), "log_level": 0}
         own["message.max.bytes"] = 50_000_000  # counted before compression; the broker's own limit is counted after
+        self._errors = ConnectionErrors()
         try:
-            self._producer = Producer({**own, **client_options(servers)})
+            self._producer = Producer({**own, **client_options(servers), "error_cb": self._errors})
         except KafkaException as error:
             raise Unreachable(f"the Kafka options are wrong: {error.args[0].str()}") from None
         self._timeout = timeout
@@ -53,5 +69,6 @@ class KafkaSender:
         if not outcomes:
             raise Unreachable(f"Kafka did not answer for {topic}")
         if (error := outcomes[0]) is not None:
-            said = f"Kafka did not take it on {topic}: {error.str()}"
+            reason = self._errors.reason if error.code() == KafkaError._MSG_TIMED_OUT else error.str()
+            said = f"Kafka did not take it on {topic}: {reason}"
             raise Refused(said, 413) if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else Unreachable(said)

@@ -21,7 +21,7 @@ from qss.service.operators.tokens import is_open
 from qss.settings import Settings
 from qss.web.app import create_app
 from qss.wiring import build_service
-from qss.worker.queue import score_after_changes
+from qss.worker.queue import RunQueue, score_after_changes
 
 _SWITCH_SECONDS = 0.0002
 """Beside a busy thread, a request waits this long after each query and array operation. Python's default is 5 ms."""
@@ -31,6 +31,8 @@ def serve(settings: Settings, host: str, port: int, processes: int, announce: Ca
     service = build_service(settings)
     if is_open(service) and not is_loopback(host):
         raise InvalidInput(f"with no token the API listens on loopback only, not on {host}; see `qss token create`")
+    if settings.redis_url:
+        RunQueue(settings)  # refuses a wrong URL in one line; in the worker it would be a traceback
     service.store.close()  # the worker is forked, and must not inherit connections
     try:
         # Bound here, so that a port in use is one clear line, and port 0 can be announced.

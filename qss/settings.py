@@ -22,7 +22,8 @@ class Settings(BaseSettings):
     url: str | None = None
     """A server for commands and pipelines to talk to, instead of a store."""
     public_url: str = "http://127.0.0.1:8000"
-    """Where people reach the server, for links in alerts, badges and Atlas."""
+    """Where people reach the server, for links in alerts, badges and Atlas. With a path, the server answers
+    [under it](operations.md#behind-a-proxy) too."""
     admin_token: Annotated[SecretStr, Field(min_length=32)] | None = None
     """32 or more random characters. `qss migrate` makes it the first [token](operations.md#access)."""
     checkpoints: FilePath | None = None
@@ -34,7 +35,8 @@ class Settings(BaseSettings):
     """Likewise, of the variables that its routes may read."""
 
     redis_url: SecretStr | None = None
-    """`redis://HOST:6379/0`: Celery's broker. Give each installation its own database number."""
+    """`redis://HOST:6379/0`: Celery's broker; `rediss://` [for TLS](operations.md#redis-over-tls). Give each
+    installation its own database number."""
     lease: Annotated[Duration, Field(ge=timedelta(seconds=1))] = timedelta(seconds=30)
     """How long a process that has died keeps others from scoring; four times that for delivering."""
     retention: Annotated[Duration, Field(ge=timedelta(days=1))] | None = None
@@ -80,6 +82,10 @@ class Settings(BaseSettings):
     """Seconds per request."""
     atlas_overlap: Duration = timedelta(minutes=10)
     """How far a pull reaches back, for slow writes and a lagging index."""
+
+    @property
+    def kafka_topics(self) -> list[str]:
+        return list(filter(None, [self.kafka_topic, self.kafka_lineage_topic]))
 
 
 def read_settings() -> Settings:

@@ -12,8 +12,6 @@ from qss.settings import Settings
 from qss.store.database import Store
 
 if TYPE_CHECKING:
-    from redis import Redis
-
     from qss.atlas.server import Atlas
 
 
@@ -31,23 +29,6 @@ def build_service(settings: Settings) -> Service:
         checkpoints=settings.checkpoints,
         caller=Caller(f"{local_user() or 'unknown'} (local)"),
     )
-
-
-def build_redis(settings: Settings) -> "Redis":
-    if settings.redis_url is None:
-        raise InvalidInput("no Redis is set; set QSS_REDIS_URL")
-    try:
-        from redis import Redis
-        from redis.backoff import NoBackoff
-        from redis.retry import Retry
-
-        # Everything works without Redis, so nothing waits long for it.
-        impatient = {"socket_connect_timeout": 1, "socket_timeout": 1, "retry": Retry(NoBackoff(), 1)}
-        return Redis.from_url(settings.redis_url.get_secret_value(), **impatient)
-    except ImportError:
-        raise InvalidInput("QSS_REDIS_URL needs redis and celery; install the extra `scale`") from None
-    except ValueError:
-        raise InvalidInput("QSS_REDIS_URL is not a URL such as redis://HOST:6379/0") from None
 
 
 def build_atlas(settings: Settings) -> "Atlas | None":

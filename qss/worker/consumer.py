@@ -29,8 +29,7 @@ def consume(service: Service, servers: str, settings: Settings, beat: Callable[[
     except (KafkaException, Unreachable) as error:
         raise InvalidInput(f"the Kafka options are wrong: {error}") from None
     expired: list[str] = []
-    topics = list(filter(None, [settings.kafka_topic, settings.kafka_lineage_topic]))
-    consumer.subscribe(topics, on_assign=lambda _, partitions: expired.extend(_expired(consumer, partitions)))
+    consumer.subscribe(settings.kafka_topics, on_assign=lambda _, given: expired.extend(_expired(consumer, given)))
     try:
         while not service.shared.stopping.is_set():
             beat()

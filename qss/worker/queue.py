@@ -9,10 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from qss.model.errors import InvalidInput
+from qss.redis_client import build_redis, redis_problem
 from qss.service.core import Service
 from qss.service.scheduler.background import BackgroundScorer
 from qss.settings import Settings
-from qss.wiring import build_redis
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,9 @@ class RunQueue:
                 if self._redis.set(_ASKED, 1, nx=True, ex=self._lease):  # a burst, from all replicas, makes one run
                     self._app.send_task(_TASK, retry=False, expires=self._lease.total_seconds())
             except (RedisError, KombuError, OSError) as error:
-                log.warning("no scoring run was queued, so the workers will find the change later: %s", error)
+                log.warning(
+                    "no scoring run was queued, so the workers will find the change later: %s", redis_problem(error)
+                )
                 time.sleep(1)
 
 

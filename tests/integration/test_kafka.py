@@ -1,17 +1,24 @@
 import json
+import os
+import re
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, ResourceType
+from sqlalchemy import text
 
 from ge_actions import QualityWarning
 from ge_actions.kafka import KafkaSender
 from qss.documents import operations as op
 from tests.events import edges, event
 from tests.ge_actions.test_action import BAD, GOOD, checkpoint, run
-from tests.integration.company import Company, logged, stop
-from tests.servers import eventually, free_port
-from tests.world import checks
+from tests.integration.company import Company, kill, logged, stop
+from tests.servers import PASSWORD, eventually, free_port
+from tests.test_docs import blocks
+from tests.world import checks, qss_json
 
 pytestmark = pytest.mark.services
 
@@ -93,3 +100,127 @@ def test_messages_that_expired_unread_are_reported_and_a_large_one_arrives(compa
     eventually(lambda: committed(kafka, topic) == 3)
     assert "@1 to 1: Kafka deleted these" in company.world.findings("unread_messages")[0].message
     assert company.world.holds("a")
+
+
+@pytest.fixture
+def secure(topic, kafka, certificates, monkeypatch):
+    """Set the manual's variables for TLS and SASL. It returns a way to change some."""
+
+    def change(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(f"QSS_KAFKA_{name}", value)
+
+    manual = next(block for block in blocks("docs/reference/operations.md", "sh") if "SASL_SSL" in block)
+    change(**dict(re.findall(r"QSS_KAFKA_(\w+)=(\S+)", manual)))
+    change(SERVERS=kafka.secure_address, OPTION_SASL_PASSWORD=PASSWORD, OPTION_SSL_CA_LOCATION=certificates.ca)
+    return change
+
+
+def kafka_findings(world):
+    return {one.code: one.message for one in world.call(op.DOCTOR).findings if one.code.startswith("kafka")}
+
+
+def members(kafka, group):
+    """How many partitions each consumer has."""
+    admin = AdminClient({"bootstrap.servers": kafka.address})
+    described = admin.describe_consumer_groups([group])[group].result()
+    return sorted(len(member.assignment.topic_partitions) for member in described.members)
+
+
+def test_over_tls_and_sasl_a_result_outlasts_a_wrong_password_which_is_never_printed(company, topic, kafka, secure):
+    secure(OPTION_SASL_PASSWORD=f"not-{PASSWORD}")
+    refused = company.start("consume", QSS_LOG_LEVEL="debug")
+    with pytest.warns(QualityWarning, match="Authentication failed.*it waits in") as warned:
+        run(checkpoint(timeout=3), BAD)
+    eventually(lambda: "Authentication failed" in refused.log.read_text())
+    assert stop(refused) == 0
+
+    secure(OPTION_SASL_PASSWORD=PASSWORD)
+    run(checkpoint(dataset="crm.other"), GOOD)
+    KafkaSender(kafka.secure_address, 10).send(topic, b"unreadable", None)
+    consumer = company.start("consume", QSS_LOG_LEVEL="debug", QSS_KAFKA_OPTION_SASL_MECHANISM="PLAIN")
+    eventually(lambda: committed(kafka, topic) == 3)
+    assert company.world.held("crm.customers", "crm.other") == {"crm.customers"}
+    assert stop(consumer) == 0
+    assert "ERROR" not in {line["level"] for line in logged(consumer)}, "the dead letter went over TLS too"
+    printed = [refused.log.read_text(), consumer.log.read_text(), *(str(one.message) for one in warned)]
+    assert PASSWORD not in "".join(printed)
+
+
+def test_doctor_names_what_keeps_kafkas_results_away(world, topic, kafka, secure, wrong_ca):
+    assert kafka_findings(world) == {}
+    cases = [
+        ("OPTION_SASL_PASSWORD", f"not-{PASSWORD}", "kafka_login_refused", "Authentication failed"),
+        ("OPTION_SSL_CA_LOCATION", wrong_ca, "kafka_unreachable", "certificate verify failed"),
+        ("OPTION_SECURITY_PROTOCOL", "PLAINTEXT", "kafka_unreachable", "SECURITY_PROTOCOL"),
+        ("OPTION_SASL_PASWORD", PASSWORD, "kafka_wrong_options", "sasl.pasword"),
+        ("TOPIC", "mistyped", "kafka_missing_topic", "topic mistyped"),
+        ("LINEAGE_TOPIC", "mistyped", "kafka_missing_topic", "topic mistyped"),
+        ("TOPIC", kafka.forbid(ResourceType.TOPIC, kafka.new_topic()), "kafka_missing_privilege", "topic test-"),
+        ("GROUP", kafka.forbid(ResourceType.GROUP, "others"), "kafka_missing_privilege", "group others"),
+    ]
+    for name, value, code, words in cases:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv(f"QSS_KAFKA_{name}", value)
+            found = kafka_findings(world)
+        assert list(found) == [code]
+        assert words in found[code]
+        assert PASSWORD not in found[code]
+    assert "mistyped" not in AdminClient({"bootstrap.servers": kafka.address}).list_topics(timeout=10).topics
+
+
+def test_a_servers_doctor_says_when_kafka_or_its_consumer_is_down(company, topic, kafka):
+    api = company.serve()
+
+    def doctor(status):
+        report = qss_json("doctor", status=status, env=os.environ | {"QSS_URL": api.url, "QSS_KAFKA_SERVERS": ""})
+        return {finding["code"]: finding["message"] for finding in report["findings"]}
+
+    KafkaSender(kafka.address, 10).send_result(topic, {"dataset": "a", "checks": checks("F")})
+    assert doctor(status=1)["kafka_no_consumer"].startswith("Kafka has 1 message waiting")
+    company.start("consume")
+    eventually(lambda: committed(kafka, topic) == 1)
+    assert kafka_findings(company.world) == {}
+
+    kafka.process.send_signal(signal.SIGSTOP)  # it takes connections and never answers, which is the slow way down
+    try:
+        assert kafka.address in doctor(status=1)["kafka_unreachable"]
+    finally:
+        kafka.process.send_signal(signal.SIGCONT)
+
+
+def test_no_result_is_lost_as_a_second_consumer_joins_and_the_first_is_killed(company, topic, kafka, secure):
+    world, sender, sent, enough = company.world, KafkaSender(kafka.secure_address, 30), [], threading.Event()
+
+    def keep_sending():
+        while not enough.wait(0.05):
+            sent.append(f"a.t{len(sent)}")
+            sender.send_result(topic, {"dataset": sent[-1], "checks": checks("F")})
+
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(keep_sending)
+        try:
+            first = company.start("consume")
+            eventually(lambda: committed(kafka, topic) and members(kafka, topic) == [2])
+            second = company.start("consume")
+            eventually(lambda: members(kafka, topic) == [1, 1])
+            with world.service.store.write():  # both now have messages in hand that they cannot store
+                eventually(lambda: writers_waiting(world) == 2)
+                kill(first)
+            eventually(lambda: members(kafka, topic) == [2])
+        finally:
+            enough.set()
+    sending.result()
+
+    eventually(lambda: committed(kafka, topic) == len(sent))
+    assert world.trust() == dict.fromkeys(sent, 0)
+    assert {world.call(op.HISTORY, id=name, kind="result").total for name in sent} == {1}
+    assert stop(second) == 0
+
+
+def writers_waiting(world):
+    with world.service.store.read() as db:
+        waiting = (
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+        )
+        return db.scalar(text(waiting))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
+from importlib.util import find_spec
 
 from qss.alerts.routes import all_routes, routes_of
 from qss.doctor.auto_block import auto_block_is_off
@@ -10,10 +11,12 @@ from qss.doctor.findings import at_most, diagnose, share_without_lineage
 from qss.documents.reports import Diagnosis, Finding
 from qss.documents.requests import Request
 from qss.model.words import count
+from qss.redis_client import try_redis
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.mesh.snapshots import build_snapshot
 from qss.service.operators.atlas_admin import atlas_findings
+from qss.settings import Settings, read_settings
 from qss.store.outcomes import outbox
 from qss.store.sources import unread
 
@@ -25,9 +28,9 @@ def doctor(service: Service, _: Request) -> Diagnosis:
         mesh, of_mesh = snapshot.mesh, list(diagnose(snapshot.mesh, partial(snapshot.is_used, db)))
         if (with_it := mesh.policy.with_auto_block_default(True)) is not mesh.policy:
             of_mesh.append(auto_block_is_off(mesh, build_snapshot(db, with_it, snapshot.now).mesh))
-    findings = at_most(
-        [*atlas_findings(service), *_message_findings(service), *_route_findings(service, mesh), *of_mesh]
-    )
+    settings = read_settings()
+    of_servers = [*atlas_findings(service), *_kafka_findings(settings), *_redis_findings(settings)]
+    findings = at_most([*of_servers, *_message_findings(service), *_route_findings(service, mesh), *of_mesh])
     return Diagnosis(
         ok=all(finding.level != "error" for finding in findings),
         store=service.store.location,
@@ -36,6 +39,24 @@ def doctor(service: Service, _: Request) -> Diagnosis:
         without_lineage=share_without_lineage(mesh),
         findings=findings,
     )
+
+
+def _kafka_findings(settings: Settings) -> Iterator[Finding]:
+    if not settings.kafka_servers:
+        return
+    if find_spec("confluent_kafka"):
+        from qss.service.operators.kafka_admin import kafka_findings
+
+        yield from kafka_findings(settings.kafka_servers, settings)
+    else:
+        message = "Kafka is set, but cannot be checked from here; install the extra `kafka`"
+        yield Finding(code="kafka_unchecked", level="warning", message=message)
+
+
+def _redis_findings(settings: Settings) -> Iterator[Finding]:
+    if settings.redis_url and (problem := try_redis(settings)):
+        message = f"cannot use Redis, so alerts are a little late: {problem}"
+        yield Finding(code="redis_unreachable", level="warning", message=message)
 
 
 def _message_findings(service: Service) -> Iterator[Finding]:
