@@ -93,9 +93,14 @@ class ServiceClient:
                 allow_redirects=False,  # a redirected POST turns into a GET, and its 200 would pass for delivery
                 **options,
             )
-        except (requests.RequestException, ValueError) as error:
+        except (OSError, ValueError) as error:
             # The exception's own text can quote the token.
-            raise Unreachable(f"cannot reach {without_credentials(self.url)} ({type(error).__name__})") from None
+            said = f"cannot reach {without_credentials(self.url)} ({type(error).__name__})"
+            if isinstance(error, requests.exceptions.SSLError):
+                said += ": TLS failed; if its certificate is from your own CA, set REQUESTS_CA_BUNDLE"
+            elif type(error) is OSError:  # how requests says that the CA bundle is missing
+                said += f": {error}"
+            raise Unreachable(said) from None
         return self._read(response)
 
     def _read(self, response: requests.Response) -> dict[str, Any]:

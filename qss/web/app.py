@@ -51,6 +51,10 @@ def create_app(service: Service) -> Flask:
     for module in (pages, incidents, badges, session):
         ui.register_blueprint(module.routes)
     app.register_blueprint(ui, url_prefix="/ui")
-    # In place of Flask-RESTX's own root, which only answers 404.
-    app.view_functions["root"] = lambda: redirect(url_for("ui.pages.front"))
+    app.view_functions["root"] = _to_front  # in place of Flask-RESTX's own, which only answers 404
+    app.add_url_rule("/ui", view_func=_to_front)  # Werkzeug's redirect names a scheme and host, which a proxy hides
     return app
+
+
+def _to_front() -> ResponseReturnValue:
+    return redirect(url_for("ui.pages.front"))
