@@ -43,7 +43,7 @@ def create_api(service: Service) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=MAX_BYTES + 1, RESTX_INCLUDE_ALL_MODELS=True, RESTX_MASK_SWAGGER=False)
     app.url_map.merge_slashes = False
     app.url_map.converters["string"] = _AnyText
-    app.wsgi_app = under_path_of(service.alerting.public_url, app.wsgi_app)  # type: ignore[method-assign]
+    app.wsgi_app = under_path_of(service.alerting.public_url, app.wsgi_app)  # type: ignore[assignment]
 
     @app.get("/healthz")
     def alive() -> dict[str, str]:

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +30,9 @@ SCHEMA_VERSION = "0009"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60
+SIDE_WRITERS = 3
+"""How many writers that begin without the write lock a process has at a time. They may wait for a scoring run, and
+must not take all of a pooler's connections meanwhile: that run needs a second one to finish."""
 
 
 class Revisions(NamedTuple):
@@ -79,6 +82,7 @@ class Store:
         self._migrated = False
         self._migration_lock = threading.Lock()
         self._write_lock = threading.Lock()
+        self._side_writers = threading.Semaphore(SIDE_WRITERS)
 
     @property
     def location(self) -> str:
@@ -97,8 +101,8 @@ class Store:
         """Open a write transaction that commits when the block ends, waiting up to `patience` seconds for a turn.
         Without `locking`, on PostgreSQL, others go on writing until the block calls `lock`."""
         self.migrate()
-        turn = self._turn(patience) if locking or self._sqlite else nullcontext()
-        with turn, self._transaction(writing=True, patience=patience) as db:
+        queue = self._write_lock if locking or self._sqlite else self._side_writers
+        with self._turn(queue, patience), self._transaction(writing=True, patience=patience) as db:
             if locking:
                 lock(db)
             yield db
@@ -127,14 +131,14 @@ class Store:
         self._engine.dispose()
 
     @contextmanager
-    def _turn(self, patience: float) -> Iterator[None]:
+    def _turn(self, queue: "threading.Lock | threading.Semaphore", patience: float) -> Iterator[None]:
         """Queue this process's writers. SQLite would starve some, and on PostgreSQL each would hold a connection."""
-        if not self._write_lock.acquire(timeout=patience):
+        if not queue.acquire(timeout=patience):
             raise Unavailable(f"cannot use the store {self.location}: another writer is taking too long")
         try:
             yield
         finally:
-            self._write_lock.release()
+            queue.release()
 
     @contextmanager
     def _transaction(

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import requests
+from sqlalchemy import text
 
 from tests.servers import eventually, free_port
 from tests.world import World
@@ -62,3 +63,10 @@ def stop(process):
 
 def logged(process):
     return [json.loads(line) for line in process.log.read_text().splitlines()]
+
+
+def writers_waiting(world):
+    """How many of PostgreSQL's sessions wait for a lock."""
+    query = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    with world.service.store.read() as db:
+        return db.scalar(text(query))

@@ -8,14 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import AdminClient, ResourceType
-from sqlalchemy import text
 
 from ge_actions import QualityWarning
 from ge_actions.kafka import KafkaSender
 from qss.documents import operations as op
 from tests.events import edges, event
 from tests.ge_actions.test_action import BAD, GOOD, checkpoint, run
-from tests.integration.company import Company, kill, logged, stop
+from tests.integration.company import Company, kill, logged, stop, writers_waiting
 from tests.servers import PASSWORD, eventually, free_port
 from tests.test_docs import blocks
 from tests.world import checks, qss_json
@@ -216,11 +215,3 @@ def test_no_result_is_lost_as_a_second_consumer_joins_and_the_first_is_killed(co
     assert world.trust() == dict.fromkeys(sent, 0)
     assert {world.call(op.HISTORY, id=name, kind="result").total for name in sent} == {1}
     assert stop(second) == 0
-
-
-def writers_waiting(world):
-    with world.service.store.read() as db:
-        waiting = (
-            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
-        )
-        return db.scalar(text(waiting))

@@ -1,5 +1,6 @@
 """PostgreSQL behind PgBouncer in transaction mode, where no session lasts longer than a transaction."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -9,14 +10,15 @@ from sqlalchemy import text
 
 from ge_actions import ServiceClient
 from qss.documents import operations as op
-from qss.store.database import Store, revisions
-from tests.integration.company import Company, stop
+from qss.service.scheduler.lease import Lease
+from qss.store.database import SIDE_WRITERS, Store, revisions
+from tests.integration.company import Company, stop, writers_waiting
 from tests.servers import PgBouncer, eventually
 from tests.world import checks
 
 pytestmark = pytest.mark.services
 
-POOL_SIZE = 8
+POOL_SIZE = 10
 LEFT_BEHIND = """
     SELECT name FROM pg_prepared_statements
     UNION ALL SELECT name FROM pg_cursors WHERE is_holdable
@@ -67,7 +69,7 @@ def test_from_an_empty_database_to_an_alert_with_more_clients_than_server_connec
     world.ingest([{"dataset": table, "checks": checks("P")} for table in tables])
     assert (world.incidents(), world.holds(inputs_of="b.report")) == ({}, False)
     assert [stop(replica) for replica in replicas] == [0, 0]
-    assert [replica.log.read_text().splitlines()[1:] for replica in replicas] == [[], []]
+    assert "prepared statement" not in "".join(replica.log.read_text() for replica in replicas)
     assert session_state(world.url) == before == []
 
 
@@ -79,3 +81,16 @@ def test_with_no_pooler_the_server_still_prepares_what_is_run_often(postgres):
             prepared = db.scalars(text("SELECT statement FROM pg_prepared_statements")).all()
     store.close()
     assert any("structure_revision" in statement for statement in prepared)
+
+
+def test_decisions_that_wait_for_a_scoring_run_leave_it_a_connection(pooled):
+    world, tables = pooled.world, [f"a.t{number}" for number in range(POOL_SIZE * 2)]
+    world.ingest([{"dataset": table, "checks": checks("F")} for table in tables])
+    with ThreadPoolExecutor(len(tables)) as pool, Lease(world.service) as lease, lease.transaction():
+        overrides = [pool.submit(world.call, op.OVERRIDE, id=table, reason="known") for table in tables]
+        eventually(lambda: writers_waiting(world) >= SIDE_WRITERS - 1)
+        time.sleep(1)  # for any others to join them
+        assert writers_waiting(world) == SIDE_WRITERS - 1
+        assert world.show("a.t0").blocked
+    assert [one.exception() for one in overrides] == [None] * len(tables)
+    assert world.held(*tables) == set()

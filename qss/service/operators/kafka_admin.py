@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from ge_actions.kafka import ConnectionErrors, client_options
 from qss.documents.reports import Finding
@@ -26,7 +26,7 @@ _PROBLEMS: dict[int | None, str] = {
 def kafka_findings(servers: str, settings: Settings) -> Iterator[Finding]:
     errors, group = ConnectionErrors(), settings.kafka_group
     try:
-        admin = AdminClient({"log_level": 0, **client_options(servers), "error_cb": errors})
+        admin = AdminClient({"log_level": 0} | client_options(servers) | {"error_cb": errors})
     except KafkaException as error:
         yield _failed("the Kafka options are wrong", error)
         return
@@ -69,7 +69,7 @@ def _lag(admin: AdminClient, group: str, partitions: list[TopicPartition]) -> in
 
     asked = [ConsumerGroupTopicPartitions(group, partitions)]
     committed = admin.list_consumer_group_offsets(asked, request_timeout=TIMEOUT_SECONDS)[group].result()
-    first, last = offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest())
+    first, last = offsets(OffsetSpec.earliest()), offsets(OffsetSpec.latest())  # type: ignore[no-untyped-call]
     return sum(max(last[one] - max(first[one], one.offset), 0) for one in committed.topic_partitions)
 
 
