@@ -25,8 +25,9 @@ _PROBLEMS: dict[int | None, str] = {
 
 def kafka_findings(servers: str, settings: Settings) -> Iterator[Finding]:
     errors, group = ConnectionErrors(), settings.kafka_group
+    options: dict[str, Any] = {"log_level": 0, **client_options(servers), "error_cb": errors}
     try:
-        admin = AdminClient({"log_level": 0} | client_options(servers) | {"error_cb": errors})
+        admin = AdminClient(options)
     except KafkaException as error:
         yield _failed("the Kafka options are wrong", error)
         return
