@@ -172,11 +172,11 @@ class Catalog:
     def fits(self, name: str) -> set[int]:
         if (node := self.node_of(name)) is not None:
             return {node}
-        if (loose := self._loose.get(stems := frozenset(self._resolver.stem_keys([name])))) is None:
-            loose = LooseNames({node: self[node] for node in self.near([name])}, self._resolver.domains)
-            if len(self._loose) < _ENTRIES_KEPT:
-                self._loose[stems] = loose
-        return loose.fits(self._resolver.respell(name))
+        return self._loose_names(name).fits(self._resolver.respell(name))
+
+    def spelled(self, name: str) -> set[int]:
+        """The datasets that have a name as one of their own spellings."""
+        return self._loose_names(name).spelled(self._resolver.respell(name))
 
     def find(self, name: str) -> int:
         """The one dataset that a name in a query means."""
@@ -290,6 +290,13 @@ class Catalog:
     @cached_property
     def _labels(self) -> Labels:
         return Labels(self.items())
+
+    def _loose_names(self, name: str) -> LooseNames:
+        if (loose := self._loose.get(stems := frozenset(self._resolver.stem_keys([name])))) is None:
+            loose = LooseNames({node: self[node] for node in self.near([name])}, self._resolver.domains)
+            if len(self._loose) < _ENTRIES_KEPT:
+                self._loose[stems] = loose
+        return loose
 
     def _ranked_with(self, new_ids: list[str]) -> tuple[Nodes, Nodes]:
         """`rank` and `in_order` once these ids, which are sorted, have the next nodes."""

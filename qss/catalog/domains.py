@@ -1,6 +1,7 @@
 """Which domain a dataset belongs to."""
 
 import re
+from functools import lru_cache
 
 from qss.catalog.entries import Entry
 from qss.catalog.names import bare, dataset_glob, endings, folded, is_literal, plainest
@@ -29,6 +30,11 @@ class Domains:
             else:
                 globs.append(f"(?P<rank{rank}>{dataset_glob(pattern).pattern})")
         self._globs = re.compile("|".join(reversed(globs)) or "(?!)")
+        # Matching asks these of the same few names over and over.
+        self.claim_by_ending = lru_cache(maxsize=1_024)(self._claim_by_ending)
+        self._claim_of = lru_cache(maxsize=1_024)(
+            lambda names, local: self.claim(Entry(names[0], names, [], (), local))
+        )
 
     def of(self, entry: Entry, stated: str | None = None) -> str:
         return self.claim(entry) or self._policy.spelling(stated or entry.domain or _domain_in(entry))
@@ -43,18 +49,18 @@ class Domains:
                 ranks.append(int(str(match.lastgroup).removeprefix("rank")))
         return self._claims[max(ranks)][1] if ranks else None
 
-    def claim_by_ending(self, name: str) -> str | None:
-        """The domain that claims the longest ending of a name. `warehouse.sales.orders` ends in one of sales."""
-        return next(filter(None, (self.claim(Entry.named(one)) for one in (name, *endings(name)[1:]))), None)
-
     def are_apart(self, one: Entry, other: Entry) -> bool:
         """Whether both say where they are, and differ: in a path, or on servers that the policy tells apart."""
         if not all("/" in name for name in (one.id, *other.spellings)):
             return False
         if is_path(one.id) and all(map(is_path, other.spellings)):
             return plainest(one.id) not in map(plainest, other.spellings)
-        without_port = Entry.named(_PORT.sub("", one.id, count=1), one.local_names)
-        return self.claim(other) not in (self.claim(one), self.claim(without_port))
+        claims = (self._claim_of((name,), one.local_names) for name in (one.id, _PORT.sub("", one.id, count=1)))
+        return self._claim_of(other.spellings, other.local_names) not in claims
+
+    def _claim_by_ending(self, name: str) -> str | None:
+        """The domain that claims the longest ending of a name. `warehouse.sales.orders` ends in one of sales."""
+        return next(filter(None, (self.claim(Entry.named(one)) for one in (name, *endings(name)[1:]))), None)
 
 
 def _domain_in(entry: Entry) -> str:

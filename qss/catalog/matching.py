@@ -28,6 +28,11 @@ class LooseNames:
             return {self._described.exact[name]}
         return self.live(next(filter(None, self.loose_fits(name, sent_for)), set())) or self._among_references(name)
 
+    def spelled(self, name: str) -> set[int]:
+        """The datasets that have this very name, apart from case, quoting and a path's spelling."""
+        exact = self._described.exact
+        return {exact[name]} if name in exact else self.live(next(self._described.loose_fits(name)))
+
     def live(self, fits: set[int]) -> set[int]:
         return {fit for fit in fits if self._entries[fit].dropped_at is None} or fits
 

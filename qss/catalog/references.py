@@ -66,7 +66,7 @@ class References:
             yield entry
 
     def _fits(self, alone: Entry, is_short: bool, entries: Sequence[Entry], loose: LooseNames) -> set[int]:
-        exact = {at for at in loose.fits(alone.id) if alone.id in entries[at].spellings}
+        exact = {at for at in loose.spelled(alone.id) if alone.id in entries[at].spellings}
         if any(entries[at].origin == "lineage" for at in exact):
             return exact
         every = {at for name in alone.known_as for some in loose.loose_fits(name) for at in some}
@@ -84,4 +84,4 @@ class References:
             return False
         if entry.origin == "results":  # they count for lineage that they fit, as far as their sender's word goes
             return is_home or not (entry.by_producer and all(map(entry.is_longer_than, alone.known_as)))
-        return (is_short and "/" not in alone.id) or (is_home and not is_path(alone.id))
+        return is_short or (is_home and not is_path(alone.id))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from qss.model.errors import Ambiguous, Forbidden
+from qss.model.errors import Ambiguous, Forbidden, TooLarge
 from tests.artifacts import manifest, run_results
 from tests.domains.teams import POLICY, Producer, contract, dbt, table
 from tests.events import DB, asserted, changed, dataset, edges, event, job, linked
@@ -317,3 +317,10 @@ def test_a_reader_describes_nothing_until_the_owner_or_an_admin_sends_the_name(w
     assert world.show("b.t").owners == []
     Producer(world, "b").ingest(event([owned], ["b.x"]))
     assert world.show("b.t").owners == ["someone"]
+
+
+def test_a_write_whose_names_each_fit_hundreds_of_datasets_is_refused(world, a):
+    a.edges(*(f"a.in > pg://{number}/a.t" for number in range(200)))
+    with pytest.raises(TooLarge, match="fit over 20,000 datasets in all; use whole ids"):
+        (c := Producer(world, "c")).edges(*(f"proxy://{number}/a.t > c.out" for number in range(200)))
+    assert c.edges(*(f"pg://{number}/a.t > c.out" for number in range(200))).edges == 200

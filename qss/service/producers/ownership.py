@@ -1,12 +1,13 @@
 """Whose a name is, as a domain's producer is about to write it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from qss.catalog.datasets import Catalog
 from qss.catalog.domains import NO_DOMAIN
 from qss.catalog.entries import Entry
-from qss.catalog.names import bare, plainest
+from qss.catalog.names import bare
+from qss.catalog.namesakes import LooseFitBudget
 from qss.model.access import Caller
 from qss.model.paths import is_path
 
@@ -18,16 +19,21 @@ class Ownership:
     caller: Caller
     catalog: Catalog
     """As it was before the write."""
+    _budget: LooseFitBudget = field(default_factory=LooseFitBudget)
 
     def whose(self, name: str, local_names: tuple[str, ...] = ()) -> Whose:
         """A dataset of that very name decides; failing that, the name itself; failing that, what it fits."""
-        alone, fits = self.catalog.alone(name, local_names), self.fits(name)
-        spelled = [entry for entry in fits if plainest(alone.id) in map(plainest, entry.spellings)]
-        if not spelled and self.caller.acts_for(alone.domain):
-            return "own"
-        if any(map(self.is_foreign, spelled or fits)) or (not spelled and self.catalog.domain_rules.claim(alone)):
+        catalog = self.catalog
+        entries = [catalog[node] for node in catalog.spelled(name)]
+        if not entries:
+            if self.caller.acts_for((alone := catalog.alone(name, local_names)).domain):
+                return "own"
+            if catalog.domain_rules.claim(alone):
+                return "foreign"
+            entries = self.fits(name)
+        if any(map(self.is_foreign, entries)):
             return "foreign"
-        return "own" if any(self.caller.acts_for(entry.domain) for entry in spelled or fits) else "free"
+        return "own" if any(self.caller.acts_for(entry.domain) for entry in entries) else "free"
 
     def fits(self, name: str) -> list[Entry]:
         """The datasets that a name in lineage would be taken for, less those of which only readers have spoken."""
@@ -40,7 +46,8 @@ class Ownership:
             is_another = has_further_parts and rules.claim_by_ending(alone.id) != entry.domain
             return not is_another and not rules.are_apart(alone, entry)
 
-        return list(filter(is_meant, map(self.catalog.__getitem__, self.catalog.by_id(self.catalog.fits(name)))))
+        self._budget.spend(name, len(fits := self.catalog.fits(name)))
+        return list(filter(is_meant, map(self.catalog.__getitem__, self.catalog.by_id(fits))))
 
     def is_foreign(self, entry: Entry) -> bool:
         """Whether a dataset is another domain's. It is nobody's yet if only readers know it, or it has no domain."""
@@ -56,6 +63,6 @@ class Ownership:
         return self.caller.acts_for(self.catalog.domain_rules.claim(self.catalog.alone(name)) or "")
 
     def is_short(self, name: str) -> bool:
-        """Whether it fits some dataset, and only by its ending."""
-        fits = self.fits(name)
+        """Whether it has no namespace, and fits some dataset only by its ending."""
+        fits = [] if "/" in name else self.fits(name)
         return bool(fits) and all(bare(name) not in map(bare, entry.known_as) for entry in fits)
