@@ -2,20 +2,19 @@
 
 import hmac
 import json
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import requests
 
+from qss.alerts.faults import http_fault
 from qss.alerts.routes import Route
+from qss.alerts.services import notify
 from qss.model.errors import InvalidInput, Unavailable
 from qss.model.outbox import Failure, Message
 from qss.policy.rules import Webhook
 
 TIMEOUT_SECONDS = 10
-
-_MENDABLE = (401, 403, 404, 408, 429)  # about the receiver, not about the message
 
 
 class RouteChannel:
@@ -35,33 +34,9 @@ class RouteChannel:
             address = self._route.resolved(self._environment)
             if isinstance(self._route.target, Webhook):
                 return _post(address, self._environment.get(self._route.target.secret_env or ""), payload)
-            _notify(address, payload)
+            return notify(address, payload)
         except InvalidInput as error:
             raise Unavailable(str(error)) from None  # the operator can mend it, so the messages wait
-        return None
-
-
-def apprise_service(address: str) -> Any:
-    import apprise  # slow to import, and most runs send nothing
-
-    logger = logging.getLogger("apprise")  # it logs addresses and replies
-    logger.propagate = False
-    logger.handlers = [logging.NullHandler()]
-    # A redirect could lead from a host that the operator allowed to one that they did not.
-    service = apprise.Apprise.instantiate(address, asset=apprise.AppriseAsset(app_id="QSS", http_redirects=False))
-    if service is None:
-        raise InvalidInput("apprise cannot use this address; for a plain URL, write {webhook: URL}")
-    return service
-
-
-def _notify(address: str, payload: dict[str, Any]) -> None:
-    from apprise import Apprise, NotifyFormat, NotifyType
-
-    tone = NotifyType.SUCCESS if payload["event"] in ("incident.cleared", "incident.improved") else NotifyType.FAILURE
-    tone = NotifyType.INFO if payload["event"] == "test" else tone
-    # Declared as text, so that apprise escapes it for the services that read HTML or Markdown.
-    if not Apprise(apprise_service(address)).notify(payload["text"], payload["title"], tone, NotifyFormat.TEXT):
-        raise Unavailable("the service did not take the message")
 
 
 def _post(address: str, secret: str | None, payload: dict[str, Any]) -> Failure | None:
@@ -75,7 +50,7 @@ def _post(address: str, secret: str | None, payload: dict[str, Any]) -> Failure 
             status = reply.status_code
     except (OSError, ValueError) as error:
         raise Unavailable(f"cannot reach the receiver ({type(error).__name__})") from None
-    if 400 <= status < 500 and status not in _MENDABLE:
+    if http_fault(status) == "message":
         return Failure(f"the receiver answered HTTP {status}", permanent=True)
     if status >= 300:
         raise Unavailable(f"the receiver answered HTTP {status}")

@@ -47,6 +47,25 @@ def body(alert: Alert, link: str) -> str:
     return "\n\n".join("\n".join(map(_inert, lines)) for lines in [*paragraphs, [link]] if lines)
 
 
+def first_cause(lines: Sequence[str], root: str) -> range:
+    """The line of a body that names its first cause, and the next if that names a failed check."""
+    name = _inert(_name(root))
+    openings = (f"Cause: {name}, ", f"{name} ", f"The cause, {name}, ", "Cause: ")
+    start = next((number for one in openings for number, line in enumerate(lines) if line.startswith(one)), 0)
+    return range(start, start + 1 + any(line.startswith("- failed: ") for line in lines[start + 1 : start + 2]))
+
+
+def is_advice(lines: Sequence[str], number: int, cause: range) -> bool:
+    """Whether a line of a body gives a command to run, or says whom to ask about the first cause."""
+    if lines[number].startswith("Ask: "):
+        return number > cause.start and not any(line.startswith("Cause: ") for line in lines[cause.stop : number])
+    return lines[number].startswith(("On it? ", "To go on anyway: "))
+
+
+def cut(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
 def _own(alert: Alert) -> Iterator[str]:
     for news, incident in alert.own[:_SHOWN]:
         yield f"{_name(incident.dataset)} {_VERBS[news]}."

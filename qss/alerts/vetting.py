@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 
 from urllib3.util import parse_url
 
-from qss.alerts.channels import apprise_service
 from qss.alerts.routes import VARIABLE, Route
+from qss.alerts.services import apprise_service
 from qss.model.errors import Forbidden, InvalidInput
 from qss.model.outbox import Alerting
 from qss.policy.rules import Webhook

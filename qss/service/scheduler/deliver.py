@@ -35,7 +35,10 @@ class Channel(Protocol):
     batch_size: int
 
     def send(self, messages: Sequence[Message]) -> dict[int, Failure]:
-        """Returns the failures by id. Raises Unavailable if the destination as a whole is down."""
+        """Returns the failures by id. Raises Unavailable if the destination as a whole is down.
+
+        It may note in a failed message's payload how far it got. That is stored for the next attempt.
+        """
         ...
 
 

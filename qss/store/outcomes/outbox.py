@@ -112,9 +112,8 @@ def mark_delivered(db: Connection, destination: str, messages: Sequence[Message]
 
 def mark_failed(db: Connection, message: Message, error: str, retry_at: datetime | None) -> None:
     outcome: dict[str, Any] = {"due_at": retry_at} if retry_at else {"dead": True}
-    db.execute(
-        update(outbox).where(*_AS_READ).values(attempts=message.attempts + 1, error=error, **outcome), _as_read(message)
-    )
+    outcome |= {"attempts": message.attempts + 1, "error": error, "payload": message.payload}
+    db.execute(update(outbox).where(*_AS_READ).values(**outcome), _as_read(message))
 
 
 def give_up(db: Connection, destination: str, error: str, due_before: datetime) -> int:

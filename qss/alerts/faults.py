@@ -1,0 +1,48 @@
+"""Tells from a receiver's answer whether sending a message again can help."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Fault = Literal["message", "address", "passing"]
+"""What is wrong: this message, for good; the address or its credentials, until mended; or something that will pass."""
+
+# Apprise returns only that it failed, so the answers are read from its log. Some entries quote the alert, so each
+# pattern holds to the start or end of an entry that does not.
+_HTTP = re.compile(r"error=(\d{3})\.?$")
+_SMTP = re.compile(r"Socket Exception: (\{.*?)?\((\d{3}), b['\"]")
+_SLACK_REFUSAL = re.compile(r'Response Details:\s+b.\{"ok": ?false, ?"error": ?"(msg_\w*too_long|invalid_blocks)"')
+_CONNECTION = re.compile("Socket Exception: ")
+
+
+class Answer(NamedTuple):
+    fault: Fault
+    words: str
+    """Safe to show: it quotes neither the address nor the reply."""
+
+
+def http_fault(status: int) -> Fault:
+    if status in (408, 429) or status >= 500:
+        return "passing"
+    return "message" if status >= 400 and status not in (401, 403, 404) else "address"
+
+
+def answers_in(log: Iterable[tuple[str, str]]) -> list[Answer]:
+    """What the receivers that failed answered, from the level and text of each entry in apprise's log."""
+    answers = []
+    for level, entry in log:
+        if level == "WARNING" and (found := _HTTP.search(entry)):
+            answers.append(Answer(http_fault(int(found[1])), f"HTTP {found[1]}"))
+        elif found := _SLACK_REFUSAL.match(entry):  # its Web API refuses with HTTP 200
+            answers[-1:] = [Answer("message", found[1])]
+        elif found := _SMTP.match(entry):
+            answers.append(Answer(_smtp_fault(int(found[2]), to_recipient=bool(found[1])), f"SMTP {found[2]}"))
+        elif _CONNECTION.match(entry):
+            answers.append(Answer("passing", "no answer"))
+    return answers
+
+
+def _smtp_fault(code: int, to_recipient: bool) -> Fault:
+    if code < 500:
+        return "passing"
+    return "message" if code in (550, 552, 554) and not to_recipient else "address"

@@ -1,0 +1,44 @@
+"""Shortens an alert until it fits a chat service. It stays one message, so that it arrives whole or not at all."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from qss.alerts import text
+
+_NARROWER = range(200, 10, -10)
+
+
+class Wording(NamedTuple):
+    title: str
+    body: str
+
+
+def shortened(whole: Wording, root: str, fits: Callable[[Wording], bool]) -> Wording:
+    """The longest wording that fits, or else the link alone. `root` is the dataset that the alert's incident is on."""
+    if fits(whole):
+        return whole
+    *lines, link = whole.body.split("\n")
+    return next(filter(fits, _ever_shorter(whole.title, lines, root, link)), Wording("", link))
+
+
+def _ever_shorter(title: str, lines: list[str], root: str, link: str) -> Iterator[Wording]:
+    """Leave out one line after another. When only the first cause is left, cut the ends of its lines."""
+    ending = f"Shortened. See {link}"
+    kept = dict(enumerate(lines))
+    for number in _least_needed_first(lines, text.first_cause(lines, root)):
+        del kept[number]
+        paragraphs = (paragraph.strip("\n") for paragraph in "\n".join(kept.values()).split("\n\n"))
+        yield Wording(title, "\n\n".join([*filter(None, paragraphs), ending]))
+    for width in _NARROWER:
+        cause = [text.cut(line, width) for line in kept.values() if line]
+        yield Wording(text.cut(title, width), "\n".join([*cause, ending]))
+
+
+def _least_needed_first(lines: list[str], cause: range) -> list[int]:
+    """The lines that may go: the ends of lists, then other lines from the last, and then what to do and whom to ask."""
+    ranks, place_in_list = {}, 0
+    for number, line in enumerate(lines):
+        place_in_list = place_in_list + 1 if line.startswith("- ") else 0
+        if line and number not in cause:
+            ranks[number] = (not text.is_advice(lines, number, cause), place_in_list, number)
+    return sorted(ranks, key=ranks.__getitem__, reverse=True)
