@@ -1,17 +1,25 @@
+import gc
 import os
 
 import pytest
 
 from qss.server import serving_in_thread
+from tests import commands, reuse
 from tests.receivers import MailServer, Receiver
 from tests.servers import Postgres
 from tests.world import Stores, World
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
+gc.set_threshold(50_000)  # at the default pace, the collector takes a tenth of the tests' time
+reuse.remember_api_schemas()
 
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Keep the stores in PostgreSQL, not in SQLite.")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules stay, and need not be searched for garbage again
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +41,12 @@ def _own_environment(monkeypatch, tmp_path):
         monkeypatch.delenv(name)
     monkeypatch.setenv("QSS_DATABASE_URL", f"sqlite:///{tmp_path}/qss.db")
     monkeypatch.setenv("QSS_SPOOL_DIR", str(tmp_path / "spool"))
+
+
+@pytest.fixture(autouse=True)
+def _commands_start_afresh_beside_services(request, monkeypatch):
+    if request.node.get_closest_marker("services"):
+        monkeypatch.setattr(commands, "run", commands.run_afresh)
 
 
 @pytest.fixture

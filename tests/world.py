@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 import uuid
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -17,6 +15,7 @@ from qss.service.dispatch import perform
 from qss.service.intake.lineage import store_lineage
 from qss.service.intake.results import store_results
 from qss.store.database import Store
+from tests import commands, reuse
 from tests.servers import free_port
 
 START = datetime(2026, 1, 5, 6, tzinfo=UTC)
@@ -60,6 +59,7 @@ class World:
     def __init__(self, url):
         self.url, self.now = url, START
         self.service = Service(Store(url), clock=lambda: self.now or datetime.now(UTC))
+        reuse.speed_up(self.service.store)
 
     def call(self, operation, /, **arguments):
         return perform(self.service, operation, operation.request(**arguments))
@@ -143,9 +143,7 @@ def codes(reasons):
 
 def qss(*arguments, status=0, **options):
     """Run the command in a process of its own."""
-    done = subprocess.run(
-        [sys.executable, "-m", "qss", *map(str, arguments)], capture_output=True, text=True, **options
-    )
+    done = commands.run(list(map(str, arguments)), **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
