@@ -1,25 +1,39 @@
 PYTHON ?= python3
+# `make UV=` installs with pip even where uv is present.
+UV ?= $(shell command -v uv)
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --constraint constraints.txt --editable
+PACKAGES = --constraint constraints.txt --editable '.[$*]'
 # These are about reading input or about pipelines, and not about the store.
 WITHOUT_POSTGRES := ge_actions simulator sources/sql sources/test_gx.py sources/test_readers.py scoring/test_properties.py gate/test_reference.py test_docs.py
+# These are slow, and use no dependency in a way that the other tests do not.
+NOT_ON_OLDEST := simulator scoring/test_properties.py gate/test_reference.py
+# These use Celery, Redis, psycopg and Kafka's client, which the quick tests do not.
+SERVICES_ON_OLDEST := tests/integration/test_workers.py tests/integration/test_kafka.py
 
 export GX_ANALYTICS_ENABLED := false
+# Trust the certificates that the system trusts, as a company's mirror needs.
+export UV_NATIVE_TLS ?= 1
 # Without bytecode, each command that a test runs compiles the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-services truth lint bench bench-pages bench-scale bench-million bench-atlas screenshots docs constraints
+.PHONY: demo test test-services test-oldest truth lint bench bench-pages bench-scale bench-million bench-atlas screenshots docs constraints
 
 demo: .venv/has-demo
+	@echo "Starting the demo. The first time, Python takes some seconds to compile its libraries."
 	@$(BIN)/qss demo --no-serve
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-services: .venv/has-dev
 	tests/integration/install-tools
-	$(BIN)/pytest --numprocesses 2 --postgres $(WITHOUT_POSTGRES:%=--ignore tests/%)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --postgres $(WITHOUT_POSTGRES:%=--ignore tests/%)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m services --durations=5
+
+test-oldest: .venv-oldest/has-test
+	tests/integration/install-tools
+	.venv-oldest/bin/pytest --numprocesses 2 --dist worksteal $(patsubst %,--ignore tests/%,integration $(NOT_ON_OLDEST))
+	.venv-oldest/bin/pytest --numprocesses 2 --dist loadgroup -m services $(SERVICES_ON_OLDEST)
 
 truth: .venv/has-dev
 	tests/integration/install-tools
@@ -64,8 +78,30 @@ docs: .venv/has-dev
 constraints: .venv/has-dev
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
+# The demo uses a fraction of what it installs, and compiles that as it goes. The tests would do so in every process.
+.venv/has-demo: PIP_BYTECODE := --no-compile
+.venv/has-dev: UV_BYTECODE := --compile-bytecode
+
+# Either way the venv has pip, and the other tool can take it over. uv does not read pip's settings, so pip follows if it fails.
 .venv/has-%: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "QSS needs Python 3.11+; try make PYTHON=python3.12")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python $(INSTALL) '.[$*]'
+	@echo "Installing QSS in .venv $(if $(UV),with uv.,with pip. That takes about a minute; uv is used where it is present.)"
+	@$(if $(UV),$(WITH_UV) || )$(WITH_PIP)
+	@touch $@
+
+WITH_UV = { { test -x $(BIN)/pip || "$(UV)" venv --quiet --seed --allow-existing --python "$$(command -v $(PYTHON))" .venv; } \
+	&& "$(UV)" pip install --python .venv $(UV_BYTECODE) $(PACKAGES); }
+WITH_PIP = { { test -x $(BIN)/pip || $(PYTHON) -m venv .venv; } && $(BIN)/python -m pip install $(PIP_BYTECODE) $(PACKAGES); }
+
+# Each dependency at its lower bound, and all else as in constraints.txt if that fits: uv keeps what its output file has.
+# The test tools ask for newer versions than some bounds, and are overruled.
+.venv-oldest/has-test: .venv/has-dev ge_actions/pyproject.toml tests/oldest.py
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
+	$(BIN)/python tests/oldest.py > $(@D)/bounds.txt
+	cp constraints.txt $(@D)/oldest.txt
+	$(BIN)/uv pip compile --quiet --python $(@D) pyproject.toml --extra demo --extra kafka --extra scale \
+		--no-strip-extras --constraint $(@D)/bounds.txt --output-file $(@D)/oldest.txt
+	cp constraints.txt $(@D)/all.txt
+	$(BIN)/uv pip compile --quiet --python $(@D) pyproject.toml --extra test --override $(@D)/oldest.txt --output-file $(@D)/all.txt
+	$(BIN)/uv pip install --quiet --python $(@D) --no-deps --requirement $(@D)/all.txt --editable .
 	@touch $@
