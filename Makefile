@@ -12,7 +12,7 @@ SERVICES_ON_OLDEST := tests/integration/test_workers.py tests/integration/test_k
 
 export GX_ANALYTICS_ENABLED := false
 # Trust the certificates that the system trusts, as a company's mirror needs.
-export UV_NATIVE_TLS ?= 1
+export UV_SYSTEM_CERTS ?= 1
 # Without bytecode, each command that a test runs compiles the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
