@@ -11,14 +11,16 @@ Fault = Literal["message", "address", "passing"]
 # pattern holds to the start or end of an entry that does not.
 _HTTP = re.compile(r"error=(\d{3})\.?$")
 _SMTP = re.compile(r"Socket Exception: (\{.*?)?\((\d{3}), b['\"]")
+_SMTP_COPY = re.compile(r"SMTP recipient \S+ was refused: (\d{3})")
 _SLACK_REFUSAL = re.compile(r'Response Details:\s+b.\{"ok": ?false, ?"error": ?"(msg_\w*too_long|invalid_blocks)"')
-_CONNECTION = re.compile("Socket Exception: ")
 
 
 class Answer(NamedTuple):
     fault: Fault
     words: str
     """Safe to show: it quotes neither the address nor the reply."""
+    reached_others: bool = False
+    """One mail went to several, and some took it. Apprise does not record which."""
 
 
 def http_fault(status: int) -> Fault:
@@ -37,7 +39,9 @@ def answers_in(log: Iterable[tuple[str, str]]) -> list[Answer]:
             answers[-1:] = [Answer("message", found[1])]
         elif found := _SMTP.match(entry):
             answers.append(Answer(_smtp_fault(int(found[2]), to_recipient=bool(found[1])), f"SMTP {found[2]}"))
-        elif _CONNECTION.match(entry):
+        elif found := _SMTP_COPY.match(entry):
+            answers.append(Answer("address", f"SMTP {found[1]}", reached_others=True))
+        elif entry.startswith("Socket Exception: "):
             answers.append(Answer("passing", "no answer"))
     return answers
 

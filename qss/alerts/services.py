@@ -58,8 +58,10 @@ def _outcome(answers: list[Answer], told: list[str]) -> Failure | None:
     if not answers:
         return None
     faults, words = {one.fault for one in answers}, ", ".join(sorted({one.words for one in answers}))
-    if told:  # so the route works, and one recipient that is gone must not stop it
-        return Failure(f"only some recipients took the message ({words})", permanent="passing" not in faults)
+    would_repeat = any(one.reached_others for one in answers)
+    if told or would_repeat:  # so the route works, and one recipient that is gone must not stop it
+        permanent = would_repeat or "passing" not in faults
+        return Failure(f"only some recipients took the message ({words})", permanent)
     if "message" in faults and "passing" not in faults:
         return Failure(f"the service refused the message ({words})", permanent=True)
     raise Unavailable(f"the service did not take the message ({words})")

@@ -253,14 +253,16 @@ def test_a_mail_server_refuses_a_message_for_good_or_for_now(world, mail, reply,
     assert (dead_letters(world), len(mail.messages)) == (dead, 2 - len(dead))
 
 
-def test_a_mailbox_that_is_gone_stops_no_other_and_nobody_is_mailed_twice(world, mail):
+@pytest.mark.parametrize("to", ["gone@example.com,here", "here@example.com&cc=gone"])
+def test_a_mailbox_that_is_gone_stops_no_other_and_nobody_is_mailed_twice(world, mail, to):
     async def handle_recipient(server, session, envelope, address, options):
         envelope.rcpt_tos.append(address)
         return "550 No such user" if address.startswith("gone") else "250 OK"
 
     mail.handle_RCPT = handle_recipient
-    world.policy(f"defaults: {{notify: [{mail.route('gone@example.com,here')}]}}")
+    world.policy(f"defaults: {{notify: [{mail.route(to)}]}}")
     fail(world, "a.first", "a.next")
-    world.call(op.RETRY)
+    world.wait("1h")
+    world.score()
     assert [message["To"] for message in mail.messages] == ["here@example.com"] * 2
     assert dead_letters(world) == ["only some recipients took the message (SMTP 550)"] * 2
