@@ -10,7 +10,7 @@ from tests.servers import Postgres
 from tests.world import Stores, World
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
-gc.set_threshold(50_000)  # at the default pace, the collector takes a tenth of the tests' time
+gc.set_threshold(50_000)  # at the default pace, the collector keeps walking objects that stay
 reuse.remember_api_schemas()
 
 

@@ -1,12 +1,15 @@
 """Work that a server does once, and that each test would otherwise do again."""
 
 import json
-from functools import wraps
+import tempfile
+from functools import cache, wraps
+from pathlib import Path
 
 from sqlalchemy import event
 
 from qss.api import swagger
 from qss.documents.answers import Document
+from qss.store.database import Store
 
 
 class _CompiledStatements(dict):
@@ -23,11 +26,22 @@ _STATEMENTS = _CompiledStatements()
 
 
 def speed_up(store):
-    """Share compiled statements with other stores, and do not wait for the disk, as the tests' PostgreSQL does not."""
+    """Share compiled statements with other stores. On SQLite, start out migrated and do not wait for the disk."""
     engine = store._engine
     engine.update_execution_options(compiled_cache=_STATEMENTS)
     if engine.name == "sqlite":
         event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
+        if not (file := Path(store.location)).exists() and file.parent.is_dir():
+            file.write_bytes(_migrated_file())
+
+
+@cache
+def _migrated_file():
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(f"sqlite:///{folder}/empty.db")
+        store.migrate()
+        store.close()
+        return Path(store.location).read_bytes()
 
 
 def remember_api_schemas():

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 import requests
 
+from tests.oldest import pins
 from tests.reference import ROOT
 from tests.release import RELEASED
 
@@ -31,11 +32,17 @@ context.checkpoints.add(gx.Checkpoint(name="c", validation_definitions=[definiti
     {"dataframe": pd.DataFrame({"n": ["one"]})}
 )
 """
+CLIENT = """
+from ge_actions import ServiceClient, atlas, kafka, publish
+client = ServiceClient()
+client.send_result({"dataset": "crm.customers", "checks": [{"name": "c", "status": "failed", "gating": True}]})
+print(client.gate("crm.customers")["decision"])
+"""
 
 
 def uv(*arguments):
     subprocess.run(
-        [Path(sys.executable).with_name("uv"), "-q", *arguments], env=os.environ | {"UV_NATIVE_TLS": "1"}, check=True
+        [Path(sys.executable).with_name("uv"), "-q", *arguments], env=os.environ | {"UV_SYSTEM_CERTS": "1"}, check=True
     )
 
 
@@ -90,3 +97,12 @@ def test_ge_actions_alone_beside_gx_1(world, server, tmp_path):
     assert not (programs / "qss").exists()
     subprocess.run([programs / "python", "-I", "-c", CHECKPOINT], cwd=tmp_path, check=True)
     assert world.holds("crm.customers")
+
+
+def test_ge_actions_on_its_oldest_python_and_lower_bounds(server, tmp_path):
+    """`make test-oldest` runs all its tests on these bounds, but on the service's Python."""
+    uv("venv", "--python", ROOT / ".venv-gx0.15/bin/python", tmp_path / "venv")
+    python, package = tmp_path / "venv/bin/python", ROOT / "ge_actions"
+    uv("pip", "install", "--python", python, package, *pins(package / "pyproject.toml"))
+    assert subprocess.check_output([python, "-V"], text=True).startswith("Python 3.9.")
+    assert subprocess.check_output([python, "-I", "-c", CLIENT], text=True) == "hold\n"
