@@ -7,8 +7,12 @@ PACKAGES = --constraint constraints.txt --editable '.[$*]'
 WITHOUT_POSTGRES := ge_actions simulator sources/sql sources/test_gx.py sources/test_readers.py scoring/test_properties.py gate/test_reference.py test_docs.py
 # These are slow, and use no dependency in a way that the other tests do not.
 NOT_ON_OLDEST := simulator scoring/test_properties.py gate/test_reference.py
-# These use Celery, Redis, psycopg and Kafka's client, which the quick tests do not.
-SERVICES_ON_OLDEST := tests/integration/test_workers.py tests/integration/test_kafka.py
+# The quick tests do not use Celery, Redis, psycopg or Kafka's client. These few do.
+SERVICES_ON_OLDEST := $(addprefix tests/integration/, \
+	test_workers.py::test_a_burst_on_two_replicas_makes_one_run_and_each_sees_the_others_results \
+	test_workers.py::test_with_redis_down_results_are_taken_the_gate_answers_and_scores_follow \
+	test_kafka.py::test_a_checkpoint_that_knows_only_kafka_leads_to_a_hold_and_its_score \
+	test_kafka.py::test_what_cannot_be_read_is_dead_lettered_and_blocks_nothing)
 
 export GX_ANALYTICS_ENABLED := false
 # Trust the certificates that the system trusts, as a company's mirror needs.
@@ -95,7 +99,7 @@ WITH_PIP = { { test -x $(BIN)/pip || $(PYTHON) -m venv .venv; } && $(BIN)/python
 
 # Each dependency at its lower bound, and all else as in constraints.txt if that fits: uv keeps what its output file has.
 # The test tools ask for newer versions than some bounds, and are overruled.
-.venv-oldest/has-test: .venv/has-dev ge_actions/pyproject.toml tests/oldest.py
+.venv-oldest/has-test: .venv/has-dev pyproject.toml ge_actions/pyproject.toml tests/oldest.py
 	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
 	$(BIN)/python tests/oldest.py > $(@D)/bounds.txt
 	cp constraints.txt $(@D)/oldest.txt
