@@ -117,6 +117,7 @@ def _fits(service: Any, limit: int, wording: Wording) -> bool:
     if service.title_maxlen <= 0 or service.overflow_amalgamate_title:
         text, limit = f"{wording.title}\n{text}", limit - _TITLE_MARKUP
     markup = service.resolve_format("text")
-    escaped = service.dialect_convert(convert_between("text", markup, text), markup)
+    converted = convert_between("text", markup, text)  # type: ignore[no-untyped-call]
+    escaped = service.dialect_convert(converted, markup)
     too_many_lines = 0 < service.body_max_line_count <= text.count("\n")
     return len(escaped.encode("utf-16-le", "surrogatepass")) // 2 <= limit and not too_many_lines
