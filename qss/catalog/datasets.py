@@ -170,7 +170,7 @@ class Catalog:
         return self._resolver.contracts_near([self._resolver.stem_keys(names)])
 
     def fits(self, name: str) -> set[int]:
-        if (node := self.node_of(name)) is not None:
+        if (node := self.node_of(name)) is not None and self[node].is_called(name):
             return {node}
         return self._loose_names(name).fits(self._resolver.respell(name))
 

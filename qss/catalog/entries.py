@@ -93,6 +93,10 @@ class Entry:
             apart[folded(name) if name in extended else ""].append(name)
         return list(apart.values())
 
+    def is_called(self, stored_name: str) -> bool:
+        """Whether one of its stored names means it alone. It only keeps a reference that means several datasets."""
+        return stored_name not in self.meanings or stored_name not in self.references
+
     def is_longer_than(self, name: str) -> bool:
         """Whether it has leading parts that a name which fits it leaves out, apart from a namespace."""
         return all(len(bare(one)) > len(bare(name)) for one in self.known_as if not is_path(one))

@@ -61,9 +61,8 @@ class LooseNames:
     def _among_references(self, name: str) -> set[int]:
         if name in self._referenced.exact:
             return {self._referenced.exact[name]}
-        found = self._referenced.loose_fits(name)
-        every = ({fit for fit in some if not self._entries[fit].candidates} for some in found)
-        in_order = sorted(next(filter(None, every), ()), key=lambda fit: self._entries[fit].id)
+        fits = next(filter(None, self._referenced.loose_fits(name)), ())
+        in_order = sorted(fits, key=lambda fit: self._entries[fit].id)
         # Readers spell one table in several ways, and there is no evidence on any that would tell them apart.
         is_one = len({bare(self._entries[fit].id) for fit in in_order}) == 1 or self._domains.claim(Entry.named(name))
         return set(in_order[:1] if is_one else in_order)

@@ -27,7 +27,7 @@ class References:
         return [one for plain, one in every.items() if plain not in known and self._domains.claim(one)]
 
     def attach(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Give each reference to the dataset that it means. Returns new datasets for those with none, or several."""
+        """Give each reference to the dataset that it means. Returns new datasets for those that mean none."""
         if not self._records:
             return []
         holders, unmatched = {name: entry for entry in entries for name in entry.names}, dict[str, Entry]()
@@ -42,11 +42,8 @@ class References:
             meant = [found[id_] for id_ in sorted(found)]
             if entry is None:
                 new, plain = spellings[0], plainest(spellings[0].id)
-                new.names, new.origin, new.candidates = [], "references", [one.id for one in meant]
-                if len(meant) == 1 or (meant and len(spellings) > 1):  # nobody asks by a name with symlinks
-                    entry = meant[0]
-                else:
-                    entry = ambiguous.get(plain) or unmatched.setdefault(plain, new)
+                new.names, new.origin = [], "references"
+                entry = meant[0] if meant else ambiguous.get(plain) or unmatched.setdefault(plain, new)
                 entry.names.append(name)
                 entry.references += (name,)
             entry.sources = entry.sources or tuple(record.source for record in records)
@@ -76,7 +73,7 @@ class References:
         """Whether a dataset that a reference fits loosely is the one that is read."""
         if self._domains.are_apart(alone, entry):
             return False
-        if not {*map(bare, alone.known_as)}.isdisjoint(map(bare, entry.known_as)):
+        if any({*map(form, alone.known_as)} & {*map(form, entry.known_as)} for form in (bare, plainest)):
             return True
         claim = self._domains.claim_by_ending(alone.id)
         is_home = entry.domain == (claim or alone.domain)

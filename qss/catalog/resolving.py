@@ -134,7 +134,7 @@ class Resolver:
         if not contracts:
             return []
         loose = LooseNames(dict(enumerate(entries)), self.domains)
-        exact = {name: {at} for at, entry in enumerate(entries) for name in entry.names}
+        exact = {name: {at} for at, entry in enumerate(entries) for name in entry.names if entry.is_called(name)}
 
         def covered(subject: Subject) -> set[int]:
             fitting = (exact.get(name) or loose.fits(self.respell(name)) for name in subject.names)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from qss.catalog.names import bare
 from qss.doctor.wording import some
 from qss.documents.reports import Finding
+from qss.model.sources.runs import as_sent
 from qss.scoring.mesh import Mesh
 
 
@@ -19,9 +20,7 @@ def loose_matches(mesh: Mesh) -> Iterator[Finding]:
                 yield Finding(code="conflicting_names", level="warning", message=message, datasets=[entry.id])
         for name, meant in entry.meanings.items():
             ids = mesh.catalog.ids(map(mesh.catalog.node, meant))
-            message = (
-                f"what reads {name.strip()} counts as reading all of {some(ids)}; say which with an alias in the policy"
-            )
+            message = f"what reads {as_sent(name)} counts as reading all of {some(ids)}; settle it with an alias"
             yield Finding(code="ambiguous_input", level="warning", message=message, datasets=ids)
         if names := [
             name for name in entry.references if "/" not in name and bare(name) not in map(bare, entry.known_as)

@@ -10,6 +10,7 @@ from qss.documents.answers import CheckView, DatasetScores, Loss, Quality, Upstr
 from qss.gate.context import GateContext
 from qss.model.arrays import Nodes
 from qss.model.limits import MAX_CAUSES, MAX_LISTED
+from qss.model.sources.runs import as_sent
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.scoring.reach import Causes, Risk
@@ -34,7 +35,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
         hold_below=rules.hold_below,
         pulled_at=context.pulled_at,
         owners=mesh.owners(node),
-        aliases=sorted({*entry.spellings, *entry.names} - {entry.id}),
+        aliases=sorted({*entry.spellings, *map(as_sent, entry.names)} - {entry.id}),
         promises=promises(mesh, node, entry.contracts, checks, context.now),
     )
     if not rules.scoring:

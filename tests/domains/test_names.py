@@ -1,5 +1,7 @@
 """What one domain's producer says of names, jobs and projects counts only within that domain."""
 
+from unittest.mock import patch
+
 import pytest
 
 from qss.model.errors import Ambiguous, Forbidden, TooLarge
@@ -25,6 +27,11 @@ def b(world, a):
     return b
 
 
+def spark_table(folder, link=None):
+    links = {"symlinks": {"identifiers": [{"namespace": "hive://ms", "name": link}]}} if link else {}
+    return {"namespace": "s3://lake", "name": folder, "facets": links}
+
+
 def send(producer, documents, **options):
     return [producer.ingest(document, **options) for document in documents]
 
@@ -36,6 +43,43 @@ def test_any_name_under_which_a_table_is_read_finds_it_and_changes_nothing_about
     a.edges(f"{name} > a.out")
     assert (world.show("b.rpt").dataset, world.show(name).dataset) == (f"{DB}/b.rpt",) * 2
     assert world.holds(inputs_of="b.rpt")
+    assert world.holds(inputs_of="a.out")
+
+
+@pytest.mark.parametrize("name", ["s3://lake/b/t/", "s3a://lake/b/t", "s3://lake/b/t/dt=1"])
+def test_any_spelling_under_which_a_path_is_read_finds_it(world, a, b, name):
+    b.ingest(event(["b.src"], [spark_table("b/t")], job="files"))
+    a.edges(f"{name} > a.out")
+    assert world.held(name, "a.out") == {name, "a.out"}
+
+
+def test_a_reference_to_several_tables_leaves_the_name_to_the_one_that_it_fits_best(world, a, b):
+    b.edges("b.src > pg://b/b.orders", "b.ok > pg://b/orders")
+    a.edges("b.orders > a.out")
+    assert edges(world) >= {"pg://b/b.orders > a.out", "pg://b/orders > a.out"}
+    assert (world.show("b.orders").dataset, world.holds("b.orders")) == ("pg://b/b.orders", True)
+
+
+def test_a_retirement_does_not_go_with_a_reference_to_another_table(world, a):
+    (b := Producer(world, "b")).ingest(event([], ["pg://dev/b.t", "pg://prod/b.t"]))
+    b.result("pg://prod/b.t", "F")
+    a.edges("hive://ms/b.t > a.out")
+    world.wait("1h")
+    world.retire("pg://dev/b.t")
+    b.ingest(event([], [changed("pg://dev/b.t", "DROP")], job="drop", at=0))
+    assert world.held("pg://prod/b.t", "a.out") == {"pg://prod/b.t", "a.out"}
+
+
+def test_a_run_s_test_counts_for_an_input_whose_symlink_is_left_out(world, a, b):
+    failed = {"tests": [{"name": "t", "status": "fail", "severity": "error"}]}
+    a.ingest(event([spark_table("a/t", "b.ok")], [], test=failed))
+    assert world.held("s3://lake/a/t", "b.ok") == {"s3://lake/a/t"}
+
+
+def test_a_run_that_began_before_the_upgrade_is_ended_after_it(world, a, b):
+    with patch("qss.sources.openlineage.reader.EVERY_DOMAIN", frozenset()):  # as it was stored then
+        world.ingest(event(["b.src"], [], "START", run="r"))
+    a.ingest(event([], ["a.out"], at=-9, run="r"))
     assert world.holds(inputs_of="a.out")
 
 
@@ -117,11 +161,6 @@ def test_a_reader_s_symlink_leads_its_own_job_to_the_table_and_no_other(world, a
         "s3://lake/b/t > a.y",
         "b.ok > c.out",
     }
-
-
-def spark_table(folder, link=None):
-    links = {"symlinks": {"identifiers": [{"namespace": "hive://ms", "name": link}]}} if link else {}
-    return {"namespace": "s3://lake", "name": folder, "facets": links}
 
 
 @pytest.mark.parametrize("reported_as", ["b.orders", "s3://lake/b/orders"])

@@ -14,6 +14,7 @@ from qss.model.records import Build, BuildKind
 
 SOURCE = "openlineage"
 ALL_INPUTS = "*"
+EVERY_DOMAIN = frozenset("*")
 
 RunState = Literal["began", "completed", "failed"]
 WriteMode = Literal[
@@ -35,6 +36,11 @@ _KINDS: dict[WriteMode, BuildKind] = {
 def qualified(name: str, by: Iterable[str]) -> str:
     """A name that is kept apart from its namesakes. Nobody can send it, since input loses the space at its end."""
     return f"{name} ({','.join(sorted(by))}) "
+
+
+def as_sent(name: str) -> str:
+    """A name without what `qualified` has added, if it has."""
+    return name.rpartition(" (")[0] if name.endswith(") ") else name
 
 
 class Try(NamedTuple):
@@ -97,7 +103,7 @@ class Run(BaseModel):
     drops: frozenset[str] = frozenset()
     renames: frozenset[tuple[str, str]] = frozenset()
     domains: frozenset[str] = frozenset()
-    """Those of the tokens that sent it. There are none for a sender who acts for every domain."""
+    """Those of the tokens that sent it, or EVERY_DOMAIN. A run that an earlier release stored has none."""
     replaces_only: frozenset[str] = frozenset()
     """Of a job's event from a domain's producer: the outputs that it speaks for. Another's speaks for all the job's."""
     tests: tuple[dict[str, Any], ...] = ()
@@ -118,6 +124,7 @@ class Run(BaseModel):
                 "started_at": min(filter(None, [self.started_at, other.started_at]), default=None),
                 "completed_at": max(filter(None, [self.completed_at, other.completed_at]), default=None),
                 "thinned": False,
+                "domains": self.domains and self.domains | other.domains,  # so that an old event sent again is no news
                 "partial": self.partial or other.partial,
                 "streaming": self.streaming or other.streaming,
                 "tests": (*self.tests, *(test for test in other.tests if test not in self.tests)),
@@ -126,8 +133,9 @@ class Run(BaseModel):
 
     def continues(self, stored: Self) -> bool:
         """Whether a stored run of the same job and id is this one, and not another domain's."""
-        is_same_sender = self.domains == stored.domains or not self.domains.isdisjoint(stored.domains)
-        return is_same_sender or not self.outputs.isdisjoint(stored.outputs)
+        if not stored.domains and (self.domains == EVERY_DOMAIN or not (stored.outputs or stored.has_ended)):
+            return True
+        return bool(self.domains & stored.domains or self.outputs & stored.outputs)
 
     @property
     def id_apart(self) -> str:

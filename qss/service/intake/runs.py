@@ -12,7 +12,7 @@ from qss.model.errors import TooLarge
 from qss.model.limits import MAX_EDGES_OF_A_RUN
 from qss.model.records import Job
 from qss.model.sources.intake import Effects, LineageDelta, Rename
-from qss.model.sources.runs import SOURCE, Facts, Run, Write, newest_facts
+from qss.model.sources.runs import SOURCE, Facts, Run, Write, as_sent, newest_facts
 from qss.service.intake.lineage import store_lineage
 from qss.service.intake.lineage_history import lost_by_runs
 from qss.sources.context import Context
@@ -46,7 +46,7 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
     for run in changed:
         effects.touched |= run.outputs | {old for old, _ in run.renames}
         effects.builds += run.builds()
-        tests = (test | {"dataset": name} for test in run.tests for name in tested_by(run))
+        tests = (test | {"dataset": as_sent(name)} for test in run.tests for name in tested_by(run))
         effects.renames += [Rename(run.completed_at, old, new) for old, new in run.renames if run.completed_at]
         effects.incidental_results += [as_result(test, "", Context(now)) for test in tests]
     return effects

@@ -23,8 +23,10 @@ def retire(service: Service, request: RetireRequest) -> RetirementView:
     with service.store.write() as db:
         _require_known(db, entry, mesh.qualities[node].has_failed_build, request)
         now = service.clock()
-        # Under each name, so that it still holds if the names are later matched differently.
-        results.add_retirements(db, [Retirement(name, now, request.suite, request.partition) for name in entry.names])
+        # Under each name, so that it still holds if the names are later matched differently. A reference may
+        # come to mean another dataset.
+        names = [name for name in entry.names if name not in entry.references] or entry.names
+        results.add_retirements(db, [Retirement(name, now, request.suite, request.partition) for name in names])
         if request.partition:  # without the newest partition, older ones come back into the window
             results.reconsider(db, entry.names)
         next_structure(db, entry.names)

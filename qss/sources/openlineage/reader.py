@@ -11,7 +11,7 @@ from ge_actions.identity import digest, iso_time
 from qss.model.errors import InvalidInput
 from qss.model.records import FAILING, Result
 from qss.model.sources.intake import Records
-from qss.model.sources.runs import ALL_INPUTS, COLUMNS, LINK, Fact, Facts, Run, RunState
+from qss.model.sources.runs import ALL_INPUTS, COLUMNS, EVERY_DOMAIN, LINK, Fact, Facts, Run, RunState
 from qss.model.validation import place_text, validated
 from qss.sources.context import Context
 from qss.sources.openlineage.checks import assertions_alone, read_checks
@@ -94,6 +94,7 @@ def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[S
         completed_at=time if completes else None,
         transitions=frozenset([(time, _STATES[event.event_type])] if event.run and event.event_type in _STATES else []),
         stamp=stamp,
+        domains=EVERY_DOMAIN,
         redated=frozenset([stamp] * (time != event.event_time)),
         partial=bool(extraction and extraction.failed_tasks) or not (event.job or statements),
         streaming=bool(event.job and event.job.facets.job_type.processing_type in ("streaming", "service")),
