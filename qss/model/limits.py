@@ -7,16 +7,26 @@ MAX_UNZIPPED_BYTES = 1024 * 2**20
 MAX_NAME = 1_000
 MAX_CHECKS = 50_000
 MAX_EDGES_OF_A_RUN = 1_000_000
+MAX_STEPS_PER_NODE = 1_000
+"""For tracing a dbt manifest's ephemeral models and tests to their tables, on average over its nodes."""
+MAX_PROMISES = 50_000
 MAX_BATCH = 10_000
 MAX_SQL = 200_000
+MAX_SQL_STEPS = 1_000_000
+MAX_SEMICOLONS = 1_000
+"""In one query. sqlglot's tokenizer may copy all its tokens at each."""
 MAX_WEIGHT = 1_000_000
 MAX_PAGE = 10_000
 MAX_FAULTS = 100
 """The most faults to report for one file. Reading JSON Lines stops after this many broken lines."""
+MAX_UNREADABLE = 50_000
+"""Reading a file stops after this many items that cannot be read."""
 MAX_JSON_VALUES = 15_000_000
 MAX_YAML_CHARACTERS = 8 * 2**20
 MAX_YAML_DEPTH = 50
 MAX_YAML_VALUES = 1_000_000
+MAX_ALIASED_VALUES = 100_000
+"""The most values that YAML's aliases may repeat."""
 MAX_CLOCK_LEAD = timedelta(days=1)
 CLOCK_TOLERANCE = timedelta(minutes=5)
 """How far ahead a time may be. A later one is replaced by its arrival, or it would outrank newer results."""

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, TypeAdapter, ValidationError, model_validator
+from pydantic_core import CoreSchema
 
 from qss.model.errors import InvalidInput, suggestion
 from qss.model.fields import Name
@@ -33,10 +34,29 @@ class Repeated:
     key: str
 
 
-class Foreign(BaseModel):
-    """Part of another tool's document. Keys that we do not read are ignored, and null is a key left out."""
+class FailingFast(BaseModel):
+    """Stops at the first bad item of each list or mapping. An error for each takes 600 times the memory of `{},`."""
 
     model_config = ConfigDict(defer_build=True)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        _fail_fast(schema)
+        return schema
+
+
+def _fail_fast(schema: Any) -> None:
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "tuple", "dict"):
+            schema["fail_fast"] = True
+        for key, part in schema.items():
+            if key != "default":
+                _fail_fast(part)
+
+
+class Foreign(FailingFast):
+    """Part of another tool's document. Keys that we do not read are ignored, and null is a key left out."""
 
     @model_validator(mode="before")
     @classmethod
@@ -84,9 +104,15 @@ def first_problem(error: ValidationError, known_keys: Iterable[str]) -> tuple[Lo
     cause = _CAUSES.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
     if problem["type"] == "string_too_short" and problem["ctx"]["min_length"] == 1:
         cause = "must not be empty"
+    if problem["type"] == "too_long":
+        cause = too_many(problem["ctx"]["max_length"])
     if problem["type"] == "literal_error" and isinstance(problem["input"], str):
         cause += f", not {problem['input'][:40]!r}"
     return location, cause
+
+
+def too_many(limit: int) -> str:
+    return f"is limited to {limit:,} items"
 
 
 def place_text(location: Location, start: str = "") -> str:

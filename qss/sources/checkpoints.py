@@ -6,7 +6,8 @@ from pathlib import Path
 from qss.documents.pipelines import Checkpoint
 from qss.model.errors import InvalidInput
 from qss.model.validation import validated
-from qss.sources.syntax import decode, yaml_documents
+from qss.sources.syntax import decode
+from qss.sources.yaml_syntax import yaml_documents
 
 
 def read_checkpoints(file: Path) -> dict[str, Checkpoint]:

@@ -8,6 +8,7 @@ from ge_actions.identity import iso_time
 from qss.model.errors import InvalidInput
 from qss.model.limits import CLOCK_TOLERANCE, MAX_CLOCK_LEAD
 from qss.model.sources.dbt import Query
+from qss.sources.reserve import Reserve
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Context:
     """The user's name for a dbt project, or for where plain edges come from."""
     stored_queries: Callable[[str], Mapping[str, Query]] = lambda source: {}
     """Looks up the parsed queries that the store has for a dbt project."""
+    reserve: Reserve = field(default_factory=Reserve)
+    """Shared by all the SQL that is read with this context."""
 
     def check_time(self, time: datetime, place: str) -> datetime:
         """The time that counts: the given one, or its arrival if that is well before it."""

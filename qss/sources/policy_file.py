@@ -1,6 +1,5 @@
 """Policy files."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +10,7 @@ from qss.documents.requests import PolicyFile
 from qss.model.errors import InvalidInput
 from qss.model.validation import Location, first_problem, place_text
 from qss.policy.rules import CheckRule, Defaults, Domain, EdgeRule, Policy, Rewrite, Webhook
-from qss.sources.syntax import yaml_documents, yaml_line
+from qss.sources.yaml_syntax import yaml_documents, yaml_line
 
 _ITEMS: dict[str | int, type[BaseModel]] = {
     "checks": CheckRule,
@@ -37,17 +36,19 @@ class PolicyUpdate:
 
 def read_policy(files: Sequence[PolicyFile]) -> PolicyUpdate:
     update = PolicyUpdate()
-    given: Counter[str] = Counter()
+    given: set[str] = set()
     for file in files:
         try:
             for part in _parts(file.text):
-                given.update(f"domains.{name.casefold()}" for name in part.domains)
+                sections = [f"domains.{name.casefold()}" for name in part.domains]
                 update.domains.update(part.domains)
                 if "defaults" in part.model_fields_set:
-                    given["defaults"] += 1
+                    sections.append("defaults")
                     update.defaults = part.defaults
-                if twice := [section for section, count in given.items() if count > 1]:
-                    raise InvalidInput(f"{twice[0]}: this section is given twice")
+                for section in sections:
+                    if section in given:
+                        raise InvalidInput(f"{section}: this section is given twice")
+                    given.add(section)
         except InvalidInput as error:
             raise type(error)(f"{file.name}: {error}") from None
     return update

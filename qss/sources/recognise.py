@@ -1,12 +1,12 @@
 """Tell a file's format from its content, and hand it to that format's reader."""
 
-import re
 from collections.abc import Iterator, Mapping
+from itertools import chain, islice, starmap
 from typing import Any
 
 from ge_actions.gx_results import is_gx
 from qss.model.errors import InvalidInput, TooLarge
-from qss.model.limits import MAX_FAULTS
+from qss.model.limits import MAX_FAULTS, MAX_UNREADABLE
 from qss.model.sources.intake import Records
 from qss.model.words import count
 from qss.sources.atlas.entities import is_atlas, read_atlas
@@ -19,10 +19,9 @@ from qss.sources.odcs.contracts import is_contract, read_contract
 from qss.sources.openlineage.reader import is_event, read_event
 from qss.sources.plain.lineage import is_edge, read_csv, read_edges
 from qss.sources.plain.results import is_plain_result, read_result, unused_times
-from qss.sources.syntax import Parsed, decode, parse_json, refuse_repeats, unpacked, yaml_documents
+from qss.sources.syntax import TOO_DEEP, Parsed, decode, is_json, parse_json, refuse_repeats, unpacked
+from qss.sources.yaml_syntax import yaml_documents
 
-# Not "[draft] lineage", a CSV's title, nor "[{upstream: a", which is YAML.
-_JSON_START = re.compile(r"\s*(?!\[[^\W\d]|\[?\s*\{\s*\w+: )[\[{]")
 _ZIP_START = (b"PK\x03\x04", b"PK\x05\x06")
 _LIST_KEYS = ("edges", "lineage", "results", "events")
 _EXPECTED = (
@@ -32,24 +31,38 @@ _EXPECTED = (
 
 
 def read(content: bytes, context: Context) -> Records:
-    content = unpacked(content)
+    try:
+        return _read(unpacked(content), context)
+    except RecursionError:  # the parser takes a few levels more than the readers, which start deeper in the stack
+        raise TooLarge(TOO_DEEP) from None
+
+
+def _read(content: bytes, context: Context) -> Records:
     if content.startswith(_ZIP_START):
         return read_export(content, context)
     text = decode(content)
-    if not text.strip():
+    if not text or text.isspace():
         raise InvalidInput("it is empty")
-    is_json = _JSON_START.match(text) is not None
-    if not is_json and (edges := read_csv(text)) is not None:
+    if is_json(text):
+        return _read_documents(parse_json(text), "line", context)
+    if (edges := read_csv(text)) is not None:
         return Records(edges=edges, source=context.source)
+    return _read_documents(starmap(Parsed, _yaml(text)), "document", context)
 
-    documents = list(parse_json(text)) if is_json else [Parsed(*pair) for pair in _yaml(text)]
-    records = Records()
-    for number, document, has_repeats, error in documents:
-        start = f"{'line' if is_json else 'document'} {number}: " if len(documents) > 1 else ""
+
+def _read_documents(documents: Iterator[Parsed], unit: str, context: Context) -> Records:
+    records, leading = Records(), list(islice(documents, 2))
+    for number, document, has_repeats, error in chain(leading, documents):
+        start = f"{unit} {number}: " if len(leading) > 1 else ""
+        if isinstance(error, TooLarge):
+            return _with_faults_settled(records, why_stopped=str(error))
         if error:
             records.errors.append(str(error))
             continue
         for place, item in _items(document, start):
+            if len(records.errors) > MAX_UNREADABLE:
+                cause = f"reading stops after {MAX_UNREADABLE:,} faults, so the rest was not read"
+                return _with_faults_settled(records, why_stopped=f"{place.rstrip('.: ')}: {cause}")
             try:
                 if has_repeats and not _is_event(item):  # Spark repeats keys in parts that we do not read
                     refuse_repeats(item, place.rstrip(".: ") or f"line {number}")
@@ -61,17 +74,21 @@ def read(content: bytes, context: Context) -> Records:
     return _with_faults_settled(records)
 
 
-def _with_faults_settled(records: Records) -> Records:
+def _with_faults_settled(records: Records, why_stopped: str | None = None) -> Records:
     """Decide what to keep of a faulty file. Results are kept; lineage alone is refused, as it would be partial."""
     if not records.errors:
         return records
+    last = [why_stopped] if why_stopped else []
     if not (records.results or records.runs or records.invocations or records.manifests):
-        more = len(records.errors) - 1
-        raise InvalidInput(records.errors[0] + f"; and {count(more, 'more fault')}" * (more > 0))
-    if (more := len(records.errors) - MAX_FAULTS) > 0:
-        records.errors[MAX_FAULTS:] = [f"and {count(more, 'more fault')}"]
+        raise InvalidInput("; ".join([*_first(records.errors, 1), *last]))
+    records.errors = [*_first(records.errors, MAX_FAULTS), *last]
     records.source = None  # its edges may not be all of them, so they replace none
     return records
+
+
+def _first(faults: list[str], most: int) -> list[str]:
+    more = len(faults) - most
+    return faults[:most] + [f"and {count(more, 'more fault')}"] * (more > 0)
 
 
 def _yaml(text: str) -> list[tuple[int, Any]]:

@@ -1,4 +1,4 @@
-"""Bytes to text, and text to JSON or YAML documents, within limits."""
+"""Bytes to text, and text to JSON documents, within limits."""
 
 import gzip
 import io
@@ -7,25 +7,25 @@ import re
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
-
-import yaml
+from typing import Any, NamedTuple
 
 from qss.model.errors import InvalidInput, TooLarge
-from qss.model.limits import (
-    MAX_BYTES,
-    MAX_FAULTS,
-    MAX_JSON_VALUES,
-    MAX_YAML_CHARACTERS,
-    MAX_YAML_DEPTH,
-    MAX_YAML_VALUES,
-)
+from qss.model.limits import MAX_BYTES, MAX_FAULTS, MAX_JSON_VALUES
 from qss.model.validation import Repeated
+
+TOO_DEEP = "nested too deeply; the limit is about 1,000 levels"
 
 _GZIP_START = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"\S")
 _NEXT_LINE = re.compile(r"(?!\[\s*+\{|\{\s*\n)[^\n]++\n(?:(?!\{)[^\n]*+\n)*+(?=\{)")
 """Skips from a broken line of JSON Lines to the next object, but not from an array or a multi-line object."""
+_COMMENTS = re.compile(r"(?:\s*+(?://[^\n]*+|/\*.*?(?:\*/|\Z)))++", re.DOTALL)
+# Not "[draft] lineage", a CSV's title, nor "[{upstream: a", which is YAML.
+_JSON_START = re.compile(rf"(?:{_COMMENTS.pattern})?+\s*+(?!\[[^\W\d]|\[?+\s*+\{{\s*+\w++: )[\[{{]", re.DOTALL)
+_MAY_BE_UNSTORABLE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+_ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u0000|u[dD][89a-fA-F]))")
+"""An escaped backslash, a whole surrogate pair, or else, as its group, a NUL or half of a pair."""
+_NO_COMMENTS = "JSON cannot hold comments; remove this one"
 
 
 def unpacked(content: bytes) -> bytes:
@@ -56,6 +56,11 @@ class Parsed(NamedTuple):
     error: InvalidInput | None = None
 
 
+def is_json(text: str) -> bool:
+    """Whether the text is meant as JSON, valid or not."""
+    return _JSON_START.match(text) is not None
+
+
 def json_documents(text: str) -> Iterator[tuple[int, Any]]:
     """Each document with the line that it starts on: one for JSON, many for JSON Lines."""
     for line, document, has_repeats, error in parse_json(text):
@@ -70,6 +75,7 @@ def parse_json(text: str) -> Iterator[Parsed]:
     """As `json_documents`, but it leaves faults to the caller. In JSON Lines, a broken line costs only itself."""
     if len(text) > MAX_JSON_VALUES and sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
         raise TooLarge(f"JSON is limited to {MAX_JSON_VALUES:,} values; split it")
+    text = _with_storable_strings(text)
     repeats: list[str] = []
     decoder = json.JSONDecoder(object_pairs_hook=partial(_marking_repeats, repeats))
     start = end = broken = 0
@@ -77,22 +83,66 @@ def parse_json(text: str) -> Iterator[Parsed]:
     while found := _NOT_BLANK.search(text, end):
         line += text.count("\n", start, found.start())
         start = found.start()
+        if broken > MAX_FAULTS:
+            cause = f"reading stops after {MAX_FAULTS} broken lines, so the rest was not read"
+            yield Parsed(line, error=TooLarge(f"line {line}: {cause}"))
+            return
         repeats.clear()
         try:
             document, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            following = _NEXT_LINE.match(text, start)
-            at = f"line {line}" if following and error.lineno > line else f"line {error.lineno}, column {error.colno}"
-            yield Parsed(line, error=InvalidInput(f"{at}: not valid JSON: {error.msg}"))
-            if not following or (broken := broken + 1) > MAX_FAULTS:
-                return
-            end = following.end()
+            following = _after_broken(text, start, error.pos)
+            cause, at_line, column = _cause(error)
+            at = f"line {line}" if following and at_line > line else f"line {at_line}, column {column}"
+            yield Parsed(line, error=InvalidInput(f"{at}: not valid JSON: {cause}"))
+            end, broken = following or len(text), broken + 1
         except RecursionError:
-            raise TooLarge(f"line {line}: nested too deeply") from None
+            raise TooLarge(f"line {line}: {TOO_DEEP}") from None
         except ValueError:
             raise TooLarge(f"line {line}: holds a number with too many digits") from None
         else:
+            broken += not isinstance(document, dict | list)
             yield Parsed(line, document, bool(repeats))
+
+
+def refuse_json_comments(text: str) -> None:
+    """For text that is to be read as YAML, which takes JSON too, but would take its comments for keys."""
+    if is_json(text):
+        first = next(parse_json(text), None)
+        if first and first.error and str(first.error).endswith(_NO_COMMENTS):
+            raise first.error
+
+
+def _cause(error: json.JSONDecodeError) -> tuple[str, int, int]:
+    """Why JSON is broken, with the line and column. Python says only what it expected instead."""
+    text, at, cause = error.doc, error.pos, error.msg
+    if text.startswith(("//", "/*"), at):
+        cause = _NO_COMMENTS
+    elif text.startswith(("]", "}"), at) and (comma := text.rfind(",", 0, at)) > 0 and not text[comma + 1 : at].strip():
+        error = json.JSONDecodeError(cause, text, comma)
+        cause = f"JSON allows no comma before {text[at]!r}; remove it"
+    return cause, error.lineno, error.colno
+
+
+def _after_broken(text: str, start: int, fault: int) -> int | None:
+    """Where to read on after a broken document, if anywhere. What is commented out is never read."""
+    comment = _COMMENTS.match(text, fault)
+    if comment and fault == start:
+        return comment.end()
+    following = _NEXT_LINE.match(text, start)
+    return following and max(following.end(), comment.end() if comment else 0)
+
+
+def storable(text: str) -> str:
+    """The text with each NUL and lone surrogate spelt out, as `\\u0000`. No store or answer can hold those."""
+    return text.replace("\0", "\\u0000").encode(errors="backslashreplace").decode()
+
+
+def _with_storable_strings(text: str) -> str:
+    """JSON text whose keys and values will be `storable`. It can hold those characters only as escapes."""
+    if not _MAY_BE_UNSTORABLE.search(text):
+        return text
+    return _ESCAPE.sub(lambda escape: f"\\{escape[0]}" if escape[1] else escape[0], text)
 
 
 def refuse_repeats(document: Any, place: str) -> None:
@@ -110,77 +160,3 @@ def _marking_repeats(repeats: list[str], pairs: list[tuple[str, Any]]) -> dict[s
         repeats += differing
         mapping |= differing
     return mapping
-
-
-class _TextLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Leaves scalars as text, so that a domain called `no` or a table called `2024.10` keeps its name."""
-
-    yaml_implicit_resolvers: ClassVar = {
-        first: [resolver for resolver in resolvers if resolver[0].endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:  # YAML would keep the last one without a word
-                    raise InvalidInput(f"line {key.start_mark.line + 1}: the key {key.value!r} is given twice")
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def yaml_documents(text: str) -> list[Any]:
-    if len(text) > MAX_YAML_CHARACTERS:
-        raise TooLarge(f"YAML is limited to {MAX_YAML_CHARACTERS:,} characters")
-    try:
-        _check_expanded_size(text)
-        return list(yaml.load_all(text, Loader=_TextLoader))
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        starts_with_star = "alias" in f"{error.context} {error.problem}"
-        hint = "; put a pattern that starts with * in quotes" if starts_with_star else ""
-        raise InvalidInput(f"line {line}: not valid YAML: {error.problem}{hint}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InvalidInput(f"not valid YAML: {str(error).splitlines()[0]}") from None
-
-
-def yaml_line(text: str, document: int, location: tuple[int | str, ...]) -> int:
-    """The line of the value at a location, or of the nearest thing that holds it."""
-    node = list(yaml.compose_all(text, Loader=_TextLoader))[document]
-    line = node.start_mark.line
-    for part in location:
-        if isinstance(node, yaml.MappingNode):
-            steps = {key.value: (key, value) for key, value in node.value if isinstance(key, yaml.ScalarNode)}
-        else:
-            items = node.value if isinstance(node, yaml.SequenceNode) else []
-            steps = {index: (item, item) for index, item in enumerate(items)}
-        if part in steps:
-            key, node = steps[part]
-            line = key.start_mark.line
-    return int(line) + 1
-
-
-def _check_expanded_size(text: str) -> None:
-    """Count values as aliases would expand them, from the event stream: building first could exhaust the stack."""
-    total = 0
-    sizes: dict[str | None, int] = {}
-    enclosing: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, Loader=_TextLoader):
-        if getattr(event, "tag", None) not in (None, "!", "tag:yaml.org,2002:str"):
-            line = event.start_mark.line + 1 if event.start_mark else 1
-            raise InvalidInput(f"line {line}: YAML tags such as !!bool are not supported")
-        if isinstance(event, yaml.CollectionStartEvent):
-            enclosing.append((event.anchor, total))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = enclosing.pop()
-            sizes[anchor] = total - before
-        elif isinstance(event, yaml.AliasEvent):
-            if any(anchor == event.anchor for anchor, _ in enclosing):
-                raise InvalidInput(f"the YAML alias *{event.anchor} holds itself")
-            total += sizes.get(event.anchor, 0)
-        total += 1
-        if len(enclosing) > MAX_YAML_DEPTH:
-            raise TooLarge(f"YAML is limited to {MAX_YAML_DEPTH} levels of nesting")
-        if total > MAX_YAML_VALUES:
-            raise TooLarge(f"YAML is limited to {MAX_YAML_VALUES:,} values, with its aliases expanded")

@@ -23,6 +23,7 @@ _ODD = [
     "0s",
     "1970-01-01",
 ]
+_ODD += [json.loads("[" * 300 + "]" * 300)]
 _MARKS = [*MARKS, "\ud800", "/", "@", "=", "?", "%", "{}", "\\", "ß", "İ"]
 _KNOWN = [(key, holder[key]) for holder, key in places(DOCUMENTS_BY_FORMAT) if isinstance(key, str)]
 _WORD = re.compile(r"\w+|\W")

@@ -11,6 +11,7 @@ from qss.service.intake.dbt_maps import store_parsed
 from qss.service.scheduler.background import BackgroundScorer
 from qss.service.scheduler.column_maps import parse_rest
 from qss.sources.dbt import columns
+from qss.sources.reserve import Reserve
 from qss.store.mesh import ended_edges, lineage
 from qss.store.sources import dbt
 from tests.artifacts import Project, data_test, manifest, model, node
@@ -106,7 +107,7 @@ def test_sql_keeps_waiting_through_a_manifest_that_did_not_compile_it(world):
 def test_a_batch_that_a_newer_manifest_has_overtaken_is_left_out(world):
     Project(world, *shop())("parse")
     with world.service.store.read() as db:
-        parsed = columns.take_parsed(dbt.unparsed(db, "dbt:p"), lambda _, one: columns.parse_model(one))
+        parsed = columns.take_parsed(dbt.unparsed(db, "dbt:p"), lambda _, one: columns.parse_model(one, Reserve()))
     Project(world, *shop(of_b=selecting("of_b", "a as b", "stg")))("test", "t:fail")
     with world.service.store.write() as db:
         store_parsed(db, "dbt:p", parsed)

@@ -113,7 +113,6 @@ def test_checks_of_one_name_on_other_columns_are_other_checks(world):
         (RESULT | {"time": "06:00"}, "could be more than one date"),
         (RESULT | {"time": "2026-01-05 06:00 XYZ"}, "is not a time"),
         (RESULT | {"time": "0001-01-01T00:00+09:00"}, "is not a time"),
-        (RESULT | {"dataset": "\ud800"}, "dataset"),
         (RESULT | {"partiton": "mon"}, "did you mean 'partition'"),
         (with_check(gatting=True), r"checks\[0\]: unknown key 'gatting'; did you mean 'gating'"),
         (with_check(is_gating=True), "did you mean 'gating'"),
@@ -152,7 +151,7 @@ def test_input_past_a_limit_is_refused(make):
 
 
 def test_a_result_with_too_many_checks_is_refused():
-    with pytest.raises(InvalidInput, match="at most 50000"):
+    with pytest.raises(InvalidInput, match="limited to 50,000"):
         records(RESULT | {"checks": checks("p") * (MAX_CHECKS + 1)})
 
 

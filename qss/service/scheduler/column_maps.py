@@ -10,6 +10,7 @@ from qss.service.core import Service
 from qss.service.intake.dbt_maps import store_parsed
 from qss.sources.dbt import columns
 from qss.sources.dbt.columns import Parsed, key_of, parse_model, take_parsed
+from qss.sources.reserve import STEPS_PER_CHARACTER, Reserve
 from qss.store.mesh import unsettled
 from qss.store.sources import dbt
 
@@ -23,9 +24,10 @@ REST = 4
 
 def parse_needed(service: Service, and_a_batch: bool = False) -> None:
     """Parse the models that a failed column reaches, so that no run alerts on a table which does not read it."""
+    reserve = Reserve()  # one for all projects, since every team waits for this run
     for source in _sources(service):
         models = _unparsed(service, source)
-        _parse(service, source, models, _needed(service, models), columns.SQL_AT_ONCE if and_a_batch else 0)
+        _parse(service, source, models, _needed(service, models), columns.SQL_AT_ONCE if and_a_batch else 0, reserve)
 
 
 def parse_rest(service: Service, rest: float = REST) -> None:
@@ -33,7 +35,9 @@ def parse_rest(service: Service, rest: float = REST) -> None:
         size = columns.SQL_AT_ONCE
         while not service.shared.stopping.is_set() and (models := _unparsed(service, source)):
             size = max(size, sum(len(model.code) for model in models.values()) // BATCHES)
-            _parse(service, source, models, (), size, rest)
+            reserve = Reserve()
+            reserve.steps += STEPS_PER_CHARACTER * size
+            _parse(service, source, models, (), size, reserve, rest)
 
 
 def _sources(service: Service) -> list[str]:
@@ -66,18 +70,24 @@ def _needed(service: Service, models: Unparsed) -> set[str]:
 
 
 def _parse(
-    service: Service, source: str, models: Unparsed, needed: Collection[str], budget: int, rest: float = 0
+    service: Service,
+    source: str,
+    models: Unparsed,
+    needed: Collection[str],
+    budget: int,
+    reserve: Reserve,
+    rest: float = 0,
 ) -> None:
-    """Parse the needed models, and others until `budget` characters are spent. No lock is held meanwhile."""
+    """Parse the needed models, and others until `budget` characters or the reserve are spent. No lock is held."""
 
     def if_wanted(id_: str, model: ModelSql) -> Parsed | None:
         nonlocal budget
-        if service.shared.stopping.is_set() or (id_ not in needed and budget <= 0):
+        if service.shared.stopping.is_set() or (id_ not in needed and (budget <= 0 or not reserve.steps)):
             return None
         budget -= len(model.code)
         began = time.thread_time()
         try:
-            return parse_model(model)
+            return parse_model(model, reserve)
         except Exception:  # it would come up again in every scoring run, and stop each
             log.exception("%s has no column map", id_)
             return Parsed(Query(key_of(model), []), {})

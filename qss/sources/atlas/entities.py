@@ -7,7 +7,8 @@ from sys import intern
 from typing import Any
 
 from ge_actions.gx_checks import section
-from qss.model.errors import InvalidInput
+from qss.model.errors import InvalidInput, TooLarge
+from qss.model.limits import MAX_EDGES_OF_A_RUN
 from qss.model.sources.entities import Entity, Kind, Link
 from qss.model.sources.intake import Records
 from qss.model.validation import checked_name
@@ -15,6 +16,7 @@ from qss.sources.atlas.processes import is_part, owner_of, partitioned_tables, r
 from qss.sources.atlas.results import read_atlas_result
 from qss.sources.atlas.types import Types
 from qss.sources.context import Context
+from qss.sources.syntax import storable
 
 Json = Mapping[str, Any]
 
@@ -55,7 +57,7 @@ def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Con
             local = {raw["guid"]: _name(raw) for raw in found if _is_temporary(_mapping(raw).get("guid"))}
             here = partitioned_tables(found)
             partitioned |= {guid: name for guid, name in here.items() if not _is_temporary(guid)}
-            parts = defaultdict(list)
+            parts, its_processes = defaultdict(list), []
             for part in filter(is_part, found):
                 parts[owner_of(part)].append(part)
             for raw in found:
@@ -65,12 +67,22 @@ def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Con
                 elif kind in ("dataset", "process"):
                     records.entities.append(entity := read_entity(raw, kind, types, local))
                     if kind == "process":
-                        processes.append((entity, raw, parts[str(raw.get("guid"))], here))
+                        _check_size(entity)
+                        its_processes.append((entity, raw))
+            # Of a process that is listed twice, the newest is stored, so the parts are read for that one alone.
+            for entity, raw in sorted(its_processes, key=lambda pair: pair[0].updated_at)[::-1]:
+                processes.append((entity, raw, parts.pop(str(raw.get("guid")), []), here))
         except InvalidInput as error:
-            raise InvalidInput(f"{place.rstrip('.: ') or 'top level'}: {error}") from None
+            raise type(error)(f"{place.rstrip('.: ') or 'top level'}: {error}") from None
     # Last, since an export can hold a table after the process that writes it.
     for entity, raw, its_parts, here in processes:
-        entity.workings = read_workings(raw, its_parts, ChainMap(here, partitioned))
+        entity.workings = read_workings(raw, its_parts, ChainMap(here, partitioned), context.reserve)
+
+
+def _check_size(process: Entity) -> None:
+    inputs = sum(link.side == "inputs" for link in process.links)
+    if inputs * (len(process.links) - inputs) > MAX_EDGES_OF_A_RUN:
+        raise TooLarge(f"the process {process.guid[:100]} has more than {MAX_EDGES_OF_A_RUN:,} inputs times outputs")
 
 
 def _read_result(raw: Json, place: str, context: Context, records: Records) -> None:
@@ -123,13 +135,13 @@ def references(raw: Json, where: str, side: str) -> list[Json]:
 def _links(raw: Json, side: str, types: Types, local: Mapping[str, str | None]) -> list[Link]:
     # `attributes` has the names, but lists removed links unmarked. Only old exports lack the other list.
     plain = references(raw, "attributes", side)
-    names = {**{str(reference.get("guid")): _name(reference) for reference in plain}, **local}
+    names = {str(reference.get("guid")): _name(reference) for reference in plain}
     links = []
     for reference in references(raw, "relationshipAttributes", side) or plain:
         if types.is_ignored(_text(reference.get("typeName")) or ""):
             continue
         guid = _text(reference.get("guid"))
-        name = _name(reference) or (guid and names.get(guid))
+        name = _name(reference) or (guid and local.get(guid, names.get(guid)))
         guid = "" if guid is None or _is_temporary(guid) else intern(guid)
         if not (guid or name):
             raise InvalidInput(f"one of the {side} of {_name(raw)} has neither a guid nor a qualifiedName")
@@ -165,7 +177,7 @@ def _text(value: object) -> str | None:
     """The value as text that the store can hold, or None if it is blank or not a string."""
     if not isinstance(value, str) or not value.strip():
         return None
-    return value.strip().replace("\0", "\ufffd").encode(errors="replace").decode()
+    return storable(value.strip())
 
 
 def _mapping(value: object) -> Json:

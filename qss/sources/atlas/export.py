@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_BYTES, MAX_UNZIPPED_BYTES
@@ -22,7 +22,6 @@ def read_export(content: bytes, context: Context) -> Records:
     try:
         with ZipFile(io.BytesIO(content)) as archive:
             members = [member for member in archive.infolist() if _is_json(member)]
-            # zipfile never reads more than a member's stated size.
             sizes = [member.file_size for member in members]
             if sum(sizes) > MAX_UNZIPPED_BYTES or max(sizes, default=0) > MAX_BYTES:
                 raise TooLarge(
@@ -45,10 +44,18 @@ def _is_json(member: ZipInfo) -> bool:
     return path.suffix == ".json" and not any(part.startswith((".", "__MACOSX")) for part in path.parts)
 
 
+def _unpacked(archive: ZipFile, member: ZipInfo) -> bytes:
+    """A member's content. zipfile stops at the stated size only if it is asked for that much, and only for these."""
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise InvalidInput("it is not compressed with deflate; unpack the archive, or zip it again")
+    with archive.open(member) as content:
+        return content.read(member.file_size)
+
+
 def _documents(archive: ZipFile, members: list[ZipInfo]) -> Iterator[tuple[str, Any]]:
     for member in members:
         try:
-            documents = list(json_documents(decode(archive.read(member))))
+            documents = list(json_documents(decode(_unpacked(archive, member))))
         except InvalidInput as error:
             raise type(error)(f"{member.filename}: {error}") from None
         yield from ((member.filename, document) for _, document in documents)

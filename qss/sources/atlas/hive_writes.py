@@ -6,11 +6,13 @@ It goes by tokens, because no parser at hand takes all of LOAD DATA, multi-table
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from qss.model.limits import MAX_NAME, MAX_SEMICOLONS
 from qss.model.records import BuildKind
 
 ANY_TABLE = ""
 """In place of a table's name, where a statement's kind holds for whatever it wrote."""
 
+_MAX_INSERTS = 200  # each is compared with every table that is read
 _KEEP_ROWS = ("merge", "update", "delete", "upsert")
 _CREATE_MODIFIERS = ("temporary", "external", "transactional", "managed", "or", "replace")
 _END_OF_FROM = ("select", "where", "group", "order", "sort", "cluster", "distribute", "having", "window", "lateral")
@@ -28,10 +30,12 @@ class Tables:
 
 def kinds_of_writes(query: str, tables: Tables) -> dict[str, BuildKind]:
     """The kind of build of each table that is written, by its name in the query. Empty if the query does not say."""
+    if query.count(";") > MAX_SEMICOLONS:
+        return {ANY_TABLE: "increment"}  # too costly to tell, and this reading cleans nothing
     words = _words(query)
     if not words:
         return {}
-    if words[0] in _KEEP_ROWS:
+    if words[0] in _KEEP_ROWS or words.count("insert") > _MAX_INSERTS:
         return {ANY_TABLE: "increment"}
     if words[0] == "create":
         what = next((word for word in words[1:] if word not in _CREATE_MODIFIERS), None)
@@ -103,7 +107,7 @@ def _words(query: str) -> list[str]:
     words: list[str] = []
     for token in (token for token in tokens if token.token_type != TokenType.HINT):
         text = "''" if token.token_type == TokenType.STRING else token.text.lower()
-        if words and (token.token_type == TokenType.DOT or words[-1].endswith(".")):
+        if words and len(words[-1]) < MAX_NAME and (token.token_type == TokenType.DOT or words[-1].endswith(".")):
             words[-1] += text
         else:
             words += text.split()  # GROUP BY is one token

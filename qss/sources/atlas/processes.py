@@ -12,6 +12,8 @@ from qss.model.columns import WHOLE, ColumnMap, Maps, column_key, column_map, me
 from qss.model.records import BuildKind
 from qss.model.sources.entities import Run, Workings
 from qss.sources.atlas.hive_writes import ANY_TABLE, Tables, kinds_of_writes
+from qss.sources.reserve import OutOfReserve, Reserve
+from qss.sources.syntax import storable
 
 Json = Mapping[str, Any]
 
@@ -22,6 +24,7 @@ _LAST_MILLISECOND = 2**47
 _READER_VERSION = 2  # raise it when more is read from the same parts, so that a store reads them again
 _TIMES_IN_NAME = re.compile(r":\d+:(\d{1,15})$")
 _GUID_TAIL = 12  # tells one process's executions apart, in a third of the room
+_MAX_TARGETS = 20  # of one column lineage, which in Hive has one. More count as every column
 _CREATES = ("CREATETABLE", "CREATETABLE_AS_SELECT", "CREATE_MATERIALIZED_VIEW")
 
 
@@ -81,7 +84,9 @@ def owner_of(part: Json) -> str | None:
     return next((str(one.get("guid")) for name in ("query", "process") for one in _listed(part, name)), None)
 
 
-def read_workings(process: Json, parts: Sequence[Json], partitioned: Mapping[str, str] = {}) -> Workings | None:
+def read_workings(
+    process: Json, parts: Sequence[Json], partitioned: Mapping[str, str] = {}, reserve: Reserve | None = None
+) -> Workings | None:
     """Work out a process's column maps and runs from its parts. `partitioned` comes from `partitioned_tables`."""
     live = [part for part in parts if part.get("status") != "DELETED"]
     runs = [process, *filter(_is_execution, live)]
@@ -92,12 +97,7 @@ def read_workings(process: Json, parts: Sequence[Json], partitioned: Mapping[str
     queries = (
         sorted({query for run in runs for query in _queries(run)}) if process["typeName"] == "hive_process" else []
     )
-    readings = [_read_query(query, named) for query in queries]
-    tables = {table for maps in readings for table in maps or ()}
-    maps = {
-        table: merged(None if one is None else one.get(table, ColumnMap({}, True)) for one in readings)
-        for table in tables
-    } or named
+    maps = _maps_of_queries(queries, named, reserve or Reserve()) or named
     undated = tuple(sorted(guid[-_GUID_TAIL:] for guid, end in _execution_ends(process).items() if not end))
     return Workings(workings_key(process), packed(maps), times, is_view, undated) if maps or times or parts else None
 
@@ -122,15 +122,34 @@ def _runs(process: Json, executions: Sequence[Json], partitioned: Collection[str
     return [runs[time] for time in sorted(runs)]
 
 
-def _read_query(query: str, named: Maps) -> Maps | None:
+def _maps_of_queries(queries: list[str], named: Maps, reserve: Reserve) -> Maps:
+    """The maps of all the queries together. If one of them has none, none is complete."""
+    readings = [_read_query(query, named, reserve) for query in queries]
+    unread = [None] * (None in readings)
+    by_table = defaultdict(list)
+    for maps in filter(None, readings):
+        for table, one in maps.items():
+            by_table[table].append(one)
+    return {table: merged([*some, *unread]) for table, some in by_table.items()}
+
+
+def _read_query(query: str, named: Maps, reserve: Reserve) -> Maps | None:
     from qss.sources.sql import read_sql  # slow to import
 
-    if (reading := read_sql(query, "hive")) is None:
+    try:
+        reading = read_sql(query, "hive", reserve=reserve)
+    except OutOfReserve:  # queries are not kept, so this one cannot wait
         return None
+    if reading is None:
+        return None
+
+    @cache
+    def in_atlas(table: str) -> list[ColumnMap]:
+        return [one for name, one in named.items() if f".{name}".endswith(f".{table}")]
 
     def targets(table: str, column: str, parsed: list[str]) -> list[str]:
         """The output columns that a column feeds. An INSERT goes by position, so the names come from Atlas."""
-        theirs = [one.feeds.get(column, []) for name, one in named.items() if f".{name}".endswith(f".{table}")]
+        theirs = [one.feeds.get(column, []) for one in in_atlas(table)]
         agree = len(theirs) == 1 and len(theirs[0]) == reading.fan_out.get((table, column))
         return theirs[0] if parsed == [WHOLE] and agree else parsed
 
@@ -144,8 +163,9 @@ def _column_lineage(lineages: list[Json]) -> Maps:
     """Column maps from Atlas's column lineage. They are never complete: it leaves out filters and joins."""
     pairs: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for lineage in lineages:
+        targets = [target for _, target in _columns(lineage, "outputs")]
         for table, column in _columns(lineage, "inputs"):
-            pairs[table] += [(column, target) for _, target in _columns(lineage, "outputs")]
+            pairs[table] += [(column, target) for target in (targets if len(targets) <= _MAX_TARGETS else [WHOLE])]
     return {table: column_map(some, complete=False) for table, some in pairs.items()}
 
 
@@ -154,14 +174,14 @@ def _columns(lineage: Json, side: str) -> Iterator[tuple[str, str]]:
         name = str(section(reference, "uniqueAttributes").get("qualifiedName") or "").lower()
         table, _, column = name.partition("@")[0].rpartition(".")
         if table and str(reference.get("typeName")).endswith("_column"):
-            yield table, column_key(column)
+            yield storable(table), column_key(column)
 
 
 def _queries(raw: Json) -> list[str]:
     attributes = section(raw, "attributes")
     recent = attributes.get("recentQueries")
     texts = [attributes.get("queryText"), *(recent if isinstance(recent, list) else ())]
-    return [text.strip().lower() for text in texts if isinstance(text, str) and text.strip()]
+    return [storable(text).strip().lower() for text in texts if isinstance(text, str) and text.strip()]
 
 
 def _last_query(raw: Json) -> str:

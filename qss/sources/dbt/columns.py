@@ -13,9 +13,10 @@ from qss.catalog.names import maps_of_inputs
 from qss.model.columns import WHOLE, Maps, column_key, column_map
 from qss.model.sources.dbt import ModelSql, Query, Unparsed
 from qss.sources.dbt.nodes import Node
+from qss.sources.reserve import OutOfReserve, Reserve
 
 SQL_AT_ONCE = 250_000
-"""The characters of SQL that are parsed while a manifest loads, which takes about a second. The rest waits."""
+"""The characters of SQL that are parsed while a manifest loads, in a second or two. The rest waits."""
 
 
 class Parsed(NamedTuple):
@@ -28,8 +29,8 @@ class ModelMaps:
     """Builds the column maps of a project's models. Parsing is slow, so a `stored` query is not parsed again, and
     what does not fit the budget is left `unparsed`."""
 
-    def __init__(self, adapter: str, stored: Mapping[str, Query]) -> None:
-        self._adapter, self._stored = _storable(adapter), stored
+    def __init__(self, adapter: str, stored: Mapping[str, Query], reserve: Reserve) -> None:
+        self._adapter, self._stored, self._reserve = adapter, stored, reserve
         self._budget, self._takes_new = SQL_AT_ONCE, True
         self.parser = digest([adapter, _rules()], 16)
         """A digest of how maps are made. A stored map stands only while this is the same."""
@@ -62,7 +63,7 @@ class ModelMaps:
     def _model(self, node: Node, table: str, inputs: list[str], built_by: Mapping[str, str]) -> ModelSql:
         is_snapshot, is_incremental = node.resource_type == "snapshot", node.config.materialized == "incremental"
         unique_key = [*map(column_key, node.config.unique_key)]
-        said = _storable(node.compiled_code), self._adapter, table, is_snapshot, is_incremental, unique_key
+        said = node.compiled_code, self._adapter, table, is_snapshot, is_incremental, unique_key
         own, columns = digest([*said, self.parser], 16), dict.fromkeys(map(str.lower, inputs))
         waits_for = {name: built_by[name] for name in columns if name in built_by}
         above = [self.versions[parent] for parent in waits_for.values()]
@@ -75,7 +76,7 @@ class ModelMaps:
         if len(model.code) > self._budget or not (self._takes_new or id_ in self._stored):
             return None
         self._budget -= len(model.code)
-        return parse_model(model)
+        return parse_model(model, self._reserve)
 
 
 def take_parsed(unparsed: Unparsed, parse: Callable[[str, ModelSql], Parsed | None]) -> dict[str, Parsed]:
@@ -104,11 +105,16 @@ def key_of(model: ModelSql) -> str:
     return digest([model.digest, model.input_columns], 16)
 
 
-def parse_model(model: ModelSql) -> Parsed:
+def parse_model(model: ModelSql, reserve: Reserve) -> Parsed | None:
+    """A model's maps. None if it must go on waiting, because it needs more of the reserve than is left."""
     from qss.sources.sql import read_sql  # slow to import
 
     key = key_of(model)
-    if (reading := read_sql(model.code, model.adapter, model.input_columns.get)) is None:
+    try:
+        reading = read_sql(model.code, model.adapter, model.input_columns.get, reserve)
+    except OutOfReserve:
+        return None
+    if reading is None:
         return Parsed(Query(key, []), {})
     if model.is_snapshot:  # a change in any column that it selects may add a row
         return Parsed(Query(key, []), _with_key(reading.maps, set(reading.columns) | {WHOLE}))
@@ -116,10 +122,6 @@ def parse_model(model: ModelSql) -> Parsed:
     read_back = {column for own in maps_of_inputs(reading.maps, [model.table]).values() for column in own.feeds}
     maps = _with_key(reading.maps, {*model.unique_key, *read_back})
     return Parsed(Query(key, [] if WHOLE in reading.columns else reading.columns), maps)
-
-
-def _storable(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 @cache

@@ -11,7 +11,8 @@ from ge_actions.gx_checks import author_settings, reach_of_time_bounds
 from ge_actions.identity import digest
 from qss.catalog.names import maps_of_inputs
 from qss.model.columns import WHOLE, Maps, packed
-from qss.model.errors import InvalidInput
+from qss.model.errors import InvalidInput, TooLarge
+from qss.model.limits import MAX_EDGES_OF_A_RUN, MAX_STEPS_PER_NODE
 from qss.model.records import Check, Dataset, Job
 from qss.model.sources.dbt import SOURCE, DataTest, Manifest, Project
 from qss.model.sources.intake import Records
@@ -44,7 +45,7 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
         datasets, tests = graph.datasets(), graph.tests(records.notices.append)
     except ValueError as error:
         raise InvalidInput(f"{place}{error}") from None
-    models = ModelMaps(file.metadata.adapter_type, context.stored_queries(source))
+    models = ModelMaps(file.metadata.adapter_type, context.stored_queries(source), context.reserve)
     models.read(graph.nodes, graph.names, graph.inputs)
     columns = {graph.names[id_]: query.columns for id_, query in models.queries.items()}
     # Until a model is parsed, no name counts as one of its columns, so none is taken for unread.
@@ -92,6 +93,8 @@ class _Graph:
         self.nodes = {id_: node for id_, node in every.items() if node.config.enabled}
         self.names = {id_: _name(id_, node, source) for id_, node in self.nodes.items() if _is_dataset(node)}
         self._owners = {group.name: group.owner for group in file.groups.values()}
+        self._steps_left = MAX_STEPS_PER_NODE * len(self.nodes)
+        self._indirect_edges = 0
         self._children = defaultdict(list)
         for id_, node in self.nodes.items():
             for parent in node.parents:
@@ -156,15 +159,24 @@ class _Graph:
         if all(map(self.names.__contains__, ids)):
             return {self.names[id_] for id_ in ids}
         seen = self._walk(ids, lambda id_: [] if id_ in self.names else onward(id_))
-        return {self.names[id_] for id_ in seen if id_ in self.names}
+        nearest = {self.names[id_] for id_ in seen if id_ in self.names}
+        self._indirect_edges += len(nearest)
+        if self._indirect_edges > MAX_EDGES_OF_A_RUN:
+            raise TooLarge(f"its ephemeral models stand for more than {MAX_EDGES_OF_A_RUN:,} edges")
+        return nearest
 
     def _walk(self, ids: Iterable[str], onward: Callable[[str], list[str]]) -> set[str]:
         seen, waiting = set(), list(ids)
         while waiting:
             id_ = waiting.pop()
+            self._steps_left -= 1
             if id_ in self.nodes and id_ not in seen:
                 seen.add(id_)
                 waiting += onward(id_)
+        if self._steps_left < 0:
+            raise TooLarge(
+                f"its ephemeral models and tests take more than {MAX_STEPS_PER_NODE:,} steps a node to trace"
+            )
         return seen
 
     def _tested(self, test: Node) -> list[str]:
@@ -186,7 +198,8 @@ class _Graph:
 
 
 def _is_dataset(node: Node) -> bool:
-    return node.resource_type in (*_TABLES, "exposure") and node.config.materialized != "ephemeral"
+    is_ephemeral = node.config.materialized == "ephemeral" and node.resource_type != "source"
+    return node.resource_type in (*_TABLES, "exposure") and not is_ephemeral
 
 
 def _name(id_: str, node: Node, source: str) -> str:

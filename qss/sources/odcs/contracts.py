@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from qss.model.errors import InvalidInput
+from qss.model.errors import InvalidInput, TooLarge
+from qss.model.limits import MAX_PROMISES
 from qss.model.sources.contracts import Contract, Subject
 from qss.model.validation import place_text, validated
 from qss.sources.context import Context
@@ -26,11 +27,7 @@ def read_contract(document: Mapping[str, Any], place: str, context: Context) -> 
     if context.dataset and len(tables) > 1:
         raise InvalidInput(f"the contract covers {len(tables)} tables, so name their datasets with --map NAME=ID")
     try:
-        subjects = [
-            Subject(names=names, terms=terms_of(table, file))
-            for table in tables
-            for names in _copies(table, file, context)
-        ]
+        subjects = _subjects(tables, file, context)
     except ValueError as error:
         raise InvalidInput(f"{place}{error}") from None
     return Contract(
@@ -42,6 +39,20 @@ def read_contract(document: Mapping[str, Any], place: str, context: Context) -> 
         owners=tuple(dict.fromkeys(_owners(file.team))),
         subjects=tuple(subjects),
     )
+
+
+def _subjects(tables: list[Table], file: ContractFile, context: Context) -> list[Subject]:
+    too_large = TooLarge(f"a contract is limited to {MAX_PROMISES:,} promises, over all its tables and servers")
+    for_every_table = (file.servers, file.sla_properties, file.custom_properties, file.tags)
+    if len(tables) * max(map(len, for_every_table)) > MAX_PROMISES:
+        raise too_large
+    subjects, promises = list[Subject](), 0
+    for table in tables:
+        terms, copies = terms_of(table, file), _copies(table, file, context)
+        if (promises := promises + len(terms) * len(copies)) > MAX_PROMISES:
+            raise too_large
+        subjects += [Subject(names=names, terms=terms) for names in copies]
+    return subjects
 
 
 def _copies(table: Table, file: ContractFile, context: Context) -> list[tuple[str, ...]]:

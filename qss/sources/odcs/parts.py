@@ -1,6 +1,7 @@
 """The parts of an ODCS contract that we read."""
 
 import re
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
@@ -26,8 +27,13 @@ class _Part(Foreign):
         """Accept keys in any letter case. A term under such a key would otherwise be silently lost."""
         if not isinstance(data, dict):
             return data
-        known = {word(field.alias or name): field.alias or name for name, field in cls.model_fields.items()}
+        known = _keys_by_word(cls)
         return {known.get(word(str(key)), key): value for key, value in data.items() if value != ""}
+
+
+@cache
+def _keys_by_word(part: type[_Part]) -> dict[str, str]:
+    return {word(field.alias or name): field.alias or name for name, field in part.model_fields.items()}
 
 
 class Property(_Part):

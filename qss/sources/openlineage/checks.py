@@ -42,7 +42,9 @@ def read_checks(event: Event, run: Run, place: str, context: Context, records: R
             mentions[dataset.id].append(dataset)
             for found in _assertions(dataset, f"{place}{side}[{index}].", records.errors):
                 # One that is repeated in another place counts once. Twins in one place count twice.
-                reported[dataset.id] = reported.get(dataset.id, Counter()) | found
+                known = reported.setdefault(dataset.id, Counter())
+                for check, times in found.items():
+                    known[check] = max(known[check], times)
 
     asserted = {check.name for found in reported.values() for check in found}
     listed = event.run.facets.test.tests if event.run and event.run.facets.test else []
@@ -53,6 +55,8 @@ def read_checks(event: Event, run: Run, place: str, context: Context, records: R
     partitions = {name: _partitions(mentions[name]) for name in reported}
     if sum(found.total() * len(partitions[name]) for name, found in reported.items()) > MAX_CHECKS:
         raise TooLarge(f"{place_text(('inputs',), place)}: more than {MAX_CHECKS:,} checks in one event")
+    if tests.total() * len(run.written or run.inputs) > MAX_CHECKS:
+        raise TooLarge(f"{place}run.facets.test: more than {MAX_CHECKS:,} tests times the datasets that they are about")
     partial = _selects_tests(event) or bool(records.errors)
     said = {"suite": _suite(event, run), "time": event.event_time, "run": run.id, "partial": partial}
     for name, found in reported.items():

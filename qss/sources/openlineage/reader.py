@@ -8,16 +8,17 @@ from datetime import datetime
 from typing import Any
 
 from ge_actions.identity import digest, iso_time
-from qss.model.errors import InvalidInput
+from qss.model.errors import InvalidInput, TooLarge
+from qss.model.limits import MAX_EDGES_OF_A_RUN
 from qss.model.records import FAILING, Result
 from qss.model.sources.intake import Records
 from qss.model.sources.runs import ALL_INPUTS, COLUMNS, LINK, Fact, Facts, Run, RunState
 from qss.model.validation import place_text, validated
 from qss.sources.context import Context
 from qss.sources.openlineage.checks import assertions_alone, read_checks
-from qss.sources.openlineage.columns import column_pairs, is_complete
+from qss.sources.openlineage.columns import column_pairs, covered_outputs
 from qss.sources.openlineage.events import Event, EventDataset, Identifier, Lineage, Source
-from qss.sources.openlineage.writes import only_defines, partitions_written, write_mode
+from qss.sources.openlineage.writes import Writes
 
 _NAMESPACE_WITH_PATH = re.compile(r"(?:[^/]*://)?+[^/]*/")
 _STATES: dict[str, RunState] = {"start": "began", "complete": "completed", "fail": "failed", "abort": "failed"}
@@ -58,6 +59,8 @@ def _read(event: Event, place: str, context: Context) -> Records:
     statements = list(_statements(event))
     named = [one for target, sources in statements for one in (target, *(s.dataset for s in sources)) if one]
     run, records = _run(event, time, statements), Records()
+    if len(run.inputs) * len(run.outputs) > MAX_EDGES_OF_A_RUN:
+        raise TooLarge(f"a run of {run.job} has more than {MAX_EDGES_OF_A_RUN:,} inputs times outputs")
     tests = read_checks(event, run, place, context, records)
     records.runs.append(run.model_copy(update={"tests": tuple(tests)}))
     records.facets += [(one.id, _facts(one, time.timestamp())) for one in (*event.inputs, *event.outputs, *named)]
@@ -79,7 +82,7 @@ def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[S
     for target, sources in statements:
         stated |= {(dataset.id if (dataset := source.dataset) else ALL_INPUTS, target.id) for source in sources}
     mapped = [(one, facet) for one in event.outputs if (facet := one.facets.column_lineage) and not facet.deleted]
-    covered = frozenset(output.id for output, facet in mapped if is_complete(facet, output, event))
+    covered, writes = covered_outputs(mapped, event), Writes(event)
     parent = event.run and event.run.facets.parent
     extraction = event.run and event.run.facets.extraction_error
     # A dataset's event that only describes it has not written it.
@@ -103,10 +106,10 @@ def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[S
         columns=frozenset(pair for output, facet in mapped for pair in column_pairs(output.id, facet)),
         covered=covered,
         uncovered=frozenset(output.id for output, _ in mapped) - covered,
-        modes=frozenset((one.id, mode) for one in event.outputs if (mode := write_mode(event, one))),
-        partitions=frozenset((one.id, name) for one in event.outputs for name in partitions_written(event, one)),
+        modes=frozenset((one.id, mode) for one in event.outputs if (mode := writes.mode(one))),
+        partitions=frozenset((one.id, name) for one in event.outputs for name in writes.partitions(one)),
         views=frozenset(one.id for one in event.outputs if one.facets.is_view),
-        altered=frozenset(one.id for one in event.outputs if only_defines(event, one)),
+        altered=frozenset(one.id for one in event.outputs if writes.only_defines(one)),
         drops=frozenset(one.id for one in event.outputs if one.lifecycle == "drop"),
         renames=frozenset((old, new) for old, new in renames if old != new),
     )

@@ -1,6 +1,7 @@
 """What an OpenLineage event says of how its outputs were written: replaced, added to, or in part."""
 
 import re
+from functools import cached_property
 
 from qss.model.columns import column_key
 from qss.model.paths import plain_path
@@ -20,60 +21,71 @@ _SPARK_CREATES_OR_APPENDS = re.compile(r"_table_as_select_command|save_into_data
 _SPARK_OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
 
-def write_mode(event: Event, output: EventDataset) -> WriteMode | None:
-    """How the event says that an output was written, or None if it does not say."""
-    change, is_spark = output.lifecycle, event.comes_from("spark")
-    if event.job and event.job.facets.job_type.job_type == "snapshot":
-        return "snapshot"
-    if change == "drop":  # Spark's CREATE proves nothing, so its DROP is what shows that the rows are gone
-        return "drop" if is_spark else None
-    if _reads_itself(event, output):
-        return "merge"
-    if any("=" not in part for part in _partition_clause(event)):
-        return "overwrite of some partitions"
-    if change not in _REPLACING:
-        # Spark reports every overwrite, so a write with no such word is an append.
-        return "append" if not change and (is_spark or _ADDS_ROWS.match(event.sql)) else None
-    if change == "create" and _may_keep_rows(event):
-        return "append"
-    if is_spark and change == "overwrite" and not partitions_written(event, output):
-        return _spark_overwrite(event, output)
-    return "overwrite"
+class Writes:
+    """How one event wrote its outputs. What holds for all of them is worked out once, as there may be thousands."""
 
+    def __init__(self, event: Event) -> None:
+        self._event, self._is_spark = event, event.comes_from("spark")
+        clause = _partition_clause(event)
+        self._named_partition = "/".join(part for part in clause if "=" in part)
+        self._has_dynamic_partition = any("=" not in part for part in clause)
 
-def only_defines(event: Event, output: EventDataset) -> bool:
-    """Whether the event is about the table's definition, so that with no inputs it has written no row."""
-    return output.lifecycle == "alter" or (output.lifecycle == "create" and _may_keep_rows(event))
+    def mode(self, output: EventDataset) -> WriteMode | None:
+        """How the event says that an output was written, or None if it does not say."""
+        change, job = output.lifecycle, self._event.job
+        if job and job.facets.job_type.job_type == "snapshot":
+            return "snapshot"
+        if change == "drop":  # Spark's CREATE proves nothing, so its DROP is what shows that the rows are gone
+            return "drop" if self._is_spark else None
+        if plain_path(output.id) in self._paths_read:
+            return "merge"
+        if self._has_dynamic_partition:
+            return "overwrite of some partitions"
+        if change not in _REPLACING:
+            return "append" if not change and self._appends_unless_stated else None
+        if change == "create" and self._may_keep_rows:
+            return "append"
+        if self._is_spark and change == "overwrite" and not self.partitions(output):
+            is_dynamic = _filters_on_a_written_column(output) if self._is_dynamic is None else self._is_dynamic
+            return "overwrite of some partitions" if is_dynamic else "overwrite, perhaps dynamic"
+        return "overwrite"
 
+    def only_defines(self, output: EventDataset) -> bool:
+        """Whether the event is about the table's definition, so that with no inputs it has written no row."""
+        return output.lifecycle == "alter" or (output.lifecycle == "create" and self._may_keep_rows)
 
-def partitions_written(event: Event, output: EventDataset) -> set[str]:
-    """The partitions that the event wrote. Empty if it wrote the whole dataset, or did not say."""
-    named = "/".join(part for part in _partition_clause(event) if "=" in part)
-    return output.partitions or ({named} if named else set())
+    def partitions(self, output: EventDataset) -> set[str]:
+        """The partitions that the event wrote. Empty if it wrote the whole dataset, or did not say."""
+        return output.partitions or ({self._named_partition} if self._named_partition else set())
 
+    @cached_property
+    def _paths_read(self) -> set[str]:
+        """What the job reads. An input that is listed only to carry check facets does not count."""
+        return {plain_path(one.id) for one in self._event.inputs if not one.is_checked}
 
-def _reads_itself(event: Event, output: EventDataset) -> bool:
-    """Whether the job reads its own output. An input that is listed only to carry check facets does not count."""
-    return any(plain_path(one.id) == plain_path(output.id) and not one.is_checked for one in event.inputs)
+    @cached_property
+    def _appends_unless_stated(self) -> bool:
+        """Spark reports every overwrite, so there a write with no such word is an append."""
+        return self._is_spark or _ADDS_ROWS.match(self._event.sql) is not None
 
+    @cached_property
+    def _may_keep_rows(self) -> bool:
+        """Whether a CREATE could have met a table that was there already."""
+        event = self._event
+        if self._is_spark:
+            return not event.inputs or bool(event.job and _SPARK_CREATES_OR_APPENDS.search(event.job.name))
+        return _CREATES_IF_MISSING.search(event.sql) is not None
 
-def _may_keep_rows(event: Event) -> bool:
-    """Whether a CREATE could have met a table that was there already."""
-    if event.comes_from("spark"):
-        return not event.inputs or bool(event.job and _SPARK_CREATES_OR_APPENDS.search(event.job.name))
-    return _CREATES_IF_MISSING.search(event.sql) is not None
-
-
-def _spark_overwrite(event: Event, output: EventDataset) -> WriteMode:
-    """Work out whether a Spark overwrite was dynamic, and so kept other partitions. Both are reported alike."""
-    spark = event.run and event.run.facets.spark_properties
-    if event.job and "overwrite_partitions_dynamic" in event.job.name:
-        is_dynamic = True
-    elif spark and _SPARK_OVERWRITE_MODE in spark.properties:
-        is_dynamic = str(spark.properties[_SPARK_OVERWRITE_MODE]).lower() == "dynamic"
-    else:
-        is_dynamic = _filters_on_a_written_column(output)
-    return "overwrite of some partitions" if is_dynamic else "overwrite, perhaps dynamic"
+    @cached_property
+    def _is_dynamic(self) -> bool | None:
+        """Whether Spark's overwrites kept other partitions, if the event shows it. Both kinds are reported alike."""
+        event = self._event
+        if event.job and "overwrite_partitions_dynamic" in event.job.name:
+            return True
+        spark = event.run and event.run.facets.spark_properties
+        if spark and _SPARK_OVERWRITE_MODE in spark.properties:
+            return str(spark.properties[_SPARK_OVERWRITE_MODE]).lower() == "dynamic"
+        return None
 
 
 def _filters_on_a_written_column(output: EventDataset) -> bool:

@@ -6,18 +6,16 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from pydantic import BaseModel
-
 from qss.model.errors import InvalidInput
 from qss.model.fields import Name, Names
 from qss.model.records import Edge
-from qss.model.validation import checked_name, validated
+from qss.model.validation import FailingFast, checked_name, validated
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines: a title and notes may stand above it
 
 
-class _Edges(BaseModel):
+class _Edges(FailingFast):
     upstream: Names
     downstream: Name
 
@@ -52,8 +50,8 @@ def _rows(lines: Iterator[str], separator: str, header: list[str], header_line: 
     line = header_line + 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
-            ends = [cells[column] for column in columns]
+            cells = [cell.strip() for cell in row] or [""]
+            ends = [cells[column] if column < len(cells) else "" for column in columns]
             is_note = cells[0].startswith("# ") or (cells[0].startswith("#") and not any(cells[1:]))
             if any(cells) and not is_note and tuple(map(_key, ends)) != Edge._fields:
                 if any(cells[len(header) :]):

@@ -18,7 +18,7 @@ from qss.model.fields import Name, OneOrMany, Time, Weight
 from qss.model.limits import MAX_CHECKS
 from qss.model.paths import split_partition
 from qss.model.records import AutoBlock, Check, CheckStatus, Concern, Dimension, Result, Severity
-from qss.model.validation import each_validated, place_text, validated
+from qss.model.validation import FailingFast, each_validated, place_text, too_many, validated
 from qss.sources.context import Context
 
 _STATUS_WORDS = {
@@ -38,10 +38,8 @@ _META_KEYS = ("dimension", "weight", "gating")
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class _Typed(BaseModel):
+class _Typed(FailingFast):
     """Keys in any letter case; null or empty for a key that is left out; other tools' extra keys ignored."""
-
-    model_config = ConfigDict(defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -82,9 +80,7 @@ def _field_for(model: type[BaseModel], key: str) -> str | None:
     return None
 
 
-class _CheckFields(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
+class _CheckFields(FailingFast):
     name: Name
     status: CheckStatus
     type: Name | None = None
@@ -137,7 +133,7 @@ class _TidyCheck(_CheckFields):
 
 class PlainResult(_Typed):
     dataset: Name | None = None
-    checks: Annotated[list[PlainCheck], Field(max_length=MAX_CHECKS)]
+    checks: list[PlainCheck]
     suite: Name = "default"
     time: Time | None = None
     partition: Name | None = None
@@ -153,7 +149,7 @@ class PlainResult(_Typed):
 
 
 class _TidyResult(PlainResult):
-    checks: Annotated[list[_TidyCheck], Field(max_length=MAX_CHECKS, fail_fast=True)]  # type: ignore[assignment]
+    checks: list[_TidyCheck]  # type: ignore[assignment]
 
 
 def is_plain_result(document: Any) -> bool:
@@ -202,16 +198,17 @@ def read_result(document: Any, place: str, context: Context, faults: list[str] |
 
 
 def _validated(document: Any, place: str, faults: list[str] | None) -> PlainResult:
+    lists = _lists_of_checks(document)
+    if any(len(listed) > MAX_CHECKS for listed in lists.values()):
+        raise InvalidInput(f"{place}checks: {too_many(MAX_CHECKS)}")
     with suppress(ValidationError):
         return _TidyResult.model_validate(document)
     try:
         return validated(PlainResult, document, place)
     except InvalidInput:
-        if faults is None or not isinstance(document, Mapping):
+        if faults is None or not lists:
             raise
-        key = next((key for key in document if str(key).strip().lower() == "checks"), None)
-        if not isinstance(listed := document.get(key), list) or len(listed) > MAX_CHECKS:
-            raise
+        key, listed = next(iter(lists.items()))
         checks, problems = each_validated(PlainCheck, listed, f"{place}checks")
         if not checks or not problems:
             raise
@@ -219,6 +216,12 @@ def _validated(document: Any, place: str, faults: list[str] | None) -> PlainResu
     faults += problems
     plain.checks, plain.partial = checks, True
     return plain
+
+
+def _lists_of_checks(document: Any) -> dict[Any, list[Any]]:
+    """Its checks, under each spelling of their key."""
+    items = document.items() if isinstance(document, Mapping) else ()
+    return {key: value for key, value in items if isinstance(value, list) and str(key).strip().lower() == "checks"}
 
 
 def unused_times(document: Mapping[Any, Any]) -> Iterator[str]:

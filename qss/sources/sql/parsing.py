@@ -15,8 +15,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from qss.model.limits import MAX_SQL
-from qss.sources.sql.budget import MAX_DEPTH, MAX_TOKENS, NODES_PER_TOKEN, Unproven
+from qss.model.limits import MAX_NAME, MAX_SEMICOLONS, MAX_SQL
+from qss.sources.sql.budget import MAX_DEPTH, MAX_TOKENS, NODES_PER_TOKEN, Budget, Unproven
 from qss.sources.sql.dialects import Dialect
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # it warns of each statement that it cannot parse
@@ -25,6 +25,7 @@ _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType
 _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END}
 _JSON_ARROWS = {TokenType.ARROW, TokenType.DARROW, TokenType.HASH_ARROW, TokenType.DHASH_ARROW}
 _QUOTED = {TokenType.STRING, TokenType.IDENTIFIER}
+_NAMES = {TokenType.VAR, TokenType.IDENTIFIER}
 _NOT_WORDS = {TokenType.STRING, TokenType.NUMBER, TokenType.COMMA, TokenType.DOT, TokenType.L_PAREN, TokenType.R_PAREN}
 _BEFORE_A_TYPE = {TokenType.ALIAS, TokenType.DCOLON}
 _EDGE = Token(TokenType.BREAK, "")
@@ -44,11 +45,11 @@ class Statement(NamedTuple):
     """The constructs that it uses, named as in `qss.sources.sql.constructs`."""
 
 
-def parse(sql: str, dialect: Dialect) -> Statement:
+def parse(sql: str, dialect: Dialect, budget: Budget | None = None) -> Statement:
     """The one statement in the text. A call of a listed function is an `Anonymous` node, named like `sum()`."""
-    if len(sql) > MAX_SQL:
+    if len(sql) > MAX_SQL or sql.count(";") > MAX_SEMICOLONS:
         raise Unproven("too long")
-    grammar = sqlglot.Dialect.get_or_raise(dialect.grammar)
+    grammar, budget = sqlglot.Dialect.get_or_raise(dialect.grammar), budget or Budget()
     try:
         tokens = grammar.tokenize(sql)
     except sqlglot.TokenError as error:
@@ -57,7 +58,7 @@ def parse(sql: str, dialect: Dialect) -> Statement:
     _simplify(tokens, dialect)
     try:
         parser = grammar.parser(max_nodes=NODES_PER_TOKEN * len(tokens))
-        (tree,) = filter(None, parser.parse(tokens, sql))
+        (tree,) = filter(None, budget.run_parser(lambda: parser.parse(tokens, sql), len(tokens)))
     except Exception as error:  # on odd input, sqlglot also raises Python's own errors
         raise Unproven(f"not parsed: {error}") from error
     constructs, names = _tree_constructs(tree)
@@ -75,6 +76,8 @@ def _check_tokens(sql: str, tokens: list[Token]) -> None:
                 raise Unproven("nested too deeply")
         elif token.token_type in _CLOSING:
             depth = max(depth - 1, 0)
+        elif len(token.text) > MAX_NAME and token.token_type in _NAMES:
+            raise Unproven("a name is too long")
         elif token.token_type is TokenType.INTERVAL and following.text in ("+", "-"):
             raise Unproven("interval may be a column")
         if token.comments and any("/*" in comment for comment in token.comments):

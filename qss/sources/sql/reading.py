@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from qss.model.columns import WHOLE, Maps, column_map
+from qss.model.limits import MAX_SQL_STEPS
+from qss.sources.reserve import OutOfReserve, Reserve
 from qss.sources.sql.budget import Budget, Unproven
 from qss.sources.sql.dialects import DIALECTS
 from qss.sources.sql.parsing import parse
@@ -13,6 +15,8 @@ from qss.sources.sql.relations import Relation, Source, Value, trace
 from qss.sources.sql.scopes import Scope
 
 log = logging.getLogger(__name__)
+
+_STEPS_PER_PAIR = 4
 
 
 class Reading(NamedTuple):
@@ -24,23 +28,33 @@ class Reading(NamedTuple):
     """How many result columns each input column feeds, for those that do not affect which rows there are."""
 
 
-def read_sql(sql: str, dialect: str, schema: Schema = lambda _: None) -> Reading | None:
-    """The maps of one query, or of one statement that stores a query's result. None if they cannot be proven."""
+def read_sql(sql: str, dialect: str, schema: Schema = lambda _: None, reserve: Reserve | None = None) -> Reading | None:
+    """The maps of one query, or of one statement that stores a query's result. None if they cannot be proven.
+
+    Raises OutOfReserve if the queries before it have left too little to tell.
+    """
+    reserve = reserve or Reserve()
+    budget = Budget(reserve.available_to(sql))
     try:
-        return prove(sql, dialect, schema)
+        return prove(sql, dialect, schema, budget)
     except (Unproven, RecursionError) as why:
+        if budget.is_exceeded and budget.limit < MAX_SQL_STEPS:
+            raise OutOfReserve from None
         log.debug("no column map (%s) for: %.200s", why, sql)
         return None
+    finally:
+        reserve.charge(sql, budget.spent)
 
 
-def prove(sql: str, dialect: str, schema: Schema = lambda _: None) -> Reading:
+def prove(sql: str, dialect: str, schema: Schema = lambda _: None, budget: Budget | None = None) -> Reading:
     """As `read_sql`, but raises Unproven with the reason."""
     if (rules := DIALECTS.get(dialect)) is None:
         raise Unproven(f"nothing is proven for {dialect}")
-    tree, constructs = parse(sql, rules)
+    budget = budget or Budget()
+    tree, constructs = parse(sql, rules, budget)
     if unlisted := constructs - rules.constructs:
         raise Unproven(f"not proven for {dialect}: {', '.join(sorted(unlisted))}")
-    reader, budget = Reader(schema), Budget()
+    reader = Reader(schema)
     result = reader.statement(tree, Scope(rules, budget))
     if result.repeats:
         raise Unproven("two columns share a name, so the engine may rename one")
@@ -57,6 +71,8 @@ def _reading(result: Relation, tables: set[str], budget: Budget) -> Reading:
         for source in trace(value, budget, known=about_rows)
         if not isinstance(source, Value)
     ]
+    # A map is stored, so its size counts too.
+    budget.spend(sum(_STEPS_PER_PAIR + (len(column) + len(target)) // 8 for (_, column), target in fed + narrow))
     pairs = defaultdict(list)
     for (table, column), target in fed + narrow:
         pairs[table].append((column, target))

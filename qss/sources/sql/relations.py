@@ -14,6 +14,7 @@ Source = tuple[str, str]
 
 _NUMBERED = re.compile(r"(.+)_\d+")
 """Matches a numbered duplicate column: DuckDB renames a second `a` to `a_1`."""
+_MAX_RENAMES = 8
 
 
 class Value:
@@ -70,12 +71,14 @@ class Relation:
 
     def named(self, name: str) -> Iterator[Value | Source]:
         """Every column that could have this name."""
-        yield from self._by_name.get(name, ())
         yield from self._by_name.get(WHOLE, ())
-        for table in self.open:
-            yield table, name
-        if (self.may_repeat or self.repeats) and (numbered := _NUMBERED.fullmatch(name)):
-            yield from self.named(numbered[1])
+        for _ in range(_MAX_RENAMES):
+            yield from self._by_name.get(name, ())
+            yield from ((table, name) for table in self.open)
+            if not ((self.may_repeat or self.repeats) and (numbered := _NUMBERED.fullmatch(name))):
+                return
+            name = numbered[1]
+        raise Unproven("a name may have been numbered too many times")
 
     def values(self) -> list[Value]:
         if self.open:

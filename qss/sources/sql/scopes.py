@@ -52,6 +52,7 @@ class Scope:
         return relation
 
     def called(self, name: str) -> list[Relation]:
+        self.budget.spend(len(self.tables) // 10)
         return [relation for alias, relation in self.tables if alias == name]
 
     def resolve(self, column: exp.Column, defining: Value) -> list[Value | Source]:
@@ -80,7 +81,7 @@ class Scope:
 
     def _read(self, table: Relation, columns: Iterable[Value | Source]) -> list[Value | Source]:
         found = list(columns)
-        self.budget.spend(1 + len(found))
+        self.budget.spend((1 + len(found)) * (1 + len(self.subqueries) // 4))
         for outside, correlated in self.subqueries:
             if table in outside:
                 correlated.inputs += found

@@ -28,6 +28,7 @@ def select_list(select: exp.Select, own: Tables, scope: Scope) -> SelectList:
         if isinstance(item, exp.Star | exp.Column) and item.is_star:
             if using and not (isinstance(item, exp.Column) and scope.dialect.star_ignores_using):
                 raise Unproven("engines differ on where a star puts the columns of USING")
+            scope.budget.spend(len(own) // 10)
             for table, columns in _starred(item, own):
                 scope.budget.spend(1 + len(table.columns) + len(table.open))
                 result.columns += columns

@@ -7,6 +7,7 @@ import pytest
 
 from qss.sources.dbt import columns
 from qss.sources.dbt.nodes import Node
+from qss.sources.reserve import Reserve
 from qss.sources.sql import read_sql
 from qss.sources.sql.budget import Unproven
 from qss.sources.sql.reading import prove
@@ -213,7 +214,7 @@ def test_a_column_that_chooses_the_partition_to_replace_bears_on_all_rows():
 
 def model_maps(sql, stored):
     model = Node.model_validate(node("model.p.m", compiled_code=sql, config={"materialized": "incremental"}))
-    models = columns.ModelMaps("postgres", stored)
+    models = columns.ModelMaps("postgres", stored, Reserve())
     models.read({"m": model}, {"m": "db.main.m"}, {"m": ["t"]})
     return models
 
