@@ -19,7 +19,7 @@ from qss.sources.odcs.contracts import is_contract, read_contract
 from qss.sources.openlineage.reader import is_event, read_event
 from qss.sources.plain.lineage import is_edge, read_csv, read_edges
 from qss.sources.plain.results import is_plain_result, read_result, unused_times
-from qss.sources.syntax import TOO_DEEP, Parsed, decode, is_json, parse_json, refuse_repeats, unpacked
+from qss.sources.syntax import Parsed, decode, is_json, parse_json, refuse_repeats, refusing_deep_nesting, unpacked
 from qss.sources.yaml_syntax import yaml_documents
 
 _ZIP_START = (b"PK\x03\x04", b"PK\x05\x06")
@@ -30,14 +30,9 @@ _EXPECTED = (
 )
 
 
+@refusing_deep_nesting()
 def read(content: bytes, context: Context) -> Records:
-    try:
-        return _read(unpacked(content), context)
-    except RecursionError:  # the parser takes a few levels more than the readers, which start deeper in the stack
-        raise TooLarge(TOO_DEEP) from None
-
-
-def _read(content: bytes, context: Context) -> Records:
+    content = unpacked(content)
     if content.startswith(_ZIP_START):
         return read_export(content, context)
     text = decode(content)

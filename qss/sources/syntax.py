@@ -6,6 +6,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,8 +14,7 @@ from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_BYTES, MAX_FAULTS, MAX_JSON_VALUES
 from qss.model.validation import Repeated
 
-TOO_DEEP = "nested too deeply; the limit is about 1,000 levels"
-
+_TOO_DEEP = "nested too deeply; the limit is about 1,000 levels"
 _GZIP_START = b"\x1f\x8b"
 _NOT_BLANK = re.compile(r"\S")
 _NEXT_LINE = re.compile(r"(?!\[\s*+\{|\{\s*\n)[^\n]++\n(?:(?!\{)[^\n]*+\n)*+(?=\{)")
@@ -97,12 +97,21 @@ def parse_json(text: str) -> Iterator[Parsed]:
             yield Parsed(line, error=InvalidInput(f"{at}: not valid JSON: {cause}"))
             end, broken = following or len(text), broken + 1
         except RecursionError:
-            raise TooLarge(f"line {line}: {TOO_DEEP}") from None
+            raise TooLarge(f"line {line}: {_TOO_DEEP}") from None
         except ValueError:
             raise TooLarge(f"line {line}: holds a number with too many digits") from None
         else:
             broken += not isinstance(document, dict | list)
             yield Parsed(line, document, bool(repeats))
+
+
+@contextmanager
+def refusing_deep_nesting() -> Iterator[None]:
+    """For readers. They start deeper in the stack than the parser, so they may fail on what it has just taken."""
+    try:
+        yield
+    except RecursionError:
+        raise TooLarge(_TOO_DEEP) from None
 
 
 def refuse_json_comments(text: str) -> None:

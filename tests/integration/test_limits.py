@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from tests.events import event
 from tests.world import checks, qss, qss_json
 
 pytestmark = pytest.mark.services
@@ -20,15 +21,23 @@ def capped():
     resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 
 
-def zip_bomb():
+def zip_bomb(mebibytes=130):
     content = io.BytesIO()
     with (
         zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("a.json", "w") as member,
     ):
-        for _ in range(130):
+        for _ in range(mebibytes):
             member.write(b" " * 2**20)
     return content.getvalue()
+
+
+def zip_that_lies():
+    """Its member says that it has 10 bytes, and unpacks to more than the cap on memory."""
+    content = bytearray(zip_bomb(1100))
+    size_at = content.rindex(b"PK\x01\x02") + 24
+    content[size_at : size_at + 4] = (10).to_bytes(4, "little")
+    return content
 
 
 def laughs():
@@ -39,11 +48,13 @@ def laughs():
 BOMBS = {
     "gzip": (lambda: gzip.compress(b" " * 2**24) * 256, "larger than the limit"),
     "zip": (zip_bomb, "unpacks to more than"),
-    "yaml aliases": (laughs, "with its aliases expanded"),
+    "zip that lies": (zip_that_lies, "not a readable zip"),
+    "yaml aliases": (laughs, "aliases are limited"),
     "yaml nesting": (lambda: b"a: " + b"[" * 100_000, "nesting"),
     "json nesting": (lambda: b"[" * 1_000_000, "nested too deeply"),
     "json of empty objects": (lambda: gzip.compress(b"[" + b"{}," * 40_000_000 + b"{}]", 1), "values"),
-    "checks": (lambda: json.dumps({"dataset": "t", "checks": checks("p" * 50_001)}).encode(), "at most 50000"),
+    "bad items": (lambda: json.dumps(event() | {"inputs": [0] * 2_000_000}).encode(), "inputs[0]: must be"),
+    "checks": (lambda: json.dumps({"dataset": "t", "checks": checks("p" * 50_001)}).encode(), "limited to 50,000"),
 }
 
 

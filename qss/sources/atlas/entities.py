@@ -165,7 +165,7 @@ def _direct_tags(raw: Json) -> tuple[str, ...]:
 def _scores(raw: Json) -> dict[str, Any]:
     whole, header = section(section(raw, "businessAttributes"), "qss"), section(raw, "attributes")
     values = {key: whole.get(key, header.get(f"qss.{key}")) for key in SCORE_KEYS}
-    return {key: value for key, value in values.items() if value is not None}
+    return {key: value for key, value in values.items() if isinstance(value, str | int | float)}
 
 
 def _name(raw: Json) -> str | None:

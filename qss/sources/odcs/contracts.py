@@ -43,8 +43,8 @@ def read_contract(document: Mapping[str, Any], place: str, context: Context) -> 
 
 def _subjects(tables: list[Table], file: ContractFile, context: Context) -> list[Subject]:
     too_large = TooLarge(f"a contract is limited to {MAX_PROMISES:,} promises, over all its tables and servers")
-    for_every_table = (file.servers, file.sla_properties, file.custom_properties, file.tags)
-    if len(tables) * max(map(len, for_every_table)) > MAX_PROMISES:
+    for_every_table = max(len(file.servers), len(file.sla_properties), len(file.custom_properties), len(file.tags))
+    if len(tables) * for_every_table > MAX_PROMISES:
         raise too_large
     subjects, promises = list[Subject](), 0
     for table in tables:

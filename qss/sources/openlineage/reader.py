@@ -19,6 +19,7 @@ from qss.sources.openlineage.checks import assertions_alone, read_checks
 from qss.sources.openlineage.columns import column_pairs, covered_outputs
 from qss.sources.openlineage.events import Event, EventDataset, Identifier, Lineage, Source
 from qss.sources.openlineage.writes import Writes
+from qss.sources.syntax import refusing_deep_nesting
 
 _NAMESPACE_WITH_PATH = re.compile(r"(?:[^/]*://)?+[^/]*/")
 _STATES: dict[str, RunState] = {"start": "began", "complete": "completed", "fail": "failed", "abort": "failed"}
@@ -29,6 +30,7 @@ def is_event(document: Any) -> bool:
     return isinstance(document, Mapping) and not {"eventTime", "eventType", "job"}.isdisjoint(document)
 
 
+@refusing_deep_nesting()
 def read_event(document: Any, place: str, context: Context) -> Records:
     """Read one event. If it is malformed, only its failed assertions are kept; with none, it is refused."""
     try:

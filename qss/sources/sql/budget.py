@@ -15,7 +15,7 @@ NODES_PER_TOKEN = 8
 """The most nodes that the parser may build for each token. It builds about one, unless it backtracks."""
 CALLS_PER_TOKEN = 200
 """The most calls that the parser may make for each token. It makes about 25."""
-_CALLS_OF_ANY_PARSE = 100_000  # sqlglot imports some modules as it parses
+_CALLS_OF_ANY_PARSE = 50_000
 
 Outcome = TypeVar("Outcome")
 

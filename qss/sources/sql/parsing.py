@@ -12,6 +12,9 @@ from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import sqlglot
+import sqlglot.optimizer.annotate_types  # the parser would import these as it works, and within a query's budget
+import sqlglot.optimizer.normalize_identifiers
+import sqlglot.optimizer.simplify
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
