@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection
 
 from qss.lineage.adjacency import UNREACHED
+from qss.model.limits import MAX_SQL_STEPS
 from qss.model.sources.dbt import ModelSql, Query, Unparsed
 from qss.service.core import Service
 from qss.service.intake.dbt_maps import store_parsed
@@ -35,8 +36,7 @@ def parse_rest(service: Service, rest: float = REST) -> None:
         size = columns.SQL_AT_ONCE
         while not service.shared.stopping.is_set() and (models := _unparsed(service, source)):
             size = max(size, sum(len(model.code) for model in models.values()) // BATCHES)
-            reserve = Reserve()
-            reserve.steps += STEPS_PER_CHARACTER * size
+            reserve = Reserve(MAX_SQL_STEPS + STEPS_PER_CHARACTER * size)
             _parse(service, source, models, (), size, reserve, rest)
 
 
@@ -78,11 +78,11 @@ def _parse(
     reserve: Reserve,
     rest: float = 0,
 ) -> None:
-    """Parse the needed models, and others until `budget` characters or the reserve are spent. No lock is held."""
+    """Parse the needed models, and others until `budget` characters are spent. No lock is held meanwhile."""
 
     def if_wanted(id_: str, model: ModelSql) -> Parsed | None:
         nonlocal budget
-        if service.shared.stopping.is_set() or (id_ not in needed and (budget <= 0 or not reserve.steps)):
+        if service.shared.stopping.is_set() or (id_ not in needed and budget <= 0):
             return None
         budget -= len(model.code)
         began = time.thread_time()

@@ -172,7 +172,7 @@ def doubling(times):
         (doubling(24), "too many columns"),
         (f"select {'date(' * 24}a{')' * 24} from t", "nested too deeply"),
         (f"select {'(' * 5000}a{')' * 5000} from t", "nested too deeply"),
-        (f"select {'array[' * 19}a{']' * 19} from t", "Maximum number of AST nodes"),
+        (f"select {'array[' * 19}a{']' * 19} from t", "too many steps"),
         (f"select a from t{' join u' * 40}", "Maximum number of AST nodes"),
         (f"select {'a,' * 25_000}a from t", "too many tokens"),
         (f"select a from t{' ' * 200_000}", "too long"),
