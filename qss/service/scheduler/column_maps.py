@@ -5,11 +5,13 @@ import time
 from collections.abc import Collection
 
 from qss.lineage.adjacency import UNREACHED
+from qss.model.limits import MAX_SQL_STEPS
 from qss.model.sources.dbt import ModelSql, Query, Unparsed
 from qss.service.core import Service
 from qss.service.intake.dbt_maps import store_parsed
 from qss.sources.dbt import columns
 from qss.sources.dbt.columns import Parsed, key_of, parse_model, take_parsed
+from qss.sources.reserve import STEPS_PER_CHARACTER, Reserve
 from qss.store.mesh import unsettled
 from qss.store.sources import dbt
 
@@ -23,9 +25,10 @@ REST = 4
 
 def parse_needed(service: Service, and_a_batch: bool = False) -> None:
     """Parse the models that a failed column reaches, so that no run alerts on a table which does not read it."""
+    reserve = Reserve()  # one for all projects, since every team waits for this run
     for source in _sources(service):
         models = _unparsed(service, source)
-        _parse(service, source, models, _needed(service, models), columns.SQL_AT_ONCE if and_a_batch else 0)
+        _parse(service, source, models, _needed(service, models), columns.SQL_AT_ONCE if and_a_batch else 0, reserve)
 
 
 def parse_rest(service: Service, rest: float = REST) -> None:
@@ -33,7 +36,8 @@ def parse_rest(service: Service, rest: float = REST) -> None:
         size = columns.SQL_AT_ONCE
         while not service.shared.stopping.is_set() and (models := _unparsed(service, source)):
             size = max(size, sum(len(model.code) for model in models.values()) // BATCHES)
-            _parse(service, source, models, (), size, rest)
+            reserve = Reserve(MAX_SQL_STEPS + STEPS_PER_CHARACTER * size)
+            _parse(service, source, models, (), size, reserve, rest)
 
 
 def _sources(service: Service) -> list[str]:
@@ -66,7 +70,13 @@ def _needed(service: Service, models: Unparsed) -> set[str]:
 
 
 def _parse(
-    service: Service, source: str, models: Unparsed, needed: Collection[str], budget: int, rest: float = 0
+    service: Service,
+    source: str,
+    models: Unparsed,
+    needed: Collection[str],
+    budget: int,
+    reserve: Reserve,
+    rest: float = 0,
 ) -> None:
     """Parse the needed models, and others until `budget` characters are spent. No lock is held meanwhile."""
 
@@ -77,7 +87,7 @@ def _parse(
         budget -= len(model.code)
         began = time.thread_time()
         try:
-            return parse_model(model)
+            return parse_model(model, reserve)
         except Exception:  # it would come up again in every scoring run, and stop each
             log.exception("%s has no column map", id_)
             return Parsed(Query(key_of(model), []), {})

@@ -7,6 +7,7 @@ import pytest
 
 from qss.sources.dbt import columns
 from qss.sources.dbt.nodes import Node
+from qss.sources.reserve import Reserve
 from qss.sources.sql import read_sql
 from qss.sources.sql.budget import Unproven
 from qss.sources.sql.reading import prove
@@ -171,7 +172,7 @@ def doubling(times):
         (doubling(24), "too many columns"),
         (f"select {'date(' * 24}a{')' * 24} from t", "nested too deeply"),
         (f"select {'(' * 5000}a{')' * 5000} from t", "nested too deeply"),
-        (f"select {'array[' * 19}a{']' * 19} from t", "Maximum number of AST nodes"),
+        (f"select {'array[' * 19}a{']' * 19} from t", "too many steps"),
         (f"select a from t{' join u' * 40}", "Maximum number of AST nodes"),
         (f"select {'a,' * 25_000}a from t", "too many tokens"),
         (f"select a from t{' ' * 200_000}", "too long"),
@@ -213,7 +214,7 @@ def test_a_column_that_chooses_the_partition_to_replace_bears_on_all_rows():
 
 def model_maps(sql, stored):
     model = Node.model_validate(node("model.p.m", compiled_code=sql, config={"materialized": "incremental"}))
-    models = columns.ModelMaps("postgres", stored)
+    models = columns.ModelMaps("postgres", stored, Reserve())
     models.read({"m": model}, {"m": "db.main.m"}, {"m": ["t"]})
     return models
 
