@@ -20,7 +20,7 @@ export UV_SYSTEM_CERTS ?= 1
 # Without bytecode, each command that a test runs compiles the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-services test-oldest truth lint bench bench-pages bench-scale bench-million bench-atlas screenshots docs constraints
+.PHONY: demo test test-services test-oldest fuzz truth lint bench bench-pages bench-scale bench-million bench-atlas screenshots docs constraints
 
 demo: .venv/has-demo
 	@echo "Starting the demo. The first time, Python takes some seconds to compile its libraries."
@@ -38,6 +38,11 @@ test-oldest: .venv-oldest/has-test
 	tests/integration/install-tools
 	.venv-oldest/bin/pytest --numprocesses 2 --dist worksteal $(patsubst %,--ignore tests/%,integration $(NOT_ON_OLDEST))
 	.venv-oldest/bin/pytest --numprocesses 2 --dist loadgroup -m services $(SERVICES_ON_OLDEST)
+
+fuzz: .venv/has-dev
+	$(BIN)/python -m pip install --quiet --upgrade --target build/atheris atheris
+	PYTHONPATH=build/atheris nice $(BIN)/python -m tests.fuzz dbt openlineage odcs policy csv results atlas --store
+	PYTHONPATH=build/atheris nice $(BIN)/python -m tests.fuzz sql
 
 truth: .venv/has-dev
 	tests/integration/install-tools

@@ -212,6 +212,7 @@ def _name(id_: str, node: Node, source: str) -> str:
 def _check(id_: str, node: Node, by_author: Mapping[str, object]) -> Check:
     generic = node.test_metadata
     column = node.column_name or (generic and generic.arguments.get("column_name"))
+    column = column or (generic and generic.arguments.get("combination_of_columns"))
     settings: dict[str, Any] = {
         "name": node.name,
         "type": generic and generic.name,
