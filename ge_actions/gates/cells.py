@@ -53,7 +53,7 @@ def hashable(value: Any) -> Any:
     if isinstance(value, NESTED):
         return tuple(map(hashable, value)) if isinstance(value, SEQUENCES) else frozenset(value)
     if isinstance(value, datetime) and (offset := value.utcoffset()) is not None:
-        return value.astimezone(timezone(offset))  # within one zone, Python takes the hour that repeats for one hour
+        return value.replace(tzinfo=timezone(offset))  # in one zone, Python takes a repeated hour for one hour
     return value
 
 
@@ -131,10 +131,10 @@ def _same_number(one: Any, other: Any) -> bool:
     if isinstance(other, _FLOATS):
         return float(one) == float(other) or float(str(one)) == float(str(other))
     shortest, exact, stated = Decimal(str(one)), Decimal(float(one)), Decimal(other)
-    if stated in (shortest, exact):
-        return True
-    is_longer = shortest.is_finite() and stated.is_finite() and _places(stated) > _places(shortest)
-    return is_longer and exact.quantize(stated, context=EVERY_DIGIT) == stated
+    if not (exact.is_finite() and stated.is_finite() and _places(stated)):
+        return stated == exact  # a whole number that is written out claims each of its digits
+    is_longer = _places(shortest) < _places(stated) < _places(exact)
+    return stated in (shortest, exact) or (is_longer and exact.quantize(stated, context=EVERY_DIGIT) == stated)
 
 
 def _places(number: Decimal) -> int:
@@ -145,7 +145,10 @@ def _in_utc(value: date) -> datetime:
     """Without a zone. A time that has none is taken to be in UTC, and a date is its midnight."""
     if not isinstance(value, datetime):
         return datetime.combine(value, time())
-    return value.astimezone(timezone.utc).replace(tzinfo=None) if value.tzinfo else value
+    try:
+        return value.astimezone(timezone.utc).replace(tzinfo=None) if value.tzinfo else value
+    except OverflowError:  # the end of 9999-12-31, west of Greenwich
+        return value
 
 
 def _same_time(one: datetime, other: datetime) -> bool:

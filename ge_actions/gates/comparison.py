@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ge_actions.gates.cells import BYTES, NESTED, common_form, hashable, is_map, same
-from ge_actions.gates.literals import read_all, read_bytes, read_nested
+from ge_actions.gates.literals import read_all, read_bytes, read_duration, read_nested
 from ge_actions.gates.tables import values_of
 from ge_actions.gates.values import Kind, Spelling, as_text
 
@@ -28,7 +28,7 @@ _READERS: dict[Any, Callable[[str], Any]] = {
     BYTES: read_bytes,
     UUID: UUID,
     time: time.fromisoformat,
-    timedelta: pd.Timedelta,
+    timedelta: read_duration,
 }
 
 
@@ -36,7 +36,8 @@ class Comparison:
     """`kind` is the type that the user gave, and `padded` the cells that were trimmed as a file was read."""
 
     def __init__(self, ours: Any, theirs: Any, kind: Kind | None, spelling: Spelling, padded: Collection[str]) -> None:
-        sides = [_trimmed(side, padded) for side in (ours, theirs)]
+        is_char = _is_char(ours) or _is_char(theirs)
+        sides = [_trimmed(side, padded, is_char) for side in (ours, theirs)]
         native = None if kind else _native(*sides)
         self._is_native, self._as_given = native is not None, [] if kind else sides
         self._sides = native or _in_one_type(sides, kind, spelling)
@@ -85,12 +86,23 @@ def _of_one_type(sides: list[Any]) -> bool:
     return len({(type(value), getattr(value, "tzinfo", None) is None) for value in values}) == 1
 
 
-def _trimmed(series: Any, padded: Collection[str]) -> Any:
-    """A copy may hold a file's cell as it was written. Padding that the file does not have stays, and so differs."""
-    if not padded or series.dtype.kind not in "OU":
+def _is_char(series: Any) -> bool:
+    """Whether spaces fill up its texts to one length, as a database's CHAR column does. One text shows nothing."""
+    texts = series.dropna().tolist() if series.dtype.kind in "OU" else []
+    is_even = len(texts) > 1 and all(isinstance(text, str) and len(text) == len(texts[0]) for text in texts)
+    return is_even and any(text.endswith(" ") for text in texts)
+
+
+def _trimmed(series: Any, padded: Collection[str], is_char: bool) -> Any:
+    """A copy may hold a file's cell as it was written, or a CHAR column's. Other padding stays, and so differs."""
+
+    def trimmed(text: str) -> str | None:
+        bare = text.rstrip(" ") if is_char else text
+        return text.strip() or None if text in padded or bare in padded else bare
+
+    if not (padded or is_char) or series.dtype.kind not in "OU":
         return series
-    values = values_of(series)
-    return _series([v.strip() or None if isinstance(v, str) and v in padded else v for v in values], series.name)
+    return _series([trimmed(value) if isinstance(value, str) else value for value in values_of(series)], series.name)
 
 
 def _in_one_type(sides: list[Any], kind: Kind | None, spelling: Spelling) -> list[Any]:
@@ -129,10 +141,12 @@ def _read_as(types: set[type], values: list[Any], spelling: Spelling, column: st
 
 
 def _texts_as(kind: Kind, values: list[Any], spelling: Spelling, column: str) -> list[Any]:
+    if kind == "timestamp":  # a warehouse's 20260105
+        values = [as_text(value) if type(value) in (int, float, Decimal) else value for value in values]
     texts = _texts(values)
     meanings = spelling.convert(texts, kind, column)
     if kind == "decimal":
-        meanings |= read_all(float, [*filter(_EXTREME_NUMBER.fullmatch, texts - meanings.keys())])
+        meanings |= read_all(Decimal, [*filter(_EXTREME_NUMBER.fullmatch, texts - meanings.keys())])
     elif kind == "timestamp":
         meanings |= read_all(pd.Timestamp, [*filter(_NANOSECONDS.match, meanings)])
     return _replaced(values, meanings)

@@ -32,7 +32,7 @@ class IngestionContract:
     encoding: str | None = None
     decimal_mark: Literal[".", ","] | None = None
     day_first: bool | None = None
-    codes: Sequence[str] = ()
+    codes: Sequence[str] | None = None
     multiline: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
@@ -40,7 +40,8 @@ class IngestionContract:
             raise ValueError("key, mandatory, files, codes and multiline each take a list")
         if unknown := set(self.columns.values()) - set(get_args(Kind)):
             raise ValueError(f"{min(map(str, unknown))!r} is not one of the types {', '.join(get_args(Kind))}")
-        if strangers := {*self.key, *self.mandatory, *self.codes, *(self.multiline or ())} - self.columns.keys():
+        named = {*self.key, *self.mandatory, *(self.codes or ()), *(self.multiline or ())}
+        if strangers := named - self.columns.keys():
             raise ValueError(f"{min(strangers)!r} is not among the contract's columns")
         if self.window and not self.files:
             raise ValueError("a window needs the files that are due in it")
@@ -90,8 +91,11 @@ class IngestionContract:
         suite += [
             gxe.ExpectColumnValuesToNotBeNull(column=name, meta=settings("completeness")) for name in self.mandatory
         ]
-        codes = [name for name in self.key if self.columns[name] in ("text", "integer", "decimal")]
-        suite += [checks.ExpectColumnValuesToBeIntact(column=name) for name in dict.fromkeys([*codes, *self.codes])]
+        keys = [name for name in self.key if self.columns[name] in ("text", "integer", "decimal")]
+        suite += [
+            checks.ExpectColumnValuesToBeIntact(column=name, numeric=self.columns[name] != "text")
+            for name in (keys if self.codes is None else self.codes)
+        ]
         typed = {name: kind for name, kind in self.columns.items() if kind != "text"}
         return suite + [
             checks.ExpectColumnValuesToConvert(column=c, to=to, **vars(self.spelling)) for c, to in typed.items()

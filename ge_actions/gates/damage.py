@@ -7,13 +7,13 @@ from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
-from ge_actions.gates.values import EXACT_IN_A_FLOAT
+from ge_actions.gates.values import EXACT_IN_A_FLOAT, Spelling
 
 _KEPT_DIGITS = 15
 _UNLIKELY_ZEROS = 6
 """So many digits are all zero by chance once in a million files."""
 
-_EXPONENT = re.compile(r"-?\d(?:[.,]\d+)?E\+\d{1,3}|-?\d[.,]\d+E\d{1,3}", re.I)  # 12E3 may well be a code
+_EXPONENT = re.compile(r"-?\d(?:[.,]\d+)?E\+\d{2,3}|-?\d[.,]\d+E\d{2,3}", re.I)  # 12E345 and 1.2E3 may be codes
 _ERROR = re.compile(
     r"#(?:N/A|NV|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|ERROR|BEZUG|WERT|ZAHL)!)|#{3,}|Err:\d{3}"
 )
@@ -22,12 +22,13 @@ _DATE = re.compile(rf"\d\d?-{_MONTH}(?:-\d\d)?|{_MONTH}-\d\d")
 _LONG_NUMBER = re.compile(rf"[1-9]\d{{{_KEPT_DIGITS},}}")
 
 
-def damage(values: Collection[Any]) -> dict[Any, str]:
-    """What befell each damaged one of a column's distinct values."""
+def damage(values: Collection[Any], numeric: bool = False) -> dict[Any, str]:
+    """What befell each damaged one of a column's distinct values. In a `numeric` column, R's 1e+05 is whole."""
     texts = {value: str(value).strip() for value in values if isinstance(value, (str, int))}
     dates = [value for value, text in texts.items() if _DATE.fullmatch(text)]
     rounded: list[Any] = [value for value in values if isinstance(value, float) and abs(value) >= EXACT_IN_A_FLOAT]
-    rounded += [value for value, text in texts.items() if _lacks_digits(text)]
+    short = [value for value, text in texts.items() if _lacks_digits(text)]
+    rounded += [value for value in short if not (numeric and Spelling().convert([value], "integer", ""))]
     return {
         **dict.fromkeys(_zeroed(texts), f"has only zeros after its {_KEPT_DIGITS}th digit, like all that are so long"),
         **dict.fromkeys(rounded, "is a rounded number"),

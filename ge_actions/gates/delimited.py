@@ -1,99 +1,95 @@
-"""Splits delimited text into records, and finds a stray quote that has joined several rows into one.
-
-Python's csv module is not used, because its limit on a cell's size can only be lifted for the whole process.
-"""
+"""Reads the records of delimited text, and finds a stray quote that has joined several rows into one."""
 
 from __future__ import annotations
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from contextlib import contextmanager
 from itertools import takewhile
+from threading import RLock
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
 
 _SAMPLE = 1_000
 _FIGURE = re.compile(r"(?=\D*\d)(?:[\w.,:/+-]+|[\d .,:/+-]+)")
 """A number, a date, or a code with a digit in it."""
+_LIMIT_LOCK = RLock()
 
-Record = tuple[int, list[str]]
-"""The line on which it starts, and its cells as they were written, less their quotes."""
-
-
-def records(text: str, separator: str, first_line: int = 1) -> Iterator[Record]:
-    """Each record of the text. A quote that opens a cell and does not close it is a ValueError."""
-    at, line = 0, first_line
-    while at < len(text):
-        end = LINE_BREAK.search(text, at)
-        written = text[at : end.start() if end else None]
-        if '"' not in written:
-            yield line, written.split(separator)
-            at, line = end.end() if end else len(text), line + 1
-            continue
-        cells, start = [], at
-        for cell in _cell(separator).finditer(text, at):
-            quoted, bare, ending = cell.groups()
-            if quoted is None and bare.lstrip(" ").startswith('"'):
-                line += len(LINE_BREAK.findall(text, start, cell.start()))
-                raise ValueError(_unclosed(text, cell.start(), line))
-            cells.append(bare if quoted is None else quoted.replace('""', '"'))
-            if ending != separator:
-                at = cell.end()
-                break
-        yield line, cells
-        line += len(LINE_BREAK.findall(text, start, at))
+Record = tuple[int, int, list[str]]
+"""Its first line, its last line, and its cells as they were written, less their quotes."""
 
 
-def cells_of(line: str, separator: str) -> list[str]:
-    """The cells of one line that may be no record at all, such as a title. A stray quote is taken for text."""
-    cells = []
-    for quoted, bare, ending in _cell(separator).findall(line):
-        cells.append(quoted.replace('""', '"') or bare)
-        if ending != separator:
-            break
-    return cells
+@contextmanager
+def cells_of_any_size() -> Iterator[None]:
+    """Lifts the csv module's limit on a cell. The limit is the whole process's, so it is put back."""
+    with _LIMIT_LOCK:
+        limit = csv.field_size_limit(2**31 - 1)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(limit)
 
 
-@cache
-def _cell(separator: str) -> re.Pattern[str]:
-    between = re.escape(separator)
-    return re.compile(rf'(?: *"([^"]*(?:""[^"]*)*)" *|([^{between}\r\n]*))({between}|\r\n?|\n|\Z)')
+def has_spaced_quotes(text: str, separator: str) -> bool:
+    """Whether a cell may open as in `1, "a"`. The `, ""a` inside a quoted cell does not."""
+    return ' "' in text and bool(re.search(rf'(?:^|[{separator}\r\n]) +"(?!"[^"{separator}\r\n])', text))
 
 
-def _unclosed(text: str, at: int, line: int) -> str:
-    closed = re.compile(r' *"[^"]*(?:""[^"]*)*"(?!")').match(text, at)
-    if closed is None:
-        return f"unexpected end of data: the quote that opens a cell on line {line} is never closed"
-    last = line + len(LINE_BREAK.findall(closed[0]))
-    return f'a quote opens a cell on line {line}, and text follows the next one, on line {last}; write a quote as ""'
+def records(lines: Sequence[str], first: int, separator: str, skip_spaces: bool) -> Iterator[Record]:
+    """Each record that is not blank, from line `first` on. A quote that does not close its cell is a ValueError."""
+    reader = csv.reader(lines[first - 1 :], delimiter=separator, skipinitialspace=skip_spaces, strict=True)
+    line = first
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield line, first + reader.line_num - 1, cells
+            line = first + reader.line_num
+    except csv.Error as error:
+        if "expected after" in str(error):
+            where = f"a quote opens a cell on line {line}, and text follows the next one"
+            raise ValueError(f'{where}, on line {first + reader.line_num - 1}; write a quote as ""') from None
+        cause = " has a quote that is never closed" if "end of data" in str(error) else ""
+        raise ValueError(f"{error}: the row on line {line}{cause}") from None
+
+
+def named_width(header: Sequence[str]) -> int:
+    """The number of cells up to the last that has a name."""
+    return max(at for at, name in enumerate(header, start=1) if name.strip())
+
+
+def fits(cells: Sequence[str], named: int, width: int) -> bool:
+    """A short line may be a file that was cut off, and a long one a separator that was not quoted."""
+    return len(cells) >= named and not "".join(cells[width:]).strip()
 
 
 class Layout:
     """What the rows of one file look like."""
 
-    def __init__(self, header: Sequence[str], rows: Sequence[list[str]], separator: str) -> None:
-        self._separator, self._width = separator, len(header)
-        self.named = max(at for at, name in enumerate(header, start=1) if name.strip())
-        # From a cell with a line break on, a row's cells may be another row's.
-        sample = [list(takewhile(lambda cell: not LINE_BREAK.search(cell), row)) for row in rows[:_SAMPLE]]
-        columns = [[row[at] for row in sample if at < len(row) and row[at].strip()] for at in range(self._width)]
+    def __init__(self, header: list[str], body: Sequence[Record], separator: str, skip_spaces: bool) -> None:
+        self._separator, self._named, self._width = separator, named_width(header), len(header)
+        columns: list[list[str]] = [[] for _ in header]
+        for _, _, cells in body[:_SAMPLE]:
+            # From a cell with a line break on, a row's cells may be another row's.
+            for column, cell in zip(columns, takewhile(lambda cell: not LINE_BREAK.search(cell), cells)):
+                column += [cell] if cell.strip() else []
         self._holds_figures = [bool(column) and all(map(_is_figure, column)) for column in columns]
-        self._is_indented = [any(cell[:1] == " " for cell in (name, *column)) for name, column in zip(header, columns)]
-
-    def fits(self, cells: Sequence[str]) -> bool:
-        """A short line may be a file that was cut off, and a long one a separator that was not quoted."""
-        return len(cells) >= self.named and not "".join(cells[self._width :]).strip()
+        self._is_indented = [
+            skip_spaces or any(cell[:1] == " " for cell in (name, *column)) for name, column in zip(header, columns)
+        ]
 
     def holds_rows(self, cells: list[str], at: int) -> bool:
         """Whether a cell of several lines reads as well as several rows, with its two quotes taken for text."""
         head, *middle, tail = (line.split(self._separator) for line in LINE_BREAK.split(cells[at]))
+        if min(at + len(head), len(tail) + len(cells) - at - 1) < self._named:
+            return False
         first, last = [*cells[:at], *head], [*tail, *cells[at + 1 :]]
         later = [line for line in (*middle, last) if "".join(line).strip()]
-        fitting = [line for line in later if self.fits(line)]
-        if min(len(first), len(last)) < self.named or not fitting or 2 * len(fitting) < len(later):
+        fitting = [line for line in later if fits(line, self._named, self._width)]
+        if not fitting or 2 * len(fitting) < len(later):
             return False
         # If the first line is too long, its cell held separators and has lost its closing quote.
-        surplus = 0 if self.fits(first) else len(first) - self._width
+        surplus = 0 if fits(first, self._named, self._width) else len(first) - self._width
         swallowed = [*enumerate(head[1 + surplus :], start=at + 1)]
         swallowed += [one for line in fitting for one in enumerate(tail if line is last else line)]
         return sum(self._likeness(column, cell) for column, cell in swallowed if cell.strip()) >= 0

@@ -153,5 +153,8 @@ class ExpectColumnValuesToConvert(_ValuesExpectation):
 class ExpectColumnValuesToBeIntact(_ValuesExpectation):
     """No key or code shows that a spreadsheet has rounded it, or put a date or an error in its place."""
 
+    numeric: bool = False
+    """Whether the column is read as numbers, so that an exponent is harmless where no digit is lost."""
+
     def faults(self, values: Collection[Any]) -> dict[Any, str]:
-        return damage(values)
+        return damage(values, self.numeric)

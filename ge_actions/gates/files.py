@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import io
 import json
 import re
@@ -9,13 +10,12 @@ from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ge_actions.gates.delimited import LINE_BREAK, Layout, cells_of, records
+from ge_actions.gates import delimited
 from ge_actions.gates.values import Unreadable
 
 HEADER_WITHIN = 50
@@ -48,14 +48,16 @@ def read_with_padding(
             frame = _parquet(path)
             return frame.set_axis(_names(list(frame.columns), columns), axis=1), {}
         header, *rows = _rows(_text(path, encoding), columns, multiline)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, csv.Error) as error:
         raise Unreadable(f"{path.name}: {getattr(error, 'strerror', None) or error}") from None
+    if blank := {at for at, name in enumerate(header) if not name.strip()}:
+        blank -= {at for row in rows for at, cell in enumerate(row) if cell.strip()}
     trimmed, padded = {}, {}
     for at, name in enumerate(_names([cell.strip() for cell in header], columns)):
-        written = [row[at] for row in rows]
-        cells = [cell.strip() or None for cell in written]
-        if header[at].strip() or any(cells):
-            trimmed[name], padded[name] = cells, {was for was, cell in zip(written, cells) if was != cell}
+        if at not in blank:
+            written = [row[at] if at < len(row) else "" for row in rows]
+            trimmed[name] = cells = [cell.strip() or None for cell in written]
+            padded[name] = set() if cells == written else {was for was, cell in zip(written, cells) if was != cell}
     return pd.DataFrame(trimmed, dtype=object), padded
 
 
@@ -99,50 +101,60 @@ def _parquet(path: Path) -> Any:
 
 
 def _rows(text: str, columns: Sequence[str], multiline: Sequence[str] | None = None) -> list[list[str]]:
-    """The header, then the records, all of one length. Only the columns in `multiline` may hold line breaks."""
-    line, start, separator = _header(text, columns)
-    (_, header), *body = (one for one in records(text[start:], separator, line) if "".join(one[1]).strip())
-    layout, width = Layout(header, [cells for _, cells in body], separator), len(header)
-    for line, cells in body:
-        if LINE_BREAK.search("".join(cells)):
-            _check_line_breaks(line, cells, header, layout, multiline)
-        if len(cells) != width and not layout.fits(cells):
-            raise ValueError(f"line {line} has {len(cells)} cells, and the header {layout.named}")
-    return [header, *(cells if len(cells) == width else [*cells, *[""] * width][:width] for _, cells in body)]
+    """The header, then the records. Only the columns in `multiline` may hold line breaks."""
+    lines = io.StringIO(text, newline="").readlines()
+    with delimited.cells_of_any_size():
+        start, separator = _header(lines, columns)
+        skip_spaces = delimited.has_spaced_quotes(text, separator)
+        records = list(delimited.records(lines, start, separator, skip_spaces))
+    header = records[0][2]
+    if long := [record for record in records if record[0] < record[1]]:
+        layout = delimited.Layout(header, records[1:], separator, skip_spaces)
+        # Where every row opens with a quote, the next row's would have ended a stray one.
+        is_quoted = len(records) > len(long) + 1 and all(lines[first - 1][0] == '"' for first, _, _ in records)
+        for first, _, cells in long:
+            if multiline is None or cells is not header:
+                _check_line_breaks(first, cells, header, None if is_quoted else layout, multiline)
+    named, width = delimited.named_width(header), len(header)
+    for first, _, cells in records:
+        if len(cells) != width and not delimited.fits(cells, named, width):
+            raise ValueError(f"line {first} has {len(cells)} cells, and the header {named}")
+    return [cells for _, _, cells in records]
 
 
 def _check_line_breaks(
-    line: int, cells: list[str], header: list[str], layout: Layout, multiline: Sequence[str] | None
+    line: int, cells: list[str], header: list[str], layout: delimited.Layout | None, multiline: Sequence[str] | None
 ) -> None:
     for at, (name, cell) in enumerate(zip(header, cells)):
-        if not (breaks := len(LINE_BREAK.findall(cell))):
+        if not (breaks := len(delimited.LINE_BREAK.findall(cell))):
             continue
         span, line = f"a quote on line {line} opens a cell that runs to line {line + breaks}", line + breaks
-        if multiline is None and layout.holds_rows(cells, at):
+        if multiline is None and layout and layout.holds_rows(cells, at):
             raise ValueError(f"{span}, over what look like rows; if it is one cell, set multiline=[{name.strip()!r}]")
         if multiline is not None and plain_name(name) not in map(plain_name, multiline):
             raise ValueError(f"{span}, and {name.strip()!r} is not among the multiline columns")
 
 
-def _header(text: str, columns: Sequence[str]) -> tuple[int, int, str]:
-    """The header's line, its place in the text, and its separator."""
-    lines, wanted = list(islice(io.StringIO(text, newline=""), HEADER_WITHIN)), set(map(plain_name, columns))
+def _header(lines: Sequence[str], columns: Sequence[str]) -> tuple[int, str]:
+    """The header's line, and its separator."""
+    wanted = set(map(plain_name, columns))
     candidates = [
         (len(wanted.intersection(map(plain_name, cells))), -number, len(cells), separator)
-        for number, line in enumerate(lines)
+        for number, line in enumerate(lines[:HEADER_WITHIN])
         for separator in _SEPARATORS
-        for cells in [cells_of(line, separator)]
+        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
     ]
     fitting, above, width, separator = max(candidates, default=(0, 0, 0, ""), key=lambda one: one[:3])
     if not fitting:
-        raise ValueError(f"no line is a header with any of {', '.join(columns)}" if text.strip() else "it is empty")
+        is_empty = not any(map(str.strip, lines))
+        raise ValueError("it is empty" if is_empty else f"no line is a header with any of {', '.join(columns)}")
     if any(
         fits and number > above and cells == width
         for fits, number, cells, _ in candidates
         if cells > 1 and fits * 2 >= fitting
     ):
         raise ValueError(f"line {1 - above} is a header, and so is a line above it")
-    return 1 - above, sum(map(len, lines[:-above])), separator if width > 1 else "\x1f"
+    return 1 - above, separator if width > 1 else "\x1f"
 
 
 def _names(header: Sequence[object], columns: Sequence[str]) -> list[str]:
@@ -160,7 +172,7 @@ def _counts_in_table(text: str, data_file: str) -> list[str]:
     labels = [cell for cell in cells if re.fullmatch(_COUNT_LABEL, cell, re.I)]
     try:
         header, *rows = ([cell.strip() for cell in row] for row in _rows(text, labels[:1]))
-    except ValueError:
+    except (ValueError, csv.Error):
         return []
     about_it = [row for row in rows if data_file.casefold() in map(str.casefold, row)]
     names_files = any("file" in plain_name(cell) for cell in header)

@@ -1,4 +1,4 @@
-"""Lists, structs and bytes, read back from the text that databases and pandas write for them in a CSV file."""
+"""Lists, structs, bytes and durations, read back from the text that databases and pandas write in a CSV file."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
+
+import pandas as pd
 
 _TOKEN = re.compile(r"""\s*([][{},]|'(?:[^'\\]|\\.)*':?|"(?:[^"\\]|\\.)*"|[^][{},]+)""", re.S)
 _CLOSING = {"[": "]", "{": "}"}
@@ -46,6 +48,13 @@ def read_bytes(text: str) -> bytes:
     if text.startswith(("b'", 'b"')):
         return bytes(ast.literal_eval(text))
     return _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), text.encode())
+
+
+def read_duration(text: str) -> Any:
+    """As days or a clock's time. pandas alone would take `5000` for nanoseconds, and the month `P1M` for a minute."""
+    if ":" not in text and "day" not in text:
+        raise ValueError
+    return pd.Timedelta(text)
 
 
 def _json(text: str) -> Any:

@@ -35,10 +35,10 @@ class Screening:
     counts: Counts
 
 
-def screen(data: Any, key: Sequence[str] = (), mark: bool = False) -> Screening:
+def screen(data: Any, key: Sequence[str] = (), mark: bool = False, multiline: Sequence[str] | None = None) -> Screening:
     """Collapse exact duplicates, and set aside the rows that the key does not identify, or `mark` them in place."""
     key = [key] if isinstance(key, str) else key
-    table = open_table(data, key)
+    table = open_table(data, key, multiline=multiline)
     judged = table.with_reasons([table.find(name) for name in key])
     by_reason = {row[0]: row[1] for row in judged.tally([REASON])}
     rows_in, distinct, fine = table.count(), sum(by_reason.values()), by_reason.get(None, 0)

@@ -47,6 +47,7 @@ def reconcile(
     columns: Sequence[str] | None = None,
     types: Mapping[str, Kind] = {},
     spelling: Spelling = Spelling(),  # noqa: B008 (frozen)
+    multiline: Sequence[str] | None = None,
 ) -> Reconciliation:
     """Record by record with a `key`, by counts with `by`, and otherwise by the total count.
 
@@ -54,7 +55,7 @@ def reconcile(
     """
     if key and by:
         raise ValueError("give key to compare records, or by to compare counts, not both")
-    sent, held = (open_table(side, [*key, *by, *(columns or ())]) for side in (producer, consumer))
+    sent, held = (open_table(side, [*key, *by, *(columns or ())], multiline=multiline) for side in (producer, consumer))
     if not key:
         return _by_counts(sent, held, by, types, spelling)
     keys = [sent.find(name) for name in key]

@@ -119,7 +119,7 @@ def _is_integer(value: Any, number: Decimal) -> bool:
     if isinstance(value, float) and abs(value) >= EXACT_IN_A_FLOAT:
         return False
     if isinstance(value, str) and int(number.as_tuple().exponent) > 0 and number:
-        return abs(number) < _SHORTENED_FROM and "E+" not in value
+        return abs(number) < _SHORTENED_FROM and not re.search(r"E\+\d\d", value)  # as a spreadsheet writes it
     return number == int(number)
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[2]
 BIG = 2**60 + 1
 TWICE = [datetime(2026, 10, 25, 2, 30, fold=fold, tzinfo=ZoneInfo("Europe/Berlin")) for fold in (0, 1)]
 NANOS = pd.Timestamp("2026-01-05 01:02:03.123456789")
+FOREVER = datetime(9999, 12, 31, 23, tzinfo=timezone(timedelta(hours=-5)))
 
 # By SQL type: a value, and its nearest neighbour.
 COLUMNS = {
@@ -148,6 +149,7 @@ def test_through_parquet_where_only_pandas_own_floats_lose_digits(tmp_path):
         (TWICE[1], "2026-10-25T01:30:00Z"),
         (TWICE[1], pd.Timestamp("2026-10-25 01:30")),
         (NANOS, NANOS.ceil("us").to_pydatetime()),
+        (FOREVER, str(FOREVER)),
     ],
 )
 def test_one_value_in_two_types_is_the_same(one, other):
@@ -171,6 +173,13 @@ def test_one_value_in_two_types_is_the_same(one, other):
         (Decimal("12345678901234567.89"), 12345678901234567.89),
         (0.123456789, np.float32(0.123456789)),
         (0.125, Decimal("0.13")),
+        *((np.float32(123456790), whole) for whole in (123456790, "123456790")),
+        (np.inf, "1e999"),
+        (0, "1e-999"),
+        ([1.5], "[1e-99999999999]"),
+        (timedelta(minutes=1), "P1M"),
+        (timedelta(microseconds=5), "5000"),
+        (FOREVER, FOREVER.replace(tzinfo=None)),
         (np.inf, -np.inf),
         (0, None),
         ("", None),
@@ -201,6 +210,14 @@ def test_a_columns_type_hides_no_change():
     assert counts(table("a"), table("a  "), key=["id"], types={"v": "text"}) == {}
 
 
+def test_the_spaces_that_fill_up_a_char_column_are_no_change(tmp_path):
+    (file := tmp_path / "p.csv").write_text("id,v\n0,AB\n1,C\n2,\n")
+    for sent in (file, table("AB", "C", "", dtype="string")):
+        for terms in ({"key": ["id"]}, {"key": ["v"]}, {"by": ["v"]}):
+            assert counts(sent, table("AB  ", "C   ", "    "), **terms) == {}
+        assert counts(sent, table(" AB ", "D   ", "    ")) == {"altered": 2}
+
+
 @pytest.mark.parametrize(
     ("held", "altered"),
     [(["", "AB  ", " C"], 0), ([None, "AB", "C"], 0), ([" ", "AB ", "C "], 3), (["", "AB  ", None], 1)],
@@ -219,6 +236,8 @@ def test_a_files_cell_may_be_held_as_written_or_trimmed(tmp_path, held, altered)
         ([{"a": 1}, {"a": 2}], [{"a": 1}, {"a": 2}]),
         ([bytearray(b"a"), bytearray(b"b")], [b"a", b"b"]),
         (TWICE, TWICE),
+        ([FOREVER, TWICE[0]], [FOREVER, TWICE[0]]),
+        ([date(2026, 1, 5), date(2026, 1, 6)], [20260105, 20260106]),
         (TWICE, ["2026-10-25 00:30Z", "2026-10-25 01:30Z"]),
         ([Decimal(10**37), Decimal(10**37 + 1)], [str(10**37), str(10**37 + 1)]),
     ],

@@ -2,14 +2,12 @@
 
 import csv
 import io
-import random
 
 import pandas as pd
 import pytest
 
 from ge_actions import gates
 from ge_actions.gates.damage import damage
-from ge_actions.gates.delimited import records
 from ge_actions.gates.quarantine import screen_chunk
 from tests.ge_actions.gate_cases import problems
 
@@ -38,7 +36,8 @@ def read(tmp_path):
         ('a,b,c,\n1,Ace,"4,\n2,Hose 12",,', "look like rows"),
         ('a,b,c\n1,"Two\nlines",4\n2,"Ace,5\n3,Hose 12",6', "line 4 opens"),
         ('a,b,c\n1,"Ace,4\n2,Bolt,5"', "line 2"),
-        ('a,b,c\n1,Ace,4\n2,"Bolt,5\n3,Nut,6', "line 3 is never closed"),
+        ('a,b,c\n1,Ace,4\n2,"Bolt,5\n3,Nut,6', "line 3 has a quote that is never closed"),
+        ('a,b,c,"\n1,2,3,\n4,5,6,"\n7,8,9,', "line 1 opens a cell that runs to line 3"),
         ('a,b,c\n1,"Ace,4\n2,"Bolt",5', "on line 2, and text follows the next one, on line 3"),
     ],
 )
@@ -78,17 +77,22 @@ def test_multiline_settles_which_columns_hold_line_breaks(read, tmp_path):
         read('a,b,c\n1,"two\nlines",7', multiline=[])
 
 
-def test_records_are_split_as_the_csv_module_splits_them():
-    def cells(rows):
-        try:
-            return [[cell.strip() for cell in row] or [""] for row in rows]
-        except (ValueError, csv.Error):
-            return None
+def test_each_function_that_reads_a_file_takes_multiline(tmp_path):
+    (file := tmp_path / "v.csv").write_text('note\n"two\nlines"\n')
+    assert gates.screen(file, ["note"], multiline=["note"]).counts.passed == 1
+    assert gates.reconcile(file, pd.DataFrame({"note": ["two\nlines"]}), key=["note"], multiline=["note"]).counts == {}
 
-    chance = random.Random(1)
-    for text in ("".join(chance.choices('ab,,""\n\r', k=chance.randrange(12))) for _ in range(3_000)):
-        expected = cells(csv.reader(io.StringIO(text, newline=""), strict=True))
-        assert cells(row for _, row in records(text, ",")) == expected, text
+
+def test_a_file_that_quotes_every_row_has_no_stray_quote(read):
+    assert read('"a","b"\n"Ann","x\ny,z"\n"Bob","Nut"', "ab") == [["Ann", "x\ny,z"], ["Bob", "Nut"]]
+
+
+def test_a_quote_may_follow_a_space_and_a_name_may_have_two_lines(read):
+    assert read('a, b, "c\nd"\n1, "x, y", 3', multiline=[]) == [["1", "x, y", "3"]]
+
+
+def test_a_column_without_a_name_is_kept_only_if_it_has_a_value(read):
+    assert read("a,b,c,,,\n1,2,3\n4,5,6,,7\n") == [["1", "2", "3", None], ["4", "5", "6", "7"]]
 
 
 @pytest.mark.parametrize("quote", ['"', ""])
@@ -103,6 +107,7 @@ def test_a_cell_has_no_limit_and_the_csv_module_keeps_its_own(read, quote):
     [
         *((text, None) for text in ("4.00638E+12", "4,00638E+12", "4e12", "1.23E+05", 2.0**53)),
         *(("4.006381333931E+12", 4006381333931), ("1e+05", 100_000), ("0.00E+00", 0), (4e12, 4 * 10**12)),
+        ("1.5E+3", 1_500),  # as Python writes a Decimal
     ],
 )
 def test_an_integer_has_all_of_its_digits(value, meaning):
@@ -116,6 +121,7 @@ LONG = [f"41111111111{n}1230" for n in range(6)]
     ("damaged", "whole"),
     [
         (["4.00638E+12", "4,00638E+12", "2.31E+13", "1e+05", 2.0**60], ["12E3", "E+12", "4.006381333931E+12", 2**60]),
+        ([], ["12E345", "1.2E3", "1E+5", "MAR1"]),
         (["#N/A", "#NAME?", "#####", "Err:502"], ["#12", "N/A"]),
         (["1-Mar", "Sep-02"], ["MARCH2", "SEPT3", "10-MAR"]),
         ([], ["Jan-26", "Feb-26", "total"]),
@@ -129,13 +135,20 @@ def test_what_a_spreadsheet_did_to_a_code_is_told_from_what_it_always_was(damage
     assert damage([*damaged, *whole]).keys() == set(damaged)
 
 
-def test_a_contract_checks_its_key_and_its_codes_for_damage():
-    contract = gates.IngestionContract(dict.fromkeys(["sku", "phone", "size"], "text"), key=["sku"], codes=["phone"])
+@pytest.mark.parametrize(
+    ("codes", "found"),
+    [(None, ["'4.00638E+12' is a rounded number"]), (["phone"], ["'#NAME?' is a spreadsheet's error"]), ([], [])],
+)
+def test_a_contract_checks_its_codes_for_damage_and_by_default_its_key(codes, found):
+    contract = gates.IngestionContract(dict.fromkeys(["sku", "phone", "size"], "text"), key=["sku"], codes=codes)
     rows = pd.DataFrame([["4.00638E+12", "#NAME?", "1.5E+09"], ["A", None, "2"]], columns=list(contract.columns))
-    assert problems(rows, *contract.table_checks()) == [
-        "'#NAME?' is a spreadsheet's error",
-        "'4.00638E+12' is a rounded number",
-    ]
+    assert problems(rows, *contract.table_checks()) == found
+
+
+@pytest.mark.parametrize(("kind", "found"), [("integer", []), ("text", ["'1e+05' is a rounded number"])])
+def test_an_exponent_that_loses_no_digit_harms_only_a_key_of_text(kind, found):
+    contract = gates.IngestionContract({"id": kind}, key=["id"])
+    assert problems(pd.DataFrame({"id": ["99999", "1e+05"]}), *contract.table_checks()) == found
 
 
 def test_a_rounded_integer_is_set_aside_even_after_an_override():
