@@ -17,6 +17,7 @@ from ge_actions.gates.literals import read_all, read_bytes, read_duration, read_
 from ge_actions.gates.tables import values_of
 from ge_actions.gates.values import Kind, Spelling, as_text
 
+_SAMPLE = 100
 _KINDS: dict[Kind, Any] = {
     "boolean": (bool, np.bool_),
     "decimal": (int, float, Decimal, np.integer, np.floating),
@@ -88,9 +89,13 @@ def _of_one_type(sides: list[Any]) -> bool:
 
 def _is_char(series: Any) -> bool:
     """Whether spaces fill up its texts to one length, as a database's CHAR column does. One text shows nothing."""
-    texts = series.dropna().tolist() if series.dtype.kind in "OU" else []
-    is_even = len(texts) > 1 and all(isinstance(text, str) and len(text) == len(texts[0]) for text in texts)
-    return is_even and any(text.endswith(" ") for text in texts)
+    if pd.api.types.infer_dtype(series) not in ("string", "categorical"):
+        return False
+    lengths = {len(str(text)) for text in series.iloc[:_SAMPLE].dropna()}
+    if len(lengths) > 1:  # most columns end here
+        return False
+    texts = list(map(str, series.dropna().tolist()))
+    return len(texts) > 1 and any(text[-1:] == " " for text in texts) and len(set(map(len, texts))) == 1
 
 
 def _trimmed(series: Any, padded: Collection[str], is_char: bool) -> Any:

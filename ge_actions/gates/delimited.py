@@ -33,7 +33,7 @@ def cells_of_any_size() -> Iterator[None]:
 
 def has_spaced_quotes(text: str, separator: str) -> bool:
     """Whether a cell may open as in `1, "a"`. The `, ""a` inside a quoted cell does not."""
-    return ' "' in text and bool(re.search(rf'(?:^|[{separator}\r\n]) +"(?!"[^"{separator}\r\n])', text))
+    return ' "' in text and bool(re.search(rf'(?:^|[{separator}\r\n]) +"(?!"[^"{separator}\s])', text))
 
 
 def records(lines: Sequence[str], first: int, separator: str, skip_spaces: bool) -> Iterator[Record]:

@@ -14,6 +14,8 @@ from typing import Any
 import pandas as pd
 
 _TOKEN = re.compile(r"""\s*([][{},]|'(?:[^'\\]|\\.)*':?|"(?:[^"\\]|\\.)*"|[^][{},]+)""", re.S)
+_ITEM = r"""[\[({]*(?:b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*"|-?[\d.]+(?:e[+-]\d+)?|None|True|False)?[\])}]*"""
+_REPR = re.compile(rf"{_ITEM}(?:[,:] *{_ITEM})*")
 _CLOSING = {"[": "]", "{": "}"}
 _HEX_BYTES = re.compile(r"\\x((?:[0-9a-f]{2})*)")
 _ESCAPED_BYTE = re.compile(rb"\\x([0-9A-F]{2})")
@@ -46,7 +48,7 @@ def read_bytes(text: str) -> bytes:
     if hexadecimal := _HEX_BYTES.fullmatch(text):
         return bytes.fromhex(hexadecimal[1])
     if text.startswith(("b'", 'b"')):
-        return bytes(ast.literal_eval(text))
+        return bytes(_literal(text))
     return _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), text.encode())
 
 
@@ -62,9 +64,15 @@ def _json(text: str) -> Any:
 
 
 def _python(text: str) -> Any:
-    if not isinstance(value := ast.literal_eval(text), (list, tuple, dict)):
+    if not isinstance(value := _literal(text), (list, tuple, dict)):
         raise ValueError  # {1,2} is PostgreSQL's array far more often than Python's set
     return value
+
+
+def _literal(text: str) -> Any:
+    if not _REPR.fullmatch(text):  # parsing a long expression, such as 1+1+1..., crashes Python 3.9
+        raise ValueError
+    return ast.literal_eval(text)
 
 
 def _database(text: str) -> Any:

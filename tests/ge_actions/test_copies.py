@@ -138,7 +138,7 @@ def test_through_parquet_where_only_pandas_own_floats_lose_digits(tmp_path):
         (np.array(["2026-01-05"], "datetime64[ns]"), [date(2026, 1, 5)]),
         ({"a": 1, "b": 2}, [("b", 2), ("a", 1)]),
         ({1: [0.1], 2: Decimal("1.50")}, '{"2": "1.5", "1": [0.1]}'),
-        (["a", None], "['a', None]"),
+        *((value, repr(value)) for value in (["a", None], {"it's\n": [(-1e-07, True), (b"\xff",), {}], 2: []})),
         (b"a", memoryview(b"a")),
         *((None, null) for null in (np.nan, pd.NaT, pd.NA, Decimal("NaN"))),
         (0.1, Decimal("0.100")),
@@ -193,6 +193,12 @@ def test_one_value_in_two_types_is_the_same(one, other):
 )
 def test_whatever_was_lost_or_changed_is_altered(one, other):
     assert counts(table(one), table(other)) == counts(table(other), table(one)) == {"altered": 1}
+
+
+@pytest.mark.parametrize(("value", "text"), [([2], "[1+1+1]"), ([2], "[][][]"), (b"a", "b'a'.a.a")])
+def test_an_expression_never_reaches_pythons_parser(monkeypatch, value, text):
+    monkeypatch.setattr("ast.literal_eval", pytest.fail)
+    assert counts(table(value), table(text)) == {"altered": 1}
 
 
 def test_a_columns_type_hides_no_change():
