@@ -1,4 +1,4 @@
-"""Lists, structs and bytes, read back from the text that databases and pandas write for them in a CSV file."""
+"""Lists, structs, bytes and durations, read back from the text that databases and pandas write in a CSV file."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+import pandas as pd
+
 _TOKEN = re.compile(r"""\s*([][{},]|'(?:[^'\\]|\\.)*':?|"(?:[^"\\]|\\.)*"|[^][{},]+)""", re.S)
+_ITEM = r"""[\[({]*(?:b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*"|-?[\d.]+(?:e[+-]\d+)?|None|True|False)?[\])}]*"""
+_REPR = re.compile(rf"{_ITEM}(?:[,:] *{_ITEM})*")
 _CLOSING = {"[": "]", "{": "}"}
 _HEX_BYTES = re.compile(r"\\x((?:[0-9a-f]{2})*)")
 _ESCAPED_BYTE = re.compile(rb"\\x([0-9A-F]{2})")
@@ -44,8 +48,15 @@ def read_bytes(text: str) -> bytes:
     if hexadecimal := _HEX_BYTES.fullmatch(text):
         return bytes.fromhex(hexadecimal[1])
     if text.startswith(("b'", 'b"')):
-        return bytes(ast.literal_eval(text))
+        return bytes(_literal(text))
     return _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), text.encode())
+
+
+def read_duration(text: str) -> Any:
+    """As days or a clock's time. pandas alone would take `5000` for nanoseconds, and the month `P1M` for a minute."""
+    if ":" not in text and "day" not in text:
+        raise ValueError
+    return pd.Timedelta(text)
 
 
 def _json(text: str) -> Any:
@@ -53,9 +64,15 @@ def _json(text: str) -> Any:
 
 
 def _python(text: str) -> Any:
-    if not isinstance(value := ast.literal_eval(text), (list, tuple, dict)):
+    if not isinstance(value := _literal(text), (list, tuple, dict)):
         raise ValueError  # {1,2} is PostgreSQL's array far more often than Python's set
     return value
+
+
+def _literal(text: str) -> Any:
+    if not _REPR.fullmatch(text):  # parsing a long expression, such as 1+1+1..., crashes Python 3.9
+        raise ValueError
+    return ast.literal_eval(text)
 
 
 def _database(text: str) -> Any:
