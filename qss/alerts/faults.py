@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 Fault = Literal["message", "address", "passing"]
@@ -11,6 +12,7 @@ Fault = Literal["message", "address", "passing"]
 # pattern holds to the start or end of an entry that does not.
 _HTTP = re.compile(r"error=(\d{3})\.?$")
 _SMTP = re.compile(r"Socket Exception: (\{.*?)?\((\d{3}), b['\"]")
+_SMTP_SESSION = "Connection error while submitting email"  # the next entry answers the greeting or the login
 _SMTP_COPY = re.compile(r"SMTP recipient \S+ was refused: (\d{3})")
 _SLACK_REFUSAL = re.compile(r'Response Details:\s+b.\{"ok": ?false, ?"error": ?"(msg_\w*too_long|invalid_blocks)"')
 
@@ -32,13 +34,15 @@ def http_fault(status: int) -> Fault:
 def answers_in(log: Iterable[tuple[str, str]]) -> list[Answer]:
     """What the receivers that failed answered, from the level and text of each entry in apprise's log."""
     answers = []
-    for level, entry in log:
+    for (_, previous), (level, entry) in pairwise([("", ""), *log]):
         if level == "WARNING" and (found := _HTTP.search(entry)):
             answers.append(Answer(http_fault(int(found[1])), f"HTTP {found[1]}"))
         elif found := _SLACK_REFUSAL.match(entry):  # its Web API refuses with HTTP 200
             answers[-1:] = [Answer("message", found[1])]
         elif found := _SMTP.match(entry):
-            answers.append(Answer(_smtp_fault(int(found[2]), to_recipient=bool(found[1])), f"SMTP {found[2]}"))
+            recipient, code = found.groups()
+            to_message = not recipient and not previous.startswith(_SMTP_SESSION)
+            answers.append(Answer(_smtp_fault(int(code), to_message), f"SMTP {code}"))
         elif found := _SMTP_COPY.match(entry):
             answers.append(Answer("address", f"SMTP {found[1]}", reached_others=True))
         elif entry.startswith("Socket Exception: "):
@@ -46,7 +50,7 @@ def answers_in(log: Iterable[tuple[str, str]]) -> list[Answer]:
     return answers
 
 
-def _smtp_fault(code: int, to_recipient: bool) -> Fault:
+def _smtp_fault(code: int, to_message: bool) -> Fault:
     if code < 500:
         return "passing"
-    return "message" if code in (550, 552, 554) and not to_recipient else "address"
+    return "message" if code in (550, 552, 554) and to_message else "address"

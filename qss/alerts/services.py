@@ -1,11 +1,11 @@
 """Sends an alert through apprise: within the service's limit, and to each recipient once."""
 
 import hashlib
-import logging
 import sys
 from functools import partial
 from typing import Any
 
+from qss.alerts.apprise_log import private_log
 from qss.alerts.faults import Answer, answers_in
 from qss.alerts.shortening import Wording, shortened
 from qss.alerts.text import cut
@@ -21,9 +21,10 @@ _TITLE_MARKUP = 16  # what apprise puts around a title that it moves into the bo
 def apprise_service(address: str) -> Any:
     import apprise  # slow to import, and most runs send nothing
 
-    _keep_log_private()
     # A redirect could lead from a host that the operator allowed to one that they did not.
-    service = apprise.Apprise.instantiate(address, asset=apprise.AppriseAsset(app_id="QSS", http_redirects=False))
+    asset = apprise.AppriseAsset(app_id="QSS", http_redirects=False)
+    with private_log():
+        service = apprise.Apprise.instantiate(address, asset=asset)
     if service is None:
         raise InvalidInput("apprise cannot use this address; for a plain URL, write {webhook: URL}")
     return service
@@ -42,16 +43,6 @@ def notify(address: str, payload: dict[str, Any]) -> Failure | None:
     if refused and (brief := _within(min(_limit(service), _LENGTH_AFTER_REFUSAL), service, payload)) != wording:
         answers = _send(service, brief, payload["event"])
     return _outcome(answers, told)
-
-
-def _keep_log_private() -> None:
-    """Apprise logs addresses and replies, so only its own handlers may stay: those record what each call logged."""
-    logger = logging.getLogger("apprise")
-    logger.propagate = False
-    logger.setLevel(logging.DEBUG)  # where it gives a mail server's answer
-    for handler in list(logger.handlers):
-        if not isinstance(handler, logging.NullHandler) and not type(handler).__module__.startswith("apprise."):
-            logger.removeHandler(handler)
 
 
 def _outcome(answers: list[Answer], told: list[str]) -> Failure | None:
@@ -74,12 +65,9 @@ def _send(service: Any, wording: Wording, event: str) -> list[Answer]:
     tone = NotifyType.SUCCESS if event in ("incident.cleared", "incident.improved") else NotifyType.FAILURE
     tone = NotifyType.INFO if event == "test" else tone
     # Declared as text, so that apprise escapes it for the services that read HTML or Markdown.
-    with Apprise(service).notify(
-        wording.body, wording.title, tone, NotifyFormat.TEXT, log_level=logging.DEBUG
-    ) as result:
-        if result:
-            return []
-        return answers_in((one.level, one.message) for one in result.logs()) or [Answer("passing", "no reason given")]
+    with private_log() as log:
+        taken = Apprise(service).notify(wording.body, wording.title, tone, NotifyFormat.TEXT)
+    return [] if taken else answers_in(log) or [Answer("passing", "no reason given")]
 
 
 def _skip_those_told(service: Any, told: list[str]) -> None:

@@ -32,6 +32,7 @@ def _ever_shorter(title: str, lines: list[str], root: str, link: str) -> Iterato
     for width in _NARROWER:
         cause = [text.cut(line, width) for line in kept.values() if line]
         yield Wording(text.cut(title, width), "\n".join([*cause, ending]))
+    yield Wording(title, link)  # for a screen that shows only two lines
 
 
 def _least_needed_first(lines: list[str], cause: range) -> list[int]:

@@ -1,14 +1,19 @@
 """Limits, refusals and retries, through apprise's own plugins to receivers on loopback."""
 
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 import pytest
+from aiosmtpd.smtp import SMTP
 from requests.adapters import HTTPAdapter
 
+from qss.alerts.apprise_log import private_log
 from qss.alerts.services import notify
 from qss.alerts.shortening import Wording, shortened
 from qss.documents import operations as op
+from qss.documents.stewardship import Named
+from qss.service.scheduler.alerts import try_routes
 from tests.alerts.chat import SERVICES, Chat, discord, slack, telegram
 
 LINK = "http://127.0.0.1:8000/ui/incidents/1"
@@ -154,6 +159,20 @@ def test_any_limit_is_kept_and_the_link_is_never_cut():
         assert "Cause: fx.rates" in body or limit < 113
 
 
+def test_a_screen_of_two_lines_shows_the_title_and_the_link():
+    assert shortened(Wording("[QSS] A", ALERT), "fx.rates", lambda one: one.body.count("\n") < 2) == ("[QSS] A", LINK)
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_an_alert_of_only_a_link_and_a_test_message_arrive(world, chat, name):
+    route(world, chat, *SERVICES[name])
+    address = SERVICES[name].address.format(address=chat.address)
+    assert notify(address, {"event": "incident.opened", "title": "[QSS] Incident 1", "text": LINK}) is None
+    world.result("risk.a", "P")
+    assert [one.error for one in try_routes(world.service, Named(id="risk")).routes] == [None]
+    assert (chat.texts[0].endswith(LINK), "Nothing is wrong" in chat.texts[1], chat.tries) == (True, True, 2)
+
+
 def test_a_real_alert_is_shortened_for_chat_and_whole_in_mail_and_webhooks(world, chat, hooks, mail):
     chat.read = discord
     routes = f"'{SERVICES['discord'].address}', {mail.route('risk')}, {hooks.route()}"
@@ -234,6 +253,28 @@ def test_routes_that_send_at_once_each_read_their_own_answer(chat):
     statuses = range(410, 426)
     with ThreadPoolExecutor(len(statuses)) as pool:
         assert list(pool.map(reason, statuses)) == [f"the service refused the message (HTTP {n})" for n in statuses]
+
+
+def test_apprises_log_is_read_without_its_handlers_which_other_threads_change(monkeypatch, caplog):
+    logger = logging.getLogger("apprise")
+    monkeypatch.setattr(logger, "handlers", [caplog.handler])
+    with private_log() as log, ThreadPoolExecutor(1) as other:
+        logger.debug("ours, with %s", "a secret")
+        logger.debug("malformed", 1)
+        other.submit(logger.warning, "another's").result()
+    assert (log, caplog.text) == ([("DEBUG", "ours, with a secret")], "")
+
+
+def test_messages_wait_for_a_mail_server_that_refuses_the_session(world, mail, monkeypatch):
+    world.policy(f"defaults: {{notify: [{mail.route('all')}]}}")
+    push = SMTP.push
+    monkeypatch.setattr(SMTP, "push", lambda smtp, reply: push(smtp, "554 No service" if reply[:3] == "220" else reply))
+    fail(world, "a.first", "a.next")
+    assert (dead_letters(world), mail.messages) == ([], [])
+    monkeypatch.setattr(SMTP, "push", push)
+    world.wait("1m")
+    world.score()
+    assert len(mail.messages) == 2
 
 
 @pytest.mark.parametrize(
