@@ -15,7 +15,7 @@ from werkzeug.routing import BaseConverter
 
 from qss.api.access import bearer_token, identify, require_role
 from qss.api.errors import register_error_handlers
-from qss.api.prefix import under_path_of
+from qss.api.prefix import serve_under_path_of
 from qss.api.requests import read_request
 from qss.api.swagger import describe, register_schemas
 from qss.documents.operations import Operation
@@ -43,7 +43,7 @@ def create_api(service: Service) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=MAX_BYTES + 1, RESTX_INCLUDE_ALL_MODELS=True, RESTX_MASK_SWAGGER=False)
     app.url_map.merge_slashes = False
     app.url_map.converters["string"] = _AnyText
-    app.wsgi_app = under_path_of(service.alerting.public_url, app.wsgi_app)  # type: ignore[assignment]
+    serve_under_path_of(service.alerting.public_url, app)
 
     @app.get("/healthz")
     def alive() -> dict[str, str]:
