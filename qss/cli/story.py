@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +35,8 @@ HELD = "reporting.regulatory_return"
 UNTOUCHED = "marketing.campaign_targets"
 CLUSTER = "@qss_demo"
 
+_TABLES_PER_NOTE = 10
+
 
 def tell_story(folder: Path, through_atlas: bool) -> Settings:
     """The demo has a store of its own, and in Atlas touches only its own cluster, whatever the environment says."""
@@ -49,6 +52,7 @@ def tell_story(folder: Path, through_atlas: bool) -> Settings:
         heading("1. A good night")
         say(f"A bank builds {count(len(bank.TABLES), 'table')} in DuckDB, joined by {len(warehouse.edges)} edges.")
         say(f"Each team validates its own with a Great Expectations checkpoint, whose action reports to {destination}.")
+        note("Loading Great Expectations. The first time, that takes some seconds.")
         _night(service, warehouse, folder, {})
         _command("domains")
         render.domains(views.domains(service, ask.Paged()).items)
@@ -130,8 +134,10 @@ def _through_atlas(service: Service, warehouse: Warehouse, _: Path) -> Iterator[
 def _night(service: Service, warehouse: Warehouse, folder: Path, faults: dict[str, str]) -> None:
     cluster = CLUSTER if service.atlas else ""
     with working() as progress:
-        for table in warehouse.build(faults):
+        for number, table in enumerate(warehouse.build(faults)):
             progress(f"Validating {table.name}")
+            if number and number % _TABLES_PER_NOTE == 0 and not sys.stderr.isatty():  # where no spinner turns
+                note(f"Validated {number} of {count(len(bank.TABLES), 'table')}.")
             warehouse.validate(table, dataset=table.name + cluster, spool_dir=str(folder / "spool"))
         report = score.run(service, ask.ScoreRequest())
     if report.errors:
