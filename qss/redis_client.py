@@ -4,16 +4,17 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import SecretStr
+
 from qss.model.errors import InvalidInput
-from qss.settings import Settings
 
 if TYPE_CHECKING:
     from redis import Redis
 
 
-def build_redis(settings: Settings) -> "Redis":
+def build_redis(address: SecretStr | None) -> "Redis":
     """A client that has not connected yet. What is wrong with its URL is an error now, and not in a thread later."""
-    if settings.redis_url is None:
+    if address is None:
         raise InvalidInput("no Redis is set; set QSS_REDIS_URL")
     try:
         from redis import Redis, RedisError
@@ -23,7 +24,7 @@ def build_redis(settings: Settings) -> "Redis":
         raise InvalidInput("QSS_REDIS_URL needs redis and celery; install the extra `scale`") from None
 
     # Celery's manual writes `CERT_REQUIRED`, which redis-py knows only as `required`.
-    url = re.sub(r"(?<=ssl_cert_reqs=)CERT_(\w+)", lambda flag: flag[1].lower(), settings.redis_url.get_secret_value())
+    url = re.sub(r"(?<=ssl_cert_reqs=)CERT_(\w+)", lambda flag: flag[1].lower(), address.get_secret_value())
     try:
         # Everything works without Redis, so nothing waits long for it.
         client = Redis.from_url(url, socket_connect_timeout=1, socket_timeout=1, retry=Retry(NoBackoff(), 1))
@@ -39,10 +40,10 @@ def build_redis(settings: Settings) -> "Redis":
     return client
 
 
-def try_redis(settings: Settings) -> str | None:
+def try_redis(address: SecretStr) -> str | None:
     """Why Redis cannot be used, or None if it answers."""
     try:
-        client = build_redis(settings)
+        client = build_redis(address)
     except InvalidInput as error:
         return str(error)
     from redis import RedisError
@@ -50,7 +51,7 @@ def try_redis(settings: Settings) -> str | None:
     try:
         with client:
             client.ping()
-    except RedisError as error:
+    except (RedisError, UnicodeError) as error:  # the second for a host such as `a..b`
         return redis_problem(error)
     return None
 

@@ -7,7 +7,7 @@ from ge_actions.identity import local_user
 from qss.model.access import Caller
 from qss.model.errors import InvalidInput
 from qss.model.outbox import Alerting
-from qss.service.core import Service
+from qss.service.core import Kafka, Service
 from qss.settings import Settings
 from qss.store.database import Store
 
@@ -19,9 +19,12 @@ def build_service(settings: Settings) -> Service:
     hosts, variables = (
         tuple(names.replace(",", " ").split()) for names in (settings.notify_hosts, settings.notify_env)
     )
+    servers = settings.kafka_servers
     return Service(
         Store(settings.database_url),
         atlas=build_atlas(settings),
+        kafka=Kafka(servers, settings.kafka_topics, settings.kafka_group) if servers else None,
+        redis_url=settings.redis_url,
         alerting=Alerting(settings.public_url, hosts, variables, os.environ),
         lease=settings.lease,
         retention=settings.retention,

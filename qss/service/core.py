@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from pydantic import SecretStr
 from sqlalchemy import Connection
 
 from qss.gate.context import GateContext
@@ -30,6 +31,14 @@ if TYPE_CHECKING:
     from qss.atlas.server import Atlas
 
 
+class Kafka(NamedTuple):
+    """Where `qss consume` reads."""
+
+    servers: str
+    topics: list[str]
+    group: str
+
+
 @dataclass
 class _Shared:
     snapshot: Snapshot | None = None
@@ -48,6 +57,8 @@ class Service:
     store: Store
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     atlas: "Atlas | None" = None
+    kafka: Kafka | None = None
+    redis_url: SecretStr | None = None
     alerting: Alerting = field(default_factory=Alerting)
     lease: timedelta = timedelta(seconds=30)
     """How long a process that has died keeps others from scoring."""

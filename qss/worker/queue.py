@@ -21,7 +21,7 @@ _TASK, _QUEUE, _ASKED = "qss.score", "qss", "qss:run-asked"
 
 class RunQueue:
     def __init__(self, settings: Settings) -> None:
-        self._redis, self._lease = build_redis(settings), settings.lease
+        self._redis, self._lease = build_redis(settings.redis_url), settings.lease
         from celery import Celery
 
         url = settings.redis_url.get_secret_value() if settings.redis_url else ""

@@ -136,8 +136,9 @@ def test_serve_listens_on_loopback_only():
 
 
 def test_the_demo_tells_its_story_and_leaves_the_real_store_alone(tmp_path, monkeypatch):
-    story = qss("demo", "--no-serve", cwd=tmp_path).stdout
-    good_night, bad_night = story.split("2. The next night")
+    demo = qss("demo", "--no-serve", cwd=tmp_path)
+    assert demo.stderr.index("Loading Great Expectations") < demo.stderr.index("Validated 10 of")
+    good_night, bad_night = demo.stdout.split("2. The next night")
     assert "ALLOW" in good_night
     assert "path: reference.fx_rates -> risk.exposure -> aml.screening" in bad_night.split("HOLD")[1]
     assert "To reporting: [QSS] 3 datasets of reporting fell because of reference.fx_rates" in bad_night
@@ -155,3 +156,10 @@ def test_undated_results_of_one_call_take_the_worst_whatever_their_order(tmp_pat
         (tmp_path / name).write_text(json.dumps({"dataset": "a", "checks": checks(outcome)}))
     qss("ingest", tmp_path / "1.json", tmp_path / "2.json")
     qss("gate", "a", status=3)
+
+
+def test_doctor_asks_the_servers_that_its_service_was_built_with(world, monkeypatch):
+    monkeypatch.setenv("QSS_REDIS_URL", "redis://127.0.0..1")
+    assert [one["code"] for one in qss_json("doctor")["findings"]] == ["redis_unreachable"]
+    monkeypatch.setenv("QSS_LEASE", "soon")
+    assert world.findings("redis_unreachable") == []

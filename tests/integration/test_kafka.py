@@ -12,6 +12,8 @@ from confluent_kafka.admin import AdminClient, ResourceType
 from ge_actions import QualityWarning
 from ge_actions.kafka import KafkaSender
 from qss.documents import operations as op
+from qss.settings import read_settings
+from qss.wiring import build_service
 from tests.events import edges, event
 from tests.ge_actions.test_action import BAD, GOOD, checkpoint, run
 from tests.integration.company import Company, kill, logged, stop, writers_waiting
@@ -116,6 +118,7 @@ def secure(topic, kafka, certificates, monkeypatch):
 
 
 def kafka_findings(world):
+    world.service.kafka = build_service(read_settings()).kafka
     return {one.code: one.message for one in world.call(op.DOCTOR).findings if one.code.startswith("kafka")}
 
 

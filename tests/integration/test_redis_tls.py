@@ -1,6 +1,7 @@
 """Redis over TLS, with a CA of the company's own and a password."""
 
 import pytest
+from pydantic import SecretStr
 
 from tests.integration.company import stop
 from tests.integration.test_workers import post, stored
@@ -22,6 +23,7 @@ def test_a_server_asks_a_worker_for_a_run(company, redis):
     for dataset in ("a.t", "b.t"):  # the worker makes one run as it starts; after that it takes a message
         post(api, dataset, "F")
         eventually(lambda name=dataset: name in stored(company.world) and not redis.client.exists("qss:run-asked"))
+    company.world.service.redis_url = SecretStr(settings["QSS_REDIS_URL"])
     assert company.world.findings("redis_unreachable") == []
     assert [stop(worker), stop(api)] == [0, 0]
     assert "WARNING" not in worker.log.read_text() + api.log.read_text()
@@ -38,7 +40,7 @@ def test_with_the_wrong_ca_each_process_says_so_and_scores_still_follow(company,
     assert redis.client.keys() == []
 
 
-def test_doctor_names_what_is_wrong(world, redis, certificates, wrong_ca, monkeypatch):
+def test_doctor_names_what_is_wrong(world, redis, certificates, wrong_ca):
     for url, words in {
         redis.url.replace(certificates.ca, wrong_ca): "ssl_ca_certs=FILE",
         redis.url.partition("?")[0]: "ssl_ca_certs=FILE",
@@ -47,7 +49,7 @@ def test_doctor_names_what_is_wrong(world, redis, certificates, wrong_ca, monkey
         redis.url.replace(certificates.ca, "missing.pem"): "missing.pem, is not a file",
         redis.url.replace("rediss:", "redis:"): "need rediss://",
     }.items():
-        monkeypatch.setenv("QSS_REDIS_URL", url)
+        world.service.redis_url = SecretStr(url)
         (finding,) = world.findings("redis_unreachable")
         assert words in finding.message
         assert PASSWORD not in finding.message

@@ -17,7 +17,6 @@ from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.mesh.snapshots import build_snapshot
 from qss.service.operators.atlas_admin import atlas_findings
-from qss.settings import Settings, read_settings
 from qss.store.outcomes import outbox
 from qss.store.sources import unread
 
@@ -30,8 +29,7 @@ def doctor(service: Service, _: Request) -> Diagnosis:
         of_mesh += set_aside(mesh, (node for node, one in snapshot.contamination.by_cause.items() if one.is_set_aside))
         if (with_it := mesh.policy.with_auto_block_default(True)) is not mesh.policy:
             of_mesh.append(auto_block_is_off(mesh, build_snapshot(db, with_it, snapshot.now).mesh))
-    settings = read_settings()
-    of_servers = [*atlas_findings(service), *_kafka_findings(settings), *_redis_findings(settings)]
+    of_servers = [*atlas_findings(service), *_kafka_findings(service), *_redis_findings(service)]
     findings = at_most([*of_servers, *_message_findings(service), *_route_findings(service, mesh), *of_mesh])
     return Diagnosis(
         ok=all(finding.level != "error" for finding in findings),
@@ -43,20 +41,20 @@ def doctor(service: Service, _: Request) -> Diagnosis:
     )
 
 
-def _kafka_findings(settings: Settings) -> Iterator[Finding]:
-    if not settings.kafka_servers:
+def _kafka_findings(service: Service) -> Iterator[Finding]:
+    if not service.kafka:
         return
     if find_spec("confluent_kafka"):
         from qss.service.operators.kafka_admin import kafka_findings
 
-        yield from kafka_findings(settings.kafka_servers, settings)
+        yield from kafka_findings(service.kafka)
     else:
         message = "Kafka is set, but cannot be checked from here; install the extra `kafka`"
         yield Finding(code="kafka_unchecked", level="warning", message=message)
 
 
-def _redis_findings(settings: Settings) -> Iterator[Finding]:
-    if settings.redis_url and (problem := try_redis(settings)):
+def _redis_findings(service: Service) -> Iterator[Finding]:
+    if service.redis_url and (problem := try_redis(service.redis_url)):
         message = f"cannot use Redis, so alerts are a little late: {problem}"
         yield Finding(code="redis_unreachable", level="warning", message=message)
 

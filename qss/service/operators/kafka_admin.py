@@ -9,7 +9,7 @@ from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-d
 from ge_actions.kafka import ConnectionErrors, client_options
 from qss.documents.reports import Finding
 from qss.model.words import count
-from qss.settings import Settings
+from qss.service.core import Kafka
 
 TIMEOUT_SECONDS = 3
 
@@ -23,9 +23,9 @@ _PROBLEMS: dict[int | None, str] = {
 }
 
 
-def kafka_findings(servers: str, settings: Settings) -> Iterator[Finding]:
-    errors, group = ConnectionErrors(), settings.kafka_group
-    options: dict[str, Any] = {"log_level": 0, **client_options(servers), "error_cb": errors}
+def kafka_findings(kafka: Kafka) -> Iterator[Finding]:
+    errors, group = ConnectionErrors(), kafka.group
+    options: dict[str, Any] = {"log_level": 0, **client_options(kafka.servers), "error_cb": errors}
     try:
         admin = AdminClient(options)
     except KafkaException as error:
@@ -33,14 +33,14 @@ def kafka_findings(servers: str, settings: Settings) -> Iterator[Finding]:
         return
 
     partitions: list[TopicPartition] = []
-    topics = admin.describe_topics(TopicCollection(settings.kafka_topics), request_timeout=TIMEOUT_SECONDS)
+    topics = admin.describe_topics(TopicCollection(kafka.topics), request_timeout=TIMEOUT_SECONDS)
     for name, description in topics.items():
         try:
             partitions += [TopicPartition(name, one.id) for one in description.result().partitions]
         except KafkaException as error:
             if error.args[0].code() == KafkaError._TIMED_OUT:
                 admin.poll(0)  # calls `errors`
-                yield _finding(f"cannot use Kafka at {servers}", errors.code, errors.reason)
+                yield _finding(f"cannot use Kafka at {kafka.servers}", errors.code, errors.reason)
                 return
             yield _failed(f"cannot read the Kafka topic {name}", error)
 
