@@ -32,9 +32,7 @@ class Domains:
         self._globs = re.compile("|".join(reversed(globs)) or "(?!)")
         # Matching asks these of the same few names over and over.
         self.claim_by_ending = lru_cache(maxsize=1_024)(self._claim_by_ending)
-        self._claim_of = lru_cache(maxsize=1_024)(
-            lambda names, local: self.claim(Entry(names[0], names, [], (), local))
-        )
+        self._claim_of = lru_cache(maxsize=1_024)(self._claim_of_names)
 
     def of(self, entry: Entry, stated: str | None = None) -> str:
         return self.claim(entry) or self._policy.spelling(stated or entry.domain or _domain_in(entry))
@@ -57,6 +55,9 @@ class Domains:
             return plainest(one.id) not in map(plainest, other.spellings)
         claims = (self._claim_of((name,), one.local_names) for name in (one.id, _PORT.sub("", one.id, count=1)))
         return self._claim_of(other.spellings, other.local_names) not in claims
+
+    def _claim_of_names(self, spellings: tuple[str, ...], local_names: tuple[str, ...]) -> str | None:
+        return self.claim(Entry(spellings[0], spellings, [], local_names=local_names))
 
     def _claim_by_ending(self, name: str) -> str | None:
         """The domain that claims the longest ending of a name. `warehouse.sales.orders` ends in one of sales."""

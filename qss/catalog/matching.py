@@ -10,9 +10,9 @@ from qss.model.records import SentFor
 
 
 class LooseNames:
-    """A dataset that only its domain's producers know takes no name of another domain's: `a.b.orders` is no `b.orders`.
+    """Finds which of some datasets a name fits. Those that are known only from references come last.
 
-    A dataset that is known only from references comes after all others.
+    One that only its domain's producers know takes no name of another domain's: `a.b.orders` is not `b.orders`.
     """
 
     def __init__(self, entries: Mapping[int, Entry], domains: Domains) -> None:

@@ -27,6 +27,7 @@ def first_come():
     yield "b", event([linked(UNCLAIMED, "b.old")], ["b.dbt"], job="mid", at=-90), {}
     yield "b", dbt("b.dbt", ["b.old"], -89, "shop", "pass")[0], {}
     yield "b", [{"upstream": "b.old", "downstream": "b.dbt"}], {"source": "edges"}
+    yield "b", event(["a.x", "b.mid"], ["b.below_both"], job="both", at=-90), {}
     yield "b", contract("k", "b.old"), {}
 
 
@@ -157,6 +158,7 @@ def test_nothing_that_one_domain_sends_changes_another_s_verdicts(world, stores,
                 world.score()
         # Once a reads a table that nobody else has named, it exists.
         expected = {question: answer for question, answer in verdicts(alone, B + C).items() if answer != "NotFound"}
+        assert world.holds(inputs_of="b.below_both") or not alone.holds(inputs_of="b.below_both")
         alone.service.store.close()
 
     found = verdicts(world, B + C)
