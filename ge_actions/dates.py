@@ -18,7 +18,10 @@ def readings(text: str, *, day_first: bool = False, needs_day: bool = True, stri
     # dateutil fills in what is missing, so it is asked twice, with different fillings.
     defaults = datetime(2000, 1, 1), datetime(2004, 3, 3 if needs_day else 1)  # noqa: DTZ001
     zones = _known_zone if strict_zone else None
-    return {parser.parse(text, default=default, dayfirst=day_first, tzinfos=zones) for default in defaults}
+    try:
+        return {parser.parse(text, default=default, dayfirst=day_first, tzinfos=zones) for default in defaults}
+    except ArithmeticError as error:  # dateutil lets Decimal's errors and overflows through
+        raise ValueError from error
 
 
 def _known_zone(name: str | None, offset: int | None) -> tzinfo | int | None:

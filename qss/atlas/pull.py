@@ -19,12 +19,14 @@ from qss.sources.atlas.processes import (
     overwrites_a_table,
     part_guids,
     partitioned_tables,
+    read_runs,
     read_workings,
     without_old_executions,
     workings_key,
 )
 from qss.sources.atlas.results import RESULT_ATTRIBUTES, claimed_identity
 from qss.sources.atlas.types import Types
+from qss.sources.reserve import Reserve
 
 Lookup = Callable[[Collection[str]], dict[str, Entity]]
 
@@ -43,6 +45,7 @@ class Pull:
     def __init__(self, atlas: Atlas, ignored_types: Iterable[str], stored: Lookup, now: datetime) -> None:
         self._atlas = atlas
         self._stored = stored
+        self._reserve = Reserve()
         self.types = Types(atlas.definitions(type="entity").get("entityDefs") or [], ignored_types)
         withheld = self.types.withheld()
         lack = lacks_type_read(withheld)
@@ -224,15 +227,15 @@ class Pull:
         for raw, guids in changed:
             found = [parts[guid] for guid in guids if guid in parts]
             found = found if raw["guid"] in stored else without_old_executions(found)
-            workings = self.entities[raw["guid"]].workings = read_workings(raw, found)
-            if overwrites_a_table(workings):
-                overwriting.append((raw, found))
+            workings = self.entities[raw["guid"]].workings = read_workings(raw, found, self._reserve)
+            if workings and overwrites_a_table(workings):
+                overwriting.append((raw, found, workings))
         # A whole table is large, so it is read only where its partitions decide the kind of build.
-        outputs = [guid for raw, _ in overwriting for guid in output_guids(raw)]
+        outputs = [guid for raw, _, _ in overwriting for guid in output_guids(raw)]
         partitioned = partitioned_tables(self._found(outputs, relationships=True))
-        for raw, found in overwriting:
+        for raw, found, workings in overwriting:
             if partitioned.keys() & output_guids(raw):
-                self.entities[raw["guid"]].workings = read_workings(raw, found, partitioned)
+                self.entities[raw["guid"]].workings = workings._replace(runs=read_runs(raw, found, partitioned))
 
     def _found(self, guids: Iterable[str], relationships: bool = False) -> Iterator[Json]:
         return (raw for batch in self._atlas.read(guids, relationships) for raw in batch.found)

@@ -1,5 +1,7 @@
 """Contradictions between the sections of a policy, which show before any dataset exists."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from qss.catalog.names import folded, glob, is_literal
@@ -14,10 +16,16 @@ def conflicts(policy: Policy) -> Iterator[str]:
 def _overlapping_claims(policy: Policy) -> Iterator[str]:
     claims = [(name, pattern) for name, domain in policy.domains.items() for pattern in domain.datasets]
     first_claims = {folded(pattern): (name, pattern) for name, pattern in reversed(claims)}
-    wildcards = [(name, pattern) for name, pattern in claims if not is_literal(pattern)]
+    # By their text before the first wildcard and then by domain, so that few are tried on each claim.
+    wildcards: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for name, pattern in claims:
+        if not is_literal(pattern):
+            wildcards[re.split(r"[*?]", folded(pattern))[0]][name].append(pattern)
     for domain, pattern in claims:
-        covering = [(name, wild) for name, wild in wildcards if glob(wild).match(folded(pattern))]
-        for other, other_pattern in (first_claims[folded(pattern)], *covering):
+        text = folded(pattern)
+        alike = (pair for end in range(len(text) + 1) for pair in wildcards.get(text[:end], {}).items())
+        covering = ((name, wild) for name, some in alike if name != domain for wild in some if glob(wild).match(text))
+        for other, other_pattern in (first_claims[text], *covering):
             if other != domain:
                 yield (
                     f"domains.{domain}.datasets: {pattern!r} is also claimed by the domain {other}, "

@@ -11,6 +11,10 @@ MAX_CHECKS = 50_000
 MAX_EDGES_OF_A_RUN = 1_000_000
 MAX_STEPS_PER_NODE = 1_000
 """For tracing a dbt manifest's ephemeral models and tests to their tables, on average over its nodes."""
+MAX_NODES = 200_000
+"""In a dbt manifest. A real one passes MAX_BYTES first."""
+MAX_PARTS = 400_000
+"""The objects and list items in one event or contract. Each takes up to 200 times the memory of `{},`."""
 MAX_PROMISES = 50_000
 MAX_BATCH = 10_000
 MAX_SQL = 200_000
@@ -24,6 +28,10 @@ MAX_FAULTS = 100
 MAX_UNREADABLE = 50_000
 """Reading a file stops after this many items that cannot be read."""
 MAX_JSON_VALUES = 15_000_000
+MIN_CHARACTERS_PER_OBJECT = 10
+"""On average, in JSON with more than MAX_PARTS objects. An edge with names of one letter has 33."""
+MAX_VALUES_PER_PACKED_BYTE = 30
+"""In gzip or a zip. Real files have under 2, and a list of `{}` has over 600."""
 MAX_YAML_CHARACTERS = 8 * 2**20
 MAX_YAML_DEPTH = 50
 MAX_YAML_VALUES = 1_000_000

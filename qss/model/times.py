@@ -50,7 +50,7 @@ def parse_time(text: str) -> datetime:
 
         orders = [False] if re.match(r"\d{4}\D", text) else [False, True]
         times = {_in_utc(time) for order in orders for time in readings(text, day_first=order)}
-    except (ValueError, ArithmeticError):  # dateutil lets the errors of Decimal through
+    except ValueError:
         times = set()
     if len(times) == 1:
         return times.pop()

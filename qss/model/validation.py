@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, TypeAdapter, ValidationError, model_validator
 from pydantic_core import CoreSchema
 
-from qss.model.errors import InvalidInput, suggestion
+from qss.model.errors import InvalidInput, TooLarge, suggestion
 from qss.model.fields import Name
-from qss.model.limits import MAX_NAME
+from qss.model.limits import MAX_NAME, MAX_PARTS
 
 Model = TypeVar("Model", bound=BaseModel)
 Location = tuple[int | str, ...]
@@ -81,6 +81,23 @@ def each_validated(model: type[Model], items: Iterable[Any], place: str) -> tupl
         except InvalidInput as error:
             problems.append(str(error))
     return readable, problems
+
+
+def refuse_too_many_parts(document: Any, what: str, place: str) -> None:
+    """Count a document's objects and list items, which is far quicker than building a model of each."""
+    parts, waiting = 0, [document]
+    while waiting:
+        if isinstance(value := waiting.pop(), dict):
+            for one in value.values():
+                if type(one) in (dict, list):
+                    parts += type(one) is dict
+                    waiting.append(one)
+        elif isinstance(value, list):
+            parts += len(value)
+            waiting += value
+        if parts > MAX_PARTS:
+            cause = f"{what} is limited to {MAX_PARTS:,} objects and list items"
+            raise TooLarge(": ".join(filter(None, [place_text((), place), cause])))
 
 
 def checked_name(text: str) -> str:

@@ -15,9 +15,10 @@ class OutOfReserve(Exception):
 
 @dataclass
 class Reserve:
-    """The steps that the queries of one upload or scoring run share, once each has spent what its length allows.
+    """The steps that the queries of one upload, pull or scoring run share, once each has spent what its length allows.
 
-    So short and costly queries do not add up to a stall, and take nothing from the ordinary ones beside them.
+    So short and costly queries do not add up to a stall, and take nothing from the ordinary ones beside them. What a
+    query leaves of its own is added, so the reserve grows with a project.
     """
 
     steps: int = MAX_SQL_STEPS
@@ -26,7 +27,7 @@ class Reserve:
         return _own_steps(sql) + self.steps
 
     def charge(self, sql: str, steps: int) -> None:
-        self.steps = max(min(self.available_to(sql) - steps, self.steps), 0)
+        self.steps = max(self.available_to(sql) - steps, 0)
 
 
 def _own_steps(sql: str) -> int:

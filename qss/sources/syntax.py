@@ -11,11 +11,19 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from qss.model.errors import InvalidInput, TooLarge
-from qss.model.limits import MAX_BYTES, MAX_FAULTS, MAX_JSON_VALUES
+from qss.model.limits import (
+    MAX_BYTES,
+    MAX_FAULTS,
+    MAX_JSON_VALUES,
+    MAX_PARTS,
+    MAX_VALUES_PER_PACKED_BYTE,
+    MIN_CHARACTERS_PER_OBJECT,
+)
 from qss.model.validation import Repeated
 
 _TOO_DEEP = "nested too deeply; the limit is about 1,000 levels"
 _GZIP_START = b"\x1f\x8b"
+_VALUES_OF_ANY_FILE = 100_000
 _NOT_BLANK = re.compile(r"\S")
 _NEXT_LINE = re.compile(r"(?!\[\s*+\{|\{\s*\n)[^\n]++\n(?:(?!\{)[^\n]*+\n)*+(?=\{)")
 """Skips from a broken line of JSON Lines to the next object, but not from an array or a multi-line object."""
@@ -30,14 +38,26 @@ _NO_COMMENTS = "JSON cannot hold comments; remove this one"
 
 def unpacked(content: bytes) -> bytes:
     """The content, unzipped if it is gzip. Raises TooLarge if it is over the size limit."""
-    if content.startswith(_GZIP_START):
+    packed_size = len(content)
+    if is_packed := content.startswith(_GZIP_START):
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
         except (OSError, EOFError, zlib.error) as error:
             raise InvalidInput(f"not valid gzip: {error}") from None
     if len(content) > MAX_BYTES:
         raise TooLarge(f"larger than the limit of {MAX_BYTES // 2**20} MiB, unpacked; split it")
+    if is_packed:
+        refuse_dense_packing(content, packed_size)
     return content
+
+
+def refuse_dense_packing(content: bytes, packed_size: int) -> None:
+    """Refuse what unpacks to far more values than a real file does, so that work stays in step with the bytes sent."""
+    most = _VALUES_OF_ANY_FILE + MAX_VALUES_PER_PACKED_BYTE * packed_size
+    if len(content) > most and sum(map(content.count, b",[{\n")) > most:
+        raise TooLarge(
+            f"it unpacks to more than {MAX_VALUES_PER_PACKED_BYTE} values for each of its bytes; send it uncompressed"
+        )
 
 
 def decode(content: bytes) -> str:
@@ -75,6 +95,8 @@ def parse_json(text: str) -> Iterator[Parsed]:
     """As `json_documents`, but it leaves faults to the caller. In JSON Lines, a broken line costs only itself."""
     if len(text) > MAX_JSON_VALUES and sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
         raise TooLarge(f"JSON is limited to {MAX_JSON_VALUES:,} values; split it")
+    if text.count("{") > max(MAX_PARTS, len(text) // MIN_CHARACTERS_PER_OBJECT):
+        raise TooLarge(f"JSON is limited to {MAX_PARTS:,} objects, or one in {MIN_CHARACTERS_PER_OBJECT} characters")
     text = _with_storable_strings(text)
     repeats: list[str] = []
     decoder = json.JSONDecoder(object_pairs_hook=partial(_marking_repeats, repeats))

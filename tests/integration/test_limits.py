@@ -53,7 +53,8 @@ BOMBS = {
     "yaml nesting": (lambda: b"a: " + b"[" * 100_000, "nesting"),
     "json nesting": (lambda: b"[" * 1_000_000, "nested too deeply"),
     "json of empty objects": (lambda: gzip.compress(b"[" + b"{}," * 40_000_000 + b"{}]", 1), "values"),
-    "bad items": (lambda: json.dumps(event() | {"inputs": [0] * 2_000_000}).encode(), "inputs[0]: must be"),
+    "bad items": (lambda: json.dumps(event() | {"inputs": [0] * 300_000}).encode(), "inputs[0]: must be"),
+    "parts": (lambda: json.dumps(event() | {"inputs": [{}] * 2_000_000}).encode(), "400,000 objects"),
     "checks": (lambda: json.dumps({"dataset": "t", "checks": checks("p" * 50_001)}).encode(), "limited to 50,000"),
 }
 

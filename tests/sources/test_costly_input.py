@@ -1,15 +1,22 @@
 """Small input that would take much work, and what the fuzzer has found."""
 
+import gzip
 import io
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from zipfile import ZIP_BZIP2, ZipFile
+from types import SimpleNamespace
+from unittest.mock import Mock
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import pytest
 
+from ge_actions.dates import readings
+from qss.atlas.pull import Pull
+from qss.catalog import conflicts
 from qss.documents import operations as op
 from qss.model.errors import InvalidInput
+from qss.policy.rules import Policy
 from qss.service.scheduler.column_maps import parse_needed, parse_rest
 from qss.sources import recognise
 from qss.sources.atlas.hive_writes import ANY_TABLE, Tables, kinds_of_writes
@@ -21,8 +28,8 @@ from qss.sources.sql.budget import Budget, Unproven
 from qss.sources.sql.dialects import DIALECTS
 from qss.sources.sql.reading import prove
 from qss.store.sources import dbt
-from tests.artifacts import Project, data_test, manifest, model, node
-from tests.events import event
+from tests.artifacts import Project, data_test, manifest, metadata, model, node
+from tests.events import dataset, event
 from tests.gx_documents import expectation, validation
 from tests.sources.sql.test_sql import doubling
 from tests.sources.test_odcs import contract
@@ -78,6 +85,15 @@ def test_costly_queries_share_a_reserve_that_ordinary_ones_do_not_need():
     assert (reserve.steps, read_sql("select a from t", "duckdb", reserve=reserve).columns) == (0, ["a"])
 
 
+def test_what_ordinary_queries_leave_pays_for_a_star_over_a_wide_table():
+    reserve, wide = Reserve(0), {"t": names("c", 300)}
+    with pytest.raises(OutOfReserve):
+        read_sql("select * from t", "duckdb", wide.get, reserve)
+    for _ in range(10):
+        read_sql("select amount from orders", "duckdb", reserve=reserve)
+    assert read_sql("select * from t", "duckdb", wide.get, reserve).columns == wide["t"]
+
+
 def project(*queries):
     models = [model(f"m{n}", "table", "raw") | {"compiled_code": sql} for n, sql in enumerate(queries)]
     return [*models, model("plain", "table", "raw") | {"compiled_code": "select a from db.main.raw"}]
@@ -114,15 +130,43 @@ def test_a_hive_query_that_finds_the_reserve_spent_has_no_map(steps, has_map):
     assert (entity.workings.columns is not None, len(entity.workings.runs)) == (has_map, 1)
 
 
+def test_a_pull_shares_one_reserve_and_the_next_reads_what_it_could_not(monkeypatch):
+    def pulled(stored):
+        def batches(guids, relationships=True):
+            found = [process(doubling(12), (), ()) | {"guid": guid} for guid in sorted(guids)]
+            return [SimpleNamespace(found=found, absent=[])]
+
+        atlas = Mock(scope="*", definitions=lambda **_: {}, has_type=lambda _: False, read=batches)
+        atlas.confirm.return_value = atlas.in_parallel.return_value = []
+        pull = Pull(atlas, (), lambda guids: {guid: stored[guid] for guid in guids if guid in stored}, START)
+        pull.read_processes(["p", "q"])
+        return pull.entities
+
+    prove(doubling(12), "hive", budget=(budget := Budget()))
+    monkeypatch.setattr("qss.atlas.pull.Reserve", lambda: Reserve(budget.spent))
+    monkeypatch.setattr("qss.sources.atlas.types.Types.withheld", lambda _: [])
+    first = pulled({})
+    assert [bool(first[guid].workings.columns) for guid in "pq"] == [True, False]
+    assert [bool(one.workings.columns) for one in pulled(first).values()] == [True, True]
+
+
 @pytest.mark.parametrize("query", ["show a;" * 1001, "from t" + " insert overwrite table o select 1" * 201], ids=len)
 def test_a_hive_query_that_is_too_costly_to_tell_cleans_nothing(query):
     assert kinds_of_writes(query, Tables()) == {ANY_TABLE: "increment"}
 
 
-def in_bzip2():
-    with ZipFile(content := io.BytesIO(), "w", ZIP_BZIP2) as archive:
-        archive.writestr("a.json", "{}")
+def zipped(text, method):
+    with ZipFile(content := io.BytesIO(), "w", method) as archive:
+        archive.writestr("a.json", text)
     return content.getvalue()
+
+
+def owned(owners):
+    return event([dataset("a", ownership={"owners": [{}] * owners})])
+
+
+def run_results(*rows):
+    return {"metadata": metadata("run-results", -1), "results": rows}
 
 
 REFUSED = {
@@ -130,7 +174,13 @@ REFUSED = {
     "repeating 100,000 values": lambda: f"a: &a [{'x,' * 1000}]\nb: [{'*a,' * 100}]",
     "1,000,000 values": lambda: f"a: [{'1,' * 1_000_000}]",
     "50 levels": lambda: "a: " + "[" * 100_000,
-    "not compressed with deflate": in_bzip2,
+    "not compressed with deflate": lambda: zipped("{}", ZIP_BZIP2),
+    "^it unpacks to more than 30 values": lambda: gzip.compress(json.dumps(owned(100_000)).encode()),
+    "a.json: it unpacks to more than 30 values": lambda: zipped(json.dumps(owned(100_000)), ZIP_DEFLATED),
+    "or one in 10 characters": lambda: f"[{'{},' * 400_000}{{}}]",
+    "an event is limited to 400,000": lambda: event() | {"inputs": [0] * 400_000},
+    "a contract is limited to 400,000": lambda: contract(servers=[0] * 400_000),
+    "limited to 200,000 nodes": lambda: manifest(model("a")) | {"groups": dict.fromkeys(range(200_001))},
     "load has more than 1,000,000 inputs times outputs": lambda: event(names("i", 1001), names("o", 1000)),
     "p has more than 1,000,000 inputs times outputs": lambda: process("", names("i", 1001), names("o", 1000)),
     "50,000 tests times the datasets": lambda: event(
@@ -150,6 +200,51 @@ REFUSED = {
 def test_a_limit_is_named(message):
     with pytest.raises(InvalidInput, match=message):
         read(REFUSED[message]())
+
+
+def test_a_small_file_may_pack_as_tightly_as_it_likes():
+    assert len(read(gzip.compress(json.dumps(owned(5_000)).encode())).runs) == 1
+
+
+def test_dbt_results_cannot_hold_endless_faults_or_timings(monkeypatch):
+    row = {"unique_id": "model.p.a", "status": "success", "timing": [{}] * 101}
+    assert read(run_results(row)).errors == ["results[0].timing: is limited to 100 items"]
+    monkeypatch.setattr("qss.sources.dbt.artifacts.MAX_UNREADABLE", 2)
+    assert len(read(run_results({}, {})).errors) == 2
+    with pytest.raises(InvalidInput, match="more than 2 of them"):
+        read(run_results({}, {}, {}))
+
+
+def test_tests_times_outputs_are_limited_across_events_but_a_long_run_goes_on(world, monkeypatch):
+    def running(at, outputs=(), status=None):
+        tests = {"tests": [{"name": "t", "status": status, "severity": "error"}] if status else []}
+        return event([], outputs, "RUNNING", at, run="r", test=tests)
+
+    monkeypatch.setattr("qss.service.intake.runs.MAX_CHECKS", 4)
+    for at, status in enumerate(["pass"] * 4 + ["fail"], start=-9):
+        world.ingest(running(at, ["a"], status))
+    assert world.holds("a")
+    with pytest.raises(InvalidInput, match="adds more than 4 tests times"):
+        world.ingest(running(-1, ["b"]))
+
+
+def test_a_service_level_finds_its_tables_among_many():
+    tables = [{"name": f"s.{name}", "properties": [{"name": f"{name}_id"}]} for name in names("t", 100)]
+    elements = "a," * 100 + "S.T1, s.t2.any, t3_id, s.t"
+    levels = [("latency", hours, "h") for hours in range(1, 101)]
+    (found,) = read(contract(*levels, schema=tables, slaDefaultElement=elements)).contracts
+    assert {one.names[0]: len(one.terms) for one in found.subjects if one.terms} == {f"s.t{n}": 100 for n in (1, 2, 3)}
+
+
+def test_a_claim_is_tried_only_on_other_domains_globs_that_start_like_it(monkeypatch):
+    claims = {"a": [f"*.{name}" for name in names("t", 300)], "b": ["b.T7", "c?.*"], "c": ["C1.x"]}
+    policy = Policy.model_validate({"domains": {name: {"datasets": some} for name, some in claims.items()}})
+    monkeypatch.setattr(conflicts, "glob", glob := Mock(wraps=conflicts.glob))
+    assert [problem.split(";")[0] for problem in conflicts.conflicts(policy)] == [
+        "domains.b.datasets: 'b.T7' is also claimed by the domain a, with '*.t7'",
+        "domains.c.datasets: 'C1.x' is also claimed by the domain b, with 'c?.*'",
+    ]
+    assert glob.call_count == 3 * 300 + 1
 
 
 def test_a_file_says_when_its_rest_was_not_read(monkeypatch):
@@ -196,3 +291,5 @@ def test_a_source_that_calls_itself_ephemeral_is_still_a_dataset():
 def test_a_time_with_too_many_digits_is_not_a_time():
     with pytest.raises(InvalidInput, match="is not a time"):
         read(event() | {"eventTime": "2026-01-05T06:" + "9" * 40})
+    with pytest.raises(ValueError, match=r"^$"):
+        readings("2026-01-05T06:" + "9" * 40)

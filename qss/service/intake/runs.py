@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import reduce
+from typing import Any
 
 from sqlalchemy import Connection
 
 from qss.model.edges import EndedEdge
 from qss.model.errors import TooLarge
-from qss.model.limits import MAX_EDGES_OF_A_RUN
+from qss.model.limits import MAX_CHECKS, MAX_EDGES_OF_A_RUN
 from qss.model.records import Job
 from qss.model.sources.intake import Effects, LineageDelta, Rename
 from qss.model.sources.runs import SOURCE, Facts, Run, Write, as_sent, newest_facts
@@ -30,9 +31,12 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
     for part in parts:
         by_job[part.job].append(part)
     changed, jobs, ended = [], list[Job](), list[EndedEdge]()
+    tests: list[dict[str, Any]] = []
     for job, of_job in by_job.items():
-        merged = _merged_with_stored(db, job, of_job)
+        stored = runs.of_job(db, job, [id_ for part in of_job for id_ in (part.id, part.id_apart)])
+        merged = _merged_with_stored(job, of_job, stored)
         changed += merged
+        tests += [test for run in merged for test in _new_tests(run, stored.get(run.id))]
         different, given_up = _save_runs(db, job, merged)
         jobs += different
         ended += given_up
@@ -46,15 +50,14 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
     for run in changed:
         effects.touched |= run.outputs | {old for old, _ in run.renames}
         effects.builds += run.builds()
-        tests = (test | {"dataset": as_sent(name)} for test in run.tests for name in tested_by(run))
         effects.renames += [Rename(run.completed_at, old, new) for old, new in run.renames if run.completed_at]
-        effects.incidental_results += [as_result(test, "", Context(now)) for test in tests]
+    effects.incidental_results += [as_result(test, "", Context(now)) for test in tests]
     return effects
 
 
-def _merged_with_stored(db: Connection, job: str, parts: list[Run]) -> list[Run]:
+def _merged_with_stored(job: str, parts: list[Run], stored: Mapping[str, Run]) -> list[Run]:
     """Merge events into their stored runs, and return the runs that changed."""
-    stored, by_id = runs.of_job(db, job, [id_ for part in parts for id_ in (part.id, part.id_apart)]), defaultdict(list)
+    by_id = defaultdict(list)
     for part in parts:
         is_apart = part.id_apart in stored or (part.id in stored and not part.continues(stored[part.id]))
         id_ = part.id_apart if is_apart else part.id
@@ -63,6 +66,17 @@ def _merged_with_stored(db: Connection, job: str, parts: list[Run]) -> list[Run]
     if any(len(run.inputs) * len(run.outputs) > MAX_EDGES_OF_A_RUN for run in merged):
         raise TooLarge(f"a run of {job} has more than {MAX_EDGES_OF_A_RUN:,} inputs times outputs")
     return [run for run in merged if run != stored.get(run.id)]
+
+
+def _new_tests(run: Run, stored: Run | None) -> list[dict[str, Any]]:
+    """A run's tests as plain results for each dataset that they are about, less those that the stored run gave."""
+    given, given_for = (len(stored.tests), set(tested_by(stored))) if stored else (0, set())
+    every = tested_by(run)
+    added = [name for name in every if name not in given_for]
+    about = [(test, added if index < given else every) for index, test in enumerate(run.tests)]  # merging appends
+    if sum(len(test["checks"]) * len(names) for test, names in about) > MAX_CHECKS:
+        raise TooLarge(f"a run of {run.job} adds more than {MAX_CHECKS:,} tests times the datasets that they are about")
+    return [test | {"dataset": as_sent(name)} for test, names in about for name in names]
 
 
 def _save_runs(db: Connection, job: str, changed: list[Run]) -> tuple[list[Job], list[EndedEdge]]:

@@ -76,7 +76,7 @@ def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Con
             raise type(error)(f"{place.rstrip('.: ') or 'top level'}: {error}") from None
     # Last, since an export can hold a table after the process that writes it.
     for entity, raw, its_parts, here in processes:
-        entity.workings = read_workings(raw, its_parts, ChainMap(here, partitioned), context.reserve)
+        entity.workings = read_workings(raw, its_parts, context.reserve, ChainMap(here, partitioned))
 
 
 def _check_size(process: Entity) -> None:

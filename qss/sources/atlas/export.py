@@ -13,7 +13,7 @@ from qss.model.sources.intake import Records
 from qss.sources.atlas.entities import is_atlas, read_atlas
 from qss.sources.atlas.types import Types
 from qss.sources.context import Context
-from qss.sources.syntax import decode, json_documents
+from qss.sources.syntax import decode, json_documents, refuse_dense_packing
 
 _TYPES = "atlas-typesdef.json"
 
@@ -27,6 +27,8 @@ def read_export(content: bytes, context: Context) -> Records:
                 raise TooLarge(
                     f"it unpacks to more than {MAX_UNZIPPED_BYTES >> 20} MiB, or {MAX_BYTES >> 20} MiB a member"
                 )
+            if sum(member.compress_size for member in members) > len(content):
+                raise BadZipFile("its members claim more bytes than it has")
             typedefs = _documents(archive, [member for member in members if member.filename.endswith(_TYPES)])
             definitions = next((found.get("entityDefs") for _, found in typedefs if isinstance(found, dict)), None)
             entities = ((place, found) for place, found in _documents(archive, members) if is_atlas(found))
@@ -48,8 +50,10 @@ def _unpacked(archive: ZipFile, member: ZipInfo) -> bytes:
     """A member's content. zipfile stops at the stated size only if it is asked for that much, and only for these."""
     if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise InvalidInput("it is not compressed with deflate; unpack the archive, or zip it again")
-    with archive.open(member) as content:
-        return content.read(member.file_size)
+    with archive.open(member) as file:
+        content = file.read(member.file_size)
+    refuse_dense_packing(content, member.compress_size)
+    return content
 
 
 def _documents(archive: ZipFile, members: list[ZipInfo]) -> Iterator[tuple[str, Any]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -62,9 +62,9 @@ def partitioned_tables(tables: Iterable[Json]) -> dict[str, str]:
     }
 
 
-def overwrites_a_table(workings: Workings | None) -> bool:
+def overwrites_a_table(workings: Workings) -> bool:
     """Whether its kinds of build depend on which of its outputs have partitions."""
-    kinds = [item for run in (workings.runs if workings else ()) for item in (run.kinds or {}).items()]
+    kinds = [item for run in workings.runs for item in (run.kinds or {}).items()]
     return any(table != ANY_TABLE and kind == "copy" for table, kind in kinds)
 
 
@@ -85,26 +85,31 @@ def owner_of(part: Json) -> str | None:
 
 
 def read_workings(
-    process: Json, parts: Sequence[Json], partitioned: Mapping[str, str] = {}, reserve: Reserve | None = None
+    process: Json, parts: Sequence[Json], reserve: Reserve, partitioned: Mapping[str, str] = {}
 ) -> Workings | None:
     """Work out a process's column maps and runs from its parts. `partitioned` comes from `partitioned_tables`."""
     live = [part for part in parts if part.get("status") != "DELETED"]
     runs = [process, *filter(_is_execution, live)]
     operation = str(section(process, "attributes").get("operationType"))
     is_view = "VIEW" in operation and "MATERIALIZED" not in operation
-    times = _runs(process, runs[1:], [partitioned[guid] for guid in output_guids(process) if guid in partitioned])
+    times = read_runs(process, parts, partitioned)
     named = _column_lineage([part for part in live if part["typeName"].endswith("_lineage")])
     queries = (
         sorted({query for run in runs for query in _queries(run)}) if process["typeName"] == "hive_process" else []
     )
-    maps = _maps_of_queries(queries, named, reserve or Reserve()) or named
+    try:
+        key, maps = workings_key(process), _maps_of_queries(queries, named, reserve) or named
+    except OutOfReserve:  # queries are not kept, so it goes without a key, and a later pull reads it again
+        key, maps = "", named
     undated = tuple(sorted(guid[-_GUID_TAIL:] for guid, end in _execution_ends(process).items() if not end))
-    return Workings(workings_key(process), packed(maps), times, is_view, undated) if maps or times or parts else None
+    return Workings(key, packed(maps), times, is_view, undated) if maps or times or parts else None
 
 
-def _runs(process: Json, executions: Sequence[Json], partitioned: Collection[str]) -> list[Run]:
+def read_runs(process: Json, parts: Sequence[Json], partitioned: Mapping[str, str]) -> list[Run]:
+    executions = [part for part in parts if part.get("status") != "DELETED" and _is_execution(part)]
+    outputs = [partitioned[guid] for guid in output_guids(process) if guid in partitioned]
     references = (*_listed(process, "inputs"), *_listed(process, "inputs", "attributes"))
-    tables = Tables({_table_name(reference) for reference in references}, partitioned)
+    tables = Tables({_table_name(reference) for reference in references}, outputs)
     creates = section(process, "attributes").get("operationType") in _CREATES
 
     @cache
@@ -136,11 +141,7 @@ def _maps_of_queries(queries: list[str], named: Maps, reserve: Reserve) -> Maps:
 def _read_query(query: str, named: Maps, reserve: Reserve) -> Maps | None:
     from qss.sources.sql import read_sql  # slow to import
 
-    try:
-        reading = read_sql(query, "hive", reserve=reserve)
-    except OutOfReserve:  # queries are not kept, so this one cannot wait
-        return None
-    if reading is None:
+    if (reading := read_sql(query, "hive", reserve=reserve)) is None:
         return None
 
     @cache

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
+from pydantic import Field
+
 from ge_actions.gx_checks import section
-from qss.model.errors import InvalidInput
+from qss.model.errors import InvalidInput, TooLarge
 from qss.model.fields import AnyCase, Name, Time
+from qss.model.limits import MAX_UNREADABLE
 from qss.model.records import CheckStatus
 from qss.model.sources.dbt import Invocation, Outcome, Step
 from qss.model.sources.intake import Records
@@ -41,6 +44,7 @@ _BUILDS = ("build", "run", "seed", "snapshot", "retry")
 # When Fusion cannot compile a project, it gives every node the status `error`.
 _RUNS_NOTHING = ("compile", "parse", "generate", "show", "list", "ls")
 _DEFAULT_TARGET = "the default target"
+_MAX_TIMINGS = 100  # of one node, which has two
 
 
 class _Timing(Foreign):
@@ -56,7 +60,7 @@ class _Row(Foreign):
     max_loaded_at: str | None = None
     relation_name: str | None = None
     compiled_code: str = ""
-    timing: list[_Timing] = []
+    timing: Annotated[list[_Timing], Field(max_length=_MAX_TIMINGS)] = []
 
     @property
     def kind(self) -> str:
@@ -122,6 +126,8 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
                 raise _unknown_status(row, where, _BUILD_STATUSES)
         except InvalidInput as error:
             records.errors.append(str(error))
+            if index - len(rows) >= MAX_UNREADABLE:
+                raise TooLarge(f"{place}results: more than {MAX_UNREADABLE:,} of them cannot be read") from None
     if not outcomes and any(row.kind == "test" and row.status == "success" for row in rows):
         command = {"generate": "docs generate"}.get(args.which, args.which)
         records.notices.append(f"written by `dbt {command[:40]}`, which runs no tests, so it is no evidence")

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, AliasPath, Field
 
 from ge_actions.gx_checks import section
-from qss.model.errors import InvalidInput
+from qss.model.errors import InvalidInput, TooLarge
 from qss.model.fields import AnyCase, Name, OneOrMany, Time
+from qss.model.limits import MAX_NODES
 from qss.model.validation import Foreign, validated
 
 _ESSENTIAL = (
@@ -139,6 +140,8 @@ class ManifestFile(Foreign):
 
 def read_nodes(document: Mapping[str, Any], place: str, faults: list[str]) -> ManifestFile:
     """Validate a manifest. A bad node is named in `faults`, and keeps its lineage if that much can be read."""
+    if sum(len(section(document, key)) for key in (*_SECTIONS, "groups")) > MAX_NODES:
+        raise TooLarge(f"{place}nodes: a manifest is limited to {MAX_NODES:,} nodes")
     try:
         return validated(ManifestFile, document, place)
     except InvalidInput:

@@ -6,10 +6,10 @@ from typing import Any
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_PROMISES
 from qss.model.sources.contracts import Contract, Subject
-from qss.model.validation import place_text, validated
+from qss.model.validation import place_text, refuse_too_many_parts, validated
 from qss.sources.context import Context
 from qss.sources.odcs.parts import ContractFile, Member, Server, Table, Team
-from qss.sources.odcs.terms import terms_of
+from qss.sources.odcs.terms import service_levels, terms_of
 
 
 def is_contract(document: Any) -> bool:
@@ -22,6 +22,7 @@ def read_contract(document: Mapping[str, Any], place: str, context: Context) -> 
     version = str(document.get("apiVersion") or "v3")
     if version.lower().removeprefix("v").partition(".")[0] != "3":
         raise InvalidInput(f"{place_text(('apiVersion',), place)}: only ODCS v3 is read, not {version[:40]!r}")
+    refuse_too_many_parts(document, "a contract", place)
     file = validated(ContractFile, document, place)
     tables = file.tables or [Table(name=file.name or file.id)]
     if context.dataset and len(tables) > 1:
@@ -46,9 +47,9 @@ def _subjects(tables: list[Table], file: ContractFile, context: Context) -> list
     for_every_table = max(len(file.servers), len(file.sla_properties), len(file.custom_properties), len(file.tags))
     if len(tables) * for_every_table > MAX_PROMISES:
         raise too_large
-    subjects, promises = list[Subject](), 0
+    subjects, promises, levels = list[Subject](), 0, service_levels(file)
     for table in tables:
-        terms, copies = terms_of(table, file), _copies(table, file, context)
+        terms, copies = terms_of(table, file, levels), _copies(table, file, context)
         if (promises := promises + len(terms) * len(copies)) > MAX_PROMISES:
             raise too_large
         subjects += [Subject(names=names, terms=terms) for names in copies]

@@ -1,11 +1,15 @@
 """What a contract promises of one table."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import chain
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from qss.model.limits import MAX_NAME
 from qss.model.sources.contracts import UNIQUE_TOGETHER, Term
 from qss.model.times import duration_text, parse_duration
 from qss.sources.odcs.parts import Column, ContractFile, Property, Rule, Table, word
@@ -18,10 +22,16 @@ _YEARS = re.compile(r"([\d.]+) ?(?:y|yrs?|years?)")
 _MAX_TEXT = 200
 
 
-def terms_of(table: Table, file: ContractFile) -> tuple[Term, ...]:
+class Level(NamedTuple):
+    promise: Property
+    tables: set[int] | None
+    """The `id()` of each table that its elements name. None if it has no element."""
+
+
+def terms_of(table: Table, file: ContractFile, levels: list[Level]) -> tuple[Term, ...]:
     custom = [*file.custom_properties, *table.custom_properties]
     terms = [_min_trust(one) for one in custom if word(one.property) in _MIN_TRUST]
-    terms += [term for level in file.sla_properties for term in _service_level(level, table, file)]
+    terms += [term for level, meant in levels for term in _service_level(level, meant, table, file)]
     if _is_critical(table, file, custom):
         terms.append(Term(kind="critical", text="it is critical, so it has checks"))
     terms += [_table_rule(rule, table) for rule in table.quality]
@@ -30,13 +40,11 @@ def terms_of(table: Table, file: ContractFile) -> tuple[Term, ...]:
     return tuple(dict.fromkeys(terms))
 
 
-def _service_level(level: Property, table: Table, file: ContractFile) -> Iterator[Term]:
+def _service_level(level: Property, meant: set[int] | None, table: Table, file: ContractFile) -> Iterator[Term]:
     text = _text(level.property, level.value, level.unit)
-    elements = [name.strip() for names in level.element or file.sla_default_element for name in names.split(",")]
-    meant = [one for one in file.tables if any(_holds(one, element) for element in elements)]
-    if meant and table not in meant:
+    if meant and id(table) not in meant:
         return
-    if elements and not meant and len(file.tables) > 1:
+    if meant == set() and len(file.tables) > 1:
         yield Term(kind="other", text=text, obstacle="its element names no table of the contract")
     elif word(level.property) in _MIN_TRUST:
         yield _min_trust(level)
@@ -47,11 +55,23 @@ def _service_level(level: Property, table: Table, file: ContractFile) -> Iterato
         yield Term(kind="other", text=text, obstacle="QSS does not measure this")
 
 
-def _holds(table: Table, element: str) -> bool:
-    """Whether an element refers to this table. It may be a table, `table.column`, or a column alone."""
-    element, names = element.lower(), [name.lower() for name in table.spellings]
-    columns = {name.lower() for column in table.properties for name in column.spellings}
-    return element in columns or any(f"{element}.".startswith(f"{name}.") for name in names)
+def service_levels(file: ContractFile) -> list[Level]:
+    """Find each service level's tables. Its elements may be tables, `table.column`, or columns alone."""
+    by_name, by_column = defaultdict(set), defaultdict(set)
+    for table in file.tables:
+        for name in table.spellings:
+            by_name[name.lower()].add(id(table))
+        for name in (name for column in table.properties for name in column.spellings):
+            by_column[name.lower()].add(id(table))
+
+    def meant(listed: list[str]) -> set[int] | None:
+        elements = {name.strip().lower() for names in listed for name in names.split(",")}
+        starts = (one[: dot.start()] for one in elements for dot in re.finditer(r"\.", one[: MAX_NAME + 1]))
+        named = [by_name[name] for name in by_name.keys() & chain(elements, starts)]
+        return set().union(*named, *(by_column[name] for name in by_column.keys() & elements)) if elements else None
+
+    by_default = meant(file.sla_default_element)
+    return [Level(level, meant(level.element) if level.element else by_default) for level in file.sla_properties]
 
 
 def _min_trust(level: Property) -> Term:

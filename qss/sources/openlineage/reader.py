@@ -13,7 +13,7 @@ from qss.model.limits import MAX_EDGES_OF_A_RUN
 from qss.model.records import FAILING, Result
 from qss.model.sources.intake import Records
 from qss.model.sources.runs import ALL_INPUTS, COLUMNS, EVERY_DOMAIN, LINK, Fact, Facts, Run, RunState
-from qss.model.validation import place_text, validated
+from qss.model.validation import place_text, refuse_too_many_parts, validated
 from qss.sources.context import Context
 from qss.sources.openlineage.checks import assertions_alone, read_checks
 from qss.sources.openlineage.columns import column_pairs, covered_outputs
@@ -33,6 +33,7 @@ def is_event(document: Any) -> bool:
 @refusing_deep_nesting()
 def read_event(document: Any, place: str, context: Context) -> Records:
     """Read one event. If it is malformed, only its failed assertions are kept; with none, it is refused."""
+    refuse_too_many_parts(document, "an event", place)
     try:
         event = validated(Event, document, place)
     except InvalidInput as error:
