@@ -35,7 +35,11 @@ def large_manifest(models: int = MODELS) -> dict[str, Any]:
             }
     metadata = {"dbt_schema_version": "dbt/manifest/v12.json", "generated_at": "2026-01-05T06:00:00Z"}
     parent_map = {unique_id: node["depends_on"]["nodes"] for unique_id, node in nodes.items()}
-    return {"metadata": metadata | {"project_name": "mesh"}, "nodes": nodes, "parent_map": parent_map}
+    return {
+        "metadata": metadata | {"project_name": "mesh", "adapter_type": "duckdb"},
+        "nodes": nodes,
+        "parent_map": parent_map,
+    }
 
 
 def nightly_events(jobs: int, night: int) -> Iterator[dict[str, Any]]:
@@ -71,7 +75,7 @@ def wide_manifest(width: int) -> dict[str, Any]:
     for name in names:
         tested = {"column_name": name, "attached_node": "model.mesh.model_0", "test_metadata": {"name": "not_null"}}
         nodes[f"test.mesh.{name}"] = _node("test", name, ["model_0"], 0) | tested
-    return large_manifest(0) | {"nodes": nodes, "metadata": large_manifest(0)["metadata"] | {"adapter_type": "duckdb"}}
+    return large_manifest(0) | {"nodes": nodes}
 
 
 def wide_events(width: int) -> Iterator[dict[str, Any]]:

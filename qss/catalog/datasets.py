@@ -172,7 +172,7 @@ class Catalog:
     def fits(self, name: str) -> set[int]:
         if (node := self.node_of(name)) is not None and self[node].is_called(name):
             return {node}
-        return self._loose_names(name).fits(self._resolver.respell(name))
+        return self._loose_names(name).fits(self._resolver.respell(name)) or self.known([name])
 
     def spelled(self, name: str) -> set[int]:
         """The datasets that have a name as one of their own spellings."""

@@ -94,8 +94,8 @@ class Entry:
         return list(apart.values())
 
     def is_called(self, stored_name: str) -> bool:
-        """Whether one of its stored names means it alone. It only keeps a reference that means several datasets."""
-        return stored_name not in self.meanings or stored_name not in self.references
+        """Whether one of its stored names settles a question. Another domain's reference to it must not."""
+        return self.origin == "references" or stored_name not in self.references
 
     def is_longer_than(self, name: str) -> bool:
         """Whether it has leading parts that a name which fits it leaves out, apart from a namespace."""

@@ -23,6 +23,11 @@ UNCLAIMED = "s3://lake/wh/t"
 """The policy gives no domain this path, or the names of projects and contracts, so they are for who comes first."""
 
 
+def in_the_lake(table):
+    """As Spark names it."""
+    return linked("path", table) | {"namespace": "s3://lake", "name": table.replace(".", "/")}
+
+
 def first_come():
     yield "b", event([linked(UNCLAIMED, "b.old")], ["b.dbt"], job="mid", at=-90), {}
     yield "b", dbt("b.dbt", ["b.old"], -89, "shop", "pass")[0], {}
@@ -40,7 +45,7 @@ def of_the_others(chance, at):
     domain, documents = chance.choice(
         [
             ("b", [event([one], [other], **said)]),
-            ("b", [event([one], [linked(f"s3://lake/b/{other[2:]}", other)], **said)]),
+            ("b", [event([one], [in_the_lake(other)], **said)]),
             ("b", [event([UNCLAIMED], [other], **said)]),
             ("b", [event([one], [other], "START", **said), event([], [other], **said)]),
             ("b", [[{"upstream": one, "downstream": other}]]),
@@ -57,7 +62,7 @@ def of_the_others(chance, at):
                     )
                 ],
             ),
-            ("c", [event([linked(f"s3://lake/b/{one[2:]}", one)], ["c.in"], **said | {"job": "c"})]),
+            ("c", [event([in_the_lake(one)], ["c.in"], **said | {"job": "c"})]),
             ("c", [[{"upstream": f"wh.{read}", "downstream": "c.out"}]]),
             ("c", [result("c.in", outcome, at)]),
         ]
