@@ -94,8 +94,8 @@ def _is_char(series: Any) -> bool:
     lengths = {len(str(text)) for text in series.iloc[:_SAMPLE].dropna()}
     if len(lengths) > 1:  # most columns end here
         return False
-    texts = list(map(str, series.dropna().tolist()))
-    return len(texts) > 1 and any(text[-1:] == " " for text in texts) and len(set(map(len, texts))) == 1
+    texts = [text for text in series.unique().tolist() if isinstance(text, str)]
+    return any(text[-1:] == " " for text in texts) and len(set(map(len, texts))) == 1 and series.count() > 1
 
 
 def _trimmed(series: Any, padded: Collection[str], is_char: bool) -> Any:
