@@ -96,7 +96,7 @@ def _add_results(db: Connection, history: History, some: Sequence[Table], revisi
             new.append(Result(id_, table.name, documents.SUITE, time, time, _checks(run.failing_check)))
         needed.append((new[-1].id, table.name))
     results.add(db, new, dict.fromkeys(needed))
-    results.mark_changed(db, [], [table.name for table in some], revision)
+    results.mark_changed(db, [], dict.fromkeys(table.name for table in some), revision)
 
 
 @cache
