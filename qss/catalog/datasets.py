@@ -190,9 +190,7 @@ class Catalog:
 
     def alone(self, name: str, local_names: tuple[str, ...] = ()) -> Entry:
         """The dataset that a name would be if it fitted no other."""
-        entry = Entry.named(self._resolver.respell(name), local_names)
-        entry.domain = self._resolver.domains.of(entry)
-        return entry
+        return self.domain_rules.alone(self._resolver.respell(name), local_names)
 
     @property
     def domain_rules(self) -> Domains:

@@ -32,10 +32,16 @@ class Domains:
         self._globs = re.compile("|".join(reversed(globs)) or "(?!)")
         # Matching asks these of the same few names over and over.
         self.claim_by_ending = lru_cache(maxsize=1_024)(self._claim_by_ending)
-        self._claim_of = lru_cache(maxsize=1_024)(self._claim_of_names)
+        self.claim_of_names = lru_cache(maxsize=1_024)(self._claim_of_names)
 
     def of(self, entry: Entry, stated: str | None = None) -> str:
         return self.claim(entry) or self._policy.spelling(stated or entry.domain or _domain_in(entry))
+
+    def alone(self, name: str, local_names: tuple[str, ...] = ()) -> Entry:
+        """The dataset that a respelled name would be if it fitted no other."""
+        entry = Entry.named(name, local_names)
+        entry.domain = self.of(entry)
+        return entry
 
     def claim(self, entry: Entry) -> str | None:
         """The domain whose pattern in the policy matches it, if any does."""
@@ -53,8 +59,8 @@ class Domains:
             return False
         if is_path(one.id) and all(map(is_path, other.spellings)):
             return plainest(one.id) not in map(plainest, other.spellings)
-        claims = (self._claim_of((name,), one.local_names) for name in (one.id, _PORT.sub("", one.id, count=1)))
-        return self._claim_of(other.spellings, other.local_names) not in claims
+        claims = (self.claim_of_names((name,), one.local_names) for name in (one.id, _PORT.sub("", one.id, count=1)))
+        return self.claim_of_names(other.spellings, other.local_names) not in claims
 
     def _claim_of_names(self, spellings: tuple[str, ...], local_names: tuple[str, ...]) -> str | None:
         return self.claim(Entry(spellings[0], spellings, [], local_names=local_names))

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from qss.catalog.domains import Domains
-from qss.catalog.entries import Entry
 from qss.catalog.names import Respelling, bare
 from qss.model.paths import plain_path
 from qss.model.records import Dataset
@@ -91,7 +90,7 @@ def _by_claim(
     def claim(key: str) -> str | None:
         spellings = tuple(respell(name) for one in records_of[key] for name in (one.name, *one.other_names))
         local_names = tuple(name for one in records_of[key] for name in one.local_names)
-        return domains.claim(Entry(spellings[0], spellings, [], local_names=local_names))
+        return domains.claim_of_names(spellings, local_names)
 
     claims = {key: claim(key) for key in keys} if of_producers else {}
     if len(set(claims.values()) - {None}) < 2:

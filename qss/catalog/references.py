@@ -58,9 +58,7 @@ class References:
         local_names = {local for record in records for local in record.local_names}
         for one in sorted(spellings, key=lambda one: (is_path(one), one)):
             own = (local for local in local_names if folded(one).replace("/", ".").endswith(folded(local)))
-            entry = Entry.named(self._respell(one), tuple(sorted(own)))
-            entry.domain = self._domains.of(entry)
-            yield entry
+            yield self._domains.alone(self._respell(one), tuple(sorted(own)))
 
     def _fits(self, alone: Entry, is_short: bool, entries: Sequence[Entry], loose: LooseNames) -> set[int]:
         exact = {at for at in loose.spelled(alone.id) if alone.id in entries[at].spellings}

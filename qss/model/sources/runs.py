@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ge_actions.identity import digest
 from qss.model.columns import Maps, column_map, packed
-from qss.model.limits import CLOCK_TOLERANCE
+from qss.model.errors import TooLarge
+from qss.model.limits import CLOCK_TOLERANCE, MAX_EDGES_OF_A_RUN
 from qss.model.records import Build, BuildKind
 
 SOURCE = "openlineage"
@@ -130,6 +131,10 @@ class Run(BaseModel):
                 "tests": (*self.tests, *(test for test in other.tests if test not in self.tests)),
             }
         )
+
+    def refuse_too_many_edges(self) -> None:
+        if len(self.inputs) * len(self.outputs) > MAX_EDGES_OF_A_RUN:
+            raise TooLarge(f"a run of {self.job} has more than {MAX_EDGES_OF_A_RUN:,} inputs times outputs")
 
     def continues(self, stored: Self) -> bool:
         """Whether a stored run of the same job and id is this one, and not another domain's."""

@@ -76,11 +76,14 @@ def _project_of(db: Connection, invocation: Invocation, may_use: MayUse) -> Proj
         return same_invocation, tests + len(invocation.built.keys() & project.tables.keys())
 
     found = [(how, project) for project in dbt.projects(db, invocation.source) if any(how := fit(project))]
-    if found and not (fits := [(how, project) for how, project in found if may_use(project)]):
-        raise Forbidden(f"these results are of the project {found[0][1].source}, which is another domain's")
     if not found:
         raise InvalidInput("dbt's results name only tests, and no stored manifest has these; ingest manifest.json too")
-    if len(best := [project for how, project in fits if how == max(how for how, _ in fits)]) > 1:
+    usable = [(how, project) for how, project in found if may_use(project)]
+    if not usable:
+        raise Forbidden(f"these results are of the project {found[0][1].source}, which is another domain's")
+    closest = max(how for how, _ in usable)
+    best = [project for how, project in usable if how == closest]
+    if len(best) > 1:
         raise InvalidInput(f"these results fit both {best[0].source} and {best[1].source}; say which with --source")
     return best[0]
 

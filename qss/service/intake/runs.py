@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from qss.model.edges import EndedEdge
 from qss.model.errors import TooLarge
-from qss.model.limits import MAX_CHECKS, MAX_EDGES_OF_A_RUN
+from qss.model.limits import MAX_CHECKS
 from qss.model.records import Job
 from qss.model.sources.intake import Effects, LineageDelta, Rename
 from qss.model.sources.runs import SOURCE, Facts, Run, Write, as_sent, newest_facts
@@ -34,7 +34,7 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
     tests: list[dict[str, Any]] = []
     for job, of_job in by_job.items():
         stored = runs.of_job(db, job, [id_ for part in of_job for id_ in (part.id, part.id_apart)])
-        merged = _merged_with_stored(job, of_job, stored)
+        merged = _merged_with_stored(of_job, stored)
         changed += merged
         tests += [test for run in merged for test in _new_tests(run, stored.get(run.id))]
         different, given_up = _save_runs(db, job, merged)
@@ -55,7 +55,7 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
     return effects
 
 
-def _merged_with_stored(job: str, parts: list[Run], stored: Mapping[str, Run]) -> list[Run]:
+def _merged_with_stored(parts: list[Run], stored: Mapping[str, Run]) -> list[Run]:
     """Merge events into their stored runs, and return the runs that changed."""
     by_id = defaultdict(list)
     for part in parts:
@@ -63,8 +63,8 @@ def _merged_with_stored(job: str, parts: list[Run], stored: Mapping[str, Run]) -
         id_ = part.id_apart if is_apart else part.id
         by_id[id_].append(part.model_copy(update={"id": id_}) if is_apart else part)
     merged = [reduce(Run.merged, some, stored.get(id_, some[0])) for id_, some in by_id.items()]
-    if any(len(run.inputs) * len(run.outputs) > MAX_EDGES_OF_A_RUN for run in merged):
-        raise TooLarge(f"a run of {job} has more than {MAX_EDGES_OF_A_RUN:,} inputs times outputs")
+    for run in merged:
+        run.refuse_too_many_edges()
     return [run for run in merged if run != stored.get(run.id)]
 
 

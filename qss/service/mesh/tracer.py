@@ -15,7 +15,7 @@ from qss.checks.windows import FailureWindow, windows_in
 from qss.gate.context import Assumed
 from qss.lineage.builds import EVER, NEVER, is_table
 from qss.lineage.columns import owners
-from qss.model.arrays import Nodes, key_of, numbers
+from qss.model.arrays import Nodes, distinct, key_of, numbers
 from qss.model.decisions import Decision
 from qss.model.records import Assumption, Build, Result
 from qss.scoring.exposure import Trace
@@ -94,7 +94,7 @@ class Tracer:
             return self._left_behind(cause, known or self._windows(cause))
         # Any table below it may hold bad rows. If it is known which failures are meant, `qss close` can end the hold.
         below, structure = self.mesh.graph.search_downstream([cause]).reached(), self.mesh.structure
-        places = np.unique(np.concatenate([structure.columns.within(node) for node in below.tolist()]))
+        places = distinct(np.concatenate([structure.columns.within(node) for node in below.tolist()]))
         mended = [one.last for one in self.windows(cause) if one.mended_at and one.last.blocks]
         exposed = Exposed(tuple(structure.failure(cause, one) for one in mended), places[owners(places) != cause])
         tables = set(below.tolist()) - {cause} if mended else set()

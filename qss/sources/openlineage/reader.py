@@ -8,8 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ge_actions.identity import digest, iso_time
-from qss.model.errors import InvalidInput, TooLarge
-from qss.model.limits import MAX_EDGES_OF_A_RUN
+from qss.model.errors import InvalidInput
 from qss.model.records import FAILING, Result
 from qss.model.sources.intake import Records
 from qss.model.sources.runs import ALL_INPUTS, COLUMNS, EVERY_DOMAIN, LINK, Fact, Facts, Run, RunState
@@ -62,8 +61,7 @@ def _read(event: Event, place: str, context: Context) -> Records:
     statements = list(_statements(event))
     named = [one for target, sources in statements for one in (target, *(s.dataset for s in sources)) if one]
     run, records = _run(event, time, statements), Records()
-    if len(run.inputs) * len(run.outputs) > MAX_EDGES_OF_A_RUN:
-        raise TooLarge(f"a run of {run.job} has more than {MAX_EDGES_OF_A_RUN:,} inputs times outputs")
+    run.refuse_too_many_edges()
     tests = read_checks(event, run, place, context, records)
     records.runs.append(run.model_copy(update={"tests": tuple(tests)}))
     records.facets += [(one.id, _facts(one, time.timestamp())) for one in (*event.inputs, *event.outputs, *named)]
