@@ -17,6 +17,7 @@ MAX_PARTS = 400_000
 """The objects and list items in one event or contract. Each takes up to 200 times the memory of `{},`."""
 MAX_PROMISES = 50_000
 MAX_BATCH = 10_000
+MAX_PROFILED_COLUMNS = 2_000
 MAX_SQL = 200_000
 MAX_SQL_STEPS = 1_000_000
 MAX_SEMICOLONS = 1_000

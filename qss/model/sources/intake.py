@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from qss.model.edges import EndedEdge
+from qss.model.profiles import Profile
 from qss.model.records import Build, Dataset, Edge, Job, Result, Retirement
 from qss.model.sources.contracts import Contract
 from qss.model.sources.dbt import Invocation, Manifest
@@ -51,6 +52,8 @@ class Records:
     manifests: list[Manifest] = field(default_factory=list)
     invocations: list[Invocation] = field(default_factory=list)
     contracts: list[Contract] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
+    """Those that were measured on purpose. The free ones are among the `Effects`."""
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """The items that could not be read. The others are kept."""
@@ -82,6 +85,8 @@ class Effects:
     retirements: list[Retirement] = field(default_factory=list)
     """Both may be about datasets that a job or dbt project only reads. Those of another domain are left out."""
     builds: list[Build] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
+    """What the records happen to say of sizes, schemas and times. Those of another domain's datasets are left out."""
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """The items that could not be placed. The others are kept."""
@@ -96,5 +101,6 @@ class Effects:
         self.incidental_results += other.incidental_results
         self.retirements += other.retirements
         self.builds += other.builds
+        self.profiles += other.profiles
         self.notices += other.notices
         self.errors += other.errors

@@ -1,0 +1,56 @@
+"""Profiles as they are sent, and what the service says of monitors and anomalies."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from qss.documents.answers import Document
+from qss.documents.requests import Request
+from qss.model.fields import Name, Time
+from qss.model.limits import MAX_BATCH, MAX_NAME, MAX_PROFILED_COLUMNS
+from qss.model.profiles import ColumnMetric, Metric
+
+_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Text = Annotated[str, StringConstraints(max_length=MAX_NAME, pattern=r"^[^\x00]*$")]
+
+
+class SentColumn(Request):
+    name: _Text
+    type: _Text = ""
+    metrics: dict[ColumnMetric, _Amount] = {}
+
+
+class SentBatch(Request):
+    time: Time | None = Field(default=None, description="The start of its day, if it is a day's rows. By default, now.")
+    rows: int = Field(ge=0, lt=2**63)
+    duplicate_share: _Amount | None = None
+    columns: list[SentColumn] = Field(default=[], max_length=MAX_PROFILED_COLUMNS, description="All that it has.")
+
+
+class SentProfiles(Request):
+    dataset: Name
+    by: _Text | None = Field(default=None, description="The column whose days are the batches.")
+    batches: list[SentBatch] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class AnomalyView(Document):
+    dataset: str
+    time: datetime = Field(description="Its batch's. For `lateness`, when the batch usually lands.")
+    metric: Metric
+    column: str | None
+    value: float
+    low: float
+    high: float
+    message: str
+    series: str
+    state: Literal["open", "past", "accepted"] = Field(description="It is open until a newer batch has been judged.")
+
+
+class ProfileReport(Document):
+    dataset: str
+    batches: int = Field(description="How many were new, or have changed.")
+    unchanged: int
+    state: Literal["learning", "normal", "anomalous"] = Field(description="Of the newest batch.")
+    anomalies: list[AnomalyView] = Field(description="In the batches that were judged, newest first; at most 100.")
+    notices: list[str] = []

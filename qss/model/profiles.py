@@ -1,0 +1,73 @@
+"""Profiles, which are a few numbers about one batch, and the outliers that monitors find in them."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+TableMetric = Literal["rows", "duplicate_share", "duration"]
+ColumnMetric = Literal[
+    "null_share",
+    "distinct_share",
+    "zero_share",
+    "negative_share",
+    "level",
+    "spread",
+    "length",
+    "upper_share",
+    "lower_share",
+    "digit_share",
+    "placeholder_share",
+]
+Metric = Literal[TableMetric, ColumnMetric, "schema", "lateness"]
+"""docs/reference/monitors.md defines each. A share runs from 0 to 1."""
+
+Sensitivity = Literal["low", "medium", "high"]
+
+
+class Measure(NamedTuple):
+    """What one monitor watches: a metric of the whole table, or of one column."""
+
+    metric: Metric
+    column: str | None = None
+
+
+@dataclass(slots=True)
+class Profile:
+    """The numbers of one batch. It has only those that its source gave."""
+
+    dataset: str
+    series: str
+    """Names the batches that it can be compared with, in words for users: `by day`, `rows written`."""
+    time: datetime
+    """Its batch's. A later profile with the same dataset, series and time replaces it."""
+    received_at: datetime = field(compare=False)
+    table: dict[TableMetric, float] = field(default_factory=dict)
+    columns: dict[str, dict[ColumnMetric, float]] = field(default_factory=dict)
+    schema: dict[str, str] | None = None
+    """The type of every column, if all columns are known. An unknown type is empty."""
+    is_arrival: bool = False
+    """Whether its time is when data landed, so that the next batch can be late."""
+
+
+class Band(NamedTuple):
+    low: float
+    high: float
+
+
+class Outlier(NamedTuple):
+    """A value outside what earlier batches let one expect. The policy decides whether it counts as an anomaly.
+
+    The store keeps it as an array: add fields at the end.
+    """
+
+    metric: Metric
+    column: str | None
+    value: float
+    bands: dict[Sensitivity, Band]
+    """What was expected, at each sensitivity at which the value is outside it."""
+    note: str
+    """The batches that it was compared with, such as `Tuesdays`. For `schema` and `lateness`, what happened."""
+
+    @property
+    def measure(self) -> Measure:
+        return Measure(self.metric, self.column)
