@@ -24,7 +24,7 @@ from ge_actions.gates.total_checks import (
     against_last_good_load,
 )
 from ge_actions.gates.validation import Validated, check, validate
-from ge_actions.gates.values import Spelling, Unreadable
+from ge_actions.values import Spelling, Unreadable
 
 __all__ = [
     "Counts",

@@ -13,8 +13,8 @@ from typing import Any, ClassVar, Literal, Optional
 from great_expectations.expectations.expectation import BatchExpectation
 
 from ge_actions.gates.tables import Table, batch_table, open_table
-from ge_actions.gates.values import Spelling, Unreadable
 from ge_actions.gx_checks import IN_MEMORY
+from ge_actions.values import Spelling, Unreadable
 
 Outcome = dict[str, Any]
 

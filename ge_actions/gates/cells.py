@@ -14,7 +14,7 @@ import pandas as pd
 from dateutil import parser
 
 from ge_actions.gates.literals import Untyped
-from ge_actions.gates.values import EVERY_DIGIT
+from ge_actions.values import EVERY_DIGIT
 
 BYTES = (bytes, bytearray, memoryview)
 SEQUENCES = (list, tuple, np.ndarray)

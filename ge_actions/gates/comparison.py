@@ -15,7 +15,7 @@ import pandas as pd
 from ge_actions.gates.cells import BYTES, NESTED, common_form, hashable, is_map, same
 from ge_actions.gates.literals import read_all, read_bytes, read_duration, read_nested
 from ge_actions.gates.tables import values_of
-from ge_actions.gates.values import Kind, Spelling, as_text
+from ge_actions.values import Kind, Spelling, as_text
 
 _SAMPLE = 100
 _KINDS: dict[Kind, Any] = {

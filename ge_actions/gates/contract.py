@@ -15,7 +15,7 @@ from ge_actions.gates import file_checks as checks
 from ge_actions.gates.base import settings
 from ge_actions.gates.files import read_table
 from ge_actions.gates.ledger import Ledger
-from ge_actions.gates.values import Kind, Spelling, time_of_day
+from ge_actions.values import Kind, Spelling, time_of_day
 
 
 @dataclass(frozen=True)

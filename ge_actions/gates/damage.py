@@ -7,7 +7,7 @@ from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
-from ge_actions.gates.values import EXACT_IN_A_FLOAT, Spelling
+from ge_actions.values import EXACT_IN_A_FLOAT, Spelling
 
 _KEPT_DIGITS = 15
 _UNLIKELY_ZEROS = 6

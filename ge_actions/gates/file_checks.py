@@ -18,7 +18,7 @@ from ge_actions.gates.damage import damage
 from ge_actions.gates.files import control_count, read_table
 from ge_actions.gates.ledger import Ledger
 from ge_actions.gates.tables import Table
-from ge_actions.gates.values import Kind, time_of_day
+from ge_actions.values import Kind, time_of_day
 
 
 class ExpectFilesToHaveArrived(GateExpectation):

@@ -15,8 +15,8 @@ from typing import Any
 
 import pandas as pd
 
-from ge_actions.gates import delimited
-from ge_actions.gates.values import Unreadable
+from ge_actions import delimited
+from ge_actions.values import Unreadable
 
 HEADER_WITHIN = 50
 """Lines. What is above the header is a title."""

@@ -25,9 +25,9 @@ from ge_actions.gates.quarantine import Counts, Screening, restore_rows, screen_
 from ge_actions.gates.tables import REASON, open_table
 from ge_actions.gates.total_checks import ExpectTableMetricByGroupToBeBetween
 from ge_actions.gates.validation import check, send
-from ge_actions.gates.values import Unreadable
 from ge_actions.identity import digest
 from ge_actions.publish import Options
+from ge_actions.values import Unreadable
 
 ROWS_ENDING = ".quarantined.csv"
 

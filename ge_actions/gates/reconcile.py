@@ -13,7 +13,7 @@ import pandas as pd
 from ge_actions.gates.comparison import Comparison
 from ge_actions.gates.files import plain_name
 from ge_actions.gates.tables import Table, open_table, values_of
-from ge_actions.gates.values import Kind, Spelling, Unreadable, as_text
+from ge_actions.values import Kind, Spelling, Unreadable, as_text
 
 ISSUE, RECORDS = "issue", "records"
 

@@ -10,7 +10,7 @@ from ge_actions.gates.ledger import Ledger
 from ge_actions.gates.quarantine import write_rows
 from ge_actions.gates.reconcile import ISSUE, RECORDS, Reconciliation, key_texts, reconcile
 from ge_actions.gates.tables import Table
-from ge_actions.gates.values import Kind, Unreadable
+from ge_actions.values import Kind, Unreadable
 
 
 class ExpectTableToReconcileWithProducer(GateExpectation):

@@ -20,7 +20,7 @@ from great_expectations.data_context.data_context.context_factory import project
 
 from ge_actions.gates.cells import hashable
 from ge_actions.gates.files import plain_name, read_with_padding
-from ge_actions.gates.values import Unreadable
+from ge_actions.values import Unreadable
 
 REASON = "quarantine_reason"
 SHARED_KEY, MISSING_KEY = "shares its key with a different row", "its key is missing"

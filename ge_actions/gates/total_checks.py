@@ -17,7 +17,7 @@ from great_expectations.core.suite_parameters import SuiteParameterDict as Param
 from ge_actions.gates.base import SKIPPED, GateExpectation, Outcome, outcome
 from ge_actions.gates.tables import Table
 from ge_actions.gates.totals import EXACT, Grain, Group, Metric, group_text, period_of, shifted, totals_of
-from ge_actions.gates.values import Unreadable, as_text
+from ge_actions.values import Unreadable, as_text
 
 Number = Union[int, float, str]
 Figures = dict[Group, Optional[Decimal]]

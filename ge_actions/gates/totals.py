@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Optional
 from dateutil.relativedelta import relativedelta
 
 from ge_actions.gates.tables import Table
-from ge_actions.gates.values import Spelling, as_text
+from ge_actions.values import Spelling, as_text
 
 Grain = Literal["day", "week", "month", "quarter", "year"]
 Metric = Literal["count", "sum", "mean", "min", "max", "null_percent"]
