@@ -41,3 +41,7 @@ class Hold(Exception):
 
 class MalformedResult(ValueError):
     """A document is not a readable GX result. The message names the place, and never quotes data."""
+
+
+class CannotProfile(ValueError):
+    """A file, table or column cannot be measured. The message names it, and never quotes data or a password."""
