@@ -22,6 +22,7 @@ _DETAILS = (
     "data_source",
     "sampled",
     "drops_checks",
+    "counts",
 )
 _EXPECTATION_KEYS = ("name", "type", "columns", "dimension", "severity", "weight", "gating")
 

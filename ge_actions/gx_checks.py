@@ -23,6 +23,8 @@ MAX_WEIGHT = 1_000_000
 IN_MEMORY = "in memory: "
 """Starts an argument that stands for an object, by a name that is new in each run."""
 
+NOT_NULL = "expect_column_values_to_not_be_null"
+_COUNT_ROWS = ("expect_table_row_count_to_be_between", "expect_table_row_count_to_equal")
 _COUNT_KEYS = ("element_count", "unexpected_count", "missing_count")
 _ISSUE_KEYS = ("issues_open", "issues_fixed")
 RESULT_KEYS = (*_COUNT_KEYS, *_ISSUE_KEYS, "skipped")
@@ -62,6 +64,26 @@ def is_empty_batch(entries: list[Json]) -> bool:
         if _count(rows) == 0 and not section(config, "kwargs").get("row_condition"):
             return True
     return False
+
+
+def read_counts(entries: list[Any]) -> dict[str, Any] | None:
+    """The batch's rows, and the nulls of each column whose expectations counted them. None if none counted rows."""
+    rows, nulls = set(), {}
+    for entry in (entry for entry in entries if isinstance(entry, Mapping)):
+        config, outcome = _config(entry), section(entry, "result")
+        kind, arguments = _type(config), section(config, "kwargs")
+        if arguments.get("row_condition"):
+            continue
+        if kind in _COUNT_ROWS:
+            rows.add(_count(outcome.get("observed_value")))
+        elif isinstance(column := arguments.get("column"), str):
+            rows.add(_count(outcome.get("element_count")))
+            missing = _count(outcome.get("unexpected_count" if kind == NOT_NULL else "missing_count"))
+            if missing is not None:
+                nulls[column.strip()] = missing
+    rows.discard(None)
+    # Counts that disagree are of a table that was being written.
+    return {"rows": rows.pop(), "nulls": nulls} if len(rows) == 1 else None
 
 
 def section(document: Json, key: str) -> Json:

@@ -10,11 +10,13 @@ from datetime import datetime, timezone
 from pathlib import PureWindowsPath
 from typing import Any
 
+from ge_actions.batches import batch_pattern
 from ge_actions.errors import MalformedResult
-from ge_actions.gx_checks import Json, Notice, is_empty_batch, read_checks, section
+from ge_actions.gx_checks import Json, Notice, is_empty_batch, read_checks, read_counts, section
 from ge_actions.identity import digest, iso_time
 
 _ENVELOPES = ("run_results", "validation_results", "details")
+_NO_SELECTORS = ("dataframe", "path", "run_id", "airflow_run_id")
 _TIME_FORMATS = ("%Y%m%dT%H%M%S.%f%z", "%Y%m%dT%H%M%S%z", "%Y%m%dT%H%M%S.%f", "%Y-%m-%dT%H%M%S.%f%z")
 
 
@@ -106,6 +108,9 @@ def _read(wrapper: object, place: str, notice: Notice, fault: Notice | None) -> 
     definition = section(meta, "active_batch_definition")
     asset = _text(definition.get("data_asset_name"), source.get("data_asset_name"), meta.get("data_asset_name"))
     path = _text(source.get("path"), section(source, "reader_options").get("filepath_or_buffer"), source.get("s3"))
+    selectors = {**_flatten(section(definition, "batch_identifiers")), **section(meta, "batch_parameters")}
+    # With no time, a result's id is a digest of all that it says.
+    counts = read_counts(entries) if time else None
     return Validation(
         place=place,
         result={
@@ -121,6 +126,7 @@ def _read(wrapper: object, place: str, notice: Notice, fault: Notice | None) -> 
             "sampled": bool(source.get("sampling_method")),
             "partial": bool(faults),
             "drops_checks": bool(entries) and not checks,
+            **({"counts": {**counts, "slice": _slice(source, path, selectors)}} if counts else {}),
         },
         table=_table(source),
         asset=None if asset is None or asset.startswith("#ephemeral") else asset,
@@ -128,8 +134,7 @@ def _read(wrapper: object, place: str, notice: Notice, fault: Notice | None) -> 
         batch_values={
             **({"run_name": run_name} if run_name else {}),
             **({"run_date": run_time.date().isoformat()} if run_time else {}),
-            **_flatten(section(definition, "batch_identifiers")),
-            **section(meta, "batch_parameters"),
+            **selectors,
         },
     )
 
@@ -160,6 +165,13 @@ def _batch(meta: Json, source: Json, path: str | None) -> str | None:
     labels = [definition.get(key) for key in ("datasource_name", "data_asset_name", "batch_identifiers")]
     slicing = {key: value for key, value in source.items() if key.startswith(("splitter", "sampling", "partitioner"))}
     return digest([physical, labels, slicing, section(meta, "batch_parameters")], 16)
+
+
+def _slice(source: Json, path: str | None, selectors: Json) -> str | None:
+    """A digest of what chose the batch's rows, less its dates. It is the same for batches that can be compared."""
+    chosen = [f"{key}={value}" for key, value in selectors.items() if key not in _NO_SELECTORS]
+    parts = [*filter(None, [path and path.split("?")[0], _text(source.get("query")), *sorted(chosen)])]
+    return digest([*map(batch_pattern, parts)], 6) if parts else None
 
 
 def _run(meta: Json) -> tuple[str | None, datetime | None]:

@@ -59,6 +59,16 @@ class Check(NamedTuple):
         return self.status in FAILING or bool(self.rows_failed)
 
 
+class Counts(NamedTuple):
+    """What a suite's checks happened to count in their batch."""
+
+    rows: int
+    nulls: Mapping[str, int]
+    """By column."""
+    slice: str | None = None
+    """Tells apart batches of one dataset that cannot be compared, such as two countries' files."""
+
+
 @dataclass(slots=True)
 class Result:
     """One run of one suite on one dataset at one time."""
@@ -83,6 +93,8 @@ class Result:
     """Whether it ran on only some of the rows."""
     undated: bool = field(default=False, compare=False)
     """Whether it arrived without a time. This is not stored."""
+    counts: Counts | None = field(default=None, compare=False)
+    """These are stored only as a profile."""
 
     @property
     def fails(self) -> bool:

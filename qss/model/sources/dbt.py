@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from qss.model.records import Build, BuildKind, Check, CheckStatus, Dataset, Job
 
 SOURCE = "dbt"
+DEFAULT_TARGET = "the default target"
 
 
 class DataTest(NamedTuple):
@@ -143,6 +144,8 @@ class Step(NamedTuple):
     wrote: bool
     failed: bool
     """Whether it failed. A microbatch model can write some rows and still fail."""
+    rows: int | None = None
+    """How many rows it wrote, if its adapter says."""
 
 
 @dataclass

@@ -5,18 +5,21 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
 from ge_actions.identity import digest
 from qss.model.columns import Maps, column_map, packed
 from qss.model.errors import TooLarge
 from qss.model.limits import CLOCK_TOLERANCE, MAX_EDGES_OF_A_RUN
+from qss.model.profiles import Profile
 from qss.model.records import Build, BuildKind
 
 SOURCE = "openlineage"
 ALL_INPUTS = "*"
 EVERY_DOMAIN = frozenset("*")
 
+Columns = tuple[tuple[str, str], ...]
+"""Each column's name and type."""
 RunState = Literal["began", "completed", "failed"]
 WriteMode = Literal[
     "snapshot", "merge", "drop", "overwrite of some partitions", "overwrite, perhaps dynamic", "overwrite", "append"
@@ -42,6 +45,10 @@ def qualified(name: str, by: Iterable[str]) -> str:
 def as_sent(name: str) -> str:
     """A name without what `qualified` has added, if it has."""
     return name.rpartition(" (")[0] if name.endswith(") ") else name
+
+
+def _newest_by_output(said: Iterable[tuple[str, datetime, Any]]) -> frozenset[tuple[str, datetime, Any]]:
+    return frozenset({one[0]: one for one in sorted(said)}.values())
 
 
 class Try(NamedTuple):
@@ -98,6 +105,13 @@ class Run(BaseModel):
     modes: frozenset[tuple[str, WriteMode]] = frozenset()
     partitions: frozenset[tuple[str, str]] = frozenset()
     """By output: how it was written, and which of its partitions."""
+    row_counts: frozenset[tuple[str, datetime, int]] = frozenset()
+    schemas: frozenset[tuple[str, datetime, Columns]] = frozenset()
+    """By output, from the newest event that says: how many rows it wrote, and which columns."""
+    refreshed: frozenset[str] = frozenset()
+    """The outputs that are usually added to, and that it built anew."""
+    metrics: tuple[InstanceOf[Profile], ...] = Field(default=(), exclude=True)
+    """The profiles in a single event's data quality metrics."""
     views: frozenset[str] = frozenset()
     altered: frozenset[str] = frozenset()
     """The outputs whose definition it changed, and not their rows."""
@@ -114,12 +128,15 @@ class Run(BaseModel):
 
     def merged(self, other: Self) -> Self:
         if other.stamp in self.redated:  # it has come again, and keeps the time of its first arrival
-            other = other.model_copy(update={"time": self.time, "completed_at": None, "transitions": frozenset()})
+            dated = dict.fromkeys(("transitions", "row_counts", "schemas"), frozenset[Any]())
+            other = other.model_copy(update={"time": self.time, "completed_at": None, **dated})
         if self.thinned and other.time <= self.time:
             return self
         return self.model_copy(
             update={
                 **{name: value | getattr(other, name) for name, value in self if isinstance(value, frozenset)},
+                "row_counts": _newest_by_output(self.row_counts | other.row_counts),
+                "schemas": _newest_by_output(self.schemas | other.schemas),
                 "parent": max(filter(None, [self.parent, other.parent]), default=None),
                 "time": max(self.time, other.time),
                 "started_at": min(filter(None, [self.started_at, other.started_at]), default=None),

@@ -12,7 +12,9 @@ from qss.model.sources.intake import Effects, LineageDelta
 from qss.service.intake.lineage import store_builds, store_lineage
 from qss.service.scheduler.write_back import scores_key
 from qss.sources.atlas.lineage import SOURCE, builds_of, datasets_of, jobs_of
+from qss.sources.profiles import build_profiles
 from qss.store.bulk import chunks
+from qss.store.mesh import builds
 from qss.store.outcomes import outbox
 from qss.store.sources import atlas as atlas_store
 
@@ -44,7 +46,12 @@ def derive_lineage(db: Connection, now: datetime) -> Effects:
     entities = atlas_store.of_kind(db, "dataset", "process")
     jobs = list(jobs_of(entities))
     effects = store_lineage(db, LineageDelta(SOURCE, datasets_of(entities), jobs, whole=True, changed_at=now))
-    store_builds(db, list(builds_of(jobs, entities)))
+    every = list(builds_of(jobs, entities))
+    # All builds are derived each time, and only those that are news need judging.
+    newest = builds.newest(db, [*{build.dataset for build in every}])
+    news = (one for one in every if one.dataset not in newest or one.finished_at > newest[one.dataset].finished_at)
+    effects.profiles += [profile for build in news for profile in build_profiles(build, now)]
+    store_builds(db, every)
     return effects
 
 

@@ -20,6 +20,7 @@ from qss.sources.context import Context
 from qss.sources.openlineage.checks import as_result, tested_by
 from qss.sources.openlineage.facets import dataset_of, life_facts, rename_job
 from qss.sources.openlineage.job_edges import job_of, standing, worth_keeping
+from qss.sources.openlineage.profiles import run_profiles
 from qss.store.sources import runs
 
 _EVERY_OUTPUT = ""
@@ -49,8 +50,10 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
     effects = store_lineage(db, delta) if datasets or jobs or ended else Effects()
     for run in changed:
         effects.touched |= run.outputs | {old for old, _ in run.renames}
-        effects.builds += run.builds()
+        effects.builds += (builds := run.builds())
+        effects.profiles += run_profiles(run, builds, now)
         effects.renames += [Rename(run.completed_at, old, new) for old, new in run.renames if run.completed_at]
+    effects.profiles += [profile for part in parts for profile in part.metrics]
     effects.incidental_results += [as_result(test, "", Context(now)) for test in tests]
     return effects
 

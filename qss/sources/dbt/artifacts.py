@@ -12,12 +12,13 @@ from qss.model.errors import InvalidInput, TooLarge
 from qss.model.fields import AnyCase, Name, Time
 from qss.model.limits import MAX_UNREADABLE
 from qss.model.records import CheckStatus
-from qss.model.sources.dbt import Invocation, Outcome, Step
+from qss.model.sources.dbt import DEFAULT_TARGET, Invocation, Outcome, Step
 from qss.model.sources.intake import Records
 from qss.model.validation import Foreign, place_text, validated
 from qss.sources.context import Context
 from qss.sources.dbt.manifest import read_manifest, source_name
 from qss.sources.dbt.nodes import Metadata, reads_no_rows
+from qss.sources.profiles import as_count
 
 _KIND = re.compile(r"([\w-]+)/v\d+\.json$")
 _QUOTES = re.compile(r'["`\[\]]')
@@ -43,7 +44,6 @@ _BUILD_STATUSES = {  # whether it wrote, and whether it failed
 _BUILDS = ("build", "run", "seed", "snapshot", "retry")
 # When Fusion cannot compile a project, it gives every node the status `error`.
 _RUNS_NOTHING = ("compile", "parse", "generate", "show", "list", "ls")
-_DEFAULT_TARGET = "the default target"
 _MAX_TIMINGS = 100  # of one node, which has two
 
 
@@ -60,11 +60,19 @@ class _Row(Foreign):
     max_loaded_at: str | None = None
     relation_name: str | None = None
     compiled_code: str = ""
+    adapter_response: Any = None
     timing: Annotated[list[_Timing], Field(max_length=_MAX_TIMINGS)] = []
 
     @property
     def kind(self) -> str:
         return self.unique_id.partition(".")[0]
+
+    @property
+    def rows_written(self) -> int | None:
+        response = self.adapter_response if isinstance(self.adapter_response, dict) else {}
+        rows = as_count(response.get("rows_affected"))
+        # Snowflake answers CREATE TABLE AS with one row of status, and older adapters count that.
+        return None if rows == 1 and response.get("code") == "SUCCESS" else rows
 
     @property
     def executed(self) -> tuple[datetime, datetime] | None:
@@ -159,7 +167,7 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
 def _target(args: _Arguments, is_fusion: bool) -> str | None:
     if args.target:
         return f"the target {args.target}"
-    return _DEFAULT_TARGET if args.which and not is_fusion else None
+    return DEFAULT_TARGET if args.which and not is_fusion else None
 
 
 def _step(row: _Row, written_at: datetime, lead: timedelta) -> Step | None:
@@ -167,7 +175,7 @@ def _step(row: _Row, written_at: datetime, lead: timedelta) -> Step | None:
     if not (failed or (wrote and row.executed)):
         return None
     started_at, finished_at = row.executed or (written_at, written_at)
-    return Step(started_at - lead, finished_at - lead, wrote, failed)
+    return Step(started_at - lead, finished_at - lead, wrote, failed, row.rows_written)
 
 
 def _outcome(row: _Row, place: str, lead: timedelta) -> Outcome:

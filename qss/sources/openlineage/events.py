@@ -129,6 +129,7 @@ class Subset(_Part):
 
 class Metrics(_Part):
     row_count: Any = None
+    column_metrics: Any = None
 
 
 class Source(_Part):
@@ -197,6 +198,8 @@ class DatasetFacets(_Part):
     data_quality_assertions: Assertions | None = None
     gx_assertions: Assertions | None = Field(default=None, alias="greatExpectations_assertions")
     data_quality_metrics: Annotated[Metrics | None, _Aside] = None
+    output_statistics: Any = None
+    materialized: Any = Field(default=None, validation_alias=AliasPath("dbt_model", "config", "materialized"))
     symlinks: Symlinks | None = None
     lifecycle_state_change: Lifecycle | None = None
     ownership: Annotated[Ownership | None, _Aside] = None
@@ -274,6 +277,7 @@ class SparkProperties(_Part):
 class RunFacets(_Part):
     parent: Annotated[ParentRun | None, _Aside] = Field(None, validation_alias=AliasChoices("parent", "parentRun"))
     spark_properties: Annotated[SparkProperties | None, _Aside] = Field(default=None, alias="spark_properties")
+    full_refresh: Any = Field(default=None, validation_alias=AliasPath("dbt_run", "full_refresh"))
     test: RunTests | None = None
     extraction_error: ExtractionError | None = None
 

@@ -17,6 +17,7 @@ from qss.sources.context import Context
 from qss.sources.openlineage.checks import assertions_alone, read_checks
 from qss.sources.openlineage.columns import column_pairs, covered_outputs
 from qss.sources.openlineage.events import Event, EventDataset, Identifier, Lineage, Source
+from qss.sources.openlineage.profiles import metric_profiles, refreshed, row_counts, schemas
 from qss.sources.openlineage.writes import Writes
 from qss.sources.syntax import refusing_deep_nesting
 
@@ -63,7 +64,8 @@ def _read(event: Event, place: str, context: Context) -> Records:
     run, records = _run(event, time, statements), Records()
     run.refuse_too_many_edges()
     tests = read_checks(event, run, place, context, records)
-    records.runs.append(run.model_copy(update={"tests": tuple(tests)}))
+    metrics = () if run.redated else tuple(metric_profiles(event, context.now))
+    records.runs.append(run.model_copy(update={"tests": tuple(tests), "metrics": metrics}))
     records.facets += [(one.id, _facts(one, time.timestamp())) for one in (*event.inputs, *event.outputs, *named)]
     if run.covered:  # only a complete map raises the question whether a failed check names a real column
         described = [one for one in (*event.inputs, *event.outputs) if one.facets.columns]
@@ -110,6 +112,9 @@ def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[S
         uncovered=frozenset(output.id for output, _ in mapped) - covered,
         modes=frozenset((one.id, mode) for one in event.outputs if (mode := writes.mode(one))),
         partitions=frozenset((one.id, name) for one in event.outputs for name in writes.partitions(one)),
+        row_counts=row_counts(event, time),
+        schemas=schemas(event, time),
+        refreshed=refreshed(event),
         views=frozenset(one.id for one in event.outputs if one.facets.is_view),
         altered=frozenset(one.id for one in event.outputs if writes.only_defines(one)),
         drops=frozenset(one.id for one in event.outputs if one.lifecycle == "drop"),

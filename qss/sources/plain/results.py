@@ -20,6 +20,7 @@ from qss.model.paths import split_partition
 from qss.model.records import AutoBlock, Check, CheckStatus, Concern, Dimension, Result, Severity
 from qss.model.validation import FailingFast, each_validated, place_text, too_many, validated
 from qss.sources.context import Context
+from qss.sources.plain.counts import read_counts
 
 _STATUS_WORDS = {
     **dict.fromkeys(("pass", "ok", "success"), "passed"),
@@ -146,6 +147,7 @@ class PlainResult(_Typed):
     data_source: Annotated[Name | None, BeforeValidator(lambda name: name if isinstance(name, str) else None)] = None
     sampled: bool = False
     drops_checks: bool = False
+    counts: Any = None
 
 
 class _TidyResult(PlainResult):
@@ -194,6 +196,7 @@ def read_result(document: Any, place: str, context: Context, faults: list[str] |
         data_source=plain.data_source,
         sampled=plain.sampled,
         undated=stated is None,
+        counts=read_counts(plain.counts) if plain.counts else None,
     )
 
 
@@ -233,6 +236,6 @@ def unused_times(document: Mapping[Any, Any]) -> Iterator[str]:
 
 def as_plain(result: Result) -> dict[str, Any]:
     """A stored result in this format again, with its id."""
-    said = {key: getattr(result, key) for key in ("id", *PlainResult.model_fields)}
+    said = {key: getattr(result, key) for key in ("id", *PlainResult.model_fields) if key != "counts"}
     checks = [{key: value for key, value in check._asdict().items() if value is not None} for check in result.checks]
     return said | {"time": iso_time(result.time), "checks": checks}
