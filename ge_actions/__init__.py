@@ -1,4 +1,4 @@
-"""What runs inside a team's pipeline: the checkpoint action and the client of the gate.
+"""What runs inside a team's pipeline: the checkpoint action, `profile`, and the client of the gate.
 
 Public is what `__all__` lists here, and in `gates`, `airflow` and `spark`. All else is private.
 """
@@ -11,19 +11,22 @@ from typing import TYPE_CHECKING, Any
 import wrapt
 
 from ge_actions.client import ServiceClient
-from ge_actions.errors import DeliveryError, Hold, QualityWarning, Refused, Unreachable
+from ge_actions.errors import CannotProfile, DeliveryError, Hold, QualityWarning, Refused, Unreachable
+from ge_actions.profiling.sending import profile
 
 if TYPE_CHECKING:
     from ge_actions._gx1 import AtlasValidationAction
 
 __all__ = [
     "AtlasValidationAction",
+    "CannotProfile",
     "DeliveryError",
     "Hold",
     "QualityWarning",
     "Refused",
     "ServiceClient",
     "Unreachable",
+    "profile",
 ]
 
 

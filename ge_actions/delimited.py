@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import islice, takewhile
 from threading import RLock
 
 LINE_BREAK = re.compile(r"\r\n?|\n")
@@ -36,13 +36,15 @@ def has_spaced_quotes(text: str, separator: str) -> bool:
     return ' "' in text and bool(re.search(rf'(?:^|[{separator}\r\n]) +"(?!"[^"{separator}\s])', text))
 
 
-def records(lines: Sequence[str], first: int, separator: str, skip_spaces: bool) -> Iterator[Record]:
+def records(
+    lines: Iterable[str], first: int, separator: str, skip_spaces: bool, with_blank: bool = False
+) -> Iterator[Record]:
     """Each record that is not blank, from line `first` on. A quote that does not close its cell is a ValueError."""
-    reader = csv.reader(lines[first - 1 :], delimiter=separator, skipinitialspace=skip_spaces, strict=True)
+    reader = csv.reader(islice(lines, first - 1, None), delimiter=separator, skipinitialspace=skip_spaces, strict=True)
     line = first
     try:
         for cells in reader:
-            if "".join(cells).strip():
+            if with_blank or "".join(cells).strip():
                 yield line, first + reader.line_num - 1, cells
             line = first + reader.line_num
     except csv.Error as error:

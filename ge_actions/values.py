@@ -23,7 +23,7 @@ EXACT_IN_A_FLOAT = 2**53
 
 _SHORTENED_FROM = 10**11
 """A spreadsheet writes a number of this size with an exponent, unasked."""
-_NUMBERS = {
+NUMBERS = {
     mark: re.compile(
         rf"[+-]?(\d+|[1-9]\d{{0,2}}([{other} ']\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d\d?)?", re.I
     )
@@ -106,7 +106,7 @@ def _read_all(values: set[Any], reader: Callable[[Any], Any]) -> dict[Any, Any]:
 def _number(value: Any, mark: str) -> Decimal:
     if isinstance(value, str):
         text = value.strip().translate(_TYPOGRAPHY)
-        if not _NUMBERS[mark].fullmatch(text):
+        if not NUMBERS[mark].fullmatch(text):
             raise ValueError
         value = re.sub(rf"[^\deE{mark}+-]", "", text).replace(",", ".")
     if not (number := Decimal(str(value))).is_finite():

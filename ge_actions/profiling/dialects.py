@@ -14,6 +14,15 @@ PLACEHOLDERS = (
 )
 PLACEHOLDER = "(?i)^[ \t\r\n\u00a0]*({})[ \t\r\n\u00a0]*$".format("|".join(map(re.escape, PLACEHOLDERS)))
 
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[.]?"
+_DATES = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.] ?\d\d?[-/.] ?(\d{4}|\d\d)",
+    rf"\d\d?(st|nd|rd|th|[.])?[ /-]?{_MONTH}[ ,/-]*(\d{{4}}|\d\d)",
+    rf"{_MONTH} +\d\d?(st|nd|rd|th)?,? ([\d:]+ ([a-z]+ )?)?\d{{4}}",
+)
+DATE = rf"(?i)^([a-z]+,? )?({'|'.join(_DATES)})(Z|(T|,? +)\d\d?[:\d].*)?$"
+"""What looks like a date, with or without a time of day. It need not be a real one."""
 UNZONED_TIME = r"(T|,? +)[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT|[+-]00:?(00)?))?$"
 """A time of day at the end of a date, which cannot move it to another day in UTC."""
 NOT_MIDNIGHT = r"[1-9]0?:[0-9]{2}|:[0-9]?[1-9]"
@@ -40,9 +49,6 @@ class Dialect:
 
     def count_if(self, condition: str) -> str:
         return f"count(CASE WHEN {condition} THEN 1 END)"
-
-    def count_distinct(self, column: Column) -> str:
-        return f"count(DISTINCT {column.value})"
 
     def count_distinct_rows(self, columns: Sequence[Column]) -> str:
         return "NULL"

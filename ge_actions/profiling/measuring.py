@@ -9,12 +9,11 @@ from typing import Any
 
 from ge_actions.errors import CannotProfile
 from ge_actions.profiling.days import finished_days, group_by_day
-from ge_actions.profiling.metrics import sent_column
+from ge_actions.profiling.metrics import WITH_STRAYS, sent_column
+from ge_actions.profiling.options import Options
 from ge_actions.profiling.query import Group, aggregate
-from ge_actions.profiling.sources import open_table
-from ge_actions.profiling.tables import Table
-
-MAX_COLUMNS = 2_000
+from ge_actions.profiling.sources.opening import open_table
+from ge_actions.profiling.tables import Column, Table, check_width, listed
 
 
 @dataclass(frozen=True)
@@ -25,40 +24,32 @@ class Measured:
 
 
 def measure(
-    source: Any,
-    dataset: str,
-    *,
-    table: str | None = None,
-    by: str | None = None,
-    since: date | None = None,
-    with_today: bool = False,
-    time: datetime | None = None,
-    day_first: bool | None = None,
-    decimal_mark: str | None = None,
-    progress: Callable[[str], None] = lambda step: None,
+    source: Any, dataset: str, *, progress: Callable[[str], None] = lambda step: None, **given: Any
 ) -> Measured:
-    """The profiles of a file, a DataFrame or a table. Nothing is sent."""
-    if by is None and (since or with_today):
-        raise CannotProfile("--since and --with-today choose among days, so they need --by")
-    if by is not None and time:
-        raise CannotProfile("--time dates the whole table, so it cannot go with --by")
-    with open_table(source, table, dataset, decimal_mark, progress) as opened:
-        if not 0 < len(opened.columns) <= MAX_COLUMNS:
-            raise CannotProfile(
-                f"{opened.name} has {len(opened.columns):,} columns; a profile has 1 to {MAX_COLUMNS:,}"
-            )
-        progress(f"Measuring {opened.name}")
-        if by is None:
-            batches = [_batch(opened, aggregate(opened)[0], time)]
+    """The profiles of a file, a DataFrame or a table, with the fields of `Options` as keywords. Nothing is sent."""
+    options = Options(**given)
+    with open_table(source, dataset, options, progress) as table:
+        check_width(table.name, len(table.columns))
+        progress(f"Measuring {table.name}")
+        if options.by is None:
+            by, batches = None, [_batch(table, aggregate(table)[0], options.time)]
         else:
-            column = opened.column(by)
-            by, today = column.name, datetime.now(timezone.utc).date()
-            days = finished_days(group_by_day(opened, column, since, day_first), by, today, with_today, opened.notices)
-            if not days:
-                problem = f"{opened.name} has no rows on a finished day of {by!r}{f' since {since}' if since else ''}."
-                raise CannotProfile(" ".join([problem, *opened.notices]))
-            batches = [_batch(opened, group, _midnight(day)) for day, group in days.items()]
-        return Measured({"dataset": dataset, "by": by, "batches": batches}, opened.notices)
+            column = table.column(options.by)
+            by, batches = column.name, _daily_batches(table, column, options)
+    if mixed := {one["name"] for batch in batches for one in batch["columns"] if one["type"].endswith(WITH_STRAYS)}:
+        table.notices.append(f"Text stands among the values of {listed(sorted(mixed))}, and was counted as null.")
+    return Measured({"dataset": dataset, "by": by, "batches": batches}, table.notices)
+
+
+def _daily_batches(table: Table, column: Column, options: Options) -> list[dict[str, Any]]:
+    groups = group_by_day(table, column, options.since, options.day_first)
+    today = datetime.now(timezone.utc).date()
+    days = finished_days(groups, column.name, today, options.with_today, table.notices)
+    if not days:
+        since = f" since {options.since}" if options.since else ""
+        problem = f"{table.name} has no rows on a finished day of {column.name!r}{since}."
+        raise CannotProfile(" ".join([problem, *table.notices]))
+    return [_batch(table, group, _midnight(day)) for day, group in days.items()]
 
 
 def _batch(table: Table, group: Group | None, time: datetime | None) -> dict[str, Any]:

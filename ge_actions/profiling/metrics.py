@@ -11,13 +11,16 @@ from ge_actions.profiling.tables import Column
 
 FEWEST_VALUES = 5
 """A mean of fewer values says too much about each of them."""
+WITH_STRAYS = " and text"
 
 _SHARES = ("distinct", "zero", "negative", "upper", "lower", "digit", "placeholder")
 
 
 def aggregates(column: Column, sql: Dialect) -> dict[str, str]:
     value = column.value
-    asked = {"values": f"count({value})", "distinct": sql.count_distinct(column)}
+    asked = {"values": f"count({value})", "distinct": f"count(DISTINCT {column.compared})"}
+    if not column.has_equality:
+        del asked["distinct"]
     if column.is_stray:
         asked["strays"] = sql.count_if(column.is_stray)
     if column.family == "boolean":
@@ -45,8 +48,8 @@ def sent_column(column: Column, rows: int, found: Mapping[str, Any]) -> dict[str
     # A file cannot say what type an empty column has, so no source does.
     kind: str = column.family if found.get("values") else ""
     if found.get("strays"):
-        kind = f"{kind} and text" if kind else "text"
-    return {"name": column.name, "type": kind, "metrics": _metrics(rows, found) if rows else {}}
+        kind = kind + WITH_STRAYS if kind else "text"
+    return {"name": column.name, "type": kind, "metrics": _metrics(rows, found) if rows and found else {}}
 
 
 def _metrics(rows: int, found: Mapping[str, Any]) -> dict[str, float]:

@@ -15,12 +15,17 @@ if TYPE_CHECKING:
 Family = Literal["number", "text", "boolean", "date/time", "other"]
 Row = Sequence[Any]
 
+MAX_COLUMNS = 2_000
 _NAMES_LISTED = 30
+
+
+class NoSuchColumn(CannotProfile):
+    pass
 
 
 @dataclass(frozen=True)
 class Column:
-    """All but its name and family are SQL expressions over a row of the table, which the query calls `t`."""
+    """A name, a family, and SQL expressions over a row of the table, which the query calls `t`."""
 
     name: str
     family: Family
@@ -28,12 +33,19 @@ class Column:
     """Can be compared for equality. It is null for every kind of missing value, and 0 or 1 for a boolean."""
     number: str = ""
     """A number column's value as a double."""
+    identity: str = ""
+    """Tells values apart where `value` cannot."""
+    has_equality: bool = True
     is_stray: str = ""
     """Where types are not enforced: whether the cell holds something that is neither missing nor of the family."""
     timestamp: str = ""
     """Its value in UTC, if the database knows it for a date or a time."""
     stored: str = ""
     """The column itself, if the database can skip rows by comparing it with a date."""
+
+    @property
+    def compared(self) -> str:
+        return self.identity or self.value
 
 
 @dataclass(frozen=True)
@@ -50,8 +62,13 @@ class Table:
         names = [column.name for column in self.columns]
         found = find_name(name, names)
         if found is None:
-            raise CannotProfile(f"{self.name} has no column {name!r}; it has {listed(names)}")
+            raise NoSuchColumn(f"{self.name} has no column {name!r}; it has {listed(names)}")
         return self.columns[names.index(found)]
+
+
+def check_width(name: str, columns: int) -> None:
+    if not 0 < columns <= MAX_COLUMNS:
+        raise CannotProfile(f"{name} has {columns:,} columns, and a profile has from 1 to {MAX_COLUMNS:,}")
 
 
 def find_name(name: str, names: Sequence[str]) -> str | None:

@@ -1,0 +1,1 @@
+"""The places where a table can lie. `opening.py` tells them apart."""
