@@ -6,7 +6,8 @@ from typing import Literal
 from qss.documents.answers import DatasetScores
 from qss.documents.stewardship import IncidentSummary
 
-News = Literal["opened", "worsened", "improved", "cleared", "reminded", "rejected", "recovering"]
+News = Literal["opened", "worsened", "improved", "cleared", "reminded", "rejected", "recovering", "explained"]
+_BY_URGENCY = ("rejected", "opened", "worsened", "explained", "reminded", "recovering")
 
 
 @dataclass
@@ -28,8 +29,6 @@ class Alert:
     @property
     def event(self) -> str:
         kinds = {kind for kind, _ in self.own}
-        first = next(
-            (kind for kind in ("rejected", "opened", "worsened", "reminded", "recovering") if kind in kinds), None
-        )
+        first = next((kind for kind in _BY_URGENCY if kind in kinds), None)
         good_news = "cleared" if self.root.state == "cleared" or "cleared" in kinds else "improved"
         return f"incident.{first or ('affected' if self.fallen else good_news)}"

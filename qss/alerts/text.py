@@ -21,6 +21,7 @@ _VERBS: dict[News, str] = {
     "cleared": "has cleared",
     "reminded": "is still open, and nobody has acknowledged it",
     "recovering": "is fixed, and what was built from it must be rebuilt",
+    "explained": "has a likely cause upstream",
     "rejected": "was rejected: send a new batch",
 }
 
@@ -32,7 +33,7 @@ def title(alert: Alert) -> str:
         news, incident = min(alert.own, key=lambda pair: (f"incident.{pair[0]}" != alert.event, pair[1].id))
         if f"incident.{news}" == alert.event:
             echo = f", after {root}" if incident.id != alert.root.id and news == "opened" else ""
-            return f"[QSS] {_for_title(incident.dataset, 'A dataset')} {_VERBS[news]}{echo}"
+            return f"[QSS] {_for_title(incident.dataset, 'A dataset')} {_verb(news, incident)}{echo}"
     if alert.fallen:
         return f"[QSS] {_count(len(alert.fallen))} of {_for_title(alert.domain, 'yours')} fell because of {root}"
     if alert.still_low:
@@ -52,14 +53,16 @@ def first_cause(lines: Sequence[str], root: str) -> range:
     name = _inert(_name(root))
     openings = (f"Cause: {name}, ", f"{name} ", f"The cause, {name}, ", "Cause: ")
     start = next((number for one in openings for number, line in enumerate(lines) if line.startswith(one)), 0)
-    return range(start, start + 1 + any(line.startswith("- failed: ") for line in lines[start + 1 : start + 2]))
+    return range(
+        start, start + 1 + any(line.startswith(("- failed: ", "- anomaly: ")) for line in lines[start + 1 : start + 2])
+    )
 
 
 def is_advice(lines: Sequence[str], number: int, cause: range) -> bool:
     """Whether a line of a body gives a command to run, or says whom to ask about the first cause."""
     if lines[number].startswith("Ask: "):
         return number > cause.start and not any(line.startswith("Cause: ") for line in lines[cause.stop : number])
-    return lines[number].startswith(("On it? ", "To go on anyway: "))
+    return lines[number].startswith(("On it? ", "Is it normal? ", "To go on anyway: "))
 
 
 def cut(text: str, width: int) -> str:
@@ -68,11 +71,13 @@ def cut(text: str, width: int) -> str:
 
 def _own(alert: Alert) -> Iterator[str]:
     for news, incident in alert.own[:_SHOWN]:
-        yield f"{_name(incident.dataset)} {_VERBS[news]}."
+        yield f"{_name(incident.dataset)} {_verb(news, incident)}."
         if incident.state == "recovering":
             yield f"What to rebuild, in order: qss recovery {incident.id}"
         elif news not in ("cleared", "improved"):
             yield from _failures(incident)
+            if incident.anomalies and incident.echoes:
+                yield f"That may be why {_name(incident.echoes[0])} went wrong, which is built from it."
     yield from _more(alert.own)
     if alert.reach:
         domains = ", ".join(f"{domain} {number:,}" for domain, number in list(alert.reach.items())[:8])
@@ -109,6 +114,8 @@ def _advice(alert: Alert) -> Iterator[str]:
     ]
     if to_answer:
         yield f"On it? qss ack {min(to_answer, key=lambda one: one.id != alert.root.id).id}"
+    for one in [one for one in to_answer if one.anomalies][:1]:
+        yield f"Is it normal? qss accept {shlex.quote(_name(one.dataset))} --reason WHY"
     if any(scores.status == "critical" for scores, _ in alert.fallen):
         consumer = shlex.quote(alert.domain)
         yield f"To go on anyway: qss release {alert.root.id} --consumer {consumer} --for 4h --reason WHY"
@@ -117,10 +124,20 @@ def _advice(alert: Alert) -> Iterator[str]:
 def _failures(incident: IncidentSummary) -> Iterator[str]:
     yield from (f"- failed: {_name(check)}" for check in incident.failing_checks[:_SHOWN])
     yield from _more(incident.failing_checks)
+    yield from (f"- anomaly: {_name(message)}" for message in incident.anomalies[:_SHOWN])
+    yield from _more(incident.anomalies)
     if incident.blocking:
         yield "This blocks it, so everything built from it is held."
-    elif incident.own_score is not None:
+    elif incident.own_score is not None and not _is_an_anomaly(incident):
         yield f"Its own score is {incident.own_score:.2f}."
+
+
+def _verb(news: News, incident: IncidentSummary) -> str:
+    return "has an anomaly" if news == "opened" and _is_an_anomaly(incident) else _VERBS[news]
+
+
+def _is_an_anomaly(incident: IncidentSummary) -> bool:
+    return bool(incident.anomalies) and not incident.failing_checks
 
 
 def _more(items: Sequence[object]) -> list[str]:

@@ -8,12 +8,16 @@ from typing import NamedTuple
 from qss.catalog.names import folded, glob
 from qss.checks.first_passes import FirstPasses, has_passed
 from qss.model.decisions import Failing
-from qss.model.records import FAILING, Build, Check, CheckStatus, Result
+from qss.model.profiles import Anomaly, is_measured
+from qss.model.records import FAILING, Build, Check, CheckStatus, Dimension, Result
 from qss.policy.rules import CheckRule, Rules
 
 POLICY_SUITE = "(policy)"
 BUILD_SUITE = "(builds)"
 SET_ASIDE_SUITE = "(set aside)"
+MONITOR_SUITE = "(monitors)"
+ANOMALY = "anomaly"
+"""The type of the check that stands for one."""
 
 _TWIN_MARK = re.compile(r"( with [0-9a-f]{8})?( #\d+)?$")
 
@@ -30,6 +34,8 @@ class CurrentCheck(NamedTuple):
     """Whether its failure blocks the dataset: it is gating, or `auto_block` applies to it."""
     data_source: str | None = None
     overridden: bool = False
+    anomaly: Anomaly | None = None
+    """The anomaly that it stands for, if it is a monitor's."""
 
     @property
     def identity(self) -> tuple[str, str, tuple[str, ...]]:
@@ -38,6 +44,11 @@ class CurrentCheck(NamedTuple):
     @property
     def label(self) -> str:
         return label(self.check)
+
+    @property
+    def description(self) -> str:
+        """Its label or, for an anomaly, what was found. Unlike the label, that changes from batch to batch."""
+        return self.anomaly.message if self.anomaly else self.label
 
     @property
     def failing(self) -> bool:
@@ -52,8 +63,9 @@ class CurrentCheck(NamedTuple):
 
     @property
     def awaits_a_build(self) -> bool:
-        """Whether this is a check for a failed or overdue build, which the job's next good run clears."""
-        return self.suite == BUILD_SUITE or (self.suite, self.check.name) == (POLICY_SUITE, "built_within")
+        """Whether this is a check for a failed or overdue build, or for an anomaly, which the next good run clears."""
+        is_overdue = (self.suite, self.check.name) == (POLICY_SUITE, "built_within")
+        return self.suite == BUILD_SUITE or is_overdue or self.anomaly is not None
 
     @property
     def counts(self) -> bool:
@@ -93,6 +105,18 @@ class Judge:
         implied = self._implied(check, BUILD_SUITE, build.finished_at, build.run)
         return [current._replace(weight=0.0, data_source=build.data_source) for current in implied]
 
+    def anomaly(self, anomaly: Anomaly, known_at: datetime) -> list[CurrentCheck]:
+        """The check that stands for an anomaly. It has no weight, and a rule can only gate or disable it."""
+        columns = () if anomaly.column is None else (anomaly.column,)
+        dimension: Dimension = "timeliness" if anomaly.metric == "lateness" else "validity"
+        check = Check(f"{ANOMALY}:{anomaly.metric}", columns, "failed", ANOMALY, dimension, "warning", weight=0)
+        # Nobody asked for the free monitors, so a rule that was written for all checks does not let them hold.
+        rules = [rule for rule in self._check_rules if is_measured(anomaly.series) or names_anomalies(rule)]
+        if not (ruled := self._apply(check, MONITOR_SUITE, rules)):
+            return []
+        check, batch = check._replace(gating=ruled.gating), anomaly.time.isoformat()
+        return [CurrentCheck(check, 0, MONITOR_SUITE, anomaly.series, known_at, batch, check.gating, anomaly=anomaly)]
+
     def _implied(self, check: Check, suite: str, time: datetime, evidence: str) -> list[CurrentCheck]:
         """Apply the policy to a check that QSS adds itself. The list is empty if the policy switches it off."""
         return [self._current(ruled, suite, None, time, evidence)] if (ruled := self._apply(check, suite)) else []
@@ -111,9 +135,9 @@ class Judge:
     def _weight(self, check: Check) -> float:
         return check.weight * self._weights.get(check.dimension, 1) * self._severity_weights[check.severity]
 
-    def _apply(self, check: Check, suite: str) -> Check | None:
+    def _apply(self, check: Check, suite: str, rules: Sequence[CheckRule] | None = None) -> Check | None:
         enabled, reported = True, check.severity
-        for rule in self._check_rules:
+        for rule in self._check_rules if rules is None else rules:
             selected = reported in rule.when_severity or not rule.when_severity
             if selected and _is_suite(suite, rule.suite) and is_called(check, rule.check):
                 self.used.add(rule)
@@ -122,6 +146,10 @@ class Judge:
                 changes |= {} if rule.gating is None else {"auto_block": None}
                 check = check._replace(status=_judged_again(check, rule.pass_percent), **changes)
         return check if enabled else None
+
+
+def names_anomalies(rule: CheckRule) -> bool:
+    return rule.check.casefold().startswith(ANOMALY) or rule.suite == MONITOR_SUITE
 
 
 def label(check: Check) -> str:

@@ -9,12 +9,15 @@ from typing import NamedTuple
 from qss.catalog.datasets import Catalog
 from qss.catalog.entries import Entry
 from qss.catalog.names import is_literal
+from qss.checks.anomalies import Watched, unretired, watched
 from qss.checks.evidence import Evidence, current_evidence
 from qss.checks.first_passes import FirstPasses
 from qss.checks.judging import BUILD_SUITE, SET_ASIDE_SUITE, CurrentCheck, Judge
 from qss.lineage.builds import ALWAYS_RUNNING, EVER
 from qss.model.decisions import Decision
+from qss.model.profiles import is_measured
 from qss.model.records import Check, LastBuilds, Result, Retirement
+from qss.monitors.series import Monitor
 from qss.policy.rules import CheckRule, Policy, Rules
 
 MOST_LOST_TO_WARNINGS = 25
@@ -46,6 +49,12 @@ class DatasetQuality(NamedTuple):
 
     data_sources: tuple[str, ...] = ()
     """The data sources of its current checks, if one suite has run on several."""
+    anomalies: tuple[CurrentCheck, ...] = ()
+    """The open ones. Those that a rule makes gating are in `failing` too."""
+
+    @property
+    def anomalous(self) -> bool:
+        return bool(self.anomalies)
 
     @property
     def gated(self) -> bool:
@@ -75,12 +84,14 @@ class Record(NamedTuple):
     first_passes: Sequence[FirstPasses] = ()
     builds: LastBuilds = LastBuilds()
     has_inputs: bool = False
+    monitors: Sequence[Monitor] = ()
 
 
 class Assessment(NamedTuple):
     quality: DatasetQuality
     checks: list[CurrentCheck]
     rules_used: set[CheckRule]
+    monitors: Sequence[Monitor] = ()
 
 
 def cqs(checks: Iterable[CurrentCheck], heeding_overrides: bool = False) -> float | None:
@@ -117,8 +128,11 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
         reports += judge.freshness(validated_at, is_late=aged_to > validated_at + freshness)
     deadlines = [validated_at + age for age in (freshness, rules.stale_after) if validated_at and age is not None]
     of_builds, build_is_due = ([], None) if entry.dropped_at else _judge_builds(judge, entry, rules, record, now)
-    reports += of_builds
-    deadlines = [] if entry.dropped_at else [*deadlines, *filter(None, [build_is_due])]
+    monitors = unretired(record.monitors, retirements)
+    found, late_at = Watched([], None) if entry.dropped_at else watched(entry, rules, monitors, now)
+    anomalies = [_with_overrides(current, overrides, now) for one in found for current in judge.anomaly(*one)]
+    reports += of_builds + [one for one in anomalies if one.blocks]
+    deadlines = [] if entry.dropped_at else [*deadlines, *filter(None, [build_is_due, late_at])]
     if overrides:
         reports = [_with_overrides(current, overrides, now) for current in reports]
         deadlines += [override.expires_at for override in overrides if override.expires_at]
@@ -130,6 +144,7 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
     weight = fsum(one.weight for one in checks if one.check.status != "skipped") if failing else 0
     if failing:
         own, failing = _own_score(own, failing, weight)
+    is_reported = evidence.needed or failing or anomalies or any(is_measured(one.series) for one in monitors)
     quality = DatasetQuality(
         cqs=score,
         own=own,
@@ -141,12 +156,13 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
         stale=validated_at is not None and aged_to > validated_at + rules.stale_after,
         empty_batch=_newest_batch_is_empty(evidence.needed),
         has_checks=has_checks,
-        retired=not evidence.needed and not failing and any(one.whole or not entry.in_lineage for one in retirements),
+        retired=not is_reported and any(one.whole or not entry.in_lineage for one in retirements),
         review_at=min((time for time in deadlines if time >= now), default=None),
         weight=weight,
         data_sources=_rival_data_sources(evidence.needed, record.builds, failing),
+        anomalies=tuple(one for one in anomalies if one.failing),
     )
-    return Assessment(quality, checks, judge.used)
+    return Assessment(quality, checks, judge.used, monitors)
 
 
 def set_aside(overrides: Sequence[Decision], now: datetime) -> Assessment:

@@ -19,11 +19,17 @@ _SHOWN_REASONS = 30
 def datasets(rows: Sequence[doc.DatasetScores]) -> None:
     table(
         ["dataset", "domain", "cqs", "upstream", "trust", "status", ""],
-        (
-            [r.dataset, r.domain, r.cqs, r.upstream_score, r.trust_score, coloured(r.status), "stale" * r.stale]
-            for r in rows
-        ),
+        ([r.dataset, r.domain, r.cqs, r.upstream_score, r.trust_score, coloured(r.status), _marks(r)] for r in rows),
     )
+
+
+def _marks(row: doc.DatasetScores) -> str:
+    return ", ".join(["suspect"] * row.suspect + ["stale"] * row.stale)
+
+
+def anomalies(rows: Sequence[doc.AnomalyView]) -> None:
+    cells = ([one.dataset, time_text(one.time), one.state, one.message, one.series] for one in rows)
+    table(["dataset", "batch", "state", "anomaly", "series"], cells)
 
 
 def domains(rows: Sequence[doc.DomainScores]) -> None:
@@ -36,7 +42,8 @@ def domains(rows: Sequence[doc.DomainScores]) -> None:
 
 
 def quality(document: doc.Quality) -> None:
-    say(coloured("", document.dataset), "  ", coloured(document.status), " (blocked)" * document.blocked)
+    mark = " (blocked)" if document.blocked else " (suspect)" * document.suspect
+    say(coloured("", document.dataset), "  ", coloured(document.status), mark)
     say(f"domain {document.domain}", f", owned by {', '.join(document.owners)}" * bool(document.owners))
     if document.status == "unavailable":
         say("Its domain has opted out of scoring.")
@@ -55,6 +62,11 @@ def quality(document: doc.Quality) -> None:
     if document.unavailable_upstreams:
         say(coloured("warning"), f": Nothing is known of {', '.join(document.unavailable_upstreams)} upstream.")
 
+    if document.anomalies or document.upstream_anomalies:
+        heading("Anomalies")
+        for one in (*document.anomalies, *document.upstream_anomalies):
+            where = "" if one.dataset == document.dataset else f"upstream, on {one.dataset}: "
+            say(f"  {where}{one.message} ({one.series}, {time_text(one.time)})")
     if document.losses:
         heading("Where the points went")
         lost_to = {"check": "its own check {}", "upstream": "{}, upstream"}
@@ -75,6 +87,9 @@ def quality(document: doc.Quality) -> None:
     if document.promises:
         heading("Promises")
         _promises(document.promises)
+    if document.monitors:
+        heading("Monitors")
+        table(["state", "series", "newest batch", "next due"], map(_monitor, document.monitors), "  ")
     if document.checks:
         heading("Checks")
         table(["status", "check", "suite", "dimension", "weight", "rows failed"], map(_check, document.checks), "  ")
@@ -132,6 +147,10 @@ def _risk(risk: doc.UpstreamRisk) -> None:
         say(f"  {'    ' * depth}`-> {dataset}")
 
 
+def _monitor(monitor: doc.MonitorView) -> list[Cell]:
+    return [monitor.state, monitor.series, time_text(monitor.time), time_text(monitor.due_at) if monitor.due_at else ""]
+
+
 def _check(check: doc.CheckView) -> list[Cell]:
     columns = [column for column in check.columns if column not in check.name]
     name = (
@@ -164,6 +183,8 @@ def _reason(reason: doc.Reason, prefix: str) -> None:
         say(
             f"      It ends with a full rebuild from clean inputs. The cause's steward can waive that: {reason.release}"
         )
+    elif reason.release and reason.release.startswith("qss accept"):
+        say(f"      It ends with a normal batch. Its steward can call this one normal: {reason.release}")
     elif reason.release and reason.cause:
         say(f"      It ends when those checks pass again. Its steward can accept the data: {reason.release}")
     if reason.incident:

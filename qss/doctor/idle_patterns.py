@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from qss.checks.judging import names_anomalies
 from qss.documents.reports import Finding
 from qss.policy.rules import CheckRule
 from qss.scoring.mesh import Mesh
@@ -16,6 +17,7 @@ def idle_patterns(mesh: Mesh) -> Iterator[Finding]:
         own = {
             "datasets": mesh.policy.domains[domain].datasets if domain else [],
             "checks": [rule.dataset for rule in section.checks],
+            "monitors": [rule.dataset for rule in section.monitors],
             "critical": section.critical,
             "freshness": list(section.freshness),
             "built_within": list(section.built_within),
@@ -37,6 +39,8 @@ def idle_check_rules(mesh: Mesh, is_used: IsUsed) -> Iterator[Finding]:
             nodes = [
                 node for node in mesh.catalog.matching(rule.dataset) if domain in (None, mesh.catalog[node].domain)
             ]
+            if names_anomalies(rule):  # it matches nothing while all is well
+                continue
             if any(mesh.qualities[node].has_checks for node in nodes) and not is_used(rule, nodes):
                 place = f"{f'domains.{domain}' if domain else 'defaults'}.checks[{index}]"
                 message = f"{place}: no current check matches {rule.check!r} in a suite that matches {rule.suite!r}"

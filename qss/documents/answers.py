@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from qss.model.columns import WHOLE
+from qss.model.profiles import Metric
 from qss.model.records import CheckStatus, Dimension, Exposure, Severity, Status
 
 
@@ -37,6 +38,7 @@ class DatasetScores(Document):
     status: Status
     stale: bool
     validated_at: datetime | None
+    suspect: bool = Field(default=False, description="It is built from a column that has an anomaly.")
 
 
 class CheckView(Document):
@@ -82,6 +84,29 @@ class Loss(Document):
     points: float
 
 
+MonitorState = Literal["learning", "normal", "anomalous"]
+
+
+class AnomalyView(Document):
+    dataset: str
+    time: datetime = Field(description="Its batch's. For `lateness`, when the batch usually lands.")
+    metric: Metric
+    column: str | None
+    value: float
+    low: float
+    high: float
+    message: str
+    series: str
+    state: Literal["open", "past", "accepted"] = Field(description="It is open until a newer batch has been judged.")
+
+
+class MonitorView(Document):
+    series: str
+    state: MonitorState
+    time: datetime = Field(description="Its newest batch's.")
+    due_at: datetime | None = Field(description="When its next batch usually lands, if it keeps a schedule.")
+
+
 PromiseStatus = Literal["kept", "broken", "not_judged"]
 
 
@@ -120,6 +145,7 @@ WARNINGS = {
     "assumed_unexposed": "It may hold bad rows from a past failure that could not be traced; see `qss doctor`.",
     "assumed_unread": "A column fails upstream, and OpenLineage, which can miss a UDF, says that it is not read.",
     "several_data_sources": "Its results come from several data sources or dbt targets; see `qss doctor`.",
+    "earlier_anomaly": "A recent day had an anomaly, and its rows may still be there; see `qss anomalies --all`.",
     "retired": "It is retired, until another result arrives.",
 }
 
@@ -137,6 +163,9 @@ class Quality(DatasetScores):
     exposed_to: list[str] = Field(default=[], description="Built from their bad data, it is blocked until rebuilt.")
     dimensions: dict[str, float] = {}
     checks: list[CheckView] = []
+    anomalies: list[AnomalyView] = Field(default=[], description="Its own open ones.")
+    upstream_anomalies: list[AnomalyView] = Field(default=[], description="The nearest five that make it suspect.")
+    monitors: list[MonitorView] = []
     promises: list[Promise] = []
     losses: list[Loss] = []
     upstream_risks: list[UpstreamRisk] = []

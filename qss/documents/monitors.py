@@ -1,13 +1,13 @@
 """Profiles as they are sent, and what the service says of monitors and anomalies."""
 
-from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from qss.documents.answers import Document
-from qss.documents.requests import Request
-from qss.model.fields import Name, Time
+from qss.documents.answers import AnomalyView, Document, MonitorState
+from qss.documents.requests import Paged, Request
+from qss.documents.stewardship import Decide
+from qss.model.fields import AnyCase, Id, Name, Time
 from qss.model.limits import MAX_BATCH, MAX_NAME, MAX_PROFILED_COLUMNS
 from qss.model.profiles import ColumnMetric, Metric
 
@@ -34,23 +34,21 @@ class SentProfiles(Request):
     batches: list[SentBatch] = Field(min_length=1, max_length=MAX_BATCH)
 
 
-class AnomalyView(Document):
-    dataset: str
-    time: datetime = Field(description="Its batch's. For `lateness`, when the batch usually lands.")
-    metric: Metric
-    column: str | None
-    value: float
-    low: float
-    high: float
-    message: str
-    series: str
-    state: Literal["open", "past", "accepted"] = Field(description="It is open until a newer batch has been judged.")
-
-
 class ProfileReport(Document):
     dataset: str
     batches: int = Field(description="How many were new, or have changed.")
     unchanged: int
-    state: Literal["learning", "normal", "anomalous"] = Field(description="Of the newest batch.")
+    state: MonitorState = Field(description="Of the newest batch.")
     anomalies: list[AnomalyView] = Field(description="In the batches that were judged, newest first; at most 100.")
     notices: list[str] = []
+
+
+class AnomalyQuery(Paged):
+    dataset: Id | None = None
+    domain: Name | None = None
+    past: bool = Field(default=False, description="Include those that are no longer open.")
+
+
+class AcceptRequest(Decide):
+    metric: Annotated[Metric, AnyCase] | None = Field(default=None, description="All that are open by default.")
+    column: Name | None = None

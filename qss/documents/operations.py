@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from qss.documents import answers as doc
-from qss.documents import pipelines, reports, surroundings
+from qss.documents import monitors, pipelines, reports, surroundings
 from qss.documents import requests as ask
 from qss.documents import stewardship as st
 from qss.model.access import Role
@@ -37,6 +37,9 @@ class HistoryPage(doc.Page[doc.HistoryEntry]): ...
 
 
 class ReconciliationPage(doc.Page[pipelines.ReconciliationView]): ...
+
+
+class AnomalyPage(doc.Page[doc.AnomalyView]): ...
 
 
 class EdgePage(doc.Page[doc.EdgeView]): ...
@@ -74,6 +77,10 @@ EVENT = Operation("POST", "/api/v1/lineage", ask.Content, reports.EventReport, "
 EVENTS = Operation(
     "POST", "/api/v1/lineage/batch", ask.Content, reports.BatchReport, "Store an array of them", PRODUCERS
 )
+PROFILE = Operation(
+    "POST", "/profiles", monitors.SentProfiles, monitors.ProfileReport, "Store and judge profiles", PRODUCERS
+)
+ANOMALIES = Operation("GET", "/anomalies", monitors.AnomalyQuery, AnomalyPage, "What monitors have found, newest first")
 CHECK_CONTRACT = Operation("POST", "/contracts/check", ask.Upload, doc.ContractReport, "Judge a contract's promises")
 SCORE = Operation("POST", "/scores/calculate", ask.ScoreRequest, reports.ScoringJob, "Pull, score and deliver", WRITERS)
 JOB = Operation("GET", "/scores/jobs/{id}", st.Named, reports.ScoringJob, "Whether a scoring run is done")
@@ -131,6 +138,9 @@ CLOSE = Operation("POST", "/incidents/{id}/close", st.Decide, st.DecisionView, "
 ACK = Operation("POST", "/incidents/{id}/ack", st.NoteRequest, st.DecisionView, "Stop the reminders", STEWARDS)
 RELEASE = Operation("POST", "/incidents/{id}/release", st.ReleaseRequest, st.DecisionView, "Let one go on", STEWARDS)
 OVERRIDE = Operation("POST", "/datasets/{id}/override", st.OverrideRequest, st.DecisionView, "Accept it", STEWARDS)
+ACCEPT = Operation(
+    "POST", "/datasets/{id}/accept", monitors.AcceptRequest, st.DecisionView, "Call its anomalies normal", STEWARDS
+)
 REJECT = Operation("POST", "/datasets/{id}/reject", st.Decide, st.DecisionView, "Ask for a new batch", STEWARDS)
 DECISIONS = Operation("GET", "/decisions", st.DecisionQuery, DecisionPage, "The stewards' decisions")
 REVOKE = Operation("POST", "/decisions/{id}/revoke", st.NoteRequest, st.DecisionView, "Undo one", STEWARDS)

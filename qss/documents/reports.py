@@ -87,6 +87,7 @@ class IngestReport(Document):
         default=0, description="New results whose failures do not count, since newer ones replace them."
     )
     edges: int = Field(default=0, description="New ones.")
+    profiles: int = Field(default=0, description="New or changed ones.")
     notices: list[str] = []
     errors: list[str] = Field(default=[], description="What could not be stored. The rest was.")
 

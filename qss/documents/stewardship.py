@@ -97,6 +97,7 @@ class IncidentSummary(Document):
     worst_score: float
     blocking: bool
     failing_checks: list[str]
+    anomalies: list[str] = Field(default=[], description="The messages of those that are part of it.")
     opened_at: datetime
     failed_at: datetime
     cleared_at: datetime | None

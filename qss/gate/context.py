@@ -21,6 +21,8 @@ from qss.scoring.reach import Causes
 
 Assumed = dict[Assumption, Nodes]
 """The places that are clean only if an assumption holds."""
+_Named = tuple[object, str | None, bool]
+"""A failure as a release names it: its check, its partition, and whether it blocks."""
 
 
 @dataclass(frozen=True)
@@ -37,29 +39,46 @@ class GateContext:
     trace: Callable[[int], Trace] | None
     """Follows a cause's bad data through the builds, if any are known."""
     _released: dict[str, set[int]] = field(default_factory=dict, init=False)
+    _named: dict[str, dict[int, set[_Named]]] = field(default_factory=dict, init=False)
+
+    def is_released(self, failure: Failure, consumer: str | None) -> bool:
+        """An anomaly that is not gating is released by itself, and a failure only with all its dataset's others."""
+        current = failure.check
+        if current.anomaly and not current.check.gating:
+            named = self._named_by_releases(consumer).get(failure.dataset, ())
+            return (current.identity, current.partition, False) in named
+        return failure.reported_on in self.released(consumer)
 
     def released(self, consumer: str | None) -> set[int]:
         """The datasets that fail in no way but those which a consumer's releases name."""
-        if consumer is None or not self.releases:  # whoever asks may not be the one who was released
+        if consumer is None or not self.releases:
             return set()
         if consumer not in self._released:
-            named = defaultdict(set)
+            self._released[consumer] = {
+                node
+                for node, known in self._named_by_releases(consumer).items()
+                if all((one.identity, one.partition, one.blocks) in known for one in self.mesh.unresolved(node))
+            }
+        return self._released[consumer]
+
+    def _named_by_releases(self, consumer: str | None) -> dict[int, set[_Named]]:
+        if consumer is None:  # whoever asks may not be the one who was released
+            return {}
+        if consumer not in self._named:
+            named = self._named[consumer] = defaultdict(set)
             for release in self.releases:
                 for one in release.covers if release.domain.casefold() == consumer.casefold() else ():
                     for node in self.mesh.catalog.fits(one.dataset):
                         incident = self.incident_on(self.mesh.catalog[node].id)
                         if incident and incident.opened_at <= release.time:  # the same failure next week is a new one
                             named[node].add((one.check, one.partition, one.gating))
-            self._released[consumer] = {
-                node
-                for node, known in named.items()
-                if all((one.identity, one.partition, one.blocks) in known for one in self.mesh.unresolved(node))
-            }
-        return self._released[consumer]
+        return self._named[consumer]
 
     def spares(self, failure: Failure, dataset: int, read_by: int | None) -> bool:
         """Whether a dataset downstream of a failure is known to have been built before the data went bad."""
         if self.trace is None or failure.dataset != failure.reported_on or failure.dataset == dataset:
+            return False
+        if failure.check.anomaly:  # nobody knows which build brought the batch
             return False
         return self.trace(failure.dataset).spares(self.mesh.structure.columns.within(dataset, read_by))
 

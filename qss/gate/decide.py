@@ -30,6 +30,8 @@ class Question(NamedTuple):
 class Verdict(NamedTuple):
     blocked: bool
     low_trust: bool
+    anomalous: bool
+    """An anomaly reaches it, and the consumer holds on those."""
     unmet: list[str]
     """The evidence that the consumer insists on, and that is missing."""
     tolerated: list[str]
@@ -41,11 +43,11 @@ class Verdict(NamedTuple):
 
     @property
     def holds(self) -> bool:
-        return self.blocked or self.low_trust or bool(self.unmet)
+        return self.blocked or self.low_trust or self.anomalous or bool(self.unmet)
 
 
 def decide(question: Question, causes: Causes, context: GateContext) -> Verdict:
-    """A dataset holds if a blocking failure reaches it, if its trust is too low, or if it lacks wanted evidence.
+    """A dataset holds if a blocking failure reaches it, if its trust is too low, or for what `hold_on` lists.
 
     `answer.py` adds the two rules about a whole answer: `hold_on: stale_pull` holds, and `enforce: false` waives.
     """
@@ -67,7 +69,13 @@ def decide(question: Question, causes: Causes, context: GateContext) -> Verdict:
     wanted = () if reads_itself else (*question.rules.hold_on, "not_validated_since")
     gaps = context.gaps(question.dataset, question.validated_since)
     unmet, tolerated = [one for one in gaps if one in wanted], [one for one in gaps if one not in wanted]
-    return Verdict(blocked, low_trust, unmet, tolerated, trust, trust_with_all, excused)
+    anomalous = "anomaly" in question.rules.hold_on and _has_an_anomaly(question, context)
+    return Verdict(blocked, low_trust, anomalous, unmet, tolerated, trust, trust_with_all, excused)
+
+
+def _has_an_anomaly(question: Question, context: GateContext) -> bool:
+    reaching = context.mesh.suspicion.reaching(question.dataset, question.read_by).blocking()
+    return any(not excuse_for(cause, question, context) for cause in reaching)
 
 
 def cannot_hold(question: Question, causes: Causes) -> bool:
@@ -80,7 +88,7 @@ def cannot_hold(question: Question, causes: Causes) -> bool:
 def excuse_for(cause: Cause, question: Question, context: GateContext) -> Excuse | None:
     """Why a failure that reaches the dataset does not count for this pipeline."""
     failure, job, arrives = cause.failure, question.job, cause.hops is not None
-    if failure.reported_on in context.released(question.consumer):
+    if context.is_released(failure, question.consumer):
         return "released"
     # The job that would repair it must be able to run.
     if question.is_input and arrives and job == failure.dataset:

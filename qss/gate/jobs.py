@@ -49,6 +49,8 @@ class Outlook:
         _, fed = mesh.structure.columns.below(np.sort(propagation.blocked_places(distinct(inputs))))
         self._blocked = np.isin(jobs, owners(fed))
         self.may_hold = self._blocked | np.isin(jobs, outputs[self._is_low]) | self._unmet
+        if "anomaly" in rules.hold_on and mesh.suspicion.anomalies:
+            self.may_hold |= mesh.suspicion.read_an_anomaly(jobs)
 
     def holds(self) -> Flags:
         """Those that are left once each excuse of `excuse_for` is ruled out."""

@@ -76,6 +76,9 @@ class Reasons:
             words = f"has trust {verdict.trust:.2f}, below {question.threshold:g}"
             own = [cause for cause in causes.own(counts) if cause.failure.share or cause.failure.check.check.gating]
             yield from self._causes("low_trust", words, causes, [*causes.worst(counts), *own])
+        if verdict.anomalous:
+            anomalies = self._mesh.suspicion.reaching(node, question.read_by)
+            yield from self._anomalies(anomalies, filter(counts, anomalies.blocking()), holds=True)
         yield from (self._gap(code, question) for code in verdict.unmet)
 
     def warnings(self, question: Question, causes: Causes, verdict: Verdict) -> Iterator[Reason]:
@@ -87,6 +90,10 @@ class Reasons:
                 yield from self._excuses(question, causes, verdict)
             elif score is not None and score < question.rules.warn_below:
                 yield Reason(code="degraded", dataset=entry.id, message=f"{entry.id} has trust {score:.2f}.")
+        if not verdict.anomalous and self._mesh.suspicion.anomalies:
+            anomalies = self._mesh.suspicion.reaching(node, question.read_by)
+            not_gating = (one for one in anomalies.blocking() if not one.failure.check.check.gating)
+            yield from self._anomalies(anomalies, not_gating)
         if entry.dropped_at:
             yield self._caution("dropped", node)
             return
@@ -150,6 +157,21 @@ class Reasons:
             reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
         return reason
 
+    def _anomalies(self, causes: Causes, some: Iterable[Cause], holds: bool = False) -> Iterator[Reason]:
+        """A reason for each of the first few datasets that these anomalies are on."""
+        node = causes.dataset
+        for origin, group in islice(groupby(some, lambda cause: cause.failure.dataset), MAX_CAUSES):
+            found = list(group)
+            nearest, anomalies = min(found, key=lambda one: one.hops or 0), [one.failure.check for one in found]
+            where = f"is suspect: {self._id(origin)}, {count(nearest.hops, 'hop')} upstream, " if nearest.hops else ""
+            text = f"{where}has an anomaly ({_described(anomalies)})"
+            reason, route = (
+                self._reason("anomaly", node, text, origin, anomalies if holds else ()),
+                causes.route(nearest),
+            )
+            reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
+            yield reason
+
     def _gap(self, code: str, question: Question) -> Reason:
         node, since = question.dataset, question.validated_since
         if code in _CAUTIONS or since is None:
@@ -180,6 +202,8 @@ class Reasons:
 
 def _failed(failing: Sequence[CurrentCheck], name_source: bool = False) -> str:
     first = failing[0]
+    if first.anomaly:
+        return f"a gating monitor found an anomaly ({_described(failing)})"
     kind = "gating check" if first.check.gating else "check"
     partition = f" (partition {first.partition})" if first.partition else ""
     partition += f" in {first.data_source}" if first.data_source and name_source else ""
@@ -189,9 +213,14 @@ def _failed(failing: Sequence[CurrentCheck], name_source: bool = False) -> str:
     return f"{what}{partition}{more} {verb}"
 
 
+def _described(anomalies: Sequence[CurrentCheck]) -> str:
+    return anomalies[0].description + (f"; and {len(anomalies) - 1} more" if anomalies[1:] else "")
+
+
 def _release_command(dataset: str, failing: Sequence[CurrentCheck]) -> str:
-    words = ["qss", "override"]
-    if len(failing) <= MAX_CAUSES:
+    only_anomalies = all(current.anomaly for current in failing)
+    words = ["qss", "accept" if only_anomalies else "override"]
+    if len(failing) <= MAX_CAUSES and not only_anomalies:
         words += dict.fromkeys(f"--check={current.label}" for current in failing)
     if any(current.suite == POLICY_SUITE for current in failing):
         words.append("--for=24h")  # else it would last until the next result, which a dead pipeline never sends

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from qss.model.arrays import Nodes
-from qss.model.records import Status
+from qss.model.records import Score, Status
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.scoring.reach import Causes, reach
@@ -16,7 +16,7 @@ LEVELS: dict[Status, int] = {"degraded": 1, "critical": 2}
 
 def affected(mesh: Mesh, node: int) -> Nodes:
     """The listed datasets that a dataset's failures reach, or that are still exposed to them."""
-    nodes = reach(mesh.failures, node).affected
+    nodes = reach(mesh.troubles(node), node).affected
     return mesh.catalog.by_id(nodes[mesh.listed[nodes]])
 
 
@@ -30,11 +30,20 @@ def levels(statuses: Nodes) -> Nodes:
     return np.asarray(np.array([LEVELS.get(status, 0) for status in trust.STATUSES])[statuses])
 
 
+def level(mesh: Mesh, score: Score) -> int:
+    """How far below the thresholds a dataset is. An anomaly makes it degraded, and leaves it above them."""
+    is_low = score.trust_score is not None and score.trust_score < mesh.policy.rules(score.domain).warn_below
+    return LEVELS.get(score.status, 0) if is_low or score.status != "degraded" else 0
+
+
 def below_threshold(mesh: Mesh, nodes: Nodes) -> Nodes:
-    """The given datasets that are degraded or critical, lowest trust first; ties go by id."""
+    """The given datasets that have a `level`, lowest trust first; ties go by id."""
     scores = mesh.scores_of(nodes)
+    is_low = levels(scores.status) > 0
+    anomalous = np.flatnonzero(mesh.qualities.columns["anomalous"][nodes])
+    is_low[anomalous] = [level(mesh, score) > 0 for score in mesh.published(nodes[anomalous])]
     order = np.lexsort((mesh.catalog.rank[nodes], scores.trust))
-    return nodes[order[levels(scores.status[order]) > 0]]
+    return nodes[order[is_low[order]]]
 
 
 def cause_of(mesh: Mesh, node: int) -> int | None:

@@ -1,10 +1,11 @@
 """Which incidents are echoes of which.
 
 An incident is an echo if another's failure reaches it, and that one opened or worsened within `echo_window` before.
-It goes under the root that is furthest upstream, then the earliest, then the widest in reach.
+It goes under the root that is furthest upstream, then the earliest, then the widest in reach. An incident that is
+no echo of a failure can still be one of an anomaly, whichever opened first.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 import numpy as np
@@ -45,11 +46,28 @@ def group_echoes(mesh: Mesh, active: _ByNode, ungrouped: _ByNode) -> None:
         incident.echo_of = root(incident).root
 
 
+def group_under_anomalies(
+    mesh: Mesh, active: _ByNode, causes: Mapping[int, int], stored: Iterable[Incident]
+) -> list[int]:
+    """Make each root that an anomaly explains an echo of that anomaly's incident. Returns their datasets."""
+    moved, by_id = [], {incident.id: incident for incident in (*stored, *active.values())}
+    for node in mesh.catalog.by_id(causes).tolist():
+        incident, root = active[node], by_id[active[causes[node]].root]
+        if incident.echo_of is None and root is not incident:
+            for member in [one for one in by_id.values() if one.root == incident.id]:
+                member.echo_of = root.id
+            for domain, told in incident.told.items():  # it is the root that says when these have recovered
+                root.told[domain] = root.told.get(domain, {}) | told
+            incident.told = {}
+            moved.append(node)
+    return moved
+
+
 def _reached_by_roots(mesh: Mesh, active: _ByNode, ungrouped: _ByNode) -> Iterator[tuple[int, int]]:
     """Each ungrouped incident that a root reaches, with the likeliest such root. It takes a search for each root."""
     graph, nodes = mesh.graph, mesh.catalog.by_id(ungrouped)
     starts = np.array([_window_start(mesh, active[node]).timestamp() for node in nodes.tolist()])
-    is_above = graph.hops_to(graph.inputs(nodes).ends) != UNREACHED
+    is_above = (graph.hops_to(graph.inputs(nodes).ends) != UNREACHED) & mesh.failures.failing
     candidates = (node for node, incident in active.items() if incident.echo_of is None and is_above[node])
 
     is_echo = np.zeros(graph.size, dtype=bool)

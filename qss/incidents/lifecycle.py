@@ -8,10 +8,9 @@ import numpy as np
 
 from ge_actions.identity import digest
 from qss.checks.judging import POLICY_SUITE, CurrentCheck
-from qss.incidents.echoes import group_echoes
-from qss.model.arrays import Nodes
+from qss.incidents.echoes import group_echoes, group_under_anomalies
+from qss.incidents.evidence import Trouble, has_anomalies, identity, troubles
 from qss.model.decisions import EventKind, Incident
-from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 
 
@@ -36,20 +35,33 @@ def nodes_of(mesh: Mesh, incidents: Iterable[Incident]) -> list[int]:
 
 
 def evidence_digest(mesh: Mesh, nodes: Iterable[int]) -> str:
-    """A hash of the failures on these datasets, overridden ones included. It changes whenever they do."""
+    """A hash of the failures and anomalies on these datasets, overridden ones included. It changes whenever they do."""
     qualities = {mesh.catalog[node].id: mesh.qualities[node] for node in nodes}
-    failures = (one.as_failing(name) for name, its in qualities.items() for one in (*its.failures, *its.overridden))
+    failures = (
+        one.as_failing(name)
+        for name, its in qualities.items()
+        for one in (*its.failures, *its.overridden, *its.anomalies)
+    )
     return digest(sorted(map(repr, failures)), 16)
 
 
 def advance(
-    mesh: Mesh, incidents: list[Incident], next_id: int, now: datetime, exposed_to: Callable[[int], Collection[int]]
+    mesh: Mesh,
+    incidents: list[Incident],
+    next_id: int,
+    now: datetime,
+    exposed_to: Callable[[int], Collection[int]],
+    holding: Collection[int] = (),
 ) -> list[Change]:
-    """Update the open incidents in place and return the changes. New incidents appear only in the changes."""
-    failing = _own_scores(mesh, np.flatnonzero(mesh.failures.failing & ~mesh.forgotten))
+    """Update the open incidents in place and return the changes. New incidents appear only in the changes.
+
+    `holding` are the datasets whose anomaly holds a consumer.
+    """
+    nodes = [node_of(mesh, incident) for incident in incidents]
+    by_node = {node: incident for node, incident in zip(nodes, incidents, strict=True) if node is not None}
+    failing = troubles(mesh, by_node, holding, now)
     changes: list[Change] = []
     active: dict[int, Incident] = {}
-    nodes = [node_of(mesh, incident) for incident in incidents]
     for node, incident in zip(nodes, incidents, strict=True):
         if node is not None:
             incident.dataset, incident.domain = (entry := mesh.catalog[node]).id, entry.domain
@@ -73,7 +85,11 @@ def advance(
     ungrouped, active = new | orphans, active | new
     if ungrouped and len(active) > 1:
         group_echoes(mesh, active, ungrouped)
-    changes += [Change(incident, "opened", _describe(mesh, node)) for node, incident in new.items()]
+    changes += [Change(incident, "opened", _describe(mesh, node, failing[node])) for node, incident in new.items()]
+    causes = {node: one.cause for node, one in failing.items() if one.cause is not None}
+    for node in group_under_anomalies(mesh, active, causes, incidents):
+        if node not in new:
+            changes.append(Change(active[node], "explained", f"by an anomaly on {mesh.catalog[causes[node]].id}"))
 
     # Mended before any run saw it fail, or the news of a build came late. What it blocks still needs an incident.
     in_hand = {node for node, incident in zip(nodes, incidents, strict=True) if not incident.cleared_at}
@@ -96,7 +112,7 @@ def _wind_down(
         return
     if not exposed:
         incident.cleared_at = now
-        yield Change(incident, "cleared", _why_cleared(mesh, node))
+        yield Change(incident, "cleared", _why_cleared(mesh, node, incident))
     elif incident.checks:
         incident.checks = {}
         yield _recovering(incident, exposed)
@@ -114,16 +130,15 @@ def timers(mesh: Mesh, incident: Incident) -> Iterator[datetime]:
     yield (incident.paged_at or incident.opened_at) + rules.remind_after
 
 
-def _open(mesh: Mesh, node: int, number: int, score: float, now: datetime) -> Incident:
-    entry, failing = mesh.catalog[node], mesh.qualities[node].failing
-    failed_at = _failed_at(list(failing), now)
-    checks = dict.fromkeys(map(identity, failing))
-    return Incident(entry.id, entry.domain, now, failed_at, failed_at, score, checks, _pages(list(failing)), id=number)
+def _open(mesh: Mesh, node: int, number: int, trouble: Trouble, now: datetime) -> Incident:
+    entry, (failing, score, _) = mesh.catalog[node], trouble
+    failed_at, checks = _failed_at(failing, now), dict.fromkeys(map(identity, failing))
+    return Incident(entry.id, entry.domain, now, failed_at, failed_at, score, checks, _pages(failing), id=number)
 
 
-def _improve(mesh: Mesh, node: int, incident: Incident, score: float, now: datetime) -> Iterator[Change]:
+def _improve(mesh: Mesh, node: int, incident: Incident, trouble: Trouble, now: datetime) -> Iterator[Change]:
     """Forget the checks that have been good for a while, so that a lasting warning cannot hide their next failure."""
-    failing = list(mesh.qualities[node].failing)
+    failing, score, _ = trouble
     current, patience = set(map(identity, failing)), mesh.policy.rules(incident.domain).clear_after.total_seconds()
     checks = {name: None if name in current else since or now.timestamp() for name, since in incident.checks.items()}
     incident.checks = {name: t for name, t in checks.items() if t is None or now.timestamp() - t < patience}
@@ -132,11 +147,11 @@ def _improve(mesh: Mesh, node: int, incident: Incident, score: float, now: datet
         if len(known) == len(failing):
             incident.worst_score = score
         paged, incident.pages = incident.pages, incident.pages and (_pages(known) or any(incident.checks.values()))
-        yield Change(incident, "improved", _describe(mesh, node), ends_paging=paged and not incident.pages)
+        yield Change(incident, "improved", _describe(mesh, node, trouble), ends_paging=paged and not incident.pages)
 
 
-def _worsen(mesh: Mesh, node: int, incident: Incident, score: float, now: datetime) -> Iterator[Change]:
-    failing = list(mesh.qualities[node].failing)
+def _worsen(mesh: Mesh, node: int, incident: Incident, trouble: Trouble, now: datetime) -> Iterator[Change]:
+    failing, score, _ = trouble
     fresh = [current for current in failing if identity(current) not in incident.checks]
     if fresh or score < incident.worst_score or (_pages(failing) and not incident.pages):
         incident.checks |= dict.fromkeys(map(identity, fresh))
@@ -144,17 +159,7 @@ def _worsen(mesh: Mesh, node: int, incident: Incident, score: float, now: dateti
         incident.moved_at = max(incident.moved_at, _failed_at(fresh or failing, now))
         incident.pages |= _pages(failing)
         incident.acknowledged_by = None  # what was acknowledged was less than this
-        yield Change(incident, "worsened", _describe(mesh, node))
-
-
-def _own_scores(mesh: Mesh, nodes: Nodes) -> dict[int, float]:
-    """Each dataset's own score, or 100 if it has none, as when it has no checks and only its build failed."""
-    scores = trust.published(np.nan_to_num(mesh.failures.own[nodes], nan=100))
-    return dict(zip(nodes.tolist(), scores.tolist(), strict=True))
-
-
-def identity(current: CurrentCheck) -> str:
-    return f"{current.suite}: {current.label}"
+        yield Change(incident, "worsened", _describe(mesh, node, trouble))
 
 
 def _pages(failing: list[CurrentCheck]) -> bool:
@@ -167,14 +172,16 @@ def _failed_at(failing: list[CurrentCheck], now: datetime) -> datetime:
     return max(now if current.suite == POLICY_SUITE else current.time for current in failing)
 
 
-def _describe(mesh: Mesh, node: int) -> str:
-    failing = mesh.qualities[node].failing
+def _describe(mesh: Mesh, node: int, trouble: Trouble) -> str:
+    failing = trouble.failing
     more = f" and {len(failing) - 3} more" if len(failing) > 3 else ""
     score = "" if np.isnan(own := mesh.failures.own[node]) else f"own score {own:.2f}; "
-    return f"{score}failing: {', '.join(one.label for one in failing[:3])}{more}"
+    return f"{score}failing: {', '.join(one.description for one in failing[:3])}{more}"
 
 
-def _why_cleared(mesh: Mesh, node: int | None) -> str:
+def _why_cleared(mesh: Mesh, node: int | None, incident: Incident) -> str:
     if node is not None and mesh.qualities[node].overridden:
         return "its failures are overridden"
+    if has_anomalies(incident):
+        return "its anomalies have ended; whatever was built from those batches still has their rows"
     return "its checks pass" if node is not None and mesh.failures.own[node] == 100 else "its failures no longer count"

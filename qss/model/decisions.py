@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple, Self
 
-DecisionKind = Literal["override", "reject", "release", "ack", "close"]
+DecisionKind = Literal["override", "reject", "release", "ack", "close", "accept"]
 EventKind = Literal[
     "opened",
     "worsened",
@@ -16,6 +16,8 @@ EventKind = Literal[
     "revoked",
     "reminded",
     "ungrouped",
+    "explained",
+    "accepted",
     "recovering",
     "closed",
     "cleared",

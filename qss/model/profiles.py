@@ -1,4 +1,4 @@
-"""Profiles, which are a few numbers about one batch, and the outliers that monitors find in them."""
+"""Profiles, which are a few numbers about one batch, and the anomalies that monitors find in them."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -71,3 +71,35 @@ class Outlier(NamedTuple):
     @property
     def measure(self) -> Measure:
         return Measure(self.metric, self.column)
+
+
+class Anomaly(NamedTuple):
+    """An outlier that counts under its dataset's policy."""
+
+    series: str
+    time: datetime
+    """Its batch's. For a batch that has not come, when it usually does."""
+    metric: Metric
+    column: str | None
+    value: float
+    low: float
+    high: float
+    message: str
+
+
+WHOLE_TABLE = "whole table"
+_BY = "by "
+
+
+def measured_series(by: str | None) -> str:
+    """The series of the profiles that `qss profile` makes. It is cut short, since PostgreSQL has to index it."""
+    return WHOLE_TABLE if by is None else _BY + by.casefold()[:200]
+
+
+def is_measured(series: str) -> bool:
+    """Whether somebody asked for its profiles. The others come free with builds and results."""
+    return series == WHOLE_TABLE or is_by_day(series)
+
+
+def is_by_day(series: str) -> bool:
+    return series.startswith(_BY)

@@ -11,9 +11,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from qss.model.fields import AnyCase, Duration, Name, Names, OneOrMany, Percent, Weight
+from qss.model.profiles import Metric, Sensitivity
 from qss.model.records import Dimension, Severity
 
-Caution = Literal["unverified", "stale", "empty_batch", "unavailable", "unreadable_result", "stale_pull", "unjoined"]
+Caution = Literal[
+    "unverified", "stale", "empty_batch", "unavailable", "unreadable_result", "stale_pull", "unjoined", "anomaly"
+]
 """What the gate only warns of, unless `hold_on` lists it."""
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -36,7 +39,7 @@ class CheckRule(Section):
     suite: Name = "*"
     """A pattern."""
     check: Name = "*"
-    """A pattern of its name or its type. The checks `freshness`, `built_within` and `build` can be selected too."""
+    """A pattern of its name or its type. `freshness`, `built_within`, `build` and `anomaly` can be selected too."""
     when_severity: Annotated[tuple[Annotated[Severity, _DbtSeverity], ...], OneOrMany] = ()
     """Only checks that their tool gave one of these severities. dbt's `error` and `warn` will do."""
     enabled: bool | None = None
@@ -51,6 +54,19 @@ class CheckRule(Section):
     """critical, warning or info."""
     pass_percent: Percent | None = None
     """It passes if at least this share of its rows did. One that errored or has no counts keeps its verdict."""
+
+
+class MonitorRule(Section):
+    """Switches the monitors that it matches off, or on again. Of several rules that match, the later one wins."""
+
+    dataset: Name = EVERY_DATASET
+    """A pattern."""
+    column: Name | None = None
+    """A pattern. Without it, the rule is for the whole table and every column."""
+    metric: Annotated[tuple[Annotated[Metric, AnyCase], ...], OneOrMany] = ()
+    """One of the [metrics](monitors.md#metrics), or a list. Without it, all."""
+    enabled: bool
+    """With `false` they find no anomaly, and go on learning."""
 
 
 class EdgeRule(Section):
@@ -117,6 +133,10 @@ class Rules(Section):
     """By severity; unless given, `critical` 1, `warning` 0.5 and `info` 0."""
     checks: list[CheckRule] = []
     """[Rules](#a-rule-under-checks) that change the checks which they match."""
+    sensitivity: Annotated[Sensitivity, AnyCase] = "medium"
+    """How readily [monitors](monitors.md) find an anomaly: `low`, `medium` or `high`."""
+    monitors: list[MonitorRule] = []
+    """[Rules](#a-rule-under-monitors) that switch monitors off."""
     freshness: Annotated[dict[Name, Duration | None], BeforeValidator(_for_every_dataset)] = {}
     """A duration such as `6h`, or durations by pattern. The last match wins, and `null` exempts."""
     built_within: Annotated[dict[Name, Duration | None], BeforeValidator(_for_every_dataset)] = {}
@@ -204,6 +224,10 @@ class Policy(Section):
         return any(rules.built_within for rules in self._rules.values())
 
     @cached_property
+    def holds_on_anomalies(self) -> bool:
+        return any("anomaly" in rules.hold_on for rules in self._rules.values())
+
+    @cached_property
     def digest(self) -> str:
         said = self.model_dump_json(exclude_unset=True), self.defaults.auto_block
         return sha256(repr(said).encode()).hexdigest()
@@ -228,7 +252,7 @@ class Policy(Section):
 
 def _overlay(base: Rules, section: Rules) -> Rules:
     values = section.given()
-    for key in ("checks", "critical", "ignore_edges", "incremental"):
+    for key in ("checks", "monitors", "critical", "ignore_edges", "incremental"):
         values[key] = [*getattr(base, key), *values.get(key, [])]
     for key in ("weights", "severity_weights", "freshness", "built_within"):
         values[key] = {**getattr(base, key), **values.get(key, {})}

@@ -24,11 +24,9 @@ from qss.scoring.propagation import Propagation, Received
 from qss.scoring.qualities import Qualities
 from qss.scoring.reach import Causes
 from qss.scoring.structure import Structure
+from qss.scoring.suspicion import Suspicion
 
 _Records = dict[int, tuple[Failure, ...]]
-
-_MOST_OUTDATED = 20_000
-"""Past this, keeping track of what has changed costs more than it saves."""
 
 
 class Scores(NamedTuple):
@@ -46,6 +44,7 @@ class Mesh:
 
     structure: Structure
     qualities: Qualities
+    suspicion: Suspicion
     narrowed: frozenset[int]
     exposed: dict[int, Exposed] = field(default_factory=dict)
     traced: Index = field(default_factory=Index)
@@ -57,7 +56,9 @@ class Mesh:
     @classmethod
     def of(cls, structure: Structure, qualities: Qualities) -> Self:
         records: _Records = {}
-        mesh = cls(structure, qualities, frozenset(_narrowed(structure, qualities, records, qualities.detailed)))
+        suspicion = Suspicion(structure).updated(structure, qualities, qualities.detailed, set())
+        narrowed = frozenset(_narrowed(structure, qualities, records, qualities.detailed))
+        mesh = cls(structure, qualities, suspicion, narrowed)
         vars(mesh)["_records"] = records
         return mesh
 
@@ -82,6 +83,7 @@ class Mesh:
             self,
             structure=structure,
             qualities=qualities,
+            suspicion=self.suspicion.updated(structure, qualities, changed, {*rewired, *added}),
             narrowed=self.narrowed - changed | narrowed if changed else self.narrowed,
             earlier=self._received_but_for(changed),
             reexposed=numbers(),
@@ -105,7 +107,7 @@ class Mesh:
 
     def settled(self) -> Self:
         """The same mesh, with what is slow to work out as part of it."""
-        return replace(self, earlier=self.propagation.received)
+        return replace(self, earlier=self.propagation.received, suspicion=self.suspicion.settled())
 
     @property
     def policy(self) -> Policy:
@@ -199,12 +201,12 @@ class Mesh:
 
     def scores_of(self, nodes: Nodes) -> Scores:
         own, upstream = self.failures.own[nodes], self.propagation.upstream(nodes)
-        blocked = self.propagation.received.blocked[nodes]
+        blocked, anomalous = self.propagation.received.blocked[nodes], self.qualities.columns["anomalous"][nodes]
         trusts, statuses = np.empty(len(nodes)), np.empty(len(nodes), dtype=np.intp)
         for domain, some in self.catalog.by_domain(nodes):
             rules = self.policy.rules(domain)
             trusts[some] = trust.trust_score(own[some], upstream[some], rules)
-            statuses[some] = trust.status(own[some], trusts[some], blocked[some], rules)
+            statuses[some] = trust.status(own[some], trusts[some], blocked[some], anomalous[some], rules)
         figures = self.qualities.columns["cqs"][nodes], upstream, trusts
         cqs, upstream, trusts = (np.where(self.structure.opted_out[nodes], np.nan, score) for score in figures)
         return Scores(cqs, upstream, trusts, statuses)
@@ -253,6 +255,11 @@ class Mesh:
         mended = self.exposed[node].failures if node in self.exposed else ()
         return [*self.qualities[node].failures, *(one.check for one in mended)]
 
+    def troubles(self, node: int) -> Failures:
+        """Where to look for what a dataset's incident reaches: among the anomalies, if it has nothing worse."""
+        has_worse = self.failures.failing[node] or node in self.exposed
+        return self.suspicion.failures if node in self.suspicion.anomalies and not has_worse else self.failures
+
     def violations(self, nodes: Nodes) -> list[int]:
         """Those that are marked critical, yet have no suite."""
         nodes = nodes[self.listed[nodes] & ~self.qualities.columns["has_checks"][nodes]]
@@ -281,9 +288,7 @@ class Mesh:
 
     def _received_but_for(self, changed: Collection[int]) -> Received | None:
         known = self.propagation.latest if "propagation" in vars(self) else self.earlier
-        if known is None or len(known.outdated) + len(changed) > _MOST_OUTDATED:
-            return None
-        return known._replace(outdated=known.outdated.union(changed)) if changed else known
+        return known and known.but_for(changed)
 
 
 def _narrowed(structure: Structure, qualities: Qualities, records: _Records, among: Collection[int]) -> set[int]:

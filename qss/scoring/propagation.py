@@ -1,5 +1,6 @@
 """What `reach.py` finds for one dataset, worked out for many at once. A property test holds them equal."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from qss.scoring.failures import Failures, risk
 
 _NOTHING = -np.inf  # no scored dataset, as against a risk of 0; it survives both decay and maximum
 _BATCH = 256
+_MOST_OUTDATED = 20_000
 _STEPS_BY_HOP, _STEPS_IN_ANY_PASS, _STEPS_BY_DATASET = 100, 20_000, 10
 
 
@@ -30,6 +32,12 @@ class Received(NamedTuple):
     """Where in it: the numbers of the places' names."""
     outdated: frozenset[int] = frozenset()
     """What is at or below these has changed since."""
+
+    def but_for(self, changed: Collection[int]) -> "Received | None":
+        """With these outdated too. None if keeping track would cost more than it saves."""
+        if len(self.outdated) + len(changed) > _MOST_OUTDATED:
+            return None
+        return self._replace(outdated=self.outdated.union(changed)) if changed else self
 
 
 class Propagation:

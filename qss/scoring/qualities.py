@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qss.checks.quality import DatasetQuality
-from qss.model.arrays import Nodes, numbers, overwritten
+from qss.model.arrays import Floats, Nodes, numbers, overwritten
 
-_SCORES, _FLAGS = ("cqs", "own"), ("blocking", "stale", "empty_batch", "has_checks", "retired")
+_SCORES, _FLAGS = ("cqs", "own"), ("blocking", "stale", "empty_batch", "has_checks", "retired", "anomalous")
 _TIMES = {"validated_at": nan, "review_at": inf}
 _BLANK = dict.fromkeys(_SCORES, nan) | dict.fromkeys(_FLAGS, False) | _TIMES
 """The columns, each with what a dataset without results has there. Times are in epoch seconds."""
@@ -30,7 +30,7 @@ class Qualities:
     def __getitem__(self, node: int) -> DatasetQuality:
         if node in self.detailed:
             return self.detailed[node]
-        row = {name: column.item(node) for name, column in self.columns.items()}
+        row = {name: column.item(node) for name, column in self.columns.items() if name != "anomalous"}
         row |= {name: None for name in _SCORES if isnan(row[name])}
         row |= {name: datetime.fromtimestamp(row[name], UTC) if row[name] < inf else None for name in _TIMES}
         return DatasetQuality(**row)
@@ -50,13 +50,23 @@ class Qualities:
         values = {name: [getattr(one, name) for one in changes.values()] for name in _BLANK}
         values |= {name: [nan if one is None else one for one in values[name]] for name in _SCORES}
         values |= {name: [one.timestamp() if one else _TIMES[name] for one in values[name]] for name in _TIMES}
-        detailed = {node: one for node, one in changes.items() if one.failures or one.overridden or one.data_sources}
+        detailed = {
+            node: one
+            for node, one in changes.items()
+            if one.failures or one.overridden or one.data_sources or one.anomalies
+        }
         return self._with(size, numbers(changes), values, detailed)
 
     def with_spotless(self, size: int, nodes: Nodes, validated_at: ArrayLike, review_at: ArrayLike) -> Self:
         """With these as datasets whose checks have all passed."""
         values = _BLANK | {"cqs": 100, "own": 100, "has_checks": True}
         return self._with(size, nodes, values | {"validated_at": validated_at, "review_at": review_at}, {})
+
+    def reviewed_by(self, nodes: Nodes, times: Floats) -> Self:
+        """With these further deadlines. A dataset may have several."""
+        review_at = self.columns["review_at"].copy()
+        np.minimum.at(review_at, nodes, times)
+        return type(self)(self.columns | {"review_at": review_at}, self.detailed)
 
     def _with(self, size: int, nodes: Nodes, values: Mapping[str, Any], detailed: dict[int, DatasetQuality]) -> Self:
         columns = {

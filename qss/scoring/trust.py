@@ -26,13 +26,13 @@ def trust_score(own: ArrayLike, upstream: ArrayLike, rules: Rules) -> Floats:
     return np.where(np.isnan(own), upstream, np.where(np.isnan(upstream), own, both))
 
 
-def status(own: Floats, trust: Floats, blocked: Flags, rules: Rules) -> NDArray[np.intp]:
+def status(own: Floats, trust: Floats, blocked: Flags, anomalous: Flags, rules: Rules) -> NDArray[np.intp]:
     """Indexes into STATUSES: the first that fits."""
     trust = published(trust)
     if not rules.scoring:
         return np.full(len(own), _UNAVAILABLE)
     status = np.where(np.isnan(own), _UNVERIFIED, _HEALTHY)
-    status[trust < rules.warn_below] = _DEGRADED
+    status[anomalous | (trust < rules.warn_below)] = _DEGRADED
     status[blocked | (trust < rules.hold_below)] = _CRITICAL
     return status
 

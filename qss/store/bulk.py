@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
-from sqlalchemy import JSON, Connection, Insert, Table, Text, bindparam, cast, column, func, select
+from sqlalchemy import JSON, Connection, Insert, LargeBinary, Table, Text, bindparam, cast, column, func, select
 
 from qss.store.prepared import Prepared, driver_cursor
 
@@ -20,10 +20,14 @@ MANY_ROWS = 50
 
 def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
     """Insert rows. Where one has the key of a stored or an earlier row, its values replace those."""
-    if len(rows) >= MANY_ROWS and db.dialect.name == "postgresql":
+    if len(rows) >= MANY_ROWS and db.dialect.name == "postgresql" and not _has_bytes(table):
         _upsert_as_json(db, table, rows)
     elif rows:
         _upsert_of_one(table, tuple(rows[0]), db.dialect.name).run_each(db, rows)
+
+
+def _has_bytes(table: Table) -> bool:
+    return any(isinstance(one.type, LargeBinary) for one in table.columns)
 
 
 @cache

@@ -295,6 +295,43 @@ result_names = Table(
     Index("result_names_by_revision", "revision"),
 )
 
+_UNUSUAL = text("outliers IS NOT NULL")
+
+profiles = Table(
+    "profiles",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("series", Text, primary_key=True),
+    Column("time", UtcTime, primary_key=True),
+    Column("received_at", UtcTime, nullable=False),
+    Column("is_arrival", Boolean, nullable=False),
+    Column("outliers", JSON(none_as_null=True)),
+    Column("accepted", JSON(none_as_null=True)),
+    Column("numbers", JSON, nullable=False),
+    Index("profiles_with_outliers", "dataset", sqlite_where=_UNUSUAL, postgresql_where=_UNUSUAL),
+)
+
+# A row for each series of profiles. All of it can be worked out from those.
+monitors = Table(
+    "monitors",
+    metadata,
+    Column("dataset", Text, primary_key=True),
+    Column("series", Text, primary_key=True),
+    Column("time", UtcTime, nullable=False),
+    Column("received_at", UtcTime, nullable=False),
+    Column("is_arrival", Boolean, nullable=False),
+    Column("learning", Boolean, nullable=False),
+    Column("outliers", JSON(none_as_null=True)),
+    Column("due", JSON(none_as_null=True)),
+    Column("anomalous_from", Float),
+    Column("revision", BigInteger, nullable=False),
+    # Last, so that SQLite reads the other columns without them.
+    Column("history", LargeBinary, nullable=False),
+    Column("arrivals", LargeBinary, nullable=False),
+    Index("monitors_by_revision", "revision"),
+    Index("monitors_by_anomaly", "anomalous_from", "dataset"),
+)
+
 renames = Table(
     "renames",
     metadata,

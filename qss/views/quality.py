@@ -14,15 +14,20 @@ from qss.model.sources.runs import as_sent
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.scoring.reach import Causes, Risk
+from qss.views.anomalies import open_anomalies, upstream_anomalies
 from qss.views.promises import promises
 
 
 def dataset_scores(mesh: Mesh, nodes: Nodes) -> list[DatasetScores]:
     return [
         DatasetScores(
-            **score._asdict(), validated_at=None if score.status == "unavailable" else mesh.qualities[node].validated_at
+            **score._asdict(),
+            validated_at=None if score.status == "unavailable" else mesh.qualities[node].validated_at,
+            suspect=suspect,
         )
-        for node, score in zip(nodes, mesh.published(nodes), strict=True)
+        for node, score, suspect in zip(
+            nodes, mesh.published(nodes), mesh.suspicion.suspect(nodes).tolist(), strict=True
+        )
     ]
 
 
@@ -55,6 +60,8 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
         "blocked_by": mesh.catalog.ids(dataset for dataset, _ in islice(groupby(blockers), MAX_CAUSES)),
         "dimensions": {name: trust.shown(score) for name, score in dimension_scores(checks).items()},
         "checks": [check_view(current) for current in ordered],
+        "anomalies": open_anomalies(mesh, node, context.now)[:MAX_LISTED],
+        "upstream_anomalies": upstream_anomalies(mesh, node, context.now) if summary.suspect else [],
         "losses": _losses(mesh, node, upstream_risks, summary.trust_score),
         "upstream_risks": upstream_risks[:risks],
         "more_upstream_risks": len(worst) > risks,

@@ -67,6 +67,25 @@ def show(
 
 
 @commands.command()
+def anomalies(
+    dataset: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this dataset's.")] = None,
+    past: Annotated[bool, typer.Option("--all", help="Include those that are no longer open.")] = False,
+    domain: Annotated[str | None, typer.Option(help="Only this domain's.")] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what the monitors have found, newest first.
+
+    Example: qss anomalies sales.orders --all
+    """
+    rows = collect(op.ANOMALIES, limit, dataset=dataset, domain=domain, past=past)
+    if_empty = (
+        f"No {'' if past else 'open '}anomalies. `qss show` says whether a dataset's monitors are still learning."
+    )
+    present(rows, as_json, render.anomalies, if_empty)
+
+
+@commands.command()
 def impact(
     dataset: DatasetId,
     own_score: Annotated[

@@ -94,6 +94,21 @@ def override(
 
 
 @commands.command()
+def accept(
+    dataset: DatasetId,
+    reason: Reason,
+    metric: Annotated[str | None, typer.Option(help="Only the anomalies in this metric.")] = None,
+    column: Annotated[str | None, typer.Option(help="Only those on this column.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say that a dataset's open anomalies are normal. They end, and its monitors learn from them.
+
+    Example: qss accept sales.orders --metric rows --reason 'two new countries'
+    """
+    _decide(op.ACCEPT, as_json, id=dataset, metric=metric, column=column, reason=reason)
+
+
+@commands.command()
 def reject(dataset: DatasetId, reason: Reason, as_json: AsJson = False) -> None:
     """Refuse a dataset's failed batch. The hold stays, and its producer is told to send a new one.
 
@@ -177,9 +192,8 @@ def audit(limit: Limit = None, as_json: AsJson = False) -> None:
 
 def draw_incidents(rows: list[IncidentSummary]) -> None:
     def cells(one: IncidentSummary) -> list[Cell]:
-        failing = (
-            ", ".join(one.failing_checks[:2]) + ", ..." * (len(one.failing_checks) > 2) + " [blocking]" * one.blocking
-        )
+        troubles = [*one.failing_checks, *one.anomalies]
+        failing = ", ".join(troubles[:2]) + ", ..." * (len(troubles) > 2) + " [blocking]" * one.blocking
         return [
             one.id,
             one.dataset,
@@ -231,4 +245,5 @@ def _until(one: DecisionView) -> str:
         return "revoked" if one.revoked_at else "ended"
     if one.expires_at:
         return f"until {time_text(one.expires_at)}"
-    return {"ack": "until it worsens or clears", "close": "for good"}.get(one.kind, "until a newer result")
+    lasts = {"ack": "until it worsens or clears", "close": "for good", "accept": "for good"}
+    return lasts.get(one.kind, "until a newer result")

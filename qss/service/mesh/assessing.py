@@ -10,14 +10,14 @@ from sqlalchemy import Connection
 
 from qss.catalog.datasets import Catalog
 from qss.checks.quality import Assessment, Record, assess, can_fault_a_pass, expects_build, goes_stale_after, set_aside
-from qss.model.arrays import Nodes
+from qss.model.arrays import Floats, Nodes
 from qss.model.decisions import Decision
 from qss.model.records import LastBuilds, Result, Retirement
 from qss.scoring.qualities import Qualities
 from qss.scoring.structure import Structure
 from qss.service.mesh.bad_records import setting_aside
 from qss.store.bulk import chunks
-from qss.store.mesh import builds, decisions, first_passes, results
+from qss.store.mesh import builds, decisions, first_passes, profiles, results
 
 
 class History(NamedTuple):
@@ -45,6 +45,8 @@ def all_qualities(db: Connection, structure: Structure, history: History, now: d
     is_special = catalog.dropped & (names > 0)
     failed = catalog.known(build.dataset for build in builds.still_failed(db))
     is_special[[*history.retirements, *history.overrides, *catalog.ambiguous, *failed]] = True
+    watched, anomalous_from = _monitors_deadlines(db, catalog)
+    is_special[watched[anomalous_from <= now.timestamp()]] = True
     review_at = validated_at.copy()
     for domain, nodes in catalog.members.items():
         rules = structure.policy.rules(domain)
@@ -58,7 +60,13 @@ def all_qualities(db: Connection, structure: Structure, history: History, now: d
     is_spotless = (names == 1) & (review_at > now.timestamp()) & ~is_special
     spotless, others = np.flatnonzero(is_spotless), np.flatnonzero(~is_spotless & (is_special | (names > 0)))
     qualities = Qualities().with_spotless(len(catalog), spotless, validated_at[spotless], review_at[spotless])
-    return reassessed(db, structure, history, qualities, others, now)
+    return reassessed(db, structure, history, qualities.reviewed_by(watched, anomalous_from), others, now)
+
+
+def _monitors_deadlines(db: Connection, catalog: Catalog) -> tuple[Nodes, Floats]:
+    """For each series that has an anomaly or can be late: its dataset, and from when."""
+    series = profiles.anomalous_from(db)
+    return catalog.nodes_of([name for name, _ in series]), np.array([time for _, time in series], dtype=float)
 
 
 def reassessed(
@@ -108,7 +116,7 @@ def _assessed(
     catalog, policy = structure.catalog, structure.policy
     names = [name for node in nodes for name in catalog[node].names]
     needed = results.to_assess(db, [(catalog[node].names, history.retirements.get(node, ())) for node in nodes])
-    last_builds = _last_builds(db, structure, nodes)
+    last_builds, monitors = _last_builds(db, structure, nodes), profiles.monitors_of(db, names)
     passes = first_passes.of(db, [name for name in names if _asks_for_first_passes(name, catalog, needed)])
     for node in nodes:
         record = Record(
@@ -118,6 +126,7 @@ def _assessed(
             [passes[name] for name in catalog[node].names if name in passes],
             last_builds.get(node, LastBuilds()),
             has_inputs=policy.expects_builds and len(structure.lineage.graph.parents(node)) > 0,
+            monitors=[one for name in catalog[node].names for one in monitors.get(name, ())],
         )
         yield assess(catalog, node, record, policy, now)
 

@@ -13,6 +13,7 @@ from qss.catalog.datasets import Catalog
 from qss.catalog.entries import Entry
 from qss.catalog.names import plainest
 from qss.model.errors import Forbidden
+from qss.model.profiles import Profile
 from qss.model.records import Result, Retirement, Sender, SentFor
 from qss.model.sources.contracts import Contract
 from qss.model.sources.dbt import Project
@@ -30,6 +31,7 @@ from qss.store.sources import contracts
 class Confirmed(NamedTuple):
     results: list[Result]
     retirements: list[Retirement]
+    profiles: list[Profile]
     sent_for: dict[str, SentFor] | None = None
 
 
@@ -55,7 +57,9 @@ class Authorisation:
     def confirm(self, records: Records, effects: Effects) -> Confirmed:
         """What the caller may store of the effects, judged once the admitted records' lineage is stored."""
         senders.set_of_lineage(self.db, dict.fromkeys(self._known_senders(records)))
-        return Confirmed(effects.results + effects.incidental_results, effects.retirements)
+        return Confirmed(
+            effects.results + effects.incidental_results, effects.retirements, records.profiles + effects.profiles
+        )
 
     def _known_senders(self, records: Records) -> dict[senders.Key, Sender]:
         """Of the names in these records that only domains' producers have sent."""
@@ -85,9 +89,10 @@ class _DomainAuthorisation(Authorisation):
 
     def confirm(self, records: Records, effects: Effects) -> Confirmed:
         described = self._note_senders(records, effects)
-        results, required = effects.results + effects.incidental_results, {one.dataset for one in effects.results}
-        reported = {one.dataset for one in results}
-        before, after = self._before_and_after(effects, reported)
+        results, profiles = effects.results + effects.incidental_results, records.profiles + effects.profiles
+        required = {one.dataset for one in effects.results} | {one.dataset for one in records.profiles}
+        reported = required | {one.dataset for one in results}
+        before, after = self._before_and_after(effects, reported | {one.dataset for one in profiles})
         for name in sorted(effects.touched | required):
             catalog = before if after.node_of(name) is None else after
             if (node := catalog.node_of(name)) is not None:
@@ -108,7 +113,8 @@ class _DomainAuthorisation(Authorisation):
             )
         # A source that has left its project may have lost its domain with that.
         retirements = [one for one in effects.retirements if self._ownership.whose(one.dataset) == "own"]
-        return Confirmed([one for one in results if one.dataset in own], retirements, own)
+        profiles = [one for one in profiles if self.caller.acts_for(after[after.node(one.dataset)].domain)]
+        return Confirmed([one for one in results if one.dataset in own], retirements, profiles, own)
 
     def _note_senders(self, records: Records, effects: Effects) -> set[str]:
         """Store what the caller is to each name. Returns the names that it has come to describe."""

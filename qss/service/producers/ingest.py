@@ -12,6 +12,7 @@ from qss.documents.reports import IngestReport
 from qss.documents.requests import Upload
 from qss.model.access import ANONYMOUS, Caller
 from qss.model.errors import Forbidden, InvalidInput, QssError
+from qss.model.profiles import is_measured
 from qss.model.records import Result
 from qss.model.sources.intake import Effects, Records
 from qss.service.core import Service
@@ -19,8 +20,9 @@ from qss.service.intake.contracts import store_contract
 from qss.service.intake.dbt import MayUse, store_invocation, store_manifest
 from qss.service.intake.entities import derive_lineage, store_entities
 from qss.service.intake.lineage import store_builds, store_edges
+from qss.service.intake.profiles import store_profiles
 from qss.service.intake.renames import carry_over
-from qss.service.intake.results import store_results, store_retirements
+from qss.service.intake.results import note_names, store_results, store_retirements
 from qss.service.intake.runs import store_events
 from qss.service.producers.authorisation import authorisation_for
 from qss.service.producers.uploads import naming, read_upload
@@ -63,11 +65,15 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         store_retirements(db, confirmed.retirements)
         report = store_results(db, _signed(confirmed.results, service.caller), confirmed.sent_for)
         store_builds(db, effects.builds)
+        changed_profiles = store_profiles(db, confirmed.profiles, service.clock())
+        if measured := {one.dataset for one in changed_profiles if is_measured(one.series)}:
+            note_names(db, measured, confirmed.sent_for)
         reported = {result.dataset for result in confirmed.results}
         carry_over(db, effects.renames, reported, partial(service.name_index, before))
         changed = revisions(db) != before
     if changed and then_score:
         service.on_change()
+    report.profiles = len(changed_profiles)
     report.edges, report.errors = effects.new_edges, records.errors + effects.errors + report.errors
     report.notices = list(dict.fromkeys(report.notices + effects.notices))[:MAX_NOTICES]
     return report

@@ -65,8 +65,8 @@ class AlertGroups:
 
     def report_falls(self, before: Mapping[str, Score], changed: Sequence[Score]) -> None:
         for score in changed:
-            level = blast_radius.LEVELS.get(score.status, 0)
-            if level <= (blast_radius.LEVELS.get(before[score.dataset].status, 0) if score.dataset in before else 0):
+            level = blast_radius.level(self._mesh, score)
+            if level <= (blast_radius.level(self._mesh, before[score.dataset]) if score.dataset in before else 0):
                 continue
             node = self._mesh.catalog.find(score.dataset)
             if (cause := self._cause_of(node)) is None:

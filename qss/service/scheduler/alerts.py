@@ -25,7 +25,7 @@ from qss.service.mesh.snapshots import Snapshot
 from qss.service.scheduler.alert_grouping import AlertGroups, reminders
 from qss.service.stewards.recovery import exposure_check
 from qss.store.bulk import chunks
-from qss.store.outcomes import incidents, outbox
+from qss.store.outcomes import holds, incidents, outbox
 
 MAX_IN_PAYLOAD = 1_000
 
@@ -45,7 +45,9 @@ def track_incidents(
     """Update the incidents."""
     mesh, now, stored = snapshot.mesh, snapshot.now, incidents.uncleared(db)
     as_loaded = {incident.id: incident.copy() for incident in stored}
-    changes = advance(mesh, stored, incidents.next_number(db), now, exposure_check(db, snapshot))
+    may_hold = mesh.policy.holds_on_anomalies and mesh.suspicion.anomalies
+    holding = mesh.catalog.with_ids(holds.open_causes(db, "anomaly")).tolist() if may_hold else []
+    changes = advance(mesh, stored, incidents.next_number(db), now, exposure_check(db, snapshot), holding)
     tracked = stored + [change.incident for change in changes if change.incident.id not in as_loaded]
     alerts, deadlines = [], []
     if all_routes(mesh.policy):

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Connection
 
 from qss.checks.judging import CurrentCheck, is_called, label
+from qss.documents.monitors import AcceptRequest
 from qss.documents.operations import DecisionPage
 from qss.documents.stewardship import Decide, DecisionQuery, DecisionView, NoteRequest, OverrideRequest, ReleaseRequest
-from qss.incidents.lifecycle import Change, evidence_digest, identity, nodes_of
+from qss.incidents.evidence import identity
+from qss.incidents.lifecycle import Change, evidence_digest, nodes_of
 from qss.model.decisions import Decision, DecisionKind, EventKind, Failing, Incident
 from qss.model.errors import InvalidInput, NotFound
 from qss.model.times import time_text
@@ -20,6 +23,7 @@ from qss.service.scheduler.alert_grouping import AlertGroups
 from qss.service.scheduler.alerts import queue_alerts
 from qss.service.scheduler.column_maps import parse_needed
 from qss.service.scheduler.score import score_within
+from qss.service.stewards.acceptances import chosen_anomalies, store_acceptance, withdraw_acceptance
 from qss.service.stewards.incidents import find_incident, incident_on
 from qss.service.stewards.recovery import LATE_BUILDS
 from qss.store.database import lock
@@ -27,12 +31,14 @@ from qss.store.mesh import decisions
 from qss.store.mesh.changes import next_structure
 from qss.store.outcomes import incidents, scoring
 
+_ACCEPTANCE_LISTED_FOR = timedelta(days=7)
 _EVENTS: dict[DecisionKind, EventKind] = {
     "override": "overridden",
     "reject": "rejected",
     "release": "released",
     "ack": "acknowledged",
     "close": "closed",
+    "accept": "accepted",
 }
 
 
@@ -56,6 +62,18 @@ def override(service: Service, request: OverrideRequest) -> DecisionView:
             incidents.save(decider.db, [replace(incident, checks=left)])
         expires_at = request.duration and decider.now + request.duration
         return decider.decide_on_dataset("override", node, chosen, request.reason, expires_at=expires_at)
+
+
+def accept(service: Service, request: AcceptRequest) -> DecisionView:
+    """Call a dataset's open anomalies normal. They end, and the monitors learn from their batch."""
+    with _deciding(service) as decider:
+        node = decider.mesh.find(request.id)
+        decider.mesh.catalog.require_owner(service.caller, node)
+        decider.require_as_seen([node], request)
+        chosen = chosen_anomalies(decider.mesh, node, request)
+        view = decider.decide_on_dataset("accept", node, chosen, request.reason)
+        store_acceptance(decider.db, decider.mesh.catalog[node].names, chosen, view.id, decider.now)
+        return view
 
 
 def reject(service: Service, request: Decide) -> DecisionView:
@@ -88,7 +106,9 @@ def release(service: Service, request: ReleaseRequest) -> DecisionView:
         incident = decider.open_incident(request.id)
         nodes = nodes_of(decider.mesh, incidents.group(decider.db, incident.id))
         decider.require_as_seen(nodes, request)
-        covers = [one.as_failing(decider.mesh.catalog[n].id) for n in nodes for one in decider.mesh.unresolved(n)]
+        mesh = decider.mesh
+        troubles = {node: dict.fromkeys([*mesh.unresolved(node), *mesh.qualities[node].anomalies]) for node in nodes}
+        covers = [one.as_failing(mesh.catalog[node].id) for node, some in troubles.items() for one in some]
         fields = {"covers": tuple(covers), "expires_at": decider.now + request.duration}
         return decider.decide("release", consumer, incident.dataset, incident, request.reason, **fields)
 
@@ -153,7 +173,12 @@ class _Decider:
         entry, quality = self.mesh.catalog[node], self.mesh.qualities[node]
         self.mesh.catalog.require_owner(self._service.caller, node)
         if not quality.failures and not quality.overridden:
-            raise InvalidInput(f"no check of {entry.id} fails; `qss show` names the cause if it is upstream")
+            hint = (
+                "`qss accept` is for its anomaly"
+                if quality.anomalies
+                else "`qss show` names the cause if it is upstream"
+            )
+            raise InvalidInput(f"no check of {entry.id} fails; {hint}")
         return node, [*quality.failures, *quality.overridden]
 
     def require_as_seen(self, nodes: list[int], request: Decide) -> None:
@@ -192,6 +217,8 @@ class _Decider:
         revoked = decisions.revoke(self.db, decision, self.now)
         if is_current_ack and (incident := incidents.numbered(self.db, decision.incident or 0)):
             incidents.save(self.db, [replace(incident, acknowledged_by=None)])
+        for node in self.mesh.catalog.fits(decision.dataset) if decision.kind == "accept" else ():
+            withdraw_acceptance(self.db, self.mesh.catalog[node].names, decision.id, self.now)
         self._put_on_record(decision, "revoke", "revoked", reason)
         return revoked
 
@@ -228,6 +255,8 @@ def _in_force(decision: Decision, snapshot: Snapshot, uncleared: list[Incident],
     if decision.kind == "ack":
         acknowledged = any(one.id == decision.incident and one.acknowledged_by for one in uncleared)
         return acknowledged and decision == _last_ack(decision.incident, every)
+    if decision.kind == "accept":
+        return snapshot.now - decision.time < _ACCEPTANCE_LISTED_FOR
     if decision.kind == "close":
         return snapshot.now - decision.time < LATE_BUILDS
     if decision.kind == "release":

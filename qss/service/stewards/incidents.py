@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from qss.documents.operations import IncidentPage
 from qss.documents.stewardship import IncidentQuery, IncidentRequest, IncidentSummary, IncidentView
 from qss.incidents import blast_radius
+from qss.incidents.evidence import has_anomalies
 from qss.incidents.lifecycle import evidence_digest, node_of, nodes_of
 from qss.model.decisions import Incident
 from qss.model.errors import NotFound
@@ -84,10 +85,14 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
     for incident in others:
         echoes[incident.echo_of].append(incident)
     nodes = [node_of(mesh, incident) for incident in wanted]
-    reach = reach_counts(mesh.failures, [node for node in set(nodes) if node is not None], mesh.listed)
+    reach: dict[int, int] = {}
+    for failures in (mesh.failures, mesh.suspicion.failures):
+        if some := [node for node in set(nodes) if node is not None and mesh.troubles(node) is failures]:
+            reach |= reach_counts(failures, some, mesh.listed)
     rows = []
     for incident, node in zip(wanted, nodes, strict=True):
         quality = None if node is None or incident.cleared_at else mesh.qualities[node]
+        anomalies = quality.anomalies if quality else ()
         clearing = incident.clearing_since and not (node is not None and mesh.failures.failing[node])
         state = "acknowledged" if incident.acknowledged_by else "open"
         if node in mesh.exposed and not mesh.failures.failing[node]:
@@ -99,7 +104,8 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
             "owners": [] if node is None else mesh.owners(node),
             "own_score": None if node is None else trust.shown(mesh.failures.own[node]),
             "blocking": bool(quality and quality.blocking),
-            "failing_checks": [one.label for one in quality.failing[:MAX_LISTED]] if quality else [],
+            "failing_checks": [one.label for one in quality.failing[:MAX_LISTED] if not one.anomaly] if quality else [],
+            "anomalies": [one.description for one in anomalies[:MAX_LISTED] if one.blocks or has_anomalies(incident)],
             "echoes": sorted(echo.dataset for echo in echoes[incident.id]),
             "blocking_echoes": sorted(
                 mesh.catalog.ids(n for n in nodes_of(mesh, echoes[incident.id]) if mesh.qualities[n].blocking)

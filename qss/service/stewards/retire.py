@@ -3,14 +3,14 @@
 from sqlalchemy import Connection
 
 from qss.catalog.entries import Entry
-from qss.checks.judging import BUILD_SUITE
+from qss.checks.judging import BUILD_SUITE, MONITOR_SUITE
 from qss.documents.answers import RetirementView
 from qss.documents.requests import RetireRequest
 from qss.model.errors import NotFound
 from qss.model.paths import split_partition
 from qss.model.records import Retirement
 from qss.service.core import Service
-from qss.store.mesh import results
+from qss.store.mesh import profiles, results
 from qss.store.mesh.changes import next_structure
 
 
@@ -40,6 +40,7 @@ def retire(service: Service, request: RetireRequest) -> RetirementView:
 
 def _require_known(db: Connection, entry: Entry, has_failed_build: bool, request: RetireRequest) -> None:
     known = results.suites_and_partitions(db, entry.names) + [(BUILD_SUITE, None)] * has_failed_build
+    known += [(MONITOR_SUITE, one.series) for some in profiles.monitors_of(db, entry.names).values() for one in some]
     suites = {suite for suite, _ in known}
     partitions = {partition for suite, partition in known if partition and request.suite in (None, suite)}
     for kind, name, names in (("suite", request.suite, suites), ("partition", request.partition, partitions)):

@@ -42,10 +42,12 @@ def note_write(db: Connection, ids: Sequence[int], write: int) -> None:
         db.execute(update(holds).where(holds.c.id.in_(some)).values(last_write=write))
 
 
-def open_causes(db: Connection) -> set[str]:
-    """The datasets that an enforced hold names as a cause."""
-    reasons = db.scalars(select(holds.c.reasons).where(_IS_OPEN, holds.c.enforced))
-    return {reason["cause"] for some in reasons for reason in some if reason.get("cause")}
+def open_causes(db: Connection, code: str | None = None) -> set[str]:
+    """The datasets that an enforced hold names as a cause: in any reason, or in one with this code."""
+    reasons = (
+        reason for some in db.scalars(select(holds.c.reasons).where(_IS_OPEN, holds.c.enforced)) for reason in some
+    )
+    return {reason["cause"] for reason in reasons if reason.get("cause") and code in (None, reason["code"])}
 
 
 def count_open(db: Connection) -> int:

@@ -1,0 +1,67 @@
+"""Which anomalies explain what has gone wrong further down. An anomaly that explains nothing opens no incident."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from qss.checks.judging import CurrentCheck
+from qss.lineage.adjacency import UNREACHED
+from qss.lineage.region import Region
+from qss.model.arrays import LOW_HALF, Nodes, numbers
+from qss.model.columns import WHOLE, column_key
+from qss.scoring.mesh import Mesh
+
+Symptoms = Mapping[int, Sequence[CurrentCheck]]
+"""Failed checks and anomalies, by dataset."""
+
+
+def anomaly_causes(mesh: Mesh, symptoms: Symptoms) -> dict[int, int]:
+    """For each dataset with a symptom on a column that derives from an anomalous one: where that anomaly began."""
+    nodes = numbers(symptoms)
+    if not len(nodes := nodes[mesh.suspicion.suspect(nodes)]):
+        return {}
+    is_above = mesh.graph.hops_to(nodes) != UNREACHED
+    anomalous = {node: mesh.qualities[node].anomalies for node in mesh.suspicion.anomalies if is_above[node]}
+    paths = _Paths(mesh, list(anomalous), is_above)
+    further_up = paths.nearest_causes(anomalous)
+
+    def first(cause: int, seen: set[int]) -> int:
+        while further_up.get(cause, cause) not in (seen := seen | {cause}):
+            cause = further_up[cause]
+        return cause
+
+    nearest = paths.nearest_causes({node: symptoms[node] for node in nodes.tolist()})
+    return {node: first(cause, {node}) for node, cause in nearest.items()}
+
+
+class _Paths:
+    """The columns that some datasets' anomalies reach, each with the nearest of those datasets."""
+
+    def __init__(self, mesh: Mesh, anomalous: list[int], among: np.ndarray) -> None:
+        self._columns, self._catalog = mesh.structure.columns, mesh.catalog
+
+        def below(places: Nodes) -> tuple[Nodes, Nodes]:
+            read, fed = self._columns.below(places)
+            return read[among[fed & LOW_HALF]], fed[among[fed & LOW_HALF]]
+
+        places = [place for node in anomalous for place in mesh.suspicion.failures.places_on(node)]
+        region = self._region = Region(below, places)
+        starts = np.flatnonzero(region.hops == 0)
+        self._ranks, self._hops = region.graph.nearest_above(starts, self._catalog.rank[region.owner[starts]])
+
+    def nearest_causes(self, symptoms: Symptoms) -> dict[int, int]:
+        region, found = self._region, dict[int, tuple[int, int]]()
+        for at in np.flatnonzero(np.isin(region.owner, numbers(symptoms))).tolist():
+            node, column = int(region.owner[at]), self._columns.column(int(region.places[at]))
+            if any(_is_on(one, column) for one in symptoms[node]):
+                for parent in region.graph.parents(at).tolist():
+                    if self._ranks[parent] != self._catalog.rank[node]:
+                        offer = int(self._hops[parent]), int(self._ranks[parent])
+                        found[node] = min(offer, found.get(node, offer))
+        return {node: int(self._catalog.in_order[rank]) for node, (_, rank) in found.items()}
+
+
+def _is_on(symptom: CurrentCheck, column: str) -> bool:
+    """A check that names no column may read any. An anomaly that names none is about the rows."""
+    columns = set(map(column_key, symptom.check.columns)) or ({WHOLE} if not symptom.anomaly else set())
+    return column == WHOLE or column in columns or WHOLE in columns

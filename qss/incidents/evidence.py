@@ -1,0 +1,68 @@
+"""What incidents rest on at one moment: the failing checks, and the anomalies that are more than a hint."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from qss.checks.judging import MONITOR_SUITE, CurrentCheck
+from qss.incidents.anomaly_causes import Symptoms, anomaly_causes
+from qss.model.decisions import Incident
+from qss.model.records import Severity
+from qss.scoring import trust
+from qss.scoring.mesh import Mesh
+
+
+class Trouble(NamedTuple):
+    """What is wrong with one dataset."""
+
+    failing: list[CurrentCheck]
+    score: float
+    """Its own score, or 100 if it has none, as when it has no checks and only its build failed."""
+    cause: int | None = None
+    """The dataset whose anomaly explains it."""
+
+
+def identity(current: CurrentCheck) -> str:
+    return f"{current.suite}: {current.label}"
+
+
+def has_anomalies(incident: Incident) -> bool:
+    return any(name.startswith(f"{MONITOR_SUITE}: ") for name in incident.checks)
+
+
+def troubles(
+    mesh: Mesh, incidents: Mapping[int, Incident], holding: Collection[int], now: datetime
+) -> dict[int, Trouble]:
+    """`incidents` are the uncleared ones, by dataset. `holding` are the datasets whose anomaly holds a consumer."""
+    nodes = np.flatnonzero(mesh.failures.failing & ~mesh.forgotten).tolist()
+    failing = {node: list(mesh.qualities[node].failing) for node in nodes}
+    causes = anomaly_causes(mesh, _recent(mesh, failing, incidents, now)) if mesh.suspicion.anomalies else {}
+
+    # An anomaly pages as a cause, and not as a symptom. Once it is part of an incident, it stays so.
+    involved = {node for node in incidents.keys() & mesh.suspicion.anomalies.keys() if has_anomalies(incidents[node])}
+    paging = {*causes.values(), *holding, *(node for node in involved if incidents[node].pages)}
+    for node in (involved | paging | (causes.keys() - failing.keys())) & mesh.suspicion.anomalies.keys():
+        severity: Severity = "critical" if node in paging else "warning"
+        anomalies = (one for one in mesh.qualities[node].anomalies if not one.blocks)
+        failing.setdefault(node, []).extend(
+            one._replace(check=one.check._replace(severity=severity)) for one in anomalies
+        )
+    scores = trust.published(np.nan_to_num(mesh.failures.own[list(failing)], nan=100)).tolist()
+    return {
+        node: Trouble(some, score, causes.get(node))
+        for (node, some), score in zip(failing.items(), scores, strict=True)
+    }
+
+
+def _recent(mesh: Mesh, failing: Symptoms, incidents: Mapping[int, Incident], now: datetime) -> Symptoms:
+    """A check that has failed for weeks says nothing of today's anomaly above it."""
+    since, recent = now - mesh.policy.defaults.echo_window, {}
+    for node in failing.keys() | mesh.suspicion.anomalies.keys():
+        incident = incidents.get(node)
+        known = incident.checks if incident and max(incident.opened_at, incident.moved_at) < since else {}
+        checks = [one for one in failing.get(node, ()) if identity(one) not in known]
+        if some := checks + [one for one in mesh.qualities[node].anomalies if one.time >= since]:
+            recent[node] = some
+    return recent

@@ -1,0 +1,109 @@
+"""Follows one series from batch to batch: each is judged by those before it, and then learned from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from math import isclose
+from typing import NamedTuple
+
+from qss.model.profiles import Measure, Metric, Outlier, Profile
+from qss.monitors.arrivals import Arrivals, Due
+from qss.monitors.history import History
+from qss.monitors.judging import judge
+
+_SAME_WITHIN = 0.1
+"""A batch that is profiled again stays accepted while its value is this close to the one that the steward saw."""
+
+
+class Acceptance(NamedTuple):
+    """A steward's "this is normal". For `lateness` it is on the batch before the one that is late."""
+
+    metric: Metric
+    column: str | None
+    value: float
+    decision: int
+
+    def covers(self, outlier: Outlier) -> bool:
+        is_same = (self.metric, self.column) == outlier.measure and self.metric != "lateness"
+        return is_same and isclose(self.value, outlier.value, rel_tol=_SAME_WITHIN)
+
+
+class Batch(NamedTuple):
+    """A profile, with what was found in it and what stewards have said of that."""
+
+    profile: Profile
+    outliers: Sequence[Outlier] = ()
+    accepted: Sequence[Acceptance] = ()
+
+    def accepts(self, outlier: Outlier) -> bool:
+        return any(one.covers(outlier) for one in self.accepted)
+
+    @property
+    def accepted_measures(self) -> list[Measure]:
+        return [one.measure for one in self.outliers if self.accepts(one)]
+
+
+class Finding(NamedTuple):
+    """A batch that has outliers, without its numbers."""
+
+    dataset: str
+    series: str
+    time: datetime
+    outliers: list[Outlier]
+    accepted: list[Acceptance]
+
+
+class Monitor(NamedTuple):
+    """How a series stands after its newest batch."""
+
+    dataset: str
+    series: str
+    time: datetime
+    received_at: datetime
+    is_arrival: bool
+    learning: bool
+    outliers: Sequence[Outlier]
+    """Those that nobody has accepted."""
+    due: Due | None
+
+    @property
+    def anomalous_from(self) -> float | None:
+        """From when it has an anomaly under some policy, unless another batch comes. In epoch seconds."""
+        return 0 if self.outliers else self.due and self.due.late_at("high").timestamp()
+
+
+@dataclass
+class Learner:
+    """What a series has taught so far."""
+
+    history: History = field(default_factory=History)
+    arrivals: Arrivals = field(default_factory=Arrivals)
+    due: Due | None = None
+
+    def recall(self, earlier: Sequence[Batch]) -> None:
+        """Learn again from batches that have been judged, oldest first."""
+        for batch in earlier:
+            self._learn(batch)
+        self.due = self._due_after(earlier[-1]) if earlier else None
+
+    def follow(self, batch: Batch) -> tuple[Batch, Monitor]:
+        """Judge the next batch, and learn from it."""
+        profile = batch.profile
+        outliers, learning = judge(self.history, profile)
+        came_late = self.due and self.due.outlier(profile.time)
+        batch = batch._replace(outliers=[*outliers, *filter(None, [came_late])])
+        self._learn(batch)
+        self.due = self._due_after(batch)
+        standing = [one for one in outliers if not batch.accepts(one)]
+        newest = profile.dataset, profile.series, profile.time, profile.received_at, profile.is_arrival
+        return batch, Monitor(*newest, learning, standing, self.due)
+
+    def _learn(self, batch: Batch) -> None:
+        of_numbers = [one for one in batch.outliers if one.metric != "lateness"]
+        self.history.add(batch.profile, of_numbers, batch.accepted_measures)
+        if batch.profile.is_arrival:
+            self.arrivals.add(batch.profile)
+
+    def _due_after(self, batch: Batch) -> Due | None:
+        is_excused = any(one.metric == "lateness" for one in batch.accepted)
+        return self.arrivals.due() if batch.profile.is_arrival and not is_excused else None

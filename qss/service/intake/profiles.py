@@ -1,0 +1,98 @@
+"""Store profiles and judge them. A batch that comes out of order, or has changed, has the later ones judged again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cache, partial
+
+from sqlalchemy import Connection
+
+from qss.model.profiles import Profile
+from qss.monitors.arrivals import Arrivals
+from qss.monitors.history import LOOKBACK, History
+from qss.monitors.series import Batch, Learner, Monitor
+from qss.store.bulk import chunks
+from qss.store.mesh import profiles
+from qss.store.mesh.changes import next_revision
+from qss.store.mesh.profiles import Key, StoredMonitor
+
+_SOON = timedelta(minutes=15)
+"""A batch that is due this soon may have become late in another process's mesh before this write commits."""
+
+
+def store_profiles(db: Connection, arrivals: Iterable[Profile], now: datetime) -> list[Profile]:
+    """Returns those that are new, or have changed."""
+    by_series: dict[Key, dict[datetime, Profile]] = defaultdict(dict)
+    for profile in arrivals:
+        by_series[profile.dataset, profile.series][profile.time] = profile
+    news = []
+    for keys in chunks(sorted(by_series)):
+        stored = profiles.stored_monitors(db, [name for name, _ in keys])
+        changes = {key: _changed(db, key, by_series[key], stored.get(key)) for key in keys}
+        _judge(db, {key: some for key, some in changes.items() if some}, stored, now)
+        news += [batch.profile for some in changes.values() for batch in some]
+    return news
+
+
+def judge_again(db: Connection, batch: Batch, now: datetime) -> None:
+    """Store a batch whose acceptances have changed."""
+    key = batch.profile.dataset, batch.profile.series
+    _judge(db, {key: [batch]}, profiles.stored_monitors(db, [key[0]]), now)
+
+
+def _changed(
+    db: Connection, key: Key, arrived: Mapping[datetime, Profile], stored: StoredMonitor | None
+) -> list[Batch]:
+    """The arrivals that the store does not have as they are, oldest first."""
+    overlaps = stored and min(arrived) <= stored.monitor.time
+    known = {one.profile.time: one for one in profiles.batches_from(db, key, min(arrived))} if overlaps else {}
+    return [
+        known[time]._replace(profile=profile) if time in known else Batch(profile)
+        for time, profile in sorted(arrived.items())
+        if time not in known or known[time].profile != profile
+    ]
+
+
+def _judge(
+    db: Connection, changes: Mapping[Key, list[Batch]], stored: Mapping[Key, StoredMonitor], now: datetime
+) -> None:
+    judged, monitors = [], []
+    revision, any_late = cache(partial(next_revision, db)), cache(partial(profiles.any_late, db, now + _SOON))
+    for key, changed in changes.items():
+        before = stored.get(key)
+        learner, to_judge = _resumed(db, key, changed, before)
+        for one in to_judge:
+            batch, monitor = learner.follow(one)
+            judged.append(batch)
+        # A build ends the lateness of its dataset's other names too.
+        may_end_lateness = monitor.is_arrival and not monitor.due and any_late()
+        is_news = may_end_lateness or _changes_an_answer(before and before.monitor, monitor, now)
+        its_revision = revision() if is_news else before.revision if before else 0
+        monitors.append(StoredMonitor(monitor, its_revision, learner.history.packed(), learner.arrivals.packed()))
+    profiles.save_batches(db, judged)
+    profiles.save_monitors(db, monitors)
+
+
+def _resumed(
+    db: Connection, key: Key, changed: Sequence[Batch], stored: StoredMonitor | None
+) -> tuple[Learner, Sequence[Batch]]:
+    """What had been learned before the first of these batches, and every batch from that one on."""
+    if stored is None:
+        return Learner(), changed
+    if (start := changed[0].profile.time) > stored.monitor.time:
+        with suppress(ValueError):  # another release packed it
+            history, arrivals = History.unpacked(stored.history), Arrivals.unpacked(stored.arrivals)
+            return Learner(history, arrivals, stored.monitor.due), changed
+    learner = Learner()
+    learner.recall(profiles.batches_before(db, key, start, LOOKBACK))
+    by_time = {one.profile.time: one for one in (*profiles.batches_from(db, key, start), *changed)}
+    return learner, [by_time[time] for time in sorted(by_time)]
+
+
+def _changes_an_answer(before: Monitor | None, after: Monitor, now: datetime) -> bool:
+    """Most batches only put a deadline off. A mesh reads the new one when the old one passes."""
+    old, new = before and before.anomalous_from, after.anomalous_from
+    if old is None:
+        return new is not None
+    return old <= (now + _SOON).timestamp() or (new is not None and new < old)

@@ -1,0 +1,76 @@
+"""Takes the profiles that `qss profile` has measured, and says what the monitors make of them."""
+
+from collections import Counter
+from datetime import datetime
+
+from qss.documents.monitors import ProfileReport, SentBatch, SentProfiles
+from qss.model.errors import InvalidInput
+from qss.model.limits import CLOCK_TOLERANCE, MAX_CLOCK_LEAD, MAX_LISTED
+from qss.model.paths import split_partition
+from qss.model.profiles import Profile, TableMetric, measured_series
+from qss.model.sources.intake import Records
+from qss.model.times import time_text
+from qss.scoring.mesh import Mesh
+from qss.service.consumers.anomalies import anomalies_of
+from qss.service.core import Service
+from qss.service.producers.ingest import store
+from qss.store.mesh import profiles
+from qss.views.anomalies import state_of
+
+
+def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
+    now, series = service.clock(), measured_series(sent.by)
+    name = split_partition(sent.dataset)[0]
+    arrivals = [_profile(name, series, batch, sent.by is not None, now) for batch in sent.batches]
+    times = {one.time for one in arrivals}
+    if len(times) < len(arrivals):
+        raise InvalidInput("two batches have the same time; give each its own `time`")
+    changed = store(service, Records(profiles=arrivals)).profiles
+
+    with service.reading() as (db, snapshot):
+        node = snapshot.mesh.catalog.node(name)
+        (monitor,) = (one for one in profiles.monitors_of(db, [name])[name] if one.series == series)
+        found = [one for one in anomalies_of(db, snapshot, node, past=True) if one.series == series]
+    return ProfileReport(
+        dataset=snapshot.mesh.catalog[node].id,
+        batches=changed,
+        unchanged=len(arrivals) - changed,
+        state=state_of(monitor, snapshot.mesh.qualities[node]),
+        anomalies=[one for one in found if one.time in times or one.state == "open"][:MAX_LISTED],
+        notices=_notices(snapshot.mesh, node),
+    )
+
+
+def _profile(name: str, series: str, batch: SentBatch, is_a_day: bool, now: datetime) -> Profile:
+    time = batch.time or now
+    # A batch of the future would stay the newest, and hide every real one. A day begins earlier further east.
+    if time > now + (MAX_CLOCK_LEAD if is_a_day else CLOCK_TOLERANCE):
+        raise InvalidInput(f"the batch of {time_text(time)} lies in the future")
+    if twice := [name for name, count in Counter(one.name for one in batch.columns).items() if count > 1]:
+        raise InvalidInput(f"a batch has two columns called {twice[0]!r}")
+    shares = [
+        ("duplicate_share", batch.duplicate_share or 0),
+        *(x for one in batch.columns for x in one.metrics.items()),
+    ]
+    if too_large := [metric for metric, value in shares if metric.endswith("_share") and value > 1]:
+        raise InvalidInput(f"{too_large[0]} is a share, and runs from 0 to 1")
+
+    table: dict[TableMetric, float] = {"rows": batch.rows}
+    if batch.duplicate_share is not None:
+        table["duplicate_share"] = batch.duplicate_share
+    columns = {one.name: one.metrics for one in batch.columns if one.metrics}
+    schema = {one.name: one.type for one in batch.columns} or None
+    return Profile(name, series, time if is_a_day else min(time, now), now, table, columns, schema)
+
+
+def _notices(mesh: Mesh, node: int) -> list[str]:
+    entry = mesh.catalog[node]
+    applies = {
+        f"the domain {entry.domain} has opted out of scoring, so no anomaly counts": not mesh.rules(node).scoring,
+        f"{entry.id} was dropped, so no anomaly counts": entry.dropped_at,
+        f"{entry.id} fits several datasets, and its anomalies count for none; see `qss doctor`": entry.candidates,
+        f"{entry.id} is in no lineage, so its anomalies make nothing suspect; see `qss doctor`": (
+            not entry.in_lineage and not entry.candidates and len(mesh.graph.upstream)
+        ),
+    }
+    return [notice for notice, holds in applies.items() if holds]

@@ -1,0 +1,140 @@
+"""Profiles, each with its outliers; and a row for each series, with what its monitor has learned."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, bindparam, exists, or_, select
+
+from qss.model.profiles import Band, Outlier, Profile
+from qss.monitors.arrivals import Due
+from qss.monitors.series import Acceptance, Batch, Finding, Monitor
+from qss.store.bulk import upsert
+from qss.store.prepared import Prepared, among
+from qss.store.tables import datasets, monitors, profiles, result_names
+
+Key = tuple[str, str]
+"""A dataset's name, and one of its series."""
+
+
+class StoredMonitor(NamedTuple):
+    monitor: Monitor
+    revision: int
+    """That of its last change that a mesh had to hear of."""
+    history: bytes
+    arrivals: bytes
+
+
+_OF_SERIES = select(profiles).where(profiles.c.dataset == bindparam("name"), profiles.c.series == bindparam("series"))
+_FROM = Prepared(_OF_SERIES.where(profiles.c.time >= bindparam("time")).order_by(profiles.c.time))
+_BEFORE = _OF_SERIES.where(profiles.c.time < bindparam("time")).order_by(profiles.c.time.desc())
+_FINDINGS = select(*(profiles.c[name] for name in Finding._fields)).where(profiles.c.outliers.is_not(None))
+
+_MONITORS = select(*(monitors.c[name] for name in Monitor._fields)).where(among(monitors.c.dataset, "names"))
+_MONITORS_OF = Prepared(_MONITORS.order_by(monitors.c.dataset, monitors.c.series))
+_STORED_OF = Prepared(_MONITORS.add_columns(monitors.c.revision, monitors.c.history, monitors.c.arrivals))
+_NAMES_SINCE = Prepared(select(monitors.c.dataset).where(monitors.c.revision > bindparam("since")))
+_IS_KNOWN = or_(
+    exists().where(datasets.c.name == monitors.c.dataset), exists().where(result_names.c.name == monitors.c.dataset)
+)
+"""A source may have forgotten the name, as dbt does a removed model's."""
+_ANOMALOUS_FROM = select(monitors.c.dataset, monitors.c.anomalous_from).where(monitors.c.anomalous_from >= 0, _IS_KNOWN)
+_LATE = monitors.c.anomalous_from > 0, monitors.c.anomalous_from <= bindparam("time")
+_ANY_LATE = Prepared(select(monitors.c.dataset).where(*_LATE).limit(1))
+
+
+def batches_from(db: Connection, key: Key, time: datetime) -> list[Batch]:
+    return list(map(_batch, _FROM.rows(db, name=key[0], series=key[1], time=time)))
+
+
+def batches_before(db: Connection, key: Key, time: datetime, most: int) -> list[Batch]:
+    """The newest ones before a time, oldest first."""
+    rows = db.execute(_BEFORE.limit(most), {"name": key[0], "series": key[1], "time": time}).all()
+    return list(map(_batch, reversed(rows)))
+
+
+def accepted_batches(db: Connection, names: Sequence[str]) -> list[Batch]:
+    query = select(profiles).where(profiles.c.dataset.in_(names), profiles.c.accepted.is_not(None))
+    return list(map(_batch, db.execute(query.order_by(profiles.c.time))))
+
+
+def save_batches(db: Connection, batches: Iterable[Batch]) -> None:
+    rows = [
+        {
+            "dataset": profile.dataset,
+            "series": profile.series,
+            "time": profile.time,
+            "received_at": profile.received_at,
+            "is_arrival": profile.is_arrival,
+            "outliers": outliers or None,
+            "accepted": accepted or None,
+            "numbers": (profile.table, profile.columns, profile.schema),
+        }
+        for profile, outliers, accepted in batches
+    ]
+    upsert(db, profiles, rows)
+
+
+def findings(db: Connection, names: Sequence[str] | None = None) -> list[Finding]:
+    """Of these names, or of all."""
+    query = _FINDINGS if names is None else _FINDINGS.where(profiles.c.dataset.in_(names))
+    return [
+        Finding(dataset, series, time, _outliers(outliers), _acceptances(accepted))
+        for dataset, series, time, outliers, accepted in db.execute(query)
+    ]
+
+
+def monitors_of(db: Connection, names: Sequence[str]) -> dict[str, list[Monitor]]:
+    by_name = defaultdict(list)
+    for row in _MONITORS_OF.rows(db, names=names):
+        by_name[row[0]].append(_monitor(row))
+    return by_name
+
+
+def stored_monitors(db: Connection, names: Sequence[str]) -> dict[Key, StoredMonitor]:
+    rows = _STORED_OF.rows(db, names=names)
+    return {(row[0], row[1]): StoredMonitor(_monitor(row[:-3]), *row[-3:]) for row in rows}
+
+
+def save_monitors(db: Connection, some: Iterable[StoredMonitor]) -> None:
+    rows = [
+        monitor._asdict()
+        | {"outliers": monitor.outliers or None, "anomalous_from": monitor.anomalous_from}
+        | {"revision": revision, "history": history, "arrivals": arrivals}
+        for monitor, revision, history, arrivals in some
+    ]
+    upsert(db, monitors, rows)
+
+
+def anomalous_from(db: Connection) -> list[tuple[str, float]]:
+    """`Monitor.anomalous_from` of each series that has one, after its dataset's name."""
+    return [(name, time) for name, time in db.execute(_ANOMALOUS_FROM)]
+
+
+def any_late(db: Connection, time: datetime) -> bool:
+    return bool(_ANY_LATE.rows(db, time=time.timestamp()))
+
+
+def names_changed_since(db: Connection, revision: int) -> list[str]:
+    return _NAMES_SINCE.scalars(db, since=revision)
+
+
+def _batch(row: Sequence[Any]) -> Batch:
+    dataset, series, time, received_at, is_arrival, outliers, accepted, (table, columns, schema) = row
+    profile = Profile(dataset, series, time, received_at, table, columns, schema, is_arrival)
+    return Batch(profile, _outliers(outliers), _acceptances(accepted))
+
+
+def _monitor(row: Sequence[Any]) -> Monitor:
+    stored = Monitor(*row)
+    return stored._replace(outliers=_outliers(stored.outliers), due=stored.due and Due(*stored.due))
+
+
+def _outliers(stored: Sequence[Any] | None) -> list[Outlier]:
+    read = (Outlier(*one) for one in stored or ())
+    return [one._replace(bands={level: Band(*band) for level, band in one.bands.items()}) for one in read]
+
+
+def _acceptances(stored: Sequence[Any] | None) -> list[Acceptance]:
+    return [Acceptance(*one) for one in stored or ()]
