@@ -23,7 +23,7 @@ class SentColumn(Request):
 
 class SentBatch(Request):
     time: Time | None = Field(default=None, description="The start of its day, if it is a day's rows. By default, now.")
-    rows: int = Field(ge=0, lt=2**63)
+    rows: int = Field(ge=0, le=10**15)
     duplicate_share: _Amount | None = None
     columns: list[SentColumn] = Field(default=[], max_length=MAX_PROFILED_COLUMNS, description="All that it has.")
 

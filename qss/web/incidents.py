@@ -62,6 +62,8 @@ def _carry_out(view: IncidentView) -> DecisionView:
             return ask(op.REVOKE, id=form.get("decision"), reason=reason)
         case "release":
             return ask(op.RELEASE, id=view.id, consumer=form.get("consumer"), duration=form.get("duration"), **terms)
+        case "accept":
+            return ask(op.ACCEPT, id=view.dataset, **terms)
         case "reject":
             return ask(op.REJECT, id=view.dataset, **terms)
         case "override":
