@@ -31,6 +31,12 @@ class _Swagger2(GenerateJsonSchema):
         names = ", ".join(choice["cls"].__name__ for choice in schema["choices"].values() if "cls" in choice)
         return {"type": "object", "description": f"By its `kind`, one of: {names}"}
 
+    def dict_schema(self, schema: Any) -> JsonSchemaValue:
+        generated = super().dict_schema(schema)
+        if names := generated.pop("propertyNames", {}).get("enum"):
+            generated["description"] = f"Its keys are any of: {', '.join(names)}"
+        return generated
+
     def default_schema(self, schema: Any) -> JsonSchemaValue:
         generated = super().default_schema(schema)
         return {key: value for key, value in generated.items() if key != "default" or value is not None}

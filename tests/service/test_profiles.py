@@ -1,0 +1,91 @@
+"""Storing profiles: whatever the order in which they come, each batch is judged by those before it."""
+
+import random
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from qss.documents import operations as op
+from qss.model.errors import InvalidInput
+from qss.store import tables
+from tests.batches import anomalies, batch, profile, teach, usual_rows
+from tests.world import START
+
+DAYS = [START - timedelta(days=day) for day in range(60, 0, -1)]
+FAULTS = {30: {"rows": 3_000}, 41: {"x": 0.5}, 59: {"rows": 21_000}}
+BATCHES = [batch(time, **{"rows": usual_rows(day)} | FAULTS.get(day, {})) for day, time in enumerate(DAYS)]
+
+
+def found(world, dataset):
+    return [one.model_dump(exclude={"dataset"}) for one in world.call(op.ANOMALIES, dataset=dataset, past=True).items]
+
+
+def test_a_backfill_and_any_order_give_what_daily_runs_would_have(world):
+    def send(dataset, *requests):
+        for batches in requests:
+            world.call(op.PROFILE, dataset=dataset, by="day", batches=batches)
+
+    shuffled = random.Random(0).sample(BATCHES, len(BATCHES))
+    send("a.daily", *([one] for one in BATCHES))
+    send("a.backfill", BATCHES)
+    send("a.shuffled", *(shuffled[start : start + 10] for start in range(0, 60, 10)))
+    assert [(one["time"], one["state"]) for one in found(world, "a.daily")] == [
+        (DAYS[59], "open"),
+        (DAYS[41], "past"),
+        (DAYS[30], "past"),
+    ]
+    assert found(world, "a.daily") == found(world, "a.backfill") == found(world, "a.shuffled")
+
+
+def test_a_day_that_is_mended_and_profiled_again_loses_its_anomaly(world):
+    world.call(op.PROFILE, dataset="a.t", by="day", batches=BATCHES)
+    report = world.call(op.PROFILE, dataset="a.t", by="Day", batches=[*BATCHES[:-1], batch(DAYS[-1])])
+    assert (report.batches, report.unchanged, report.state, anomalies(world)) == (1, 59, "normal", [])
+
+
+def test_with_too_little_history_a_monitor_says_that_it_is_learning(world):
+    assert profile(world, "a.t").state == "learning"
+    shown = world.show("a.t")
+    assert (shown.status, [(one.series, one.state) for one in shown.monitors]) == (
+        "unverified",
+        [("whole table", "learning")],
+    )
+
+
+def test_a_normal_day_ends_the_anomaly_of_the_day_before_and_a_warning_stays(world):
+    teach(world, "a.t", by="day")
+    profile(world, "a.t", by="day", rows=3_000)
+    assert "earlier_anomaly" not in world.show("a.t").warnings
+    world.wait("1d")
+    profile(world, "a.t", by="day")
+    assert (anomalies(world), "earlier_anomaly" in world.show("a.t").warnings) == ([], True)
+
+
+def test_lineage_that_comes_later_adopts_the_profiles(world):
+    teach(world, "orders")
+    profile(world, "orders", rows=3_000)
+    world.edges("sales.orders > risk.exposure")
+    assert (anomalies(world), world.show("risk.exposure").suspect) == ([("sales.orders", "rows", None)], True)
+
+
+def test_what_another_release_has_learned_is_learned_again_from_the_profiles(world):
+    teach(world, "a.t")
+    with world.service.store.write() as db:
+        db.execute(update(tables.monitors).values(history=b"\xff of another format"))
+    assert profile(world, "a.t", rows=3_000).state == "anomalous"
+
+
+@pytest.mark.parametrize(
+    ("batches", "message"),
+    [
+        ([batch(START + timedelta(hours=1))], "lies in the future"),
+        ([batch(), batch()], "the same time"),
+        ([batch(x=15)], "null_share is a share"),
+        ([{"rows": 1, "columns": [{"name": "x"}, {"name": "x"}]}], "two columns called 'x'"),
+    ],
+)
+def test_a_profile_that_cannot_be_right_is_refused_and_nothing_is_stored(world, batches, message):
+    with pytest.raises(InvalidInput, match=message):
+        world.call(op.PROFILE, dataset="a.t", batches=batches)
+    assert world.listed() == {}
