@@ -52,7 +52,7 @@ RESULTS = st.fixed_dictionaries(
 
 
 def shown(found, retirements):
-    quality, current, rules = assess(CATALOG, 0, Record(found, retirements), POLICY, hours(24 * 40))
+    quality, current, rules, _ = assess(CATALOG, 0, Record(found, retirements), POLICY, hours(24 * 40))
     return quality, sorted(current, key=repr), rules
 
 
