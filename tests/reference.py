@@ -79,6 +79,7 @@ def _policy():
         "Only in `defaults`": rules.Defaults,
         "Only in a domain": rules.Domain,
         "A rule under `checks`": rules.CheckRule,
+        "A rule under `monitors`": rules.MonitorRule,
         "A webhook under `notify`": rules.Webhook,
     }
     for title, model in sections.items():

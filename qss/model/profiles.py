@@ -19,7 +19,7 @@ ColumnMetric = Literal[
     "placeholder_share",
 ]
 Metric = Literal[TableMetric, ColumnMetric, "schema", "lateness"]
-"""docs/reference/monitors.md defines each. A share runs from 0 to 1."""
+"""docs/reference/profiling.md defines each. A share runs from 0 to 1."""
 
 Sensitivity = Literal["low", "medium", "high"]
 
@@ -88,12 +88,12 @@ class Anomaly(NamedTuple):
 
 
 WHOLE_TABLE = "whole table"
-_BY = "by "
+BY = "by "
 
 
 def measured_series(by: str | None) -> str:
     """The series of the profiles that `qss profile` makes. It is cut short, since PostgreSQL has to index it."""
-    return WHOLE_TABLE if by is None else _BY + by.casefold()[:200]
+    return WHOLE_TABLE if by is None else BY + by.casefold()[:200]
 
 
 def is_measured(series: str) -> bool:
@@ -102,4 +102,4 @@ def is_measured(series: str) -> bool:
 
 
 def is_by_day(series: str) -> bool:
-    return series.startswith(_BY)
+    return series.startswith(BY)

@@ -64,7 +64,7 @@ class MonitorRule(Section):
     column: Name | None = None
     """A pattern. Without it, the rule is for the whole table and every column."""
     metric: Annotated[tuple[Annotated[Metric, AnyCase], ...], OneOrMany] = ()
-    """One of the [metrics](monitors.md#metrics), or a list. Without it, all."""
+    """A metric as `qss anomalies` names it, or a list. Without it, all."""
     enabled: bool
     """With `false` they find no anomaly, and go on learning."""
 

@@ -9,15 +9,15 @@ from qss.store import tables as t
 from qss.store.mesh import decisions as decision_store
 from qss.store.mesh import unsettled
 from qss.store.mesh.builds import HAS_ENDED, NO_BUILD
-from qss.store.thinning import NEWEST_SCORE_CHANGE
+from qss.store.thinning import NEWEST_SCORE_CHANGE, is_an_old_profile
 
 BATCH = 10_000
 
 
-def prune_some(db: Connection, before: datetime) -> int:
+def prune_some(db: Connection, before: datetime, now: datetime) -> int:
     """Delete one batch of each kind of old row, so that other writers get a turn. Returns how many rows went."""
     removed = 0
-    for table, conditions in _history(db, before):
+    for table, conditions in _history(db, before, now):
         some = select(*table.primary_key).where(*conditions).limit(BATCH).correlate(None)
         removed += db.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount
     return removed
@@ -28,7 +28,7 @@ def _is_retired(results: Table) -> ColumnElement[bool]:
     return exists().where(t.retirements.c.dataset == results.c.dataset, t.retirements.c.time >= results.c.received_at)
 
 
-def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[ColumnElement[bool]]]]:
+def _history(db: Connection, before: datetime, now: datetime) -> Iterator[tuple[Table, list[ColumnElement[bool]]]]:
     cited = {failing.result for decision in decision_store.every(db) for failing in decision.covers}
     failed = t.results.alias()
     old = [t.results.c.time < before, t.results.c.received_at < before]
@@ -81,6 +81,7 @@ def _history(db: Connection, before: datetime) -> Iterator[tuple[Table, list[Col
     )
     yield t.builds, [rebuilt, (t.builds.c.kind != "failed") | HAS_ENDED]
 
+    yield t.profiles, is_an_old_profile(before, now)
     yield t.holds, [t.holds.c.released_at < before]
     yield t.scoring_jobs, [t.scoring_jobs.c.finished_at < before]
     yield t.validations, [t.validations.c.deadline < before]

@@ -1,12 +1,13 @@
 """Reads old history for thinning, and removes what is chosen. Enough stays to know it if it is sent again."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import starmap
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, cast, delete, exists, func, or_, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, func, or_, select, tuple_, update
 
+from qss.model.profiles import BY
 from qss.model.records import Status
 from qss.model.sources.runs import Run
 from qss.store import tables as t
@@ -15,6 +16,8 @@ from qss.store.sources import runs
 
 NEWEST_SCORE_CHANGE = select(func.max(t.score_history.c.serial)).correlate(None).scalar_subquery()
 """This row is never deleted. SQLite would give its serial again, and scoring runs follow the history by serial."""
+PROFILES_KEPT = timedelta(days=400)
+"""A series that is judged again has only its stored profiles to learn from, and month ends take a year."""
 
 
 class OldResult(NamedTuple):
@@ -82,6 +85,21 @@ def old_scores(db: Connection, names: Sequence[str], before: datetime) -> list[O
 def remove_scores(db: Connection, serials: Sequence[int]) -> int:
     older = delete(t.score_history).where(t.score_history.c.serial < NEWEST_SCORE_CHANGE)
     return sum(db.execute(older.where(t.score_history.c.serial.in_(some))).rowcount for some in chunks(serials))
+
+
+def is_an_old_profile(before: datetime, now: datetime) -> list[ColumnElement[bool]]:
+    """A table's days stay, since each run of `--by` sends them all again."""
+    old = t.profiles.c.time < min(before, now - PROFILES_KEPT), t.profiles.c.received_at < before
+    return [*old, ~t.profiles.c.series.startswith(BY), t.profiles.c.accepted.is_(None)]
+
+
+def remove_profiles(db: Connection, names: Sequence[str], before: datetime, now: datetime) -> int:
+    which = t.profiles.c.dataset.in_(names), t.profiles.c.outliers.is_(None), *is_an_old_profile(before, now)
+    return db.execute(delete(t.profiles).where(*which)).rowcount
+
+
+def monitored_names(db: Connection) -> list[str]:
+    return list(db.scalars(select(t.monitors.c.dataset).distinct()))
 
 
 def old_runs(db: Connection, before: datetime, after: tuple[str, str], limit: int) -> list[tuple[str, str]]:

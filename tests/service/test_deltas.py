@@ -22,6 +22,7 @@ from qss.store.database import revisions
 from qss.store.mesh import policies
 from qss.store.outcomes import scores
 from tests.artifacts import Project, model
+from tests.batches import profile, teach
 from tests.events import DB, changed, event, linked
 from tests.gate.histories import TABLES, documents, generate
 from tests.world import checks, hours, new_process
@@ -35,7 +36,8 @@ defaults:
   notify: {webhook: '${UNSET}', events: [hold, incident]}
 domains:
   b: {built_within: {b.tb1: 30h}, hold_unexposed: false, datasets: ['x.*']}
-  c: {freshness: {'c.*': 20h}, hold_on: [stale]}
+  c: {freshness: {'c.*': 20h}, hold_on: [stale, anomaly]}
+  a: {checks: [{check: 'anomaly:rows', gating: true}]}
 """
 
 
@@ -65,6 +67,21 @@ def upset(world, chance):
         chance.choice(upsets)()
 
 
+def monitor(world, chance):
+    """An anomaly begins, ends or is accepted; or a table comes to keep a schedule, and so can be late."""
+    name = chance.choice([*TABLES, "nick", "ta0"])
+    numbers = chance.choice([{}, {"rows": 2_000}, {"x": 0.5}, {"y": 0.5}])
+    nights = [event([], [name], job="nightly", at=chance.choice([-3, -23]) - 24 * day) for day in range(20)]
+    with suppress(QssError):
+        if (roll := chance.random()) < 0.7:
+            teach(world, name)
+            profile(world, name, **numbers)
+        elif roll < 0.9:
+            world.call(op.ACCEPT, id=name, reason="why")
+        else:
+            world.ingest(nights)
+
+
 def answers(world):
     def ask(operation, **arguments):
         try:
@@ -72,7 +89,7 @@ def answers(world):
         except QssError as error:
             return str(error)
 
-    said = {name: ask(getattr(op, name)) for name in ("DATASETS", "LINEAGE", "DOMAINS", "INCIDENTS")}
+    said = {name: ask(getattr(op, name)) for name in ("DATASETS", "LINEAGE", "DOMAINS", "INCIDENTS", "ANOMALIES")}
     for name in (row["dataset"] for row in said["DATASETS"]["items"]):
         said["quality", name] = ask(op.QUALITY, id=name)
         said["gate", name], said["inputs", name] = ask(op.GATE, dataset=[name]), ask(op.GATE, inputs_of=name)
@@ -113,6 +130,8 @@ def test_any_sequence_of_deltas_gives_the_answers_of_a_fresh_build(world, seed, 
         world.ingest(document)
         if chance.random() < 0.1 * (seed % 3) ** 2 + 0.1:
             upset(world, chance)
+        if seed % 4 > 1 and chance.random() < 0.15:
+            monitor(world, chance)
         if (roll := chance.random()) < 0.5:
             world.listed() if roll < 0.25 else world.service.snapshot()
         elif roll < 0.6:

@@ -1,15 +1,16 @@
 """Storing profiles: whatever the order in which they come, each batch is judged by those before it."""
 
 import random
+from collections import Counter
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from qss.documents import operations as op
 from qss.model.errors import InvalidInput
 from qss.store import tables
-from tests.batches import anomalies, batch, profile, teach, usual_rows
+from tests.batches import LEARNED_IN, anomalies, batch, profile, teach, usual_rows
 from tests.world import START
 
 DAYS = [START - timedelta(days=day) for day in range(60, 0, -1)]
@@ -89,3 +90,18 @@ def test_a_profile_that_cannot_be_right_is_refused_and_nothing_is_stored(world, 
     with pytest.raises(InvalidInput, match=message):
         world.call(op.PROFILE, dataset="a.t", batches=batches)
     assert world.listed() == {}
+
+
+@pytest.mark.parametrize(("setting", "left"), [("thin_after", 2), ("retention", 1)])
+def test_old_profiles_go_and_the_monitor_keeps_what_it_has_learned(world, setting, left):
+    setattr(world.service, setting, timedelta(days=31))
+    teach(world, "a.t")
+    teach(world, "a.days", by="day")
+    profile(world, "a.t", rows=3_000)
+    world.wait("401d")
+    profile(world, "a.t")
+    world.score()
+    with world.service.store.read() as db:
+        kept = Counter(db.scalars(select(tables.profiles.c.dataset)))
+    assert kept == {"a.t": left, "a.days": LEARNED_IN}
+    assert profile(world, "a.t", x=0.5).state == "anomalous"

@@ -25,7 +25,7 @@ def prune_when_due(service: Service) -> int:
         with service.store.write(locking=False) as db:
             scoring.keep_runs_out(db)
             lock(db)
-            removed = retention.prune_some(db, now - service.retention)
+            removed = retention.prune_some(db, now - service.retention, now)
         if not removed:
             break
         total += removed

@@ -34,7 +34,7 @@ Removal = Callable[[Connection], int]
 
 
 def thin_when_due(service: Service) -> int:
-    """Returns how many results, score changes and runs were thinned."""
+    """Returns how many results, score changes, profiles and runs were thinned."""
     if service.thin_after == "never":
         return 0
     now = service.clock()
@@ -47,7 +47,7 @@ def thin_when_due(service: Service) -> int:
     if not is_ours or not (last or service.thin_after):  # a new store has nothing old
         return 0
     total, before = 0, now - (service.thin_after or DEFAULT_AGE)
-    for batches in (_results, _score_changes, _runs):
+    for batches in (_results, _score_changes, _profiles, _runs):
         for remove in batches(service, before):
             if service.shared.stopping.is_set():
                 return total
@@ -127,6 +127,13 @@ def _minor_changes(changes: Iterable[OldScore]) -> Iterator[int]:
             if one.status == status and one not in (lowest, week[-1]):
                 yield one.serial
             status = one.status
+
+
+def _profiles(service: Service, before: datetime) -> Iterator[Removal]:
+    with service.store.read() as db:
+        names = thinning.monitored_names(db)
+    for some in chunks(names, DATASETS_AT_ONCE):
+        yield partial(thinning.remove_profiles, names=some, before=before, now=service.clock())
 
 
 def _runs(service: Service, before: datetime) -> Iterator[Removal]:
