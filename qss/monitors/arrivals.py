@@ -8,7 +8,8 @@ from math import ceil
 from typing import NamedTuple
 
 from qss.model.profiles import Band, Outlier, Profile, Sensitivity
-from qss.monitors.schedules import DAY, HOUR, MINUTE, WEEK, WEEKS_COMPARED, next_slot
+from qss.monitors.schedules import next_slot
+from qss.monitors.weekly import DAY, HOUR, MINUTE, WEEK, WEEKS_COMPARED
 
 _FORMAT = 1
 _HEADER = struct.Struct("<BBq")
