@@ -61,6 +61,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.reconciliation
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.history
+	$(BIN)/python -m benchmarks.profiling
 
 bench-pages: .venv/has-dev
 	$(BIN)/python -m benchmarks.pages

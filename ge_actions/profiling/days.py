@@ -18,7 +18,7 @@ _LONGEST_GAP = 62
 """In days. A longer one is no missed load: a stray date lies beyond it, or the table was out of use."""
 _STRAY_GAP = 366
 _STRAY_SHARE = 0.05
-_RECENT_DAYS = 7
+_RECENT_DAYS = 3
 
 
 def group_by_day(table: Table, column: Column, since: date | None, day_first: bool | None) -> dict[date, Group]:
@@ -84,6 +84,7 @@ def finished_days(
     if is_timed and not with_today and today in kept:
         leave_out([today], "today, which has not ended in UTC; --with-today counts it")
     leave_out(_strays(kept), "over a year before all the others")
+    leave_out((day for day in kept if day.year < 1970), "before 1970")
     if not kept:
         return {}
 

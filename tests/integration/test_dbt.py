@@ -149,3 +149,11 @@ def test_a_gx_failure_in_atlas_holds_a_dbt_exposure_through_openlineage(shop, se
 
     validate_ledger([5, 7])
     qss("gate", "--inputs-of", REPORT)
+
+
+def test_every_table_of_the_project_is_profiled_under_the_id_that_it_has(shop):
+    known = {one["dataset"] for one in qss_json("list")}
+    rows = {one["dataset"]: one["rows"] for one in qss_json("profile", "--dbt", shop.target)["profiles"]}
+    assert rows.keys() == known - {REPORT}
+    assert rows["warehouse.billing.payments"] == rows["warehouse.shop.orders"] == 2
+    assert {one["dataset"] for one in qss_json("list")} == known

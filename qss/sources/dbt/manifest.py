@@ -77,6 +77,15 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
     return Manifest(project, datasets, jobs, named, uncompiled, models.reused, models.unparsed, models.versions)
 
 
+def tables_of(file: ManifestFile) -> dict[str, Node]:
+    """The nodes that are tables or views in the warehouse, by their datasets' ids."""
+    return {
+        _name(id_, node, SOURCE): node
+        for id_, node in (file.sources | file.nodes).items()
+        if node.config.enabled and node.resource_type in _TABLES and _is_dataset(node)
+    }
+
+
 def _project_name(file: ManifestFile) -> str:
     """The project's name. Before dbt 1.6 the metadata has only its hash, so it is found among the packages."""
     packages = Counter(node.package_name for node in (*file.nodes.values(), *file.sources.values()))

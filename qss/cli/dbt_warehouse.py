@@ -1,0 +1,148 @@
+"""The tables of a dbt project, and the connection to them that its profiles.yml describes."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+from jinja2.sandbox import SandboxedEnvironment
+
+from qss.cli.files import read_file
+from qss.model.errors import InvalidInput
+from qss.sources.dbt.manifest import tables_of
+from qss.sources.dbt.nodes import read_nodes
+from qss.sources.syntax import decode, json_documents, unpacked
+
+_INSTEAD = "give the database's URL: qss profile URL --dbt TARGET"
+_LIBPQ_OPTIONS = ("sslmode", "sslcert", "sslkey", "sslrootcert", "connect_timeout")
+
+
+class Warehouse:
+    def __init__(self, target: Path, target_name: str | None = None) -> None:
+        self._manifest = target / "manifest.json" if target.is_dir() else target
+        self._target_name = target_name
+        self.notices: list[str] = []
+
+    def tables(self) -> list[str]:
+        """Their ids, which are also their names in the database."""
+        document = _json(self._manifest)
+        try:
+            nodes = tables_of(read_nodes(document, "", self.notices))
+        except (InvalidInput, ValueError) as error:
+            raise InvalidInput(f"{self._manifest}: not a dbt manifest that can be read: {error}") from None
+        external = [name for name, node in nodes.items() if node.is_input and "external_location" in node.all_meta]
+        self.notices += [f"Left out {name}, which is a file and no table of the database." for name in external]
+        if not (tables := sorted(nodes.keys() - external)):
+            raise InvalidInput(f"{self._manifest}: the project has no tables")
+        return tables
+
+    def connect(self, stack: ExitStack) -> Any:
+        """A source for the profiler. What had to be opened is closed with the stack."""
+        folders = [folder for folder in self._manifest.resolve().parents if (folder / "dbt_project.yml").is_file()]
+        if not folders:
+            raise InvalidInput(f"there is no dbt_project.yml above {self._manifest}, so {_INSTEAD}")
+        output = self._output(folders[0])
+        if (kind := _setting(output, "type")) == "duckdb":
+            return _duckdb(output, folders[0], stack)
+        if kind == "postgres":
+            return _postgres(output)
+        raise InvalidInput(f"only duckdb and postgres are read from profiles.yml, and not {kind}, so {_INSTEAD}")
+
+    def _output(self, project: Path) -> Mapping[str, Any]:
+        """The settings of the target that dbt last ran with, or else of the one that it would choose now."""
+        ran_with: dict[str, Any] = {}
+        with suppress(InvalidInput):
+            ran_with = _section(_json(self._manifest.with_name("run_results.json")), "args")
+        chosen = os.environ.get("DBT_PROFILES_DIR")
+        places = [chosen] if chosen else [ran_with.get("profiles_dir") or project, project, Path.home() / ".dbt"]
+        files = [file for place in places if (file := Path(place, "profiles.yml")).is_file()]
+        if not files:
+            raise InvalidInput(f"found no profiles.yml for {project}; set DBT_PROFILES_DIR, or {_INSTEAD}")
+        name = ran_with.get("profile") or os.environ.get("DBT_PROFILE")
+        name = name or _setting(_yaml(project / "dbt_project.yml"), "profile")
+        profile = _section(_yaml(files[0]), name)
+        target = self._target_name or ran_with.get("target") or os.environ.get("DBT_TARGET")
+        target = target or _setting(profile, "target") or "default"
+        if not (output := _section(_section(profile, "outputs"), target)):
+            raise InvalidInput(f"{files[0]} has no target {target!r} in a profile {name!r}")
+        return output
+
+
+def _duckdb(output: Mapping[str, Any], project: Path, stack: ExitStack) -> Any:
+    from ge_actions.profiling.sources import duck
+
+    file = project / Path(_setting(output, "path") or ":memory:").expanduser()
+    if not file.is_file():  # the path is not repeated: MotherDuck's holds a token
+        raise InvalidInput(f"the `path` in profiles.yml is not a file; run `dbt build`, or {_INSTEAD}")
+    connection = stack.enter_context(duck.connect(file))
+    # dbt runs in the project's folder, and its views name files from there.
+    connection.execute(f"SET file_search_path = {duck.SQL.literal(str(project))}")
+    for other in output.get("attach") or ():
+        if isinstance(other, dict) and (file := project / (_setting(other, "path") or "")).is_file():
+            alias = duck.SQL.quote(_setting(other, "alias") or file.stem)
+            if (_setting(other, "type") or "duckdb") == "duckdb":
+                duck.fetch(connection, str(file), f"ATTACH {duck.SQL.literal(str(file))} AS {alias} (READ_ONLY)")
+    return connection
+
+
+def _postgres(output: Mapping[str, Any]) -> Any:
+    from sqlalchemy import URL
+
+    options = {key: value for key in ("host", "port", *_LIBPQ_OPTIONS) if (value := _setting(output, key))}
+    if role := _setting(output, "role"):
+        options["options"] = "-c role=" + role.replace("\\", "\\\\").replace(" ", "\\ ")
+    if not (port := options.pop("port", "5432")).isdecimal():
+        raise InvalidInput("the `port` in profiles.yml is not a number")
+    return URL.create(
+        "postgresql",
+        username=_setting(output, "user"),
+        password=_setting(output, "password") or _setting(output, "pass"),
+        host=options.pop("host", None),
+        port=int(port),
+        database=_setting(output, "dbname") or _setting(output, "database"),
+        query=options,
+    )
+
+
+def _setting(section: Mapping[str, Any], key: str) -> str | None:
+    """The value, with its Jinja worked out. An error names the key only, since the value may be a password."""
+    if section.get(key) is None:
+        return None
+    jinja = SandboxedEnvironment(undefined=jinja2.StrictUndefined)
+    jinja.filters |= dict.fromkeys(("as_text", "as_number", "as_bool", "as_native"), str)
+    try:
+        return jinja.from_string(str(section[key])).render(env_var=_env_var)
+    except (jinja2.TemplateError, TypeError, ValueError):
+        raise InvalidInput(f"dbt's setting `{key}` uses more of Jinja than env_var(), so {_INSTEAD}") from None
+
+
+def _env_var(name: str, default: object = None) -> object:
+    if (value := os.environ.get(name, default)) is None:
+        raise InvalidInput(f"dbt's settings need the environment variable {name}")
+    return value
+
+
+def _section(document: Any, key: str | None) -> dict[str, Any]:
+    found = document.get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def _json(file: Path) -> dict[str, Any]:
+    content = read_file(file)
+    try:
+        _, document = next(json_documents(decode(unpacked(content))), (0, None))
+    except InvalidInput as error:
+        raise InvalidInput(f"{file}: {error}") from None
+    return document if isinstance(document, dict) else {}
+
+
+def _yaml(file: Path) -> dict[str, Any]:
+    try:
+        document = yaml.safe_load(read_file(file))
+    except yaml.YAMLError as error:  # its text quotes the line
+        mark = getattr(error, "problem_mark", None)
+        raise InvalidInput(f"{file}: not valid YAML" + (f" on line {mark.line + 1}" if mark else "")) from None
+    return document if isinstance(document, dict) else {}
