@@ -18,10 +18,11 @@ LOOKBACK = 512
 
 _ALWAYS_KEPT = 64
 _KEPT_SECONDS = 96 * 86400  # three month ends
-_FORMAT = 1
+_FORMAT = 2
 _HEADER = struct.Struct("<II")
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 
 class Mark(IntEnum):
@@ -62,7 +63,7 @@ class History:
                 marks[self.measures[measure], -1] = mark
         self.times, self.values, self.marks = np.append(self.times, profile.time.timestamp()), values, marks
         self._forget_old_batches()
-        self.schema = self.schema.after(profile, since=self.times[0])
+        self.schema = self.schema.after(profile, outliers, since=float(self.times[0]))
 
     def _forget_old_batches(self) -> None:
         recent = len(self.times) - int(self.times.searchsorted(self.times[-1] - _KEPT_SECONDS))

@@ -1,14 +1,32 @@
 """Finds the values of a batch that its history does not explain."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from qss.model.profiles import Band, Outlier, Profile, Sensitivity
-from qss.monitors.history import History, Mark, numbers_of
+from qss.model.profiles import Band, Measure, Metric, Outlier, Profile, Sensitivity
+from qss.monitors.history import Flags, History, Mark
+from qss.monitors.rule.companions import Companions
+from qss.monitors.rule.comparison import Comparison
+from qss.monitors.rule.expecting import Expectation
+from qss.monitors.rule.growth import missed_growth
+from qss.monitors.rule.scales import holds, scale_of
+from qss.monitors.rule.track import BLANK, Track
 
 WARM_UP = 7
-_WIDTHS: dict[Sensitivity, float] = {"low": 1.5, "medium": 1.0, "high": 0.7}
+"""How many normal values a measure needs before it is judged."""
+
+WIDTHS: Mapping[Sensitivity, float] = {"high": 0.6, "medium": 1.0, "low": 1.5}
+"""Of the bands, narrowest first."""
+
+_ROWS = Measure("rows")
+_BARELY = 0.2
+"""The width within which a measure has barely varied."""
+_WITH_DATA: dict[Metric, Band] = {"rows": Band(1, 2**63), "null_share": Band(0, 0.99)}
+_SIDE_EFFECTS = ("distinct_share", "spread", "length")
+"""These also move with most faults that another metric names better."""
+_ORDER = ["schema", *(metric for metric in get_args(Metric) if metric not in _SIDE_EFFECTS), *_SIDE_EFFECTS]
 
 
 class Judgement(NamedTuple):
@@ -18,27 +36,82 @@ class Judgement(NamedTuple):
     """Whether there is too little history to call this batch's numbers normal."""
 
 
-def judge(history: History, profile: Profile) -> Judgement:
+def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float] = WIDTHS) -> Judgement:
+    """Compare a batch with the ones before it. The history is not changed."""
     outliers = history.schema.changes_in(profile)
-    numbers = numbers_of(profile)
-    learning = len(history.times) < WARM_UP if numbers else history.schema.time is None
-    for measure, value in numbers.items():
-        if (row := history.measures.get(measure)) is None or measure.metric in ("distinct_share", "spread"):
-            continue
-        past = history.values[row][(history.marks[row] != Mark.OUTLIER) & ~np.isnan(history.values[row])]
-        if len(past) < WARM_UP:
-            continue
-        least, most = float(past.min()), float(past.max())
-        bands = {}
-        for level, width in _WIDTHS.items():
-            if measure.metric.endswith("_share"):
-                band = Band(max(least - 0.05 * width, 0), min(most + 0.05 * width, 1))
-            elif measure.metric == "duration":
-                band = Band(max(min(least / 4**width, least - 300), 0), max(most * 4**width, most + 300))
-            else:
-                band = Band(least / 1.4**width, most * 1.4**width)
-            if not band.low <= value <= band.high:
-                bands[level] = band
+    if not profile.table and not any(profile.columns.values()):
+        return Judgement(outliers, learning=history.schema.time is None)
+    if len(history.times) < WARM_UP:
+        return Judgement(outliers, learning=True)
+
+    comparison = Comparison(history, profile)
+    is_normal = (history.marks != Mark.OUTLIER.value) & ~np.isnan(history.values)
+    counts = is_normal.sum(axis=1).tolist()
+    known = {measure: row for measure in comparison.numbers if (row := history.measures.get(measure)) is not None}
+    ready = {measure: row for measure, row in known.items() if counts[row] >= WARM_UP}
+    learning = len(ready) < len(comparison.numbers) / 2
+    if comparison.seasons.is_new_kind_of_day:  # it may have a rhythm that has not shown yet
+        steady = {
+            measure: row for measure, row in ready.items() if _has_barely_varied(comparison, measure, is_normal[row])
+        }
+        learning, ready = learning or len(steady) < len(ready), steady
+
+    companions = Companions(comparison)
+    for measure in _moved(comparison, ready, is_normal, min(widths.values())):
+        expectation, bands = Expectation(Track(measure, comparison), companions), {}
+        for sensitivity, width in widths.items():
+            if not (band := expectation.missed_band(width)):
+                break
+            bands[sensitivity] = band
         if bands:
-            outliers.append(Outlier(*measure, value, bands, "other days"))
+            outliers.append(Outlier(*measure, comparison.numbers[measure], bands, expectation.note))
+
+    unusual = {outlier.measure for outlier in outliers if "medium" in outlier.bands}
+    for measure, band, note in _without_new_data(comparison, known):
+        if measure not in unusual:
+            unusual.add(measure)
+            outliers = [outlier for outlier in outliers if outlier.measure != measure]
+            outliers.append(Outlier(*measure, comparison.numbers[measure], dict.fromkeys(widths, band), note))
+    outliers.sort(key=lambda outlier: (-len(outlier.bands), _ORDER.index(outlier.metric)))
     return Judgement(outliers, learning)
+
+
+def _moved(comparison: Comparison, rows: dict[Measure, int], is_normal: Flags, width: float) -> Iterator[Measure]:
+    """The measures that are worth a forecast. Most are near their last normal value, and that of a week before."""
+    values, everyone = comparison.history.values, np.arange(len(is_normal))
+
+    def newest(among: Flags) -> list[float]:
+        found: list[float] = values[everyone, -1 - among[:, ::-1].argmax(axis=1)].tolist()
+        return found
+
+    like = is_normal & comparison.seasons.same_time_of_week
+    last, last_week = newest(is_normal), newest(np.where(like.any(axis=1, keepdims=True), like, is_normal))
+    for measure, row in rows.items():
+        value, usual = comparison.numbers[measure], (last[row], last_week[row])
+        if measure == _ROWS:  # a month end may be due
+            normal = values[row][is_normal[row]]
+            usual = (float(normal.min()), float(normal.max()))
+        if any(other != value and not holds(scale_of(measure.metric).around(other, width), value) for other in usual):
+            yield measure
+
+
+def _has_barely_varied(comparison: Comparison, measure: Measure, is_normal: Flags) -> bool:
+    values = comparison.history.values[comparison.history.measures[measure]][is_normal]
+    return holds(scale_of(measure.metric).around(float(values.min()), _BARELY), float(values.max()))
+
+
+def _without_new_data(comparison: Comparison, rows: dict[Measure, int]) -> Iterator[tuple[Measure, Band, str]]:
+    for measure, row in rows.items():
+        if comparison.numbers[measure] == BLANK.get(measure.metric) and _is_still_blank(comparison, row):
+            yield measure, _WITH_DATA[measure.metric], "batches with data"
+    if _ROWS in rows and (band := missed_growth(comparison)):
+        yield _ROWS, band, "batches that keep up its growth"
+
+
+def _is_still_blank(comparison: Comparison, row: int) -> bool:
+    """Whether an empty table or column was unusual at this time before, and has had no data and no acceptance since."""
+    values, marks = comparison.values[row], comparison.history.marks[row]
+    with_data = np.flatnonzero((values != values[-1]) & ~np.isnan(values))
+    since = slice(with_data.max(initial=-1) + 1, None)
+    was_unusual = ((marks == Mark.OUTLIER.value) & comparison.seasons.same_slot)[since].any()
+    return bool(was_unusual and Mark.ACCEPTED.value not in marks[since])

@@ -1,6 +1,7 @@
 """Changes of schema: columns that were removed or added, and types that changed."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,29 +19,32 @@ _EVERY_LEVEL: tuple[Sensitivity, ...] = ("low", "medium", "high")
 
 
 class KnownSchema(NamedTuple):
-    """The newest schema of a series. A column whose type was unknown in it keeps the type that it had before."""
+    """The newest schema of a series, and earlier types that still matter, each with the time when it was last seen."""
 
     time: float | None = None
     types: dict[str, str] = {}
-    typed_at: dict[str, float] = {}
-    """When each type that is older than the schema was last seen."""
+    last_known: dict[str, tuple[str, float]] = {}
+    """Of the columns whose type is now unknown."""
+    replaced: dict[str, tuple[str, float]] = {}
+    """Of the columns whose change of type was unusual. Putting that right is not."""
 
-    def after(self, profile: Profile, since: float) -> "KnownSchema":
+    def after(self, profile: Profile, outliers: Sequence[Outlier], since: float) -> "KnownSchema":
         """What is known after this batch, from the batches at or after `since`."""
-        if self.time is None or (profile.schema is None and self.time < since):
-            known = KnownSchema()
-        else:
-            expired = {column: "" for column, time in self.typed_at.items() if time < since}
-            known = self._replace(types=self.types | expired)
-        if profile.schema is None:
-            return known
-        types, typed_at = _types_in(profile), {}
-        for column, name in types.items():
-            if not name and known.time is not None and known.types.get(column):
-                time = known.typed_at.get(column, known.time)
-                if time >= since:
-                    types[column], typed_at[column] = known.types[column], time
-        return KnownSchema(profile.time.timestamp(), types, typed_at)
+        time, types, last_known, replaced = self
+        if profile.schema is not None:
+            time, types = profile.time.timestamp(), _types_in(profile)
+            last_known = {c: earlier for c, name in types.items() if not name and (earlier := self._type_of(c))}
+            replaced = {c: old for c, old in replaced.items() if c in types and _family(old[0]) != _family(types[c])}
+            changed = (found.column for found in outliers if found.metric == "schema" and "medium" in found.bands)
+            replaced |= {c: earlier for c in changed if c in types and (earlier := self._type_of(c))}
+        if time is None or time < since:
+            return KnownSchema()
+        kept = ({c: old for c, old in earlier.items() if old[1] >= since} for earlier in (last_known, replaced))
+        return KnownSchema(time, types, *kept)
+
+    def _type_of(self, column: str) -> tuple[str, float] | None:
+        name = self.types.get(column)
+        return (name, self.time) if name and self.time is not None else self.last_known.get(column)
 
     def changes_in(self, profile: Profile) -> list[Outlier]:
         if self.time is None or profile.schema is None or profile.schema == self.types:
@@ -48,14 +52,16 @@ class KnownSchema(NamedTuple):
         types = _types_in(profile)
         new_names, old_names = _by_folded_name(types), _by_folded_name(self.types)
         changes = []
-        for column, old in self.types.items():
+        for column in self.types:
+            old, _ = self._type_of(column) or ("", 0)
             name = column if column in types else new_names.get(column.casefold())
             if name is None:
                 changes.append(_change(column, "was removed", _EVERY_LEVEL))
             elif old and types[name] and _family(old) != _family(types[name]):
                 # A file's whole numbers are read as integers on one day, and as fractions on the next.
                 is_slight = {_family(old), _family(types[name])} == {"integer", "fraction"}
-                levels = _EVERY_LEVEL[-1:] if is_slight else _EVERY_LEVEL
+                is_put_back = column in self.replaced and _family(self.replaced[column][0]) == _family(types[name])
+                levels = _EVERY_LEVEL[-1:] if is_slight or is_put_back else _EVERY_LEVEL
                 changes.append(_change(name, f"changed from {old} to {types[name]}", levels))
         return changes + [_change(name, "was added", ("high",)) for name in types if name.casefold() not in old_names]
 

@@ -15,7 +15,8 @@ def describe(outlier: Outlier, sensitivity: Sensitivity) -> str:
         value, low, high = (_number(outlier.metric, number, digits) for number in (outlier.value, *band))
         if value not in (low, high):
             break
-    return f"{subject}: {value}, where {outlier.note} have {low if low == high else f'{low} to {high}'}"
+    expected = low if low == high else f"{low} or more" if band.high >= 2**63 else f"{low} to {high}"
+    return f"{subject}: {value}, where {outlier.note} have {expected}"
 
 
 def _number(metric: Metric, number: float, digits: int) -> str:

@@ -1,0 +1,58 @@
+"""How far from its forecast a measure's own past lets it go."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qss.monitors.history import Flags
+from qss.monitors.rule.forecasting import from_neighbours
+from qss.monitors.rule.track import LASTING, Track
+
+_USUAL_ERRORS = 0.8
+_SHORT_HISTORY = 10
+"""With this many batches the reach is twice as long as with very many."""
+_LIKE_SIZE = 3
+_BEYOND_SEEN = (1.3, 3.0)
+_HEAVY_TAIL = 0.7
+
+
+class Reach(NamedTuple):
+    """Distances on the measure's scale."""
+
+    below: float
+    above: float
+
+    def times(self, factor: float) -> "Reach":
+        return Reach(self.below * factor, self.above * factor)
+
+
+def reach_of(track: Track) -> Reach:
+    """Several times the usual error, and well beyond the largest bursts on that side."""
+    errors, telling = track.forecast.errors, _telling(track)
+    sizes = np.sort(np.abs(errors[telling]))
+    usual = float(sizes[int(_USUAL_ERRORS * (len(sizes) - 1))])
+    least = usual * track.scale.errors * track.comparison.caution * (1 + _SHORT_HISTORY / len(sizes))
+    if track.measure.metric == "rows":  # its bursts are holidays, which say nothing of other days
+        return Reach(least, least)
+    came_back = np.abs(from_neighbours(track.in_season[track.is_learned], LASTING)) >= np.abs(errors) / 2
+    bursts = np.sort((errors * came_back)[telling]).tolist()
+    below, above = _beyond(-bursts[0], -bursts[1], usual), _beyond(bursts[-1], bursts[-2], usual)
+    return Reach(max(least, below), max(least, above))
+
+
+def _beyond(largest: float, second: float, usual: float) -> float:
+    """The more that bursts stand out from the usual error, as rain does, the larger the next may be."""
+    seen = max(min(largest, 2 * second), 0)  # one alone may be a fault that was missed
+    least, most = _BEYOND_SEEN
+    return seen * min(max(_HEAVY_TAIL * seen / max(usual, 1e-9), least), most)
+
+
+def _telling(track: Track) -> Flags:
+    """The learned batches whose errors are like the new one's: not much smaller, and not just after an accepted one."""
+    if track.measure.metric == "rows":
+        telling = (track.scaled - track.in_season)[track.is_learned] >= -np.log(_LIKE_SIZE)
+    else:
+        telling = track.sizes[:-1][track.is_learned] >= min(track.sizes[-1], track.usual(track.sizes)) / _LIKE_SIZE
+    if track.is_accepted.any():
+        telling &= np.convolve(track.is_accepted[track.is_learned], np.ones(4))[: len(telling)] == 0
+    return telling if np.count_nonzero(telling) >= LASTING else np.ones(len(telling), bool)

@@ -1,0 +1,98 @@
+"""One measure through the batches of its series, and which of its values are learned from."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from qss.model.profiles import Measure, Metric
+from qss.monitors.history import Flags, Floats, Mark
+from qss.monitors.rule.comparison import Comparison
+from qss.monitors.rule.forecasting import Forecast, forecast, median, trend
+from qss.monitors.rule.scales import scale_of
+from qss.monitors.rule.seasons import DAY
+
+LASTING = 7
+"""A shift is the new normal after this many unusual batches in a row, if they also took two days."""
+_ALWAYS_LASTING = 48
+
+BLANK: dict[Metric, float] = {"rows": 0, "null_share": 1}
+"""The values that mean no data at all. Lasting does not make them normal."""
+
+
+def in_runs(flags: Flags, length: int) -> Flags:
+    """The flags that are set, and part of at least `length` in a row."""
+    runs = (~flags).cumsum()
+    long: Flags = flags & (np.bincount(runs, flags)[runs] >= length)
+    return long
+
+
+class Track:
+    def __init__(self, measure: Measure, comparison: Comparison) -> None:
+        self.measure, self.comparison, self.seasons = measure, comparison, comparison.seasons
+        self.scale = scale_of(measure.metric)
+        row = comparison.history.measures[measure]
+        self.values: Floats = comparison.history.values[row]
+        self._forward = self.scale.forward(self.values)
+        self.new_value = comparison.numbers[measure]
+        self.is_known: Flags = ~np.isnan(self.values)
+        self.is_blank: Flags = self.values == BLANK.get(measure.metric, math.nan)
+        self.is_outlier: Flags = comparison.history.marks[row] == Mark.OUTLIER.value
+        self.is_accepted: Flags = comparison.history.marks[row] == Mark.ACCEPTED.value
+        self.lasting_batches = round(min(max(2 * DAY / max(self.seasons.usual_gap, 1), LASTING), _ALWAYS_LASTING))
+        self.is_lasting = self._lasting()
+        self.is_learned: Flags = self.is_known & (~self.is_outlier | (self.is_lasting & ~self.is_blank))
+
+    def _lasting(self) -> Flags:
+        lasting = np.zeros(len(self.values), bool)
+        if np.count_nonzero(self.is_outlier) >= self.lasting_batches:
+            counted = self.is_outlier | (self.is_known & ~self.is_blank)  # a weekend without rows ends no run
+            lasting[counted] = in_runs(self.is_outlier[counted], self.lasting_batches)
+        return lasting
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The sample size in each batch, with the new one last."""
+        return self.comparison.sample_sizes(self.measure)
+
+    def usual(self, values: Floats) -> float:
+        """The median over the learned batches, of an array that has the new batch too."""
+        return median(values[:-1][self.is_learned])
+
+    @cached_property
+    def effects(self) -> Floats:
+        """What a trend or a batch's size adds to each scaled value, with the new one last."""
+        if self.measure.metric == "distinct_share":
+            # A key's is 1 in a batch of any size, and a category's halves when the batch doubles.
+            effects: Floats = (self.usual_distinct_share - 1) * np.log(self.sizes)
+            return effects + np.log(self.comparison.unrepeated_share)
+        learned = np.where(self.is_learned, self._forward, np.nan)
+        slope = 0.0 if self.scale.is_share else trend(learned, self.seasons.cycle)
+        return slope * np.arange(-len(self.values), 1, dtype=float)
+
+    @cached_property
+    def usual_distinct_share(self) -> float:
+        shares = self.comparison.of("distinct_share", self.measure.column, absent=1)
+        return min(self.usual(shares / self.comparison.unrepeated_share), 1)
+
+    @cached_property
+    def scaled(self) -> Floats:
+        return self._forward - self.effects[:-1]
+
+    def unscaled(self, scaled: float) -> float:
+        """The value that the new batch would have."""
+        return self.scale.back(scaled + float(self.effects[-1]))
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        slots, learned = self.seasons.slots, self.is_learned
+        return forecast(self.scaled[learned], slots[:-1][learned], int(slots[-1]), self.seasons.cycle)
+
+    @cached_property
+    def in_season(self) -> Floats:
+        """Each scaled value, as it would have been on the new batch's weekday or hour."""
+        if self.forecast.offsets is None:
+            return self.scaled
+        offsets = self.forecast.offsets[self.seasons.slots]
+        moved: Floats = self.scaled - offsets[:-1] + offsets[-1]
+        return moved
