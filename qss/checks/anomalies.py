@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from qss.catalog.entries import Entry
 from qss.catalog.names import folded, glob
 from qss.checks.judging import MONITOR_SUITE
 from qss.model.profiles import Anomaly, Measure, Outlier
 from qss.model.records import Retirement
-from qss.monitors.series import Monitor
+from qss.monitors.series import EndedOutlier, Monitor
 from qss.monitors.wording import describe
 from qss.policy.rules import Rules
 
+_Seen = TypeVar("_Seen", Monitor, EndedOutlier)
 _LATENESS = Measure("lateness")
 
 
@@ -63,7 +64,7 @@ def is_enabled(entry: Entry, rules: Rules, measure: Measure) -> bool:
     return True
 
 
-def unretired(monitors: Sequence[Monitor], retirements: Sequence[Retirement]) -> list[Monitor]:
+def unretired(monitors: Sequence[_Seen], retirements: Sequence[Retirement]) -> list[_Seen]:
     """Those that have had a batch since any retirement that covers them. A series is retired as a partition is."""
     covering = [one for one in retirements if one.suite in (None, MONITOR_SUITE)]
     return [

@@ -1,7 +1,7 @@
 """A dataset's current checks, as its domain's policy sees them, and the scores that follow from them alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from math import fsum
 from typing import NamedTuple
@@ -9,15 +9,16 @@ from typing import NamedTuple
 from qss.catalog.datasets import Catalog
 from qss.catalog.entries import Entry
 from qss.catalog.names import is_literal
-from qss.checks.anomalies import Watched, unretired, watched
+from qss.checks.anomalies import Watched, as_anomaly, unretired, watched
 from qss.checks.evidence import Evidence, current_evidence
 from qss.checks.first_passes import FirstPasses
 from qss.checks.judging import BUILD_SUITE, SET_ASIDE_SUITE, CurrentCheck, Judge
+from qss.checks.windows import FailureWindow, Pass
 from qss.lineage.builds import ALWAYS_RUNNING, EVER
 from qss.model.decisions import Decision
 from qss.model.profiles import is_measured
 from qss.model.records import Check, LastBuilds, Result, Retirement
-from qss.monitors.series import Monitor
+from qss.monitors.series import EndedOutlier, Monitor
 from qss.policy.rules import CheckRule, Policy, Rules
 
 MOST_LOST_TO_WARNINGS = 25
@@ -188,6 +189,19 @@ def judged(
     """One result's checks with the policy and overrides applied, even if a newer result has replaced it."""
     judge = Judge(policy.rules(catalog[node].domain), _check_rules(catalog, node, policy), first_passes)
     return [_with_overrides(one, overrides, now) for one in judge.all([(check, result) for check in result.checks])]
+
+
+def anomaly_windows(
+    catalog: Catalog, node: int, ended: Sequence[EndedOutlier], retirements: Sequence[Retirement], policy: Policy
+) -> Iterator[FailureWindow]:
+    """The windows of those of a dataset's ended anomalies that a rule makes gating."""
+    entry, rules = catalog[node], policy.rules(catalog[node].domain)
+    judge = Judge(rules, _check_rules(catalog, node, policy))
+    for one in unretired(ended, retirements):
+        anomaly = as_anomaly(entry, rules, one.outlier, one.series, one.time)
+        for current in judge.anomaly(anomaly, one.last_at) if anomaly else ():
+            if current.blocks:
+                yield FailureWindow(current, Pass(one.passed_at), one.failed_at, False, one.mended_at)
 
 
 def expects_build(entry: Entry, rules: Rules) -> bool:

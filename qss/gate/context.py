@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from qss.documents.answers import AnomalyView
 from qss.model.arrays import Flags, Nodes
 from qss.model.decisions import Decision, OpenIncident
 from qss.model.records import Assumption
@@ -38,6 +39,8 @@ class GateContext:
     """By cause."""
     trace: Callable[[int], Trace] | None
     """Follows a cause's bad data through the builds, if any are known."""
+    recent_bad_day: Callable[[int], AnomalyView | None] = lambda _: None
+    """Finds an anomaly that has ended, though its day's rows may still be in the dataset."""
     _released: dict[str, set[int]] = field(default_factory=dict, init=False)
     _named: dict[str, dict[int, set[_Named]]] = field(default_factory=dict, init=False)
 

@@ -98,6 +98,9 @@ class Reasons:
             yield self._caution("dropped", node)
             return
         yield from (self._gap(code, question) for code in verdict.tolerated)
+        if past := self._context.recent_bad_day(node):
+            text = f"had an anomaly on {past.time:%Y-%m-%d} ({past.message}), and may still have that day's rows"
+            yield self._reason("earlier_anomaly", node, text, node)
         if self._mesh.qualities[node].overridden and not self._mesh.structure.opted_out[node]:
             yield self._caution("overridden", node)
         for code, cause in self._context.assumptions(causes).items():

@@ -6,7 +6,7 @@ from datetime import datetime
 from math import isclose
 from typing import NamedTuple
 
-from qss.model.profiles import Measure, Metric, Outlier, Profile
+from qss.model.profiles import Measure, Metric, Outlier, Profile, is_measured
 from qss.monitors.arrivals import Arrivals, Due
 from qss.monitors.history import History
 from qss.monitors.judging import judge
@@ -65,11 +65,51 @@ class Monitor(NamedTuple):
     outliers: Sequence[Outlier]
     """Those that nobody has accepted."""
     due: Due | None
+    passed_at: datetime | None = None
+    failed_at: datetime | None = None
+    """While it has outliers: when it last had none, and when it first had some."""
+
+    @property
+    def seen_at(self) -> datetime:
+        """When the table was as its newest profile says. A day's rows may have changed long after that day."""
+        return self.received_at if is_measured(self.series) else self.time
+
+    def after(self, before: "Monitor | None") -> "Monitor":
+        """It, with the times of its outliers carried on from how the series stood before."""
+        if not self.outliers:
+            return self
+        if before and before.outliers:
+            return self._replace(passed_at=before.passed_at, failed_at=before.failed_at)
+        passed_at = before.seen_at if before and before.seen_at < self.seen_at else self.time
+        return self._replace(passed_at=passed_at, failed_at=self.seen_at)
+
+    def ended_by(self, after: "Monitor") -> list["EndedOutlier"]:
+        """Its outliers that a later profile lacks, at any sensitivity. An acceptance is no later profile."""
+        if not (self.passed_at and self.failed_at) or after.seen_at <= self.seen_at:
+            return []
+        times = self.passed_at, self.failed_at, self.seen_at, after.seen_at
+        still = {(one.measure, level) for one in after.outliers for level in one.bands}
+        gone = (one for one in self.outliers if any((one.measure, level) not in still for level in one.bands))
+        return [EndedOutlier(self.dataset, self.series, self.time, one, *times, after.received_at) for one in gone]
 
     @property
     def anomalous_from(self) -> float | None:
         """From when it has an anomaly under some policy, unless another batch comes. In epoch seconds."""
         return 0 if self.outliers else self.due and self.due.late_at("high").timestamp()
+
+
+class EndedOutlier(NamedTuple):
+    """An outlier that stood until a normal batch came. The times are those of `Monitor.seen_at`."""
+
+    dataset: str
+    series: str
+    time: datetime
+    outlier: Outlier
+    passed_at: datetime
+    failed_at: datetime
+    last_at: datetime
+    mended_at: datetime
+    received_at: datetime
 
 
 @dataclass

@@ -224,6 +224,10 @@ class Policy(Section):
         return any(rules.built_within for rules in self._rules.values())
 
     @cached_property
+    def has_gating_rules(self) -> bool:
+        return any(rule.gating for rules in self._rules.values() for rule in rules.checks)
+
+    @cached_property
     def holds_on_anomalies(self) -> bool:
         return any("anomaly" in rules.hold_on for rules in self._rules.values())
 

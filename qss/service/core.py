@@ -20,6 +20,7 @@ from qss.model.sources.intake import Records
 from qss.service.mesh import saving
 from qss.service.mesh.last_run import LastRun
 from qss.service.mesh.name_index import NameIndex
+from qss.service.mesh.past_anomalies import recent_bad_day
 from qss.service.mesh.snapshots import Snapshot, build_snapshot
 from qss.service.producers.group_commit import GroupCommit
 from qss.store import audit
@@ -105,6 +106,7 @@ class Service:
             incident_on=cache(partial(incidents.open_on, db)),
             assumed=snapshot.contamination.assumed,
             trace=cache(snapshot.tracer(db).trace) if snapshot.knows_builds else None,
+            recent_bad_day=partial(recent_bad_day, db, snapshot.mesh),
         )
 
     def audit(self, db: Connection, action: str, subject: str, detail: str = "", reason: str | None = None) -> None:

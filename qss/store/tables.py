@@ -323,6 +323,8 @@ monitors = Table(
     Column("learning", Boolean, nullable=False),
     Column("outliers", JSON(none_as_null=True)),
     Column("due", JSON(none_as_null=True)),
+    Column("passed_at", UtcTime),
+    Column("failed_at", UtcTime),
     Column("anomalous_from", Float),
     Column("revision", BigInteger, nullable=False),
     # Last, so that SQLite reads the other columns without them.
@@ -330,6 +332,23 @@ monitors = Table(
     Column("arrivals", LargeBinary, nullable=False),
     Index("monitors_by_revision", "revision"),
     Index("monitors_by_anomaly", "anomalous_from", "dataset"),
+)
+
+# Kept only under a policy that can make an anomaly gating, and only until it is settled as a failed result is.
+ended_anomalies = Table(
+    "ended_anomalies",
+    metadata,
+    Column("serial", Serial, primary_key=True),
+    Column("dataset", Text, nullable=False),
+    Column("series", Text, nullable=False),
+    Column("time", UtcTime, nullable=False),
+    Column("outlier", JSON, nullable=False),
+    Column("passed_at", UtcTime, nullable=False),
+    Column("failed_at", UtcTime, nullable=False),
+    Column("last_at", UtcTime, nullable=False),
+    Column("mended_at", UtcTime, nullable=False),
+    Column("received_at", UtcTime, nullable=False),
+    Index("ended_anomalies_by_dataset", "dataset"),
 )
 
 renames = Table(

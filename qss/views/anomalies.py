@@ -23,7 +23,7 @@ def upstream_anomalies(mesh: Mesh, node: int, now: datetime) -> list[AnomalyView
     return [_open(mesh, one, now) for one in islice(above, MAX_CAUSES)]
 
 
-def past_anomalies(mesh: Mesh, node: int, finding: Finding) -> Iterator[AnomalyView]:
+def anomalies_in(mesh: Mesh, node: int, finding: Finding) -> Iterator[AnomalyView]:
     """Those of a stored batch that count under today's policy, and are not open."""
     entry, rules = mesh.catalog[node], mesh.rules(node)
     still_open = {one.anomaly for one in mesh.qualities[node].anomalies}

@@ -140,6 +140,7 @@ def _warnings(mesh: Mesh, causes: Causes, context: GateContext) -> list[str]:
         "overridden": bool(quality.overridden),
         "unreadable_result": context.unreadable[node],
         "several_data_sources": bool(quality.data_sources),
+        "earlier_anomaly": context.recent_bad_day(node),
         "stale_pull": context.pull_is_stale(mesh.rules(node)),
     }
     return [*(warning for warning, holds in applies.items() if holds), *context.assumptions(causes)]

@@ -1,13 +1,16 @@
 """What an anomaly does to statuses and to the gate."""
 
+from datetime import timedelta
+
 import pytest
 
 from qss.documents import operations as op
 from qss.model.errors import Forbidden, InvalidInput, NotFound
+from qss.store.mesh import ended_anomalies
 from tests.batches import anomalies, profile, teach
 from tests.domains.teams import Producer
 from tests.events import DB, job
-from tests.world import codes, new_process, qss, qss_json
+from tests.world import START, codes, new_process, qss, qss_json
 
 RAW, STG, OTHER, MART = (f"{DB}/{name}" for name in ("a.raw", "b.stg", "b.other", "c.mart"))
 
@@ -98,6 +101,55 @@ def test_a_gating_rule_makes_it_block_until_a_normal_batch(mesh, check):
     assert (mesh.show(RAW).status, mesh.show(RAW).cqs, mesh.holds(inputs_of=OTHER)) == ("critical", 100, False)
     profile(mesh, RAW)
     assert not mesh.holds(inputs_of=MART)
+
+
+def build(world, output, *feeds):
+    world.wait("10m")
+    world.ingest(job(output, *feeds, at=(world.now - START) / timedelta(hours=1)))
+    world.wait("10m")
+
+
+@pytest.fixture
+def built_from_a_gating_anomaly(mesh):
+    mesh.policy("domains: {a: {checks: [{check: anomaly, gating: true}]}}")
+    profile(mesh, RAW)
+    build(mesh, "a.raw")
+    build(mesh, "b.stg", "a.raw:x>x")
+    profile(mesh, RAW, x=0.4)
+    mesh.score()
+    return mesh
+
+
+def test_what_was_built_from_a_gating_anomaly_holds_until_it_is_rebuilt(built_from_a_gating_anomaly):
+    world = built_from_a_gating_anomaly
+    build(world, "a.raw")
+    profile(world, RAW)
+    for process in (world, new_process(world)):
+        assert (process.held(RAW, OTHER, MART), codes(process.gate(STG).reasons)) == (set(), ["exposed"])
+    world.score()
+    world.wait("3d")
+    world.score()
+    assert [one.dataset for one in world.call(op.RECOVERY, id=RAW).items] == [STG]
+    build(world, "b.stg", "a.raw:x>x")
+    assert not world.holds(STG)
+    assert world.incidents() == {}
+    with world.service.store.read() as db:
+        assert not ended_anomalies.has_any(db)
+
+
+def test_an_accepted_anomaly_has_exposed_nothing(built_from_a_gating_anomaly):
+    world = built_from_a_gating_anomaly
+    world.call(op.ACCEPT, id=RAW, reason="an optional field")
+    profile(world, RAW)
+    assert not world.holds(STG)
+
+
+def test_a_steward_can_waive_the_rebuilds_after_an_anomaly(built_from_a_gating_anomaly):
+    world = built_from_a_gating_anomaly
+    profile(world, RAW)
+    assert world.holds(STG)
+    world.call(op.CLOSE, id=RAW, reason="corrected in place")
+    assert not world.holds(STG)
 
 
 @pytest.mark.parametrize(

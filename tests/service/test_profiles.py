@@ -11,7 +11,7 @@ from qss.documents import operations as op
 from qss.model.errors import InvalidInput
 from qss.store import tables
 from tests.batches import LEARNED_IN, anomalies, batch, profile, teach, usual_rows
-from tests.world import START
+from tests.world import START, codes
 
 DAYS = [START - timedelta(days=day) for day in range(60, 0, -1)]
 FAULTS = {30: {"rows": 3_000}, 41: {"x": 0.5}, 59: {"rows": 21_000}}
@@ -61,6 +61,7 @@ def test_a_normal_day_ends_the_anomaly_of_the_day_before_and_a_warning_stays(wor
     world.wait("1d")
     profile(world, "a.t", by="day")
     assert (anomalies(world), "earlier_anomaly" in world.show("a.t").warnings) == ([], True)
+    assert "earlier_anomaly" in codes(world.gate("a.t").warnings)
 
 
 def test_lineage_that_comes_later_adopts_the_profiles(world):

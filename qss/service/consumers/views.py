@@ -11,7 +11,6 @@ from qss.model.arrays import Floats, Nodes
 from qss.model.columns import merged, unpacked
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
-from qss.service.consumers.anomalies import has_a_recent_bad_day
 from qss.service.core import Service
 from qss.store.mesh.lineage import jobs_into
 from qss.views.anomalies import monitor_views
@@ -40,7 +39,6 @@ def quality(service: Service, query: QualityQuery) -> Quality:
         document = explain(snapshot.mesh, node, assessment.checks, query.risks, context)
         if document.status != "unavailable":
             document.monitors = monitor_views(assessment.monitors, assessment.quality)
-            document.warnings += ["earlier_anomaly"] * has_a_recent_bad_day(db, snapshot, node, assessment.monitors)
         tracer = snapshot.tracer(db)
         if document.upstream_risks and snapshot.knows_builds and tracer.tables_among([node]):
             for risk in document.upstream_risks:

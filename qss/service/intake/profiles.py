@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 from qss.model.profiles import Profile
 from qss.monitors.arrivals import Arrivals
 from qss.monitors.history import LOOKBACK, History
-from qss.monitors.series import Batch, Learner, Monitor
+from qss.monitors.series import Batch, EndedOutlier, Learner, Monitor
 from qss.store.bulk import chunks
-from qss.store.mesh import profiles
+from qss.store.mesh import ended_anomalies, policies, profiles
 from qss.store.mesh.changes import next_revision
 from qss.store.mesh.profiles import Key, StoredMonitor
 
@@ -57,7 +57,7 @@ def _changed(
 def _judge(
     db: Connection, changes: Mapping[Key, list[Batch]], stored: Mapping[Key, StoredMonitor], now: datetime
 ) -> None:
-    judged, monitors = [], []
+    judged, monitors, ended = [], [], list[EndedOutlier]()
     revision, any_late = cache(partial(next_revision, db)), cache(partial(profiles.any_late, db, now + _SOON))
     for key, changed in changes.items():
         before = stored.get(key)
@@ -65,6 +65,8 @@ def _judge(
         for one in to_judge:
             batch, monitor = learner.follow(one)
             judged.append(batch)
+        monitor = monitor.after(before and before.monitor)
+        ended += before.monitor.ended_by(monitor) if before else ()
         # A build ends the lateness of its dataset's other names too.
         may_end_lateness = monitor.is_arrival and not monitor.due and any_late()
         is_news = may_end_lateness or _changes_an_answer(before and before.monitor, monitor, now)
@@ -72,6 +74,8 @@ def _judge(
         monitors.append(StoredMonitor(monitor, its_revision, learner.history.packed(), learner.arrivals.packed()))
     profiles.save_batches(db, judged)
     profiles.save_monitors(db, monitors)
+    if ended and policies.current(db).has_gating_rules:
+        ended_anomalies.add(db, ended)
 
 
 def _resumed(

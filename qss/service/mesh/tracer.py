@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from qss.checks.quality import judged
+from qss.checks.quality import anomaly_windows, judged
 from qss.checks.windows import FailureWindow, windows_in
 from qss.gate.context import Assumed
 from qss.lineage.builds import EVER, NEVER, is_table
@@ -22,7 +22,7 @@ from qss.scoring.exposure import Trace
 from qss.scoring.failures import Exposed
 from qss.scoring.mesh import Mesh
 from qss.service.mesh.bad_records import setting_aside
-from qss.store.mesh import builds, decisions, first_passes, results, unsettled
+from qss.store.mesh import builds, decisions, ended_anomalies, first_passes, results, unsettled
 
 
 class LeftBehind(NamedTuple):
@@ -150,6 +150,8 @@ class Tracer:
                 if not any(retirement.covers(one) for retirement in retirements)
             ]
             found += windows_in(history, mesh.qualities[node].failures)
+        if mesh.policy.has_gating_rules and (ended := ended_anomalies.of(self.db, entry.names)):
+            found += anomaly_windows(mesh.catalog, node, ended, retirements, mesh.policy)
         decided = (window.after(self._decisions[node]) for window in found)
         return [window for window in decided if window.accepted_until < (window.mended_at or NEVER)]
 

@@ -21,7 +21,7 @@ from qss.views.anomalies import state_of
 def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     now, series = service.clock(), measured_series(sent.by)
     name = split_partition(sent.dataset)[0]
-    arrivals = [_profile(name, series, batch, sent.by is not None, now) for batch in sent.batches]
+    arrivals = [as_profile(name, series, batch, sent.by is not None, now) for batch in sent.batches]
     times = {one.time for one in arrivals}
     if len(times) < len(arrivals):
         raise InvalidInput("two batches have the same time; give each its own `time`")
@@ -41,7 +41,7 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     )
 
 
-def _profile(name: str, series: str, batch: SentBatch, is_a_day: bool, now: datetime) -> Profile:
+def as_profile(name: str, series: str, batch: SentBatch, is_a_day: bool, now: datetime) -> Profile:
     time = batch.time or now
     # A batch of the future would stay the newest, and hide every real one. A day begins earlier further east.
     if time > now + (MAX_CLOCK_LEAD if is_a_day else CLOCK_TOLERANCE):

@@ -14,7 +14,7 @@ from qss.service.core import Service
 from qss.service.intake.lineage_history import forget_old
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.stewards.incidents import find_incident, summaries
-from qss.store.mesh import results, unsettled
+from qss.store.mesh import profiles, results, unsettled
 from qss.store.mesh.changes import next_revision
 from qss.store.outcomes import incidents
 
@@ -68,5 +68,6 @@ def past_failures(db: Connection, mesh: Mesh, uncleared: list[Incident], now: da
 def settle(db: Connection, names: list[str], now: datetime) -> None:
     """Mark past failures as settled, so that they are not traced again. It needs the write lock."""
     if settled := unsettled.settle(db, names, received_before=now - LATE_BUILDS):
-        results.mark_changed(db, [*settled], {}, next_revision(db))
+        results.mark_changed(db, [*settled], {}, revision := next_revision(db))
+        profiles.mark_changed(db, [*settled], revision)
     forget_old(db, now)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, or_, select
+from sqlalchemy import Connection, bindparam, exists, or_, select, update
 
 from qss.model.profiles import Band, Outlier, Profile
 from qss.monitors.arrivals import Due
@@ -116,6 +116,10 @@ def any_late(db: Connection, time: datetime) -> bool:
     return bool(_ANY_LATE.rows(db, time=time.timestamp()))
 
 
+def mark_changed(db: Connection, names: Sequence[str], revision: int) -> None:
+    db.execute(update(monitors).where(among(monitors.c.dataset, "names")).values(revision=revision), {"names": names})
+
+
 def names_changed_since(db: Connection, revision: int) -> list[str]:
     return _NAMES_SINCE.scalars(db, since=revision)
 
@@ -131,9 +135,13 @@ def _monitor(row: Sequence[Any]) -> Monitor:
     return stored._replace(outliers=_outliers(stored.outliers), due=stored.due and Due(*stored.due))
 
 
+def read_outlier(stored: Sequence[Any]) -> Outlier:
+    outlier = Outlier(*stored)
+    return outlier._replace(bands={level: Band(*band) for level, band in outlier.bands.items()})
+
+
 def _outliers(stored: Sequence[Any] | None) -> list[Outlier]:
-    read = (Outlier(*one) for one in stored or ())
-    return [one._replace(bands={level: Band(*band) for level, band in one.bands.items()}) for one in read]
+    return list(map(read_outlier, stored or ()))
 
 
 def _acceptances(stored: Sequence[Any] | None) -> list[Acceptance]:

@@ -1,4 +1,4 @@
-"""Failures that may still have left bad data somewhere, and the results around them."""
+"""Failures that may still have left bad data somewhere, and the results around them. Ended anomalies count too."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, exist
 from qss.checks.partitions import outcome_key
 from qss.model.records import Result
 from qss.store.bulk import chunks
-from qss.store.mesh import shadows
+from qss.store.mesh import ended_anomalies, shadows
 from qss.store.mesh.result_rows import IS_SHADOWED, SELECT, as_result, load
 from qss.store.mesh.results import unshadowed
 from qss.store.prepared import Prepared
@@ -36,12 +36,12 @@ _ANY_UNSETTLED = Prepared(select(results.c.serial).where(_IS_UNSETTLED).limit(1)
 
 
 def any_failure(db: Connection) -> bool:
-    return bool(_ANY_UNSETTLED.rows(db))
+    return bool(_ANY_UNSETTLED.rows(db)) or ended_anomalies.has_any(db)
 
 
 def first_failure_time(db: Connection) -> datetime | None:
-    time: datetime | None = db.scalar(select(func.min(results.c.time)).where(_IS_UNSETTLED))
-    return time
+    times = db.scalar(select(func.min(results.c.time)).where(_IS_UNSETTLED)), ended_anomalies.first_time(db)
+    return min(filter(None, times), default=None)
 
 
 def names_with_failures(
@@ -49,16 +49,19 @@ def names_with_failures(
 ) -> dict[str, bool]:
     """The names that have an unsettled failure, each with whether a later result has replaced or retested it."""
     if names is not None:
-        return {name: bool(past) for some in chunks(names) for name, past in db.execute(_FAILED_AMONG, {"names": some})}
-    query = _FAILED.where(results.c.received_at < received_before) if received_before else _FAILED
-    return {name: bool(past) for name, past in db.execute(query)}
+        rows = [row for some in chunks(names) for row in db.execute(_FAILED_AMONG, {"names": some})]
+    else:
+        rows = [*db.execute(_FAILED.where(results.c.received_at < received_before) if received_before else _FAILED)]
+    anomalous = ended_anomalies.names(db, received_before, names)
+    return {name: bool(past) for name, past in rows} | dict.fromkeys(anomalous, True)
 
 
 def settle(db: Connection, names: Sequence[str], received_before: datetime) -> set[str]:
     """Returns the names that had something to settle."""
     past = update(results).where(_IS_UNSETTLED, ~results.c.needed, results.c.received_at < received_before)
     settling = past.values(unsettled=False).returning(results.c.dataset)
-    return {name for some in chunks(names) for name in db.scalars(settling.where(results.c.dataset.in_(some)))}
+    settled = {name for some in chunks(names) for name in db.scalars(settling.where(results.c.dataset.in_(some)))}
+    return settled | ended_anomalies.settle(db, names, received_before)
 
 
 def results_since_failure(db: Connection, names: Sequence[str], trusting_shadows: bool = False) -> list[Result]:

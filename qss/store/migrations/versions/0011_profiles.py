@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from qss.store.migrations.columns import Time, key, required
+from qss.store.migrations.columns import Serial, Time, key, required
 
 revision = "0011"
 down_revision = "0010"
@@ -33,6 +33,8 @@ def upgrade() -> None:
         required("learning", sa.Boolean),
         sa.Column("outliers", sa.JSON),
         sa.Column("due", sa.JSON),
+        sa.Column("passed_at", Time),
+        sa.Column("failed_at", Time),
         sa.Column("anomalous_from", sa.Float),
         required("revision", sa.BigInteger),
         required("history", sa.LargeBinary),
@@ -40,3 +42,13 @@ def upgrade() -> None:
     )
     op.create_index("monitors_by_revision", "monitors", ["revision"])
     op.create_index("monitors_by_anomaly", "monitors", ["anomalous_from", "dataset"])
+    op.create_table(
+        "ended_anomalies",
+        key("serial", Serial),
+        required("dataset", sa.Text),
+        required("series", sa.Text),
+        required("time", Time),
+        required("outlier", sa.JSON),
+        *(required(name, Time) for name in ("passed_at", "failed_at", "last_at", "mended_at", "received_at")),
+    )
+    op.create_index("ended_anomalies_by_dataset", "ended_anomalies", ["dataset"])
