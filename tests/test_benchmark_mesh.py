@@ -9,6 +9,7 @@ from sqlalchemy import select
 from benchmarks.mesh import documents
 from benchmarks.mesh.history import DOMAINS, History, id_of
 from benchmarks.mesh.load import load
+from qss.documents import operations as op
 from qss.store import tables
 from qss.store.database import revisions
 from tests.world import World
@@ -37,6 +38,9 @@ def test_the_loaded_mesh_is_the_one_that_ingest_builds(world, stores):
     world.policy(json.dumps(documents.policy()))
     ingest(world, (documents.event(table, f"run-{run.number}", run.finished_at) for table, run in runs))
     ingest(world, (documents.result(one.name, run.checked_at, run.failing_check) for one, run in runs if one.checked))
+    for table in every:
+        batches = documents.batches(history.runs(table)[-1].checked_at, table.anomaly)
+        world.call(op.PROFILE, dataset=id_of(table.name), batches=batches)
 
     with stores.new() as url:
         loaded = World(url)
@@ -54,6 +58,9 @@ def test_the_loaded_mesh_is_the_one_that_ingest_builds(world, stores):
 
         assert loaded.score().changed == world.score().changed == history.size
         assert loaded.listed() == world.listed()
+        anomalies = loaded.call(op.ANOMALIES).items
+        assert anomalies == world.call(op.ANOMALIES).items
+        assert {one.dataset for one in anomalies} == {id_of(table.name) for table in every if table.anomaly} != set()
         assert {one.domain for one in rows(loaded, tables.scores)} == set(DOMAINS)
         jobs = [id_of(table.name) for table in every if table.inputs]
         answers = [loaded.gate(inputs_of=job) for job in jobs]

@@ -1,9 +1,18 @@
-"""What the mesh's pipelines and stewards send: OpenLineage events, plain results and the policy."""
+"""What the mesh's pipelines and stewards send: OpenLineage events, plain results, profiles and the policy."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
-from benchmarks.mesh.history import COLUMNS, DOMAINS, GATING_CHECKS, NAMESPACE, WARNING_CHECK, Table, column_sources
+from benchmarks.mesh.history import (
+    COLUMNS,
+    DOMAINS,
+    GATING_CHECKS,
+    NAMESPACE,
+    PROFILED_NIGHTS,
+    WARNING_CHECK,
+    Table,
+    column_sources,
+)
 
 Document = dict[str, Any]
 
@@ -62,6 +71,23 @@ def result(name: str, time: datetime, failing_check: int | None = None) -> Docum
         for number, column in enumerate(COLUMNS[: WARNING_CHECK + 1])
     ]
     return {"dataset": name, "suite": SUITE, "time": time.isoformat(), "checks": checks}
+
+
+def batch(time: datetime, anomaly: str | None = None) -> Document:
+    """A profile of the whole table."""
+    wobble = time.toordinal() * 7_919 % 100 / 10_000
+    usual = {"null_share": wobble / 10, "distinct_share": 0.5 + wobble, "length": 12 + wobble}
+    columns = [
+        {"name": name, "type": "text", "metrics": usual | ({"null_share": 0.5} if name == anomaly else {})}
+        for name in COLUMNS
+    ]
+    rows = round(250_000 * (1 + wobble) * (0.3 if anomaly == "rows" else 1))
+    return {"time": time.isoformat(), "rows": rows, "duplicate_share": 0, "columns": columns}
+
+
+def batches(last: datetime, anomaly: str | None) -> list[Document]:
+    earlier = (batch(last - timedelta(days=ago)) for ago in range(PROFILED_NIGHTS - 1, 0, -1))
+    return [*earlier, batch(last, anomaly)]
 
 
 def _dataset(name: str, **facets: Document) -> Document:

@@ -11,6 +11,7 @@ DOMAINS = [f"domain{number:02}" for number in range(20)]
 COLUMNS = [f"column_{number:02}" for number in range(12)]
 LAYERS = 8
 NIGHTS = 7
+PROFILED_NIGHTS = 28
 GATING_CHECKS = 9
 """Checks 0 to 8 are gating, each on the column of its number. Check 9 only warns."""
 WARNING_CHECK = 9
@@ -32,6 +33,8 @@ class Table(NamedTuple):
     fate: Fate
     weak_check: int
     """The check that fails, if its fate is to have a failure."""
+    anomaly: str | None
+    """What is unusual in its newest profile: `rows`, or a column."""
 
 
 class Run(NamedTuple):
@@ -50,7 +53,7 @@ class History:
     size: int
     now: datetime
     failure_every: int = 1_000
-    """One table in this many has each kind of gating failure, and ten times as many have a warning."""
+    """One table in this many has each kind of gating failure, and ten times as many a warning, or an anomaly."""
     seed: int = 1
 
     @property
@@ -66,7 +69,9 @@ class History:
         fate = self._fate(number)
         weak_check = WARNING_CHECK if fate == "warning" else chance.randrange(GATING_CHECKS)
         checked = fate != "sound" or chance.random() < 0.5
-        return Table(name_of(number), layer, inputs, variant, checked, fate, weak_check)
+        is_anomalous = chance.random() < 10 / self.failure_every
+        anomaly = chance.choice(["rows", *COLUMNS[1:4]]) if is_anomalous else None
+        return Table(name_of(number), layer, inputs, variant, checked, fate, weak_check, anomaly)
 
     def any_job(self, chance: Random) -> Table:
         return self.table(chance.randrange(self.width, self.size))

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from benchmarks.mesh import documents
 from benchmarks.mesh.history import COLUMNS, History, Table, column_sources, id_of, number_of
+from benchmarks.mesh.monitors import add_monitors
 from qss.model.columns import WHOLE, column_map, packed
 from qss.model.records import Check, Result
 from qss.model.sources.runs import SOURCE, Fact, Write
@@ -38,6 +39,8 @@ def load(store: Store, history: History) -> None:
             _add_jobs(db, history, some)
             _add_builds(db, history, some, revision)
             _add_results(db, history, [one for one in some if one.checked], revision)
+            add_monitors(db, history, some, revision)
+            results.mark_changed(db, [], dict.fromkeys(id_of(table.name) for table in some), revision)
     with store.read(consistent=False) as db:
         if db.dialect.name == "postgresql":  # or autovacuum would do it during a measurement
             db.exec_driver_sql("VACUUM ANALYZE")

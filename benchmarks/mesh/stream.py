@@ -1,4 +1,4 @@
-"""The work that goes on while a server is measured: runs, new tables, and results that fail and are mended."""
+"""The work that goes on while a server is measured: runs, profiles, new tables, and results that fail and are mended."""
 
 import json
 import threading
@@ -12,7 +12,7 @@ from itertools import count
 from random import Random
 
 from benchmarks.mesh import documents
-from benchmarks.mesh.history import History, Table, name_of
+from benchmarks.mesh.history import History, Table, id_of, name_of
 from benchmarks.timing import Client
 
 RUNS_A_SECOND = 5
@@ -51,6 +51,8 @@ class Stream:
     def _send(self, table: Table, failing_check: int | None) -> None:
         call = self._connect()
         call("POST /api/v1/lineage", json.dumps(documents.event(table, str(uuid.uuid4()), datetime.now(UTC))))
+        profile = documents.batch(datetime.now(UTC), table.anomaly)
+        call("POST /profiles", json.dumps({"dataset": id_of(table.name), "batches": [profile]}))
         if table.checked:
             answer = call("POST /results", json.dumps(documents.result(table.name, datetime.now(UTC), failing_check)))
             if json.loads(answer)["results"] != 1:
