@@ -1,4 +1,4 @@
-"""The work that goes on while a server is measured: runs, profiles, new tables, and results that fail and are mended."""
+"""The work that goes on while a server is measured: runs, profiles, new tables, and results that fail for a while."""
 
 import json
 import threading
