@@ -6,8 +6,9 @@ import numpy as np
 
 from qss.checks.judging import CurrentCheck
 from qss.lineage.adjacency import UNREACHED
+from qss.lineage.columns import owners
 from qss.lineage.region import Region
-from qss.model.arrays import LOW_HALF, Nodes, numbers
+from qss.model.arrays import Flags, Nodes, numbers
 from qss.model.columns import WHOLE, column_key
 from qss.scoring.mesh import Mesh
 
@@ -17,10 +18,9 @@ Symptoms = Mapping[int, Sequence[CurrentCheck]]
 
 def anomaly_causes(mesh: Mesh, symptoms: Symptoms) -> dict[int, int]:
     """For each dataset with a symptom on a column that derives from an anomalous one: where that anomaly began."""
-    nodes = numbers(symptoms)
-    if not len(nodes := nodes[mesh.suspicion.suspect(nodes)]):
+    if not symptoms:
         return {}
-    is_above = mesh.graph.hops_to(nodes) != UNREACHED
+    is_above = mesh.graph.hops_to(numbers(symptoms)) != UNREACHED
     anomalous = {node: mesh.qualities[node].anomalies for node in mesh.suspicion.anomalies if is_above[node]}
     paths = _Paths(mesh, list(anomalous), is_above)
     further_up = paths.nearest_causes(anomalous)
@@ -30,19 +30,19 @@ def anomaly_causes(mesh: Mesh, symptoms: Symptoms) -> dict[int, int]:
             cause = further_up[cause]
         return cause
 
-    nearest = paths.nearest_causes({node: symptoms[node] for node in nodes.tolist()})
-    return {node: first(cause, {node}) for node, cause in nearest.items()}
+    return {node: first(cause, {node}) for node, cause in paths.nearest_causes(symptoms).items()}
 
 
 class _Paths:
     """The columns that some datasets' anomalies reach, each with the nearest of those datasets."""
 
-    def __init__(self, mesh: Mesh, anomalous: list[int], among: np.ndarray) -> None:
+    def __init__(self, mesh: Mesh, anomalous: list[int], among: Flags) -> None:
         self._columns, self._catalog = mesh.structure.columns, mesh.catalog
 
         def below(places: Nodes) -> tuple[Nodes, Nodes]:
             read, fed = self._columns.below(places)
-            return read[among[fed & LOW_HALF]], fed[among[fed & LOW_HALF]]
+            is_wanted = among[owners(fed)]
+            return read[is_wanted], fed[is_wanted]
 
         places = [place for node in anomalous for place in mesh.suspicion.failures.places_on(node)]
         region = self._region = Region(below, places)

@@ -8,6 +8,7 @@ import numpy as np
 
 from qss.checks.judging import MONITOR_SUITE, CurrentCheck
 from qss.incidents.anomaly_causes import Symptoms, anomaly_causes
+from qss.model.arrays import numbers
 from qss.model.decisions import Incident
 from qss.model.records import Severity
 from qss.scoring import trust
@@ -38,7 +39,7 @@ def troubles(
     """`incidents` are the uncleared ones, by dataset. `holding` are the datasets whose anomaly holds a consumer."""
     nodes = np.flatnonzero(mesh.failures.failing & ~mesh.forgotten).tolist()
     failing = {node: list(mesh.qualities[node].failing) for node in nodes}
-    causes = anomaly_causes(mesh, _recent(mesh, failing, incidents, now)) if mesh.suspicion.anomalies else {}
+    causes = anomaly_causes(mesh, _symptoms(mesh, failing, incidents, now)) if mesh.suspicion.anomalies else {}
 
     # An anomaly pages as a cause, and not as a symptom. Once it is part of an incident, it stays so.
     involved = {node for node in incidents.keys() & mesh.suspicion.anomalies.keys() if has_anomalies(incidents[node])}
@@ -56,13 +57,16 @@ def troubles(
     }
 
 
-def _recent(mesh: Mesh, failing: Symptoms, incidents: Mapping[int, Incident], now: datetime) -> Symptoms:
-    """A check that has failed for weeks says nothing of today's anomaly above it."""
-    since, recent = now - mesh.policy.defaults.echo_window, {}
-    for node in failing.keys() | mesh.suspicion.anomalies.keys():
-        incident = incidents.get(node)
-        known = incident.checks if incident and max(incident.opened_at, incident.moved_at) < since else {}
-        checks = [one for one in failing.get(node, ()) if identity(one) not in known]
+def _symptoms(mesh: Mesh, failing: Symptoms, incidents: Mapping[int, Incident], now: datetime) -> Symptoms:
+    """What has gone wrong lately on suspect datasets, and is no echo yet. A check that has failed for weeks says
+    nothing of today's anomaly above it."""
+    since, symptoms = now - mesh.policy.defaults.echo_window, {}
+    echoes = {node for node, incident in incidents.items() if incident.echo_of}
+    nodes = numbers((failing.keys() | mesh.suspicion.anomalies.keys()) - echoes)
+    for node in nodes[mesh.suspicion.suspect(nodes)].tolist():
+        checks, incident = list(failing.get(node, ())), incidents.get(node)
+        if incident and max(incident.opened_at, incident.moved_at) < since:
+            checks = [one for one in checks if identity(one) not in incident.checks]
         if some := checks + [one for one in mesh.qualities[node].anomalies if one.time >= since]:
-            recent[node] = some
-    return recent
+            symptoms[node] = some
+    return symptoms

@@ -98,8 +98,4 @@ def measured_series(by: str | None) -> str:
 
 def is_measured(series: str) -> bool:
     """Whether somebody asked for its profiles. The others come free with builds and results."""
-    return series == WHOLE_TABLE or is_by_day(series)
-
-
-def is_by_day(series: str) -> bool:
-    return series.startswith(BY)
+    return series == WHOLE_TABLE or series.startswith(BY)

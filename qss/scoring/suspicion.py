@@ -49,7 +49,8 @@ class Suspicion:
         if not self.anomalies:
             return np.zeros(len(nodes), dtype=bool)
         flags, has_its_own = self.propagation.received.blocked[nodes], self.failures.blocking[nodes]
-        flags[has_its_own] = self.read_an_anomaly(nodes[has_its_own])
+        if has_its_own.any():
+            flags[has_its_own] = self.read_an_anomaly(nodes[has_its_own])
         return np.asarray(flags & ~self.structure.opted_out[nodes])
 
     def read_an_anomaly(self, jobs: Nodes) -> Flags:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from sqlalchemy import Connection
 
 from qss.documents.answers import AnomalyView
-from qss.model.profiles import is_by_day
 from qss.scoring.mesh import Mesh
 from qss.store.mesh import profiles
 from qss.views.anomalies import anomalies_in
@@ -20,9 +19,8 @@ def past_anomalies(db: Connection, mesh: Mesh, node: int | None) -> Iterator[Ano
 
 def recent_bad_day(db: Connection, mesh: Mesh, node: int) -> AnomalyView | None:
     """An anomaly of a day shortly before a table's newest. The next normal day ends it, and leaves its rows there."""
-    recent = mesh.rules(node).stale_after
-    monitors = (one for some in profiles.monitors_of(db, mesh.catalog[node].names).values() for one in some)
-    since = {one.series: one.time - recent for one in monitors if is_by_day(one.series)}
+    newest = profiles.newest_days(db, mesh.catalog[node].names)
+    since = {series: time - mesh.rules(node).stale_after for series, time in newest.items()}
     past = past_anomalies(db, mesh, node) if since else ()
     of_rows = (one for one in past if one.state == "past" and one.metric != "schema" and one.series in since)
     return max((one for one in of_rows if one.time >= since[one.series]), key=lambda one: one.time, default=None)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, or_, select, update
 
-from qss.model.profiles import Band, Outlier, Profile
+from qss.model.profiles import BY, Band, Outlier, Profile
 from qss.monitors.arrivals import Due
 from qss.monitors.series import Acceptance, Batch, Finding, Monitor
 from qss.store.bulk import upsert
@@ -34,6 +34,11 @@ _FINDINGS = select(*(profiles.c[name] for name in Finding._fields)).where(profil
 _MONITORS = select(*(monitors.c[name] for name in Monitor._fields)).where(among(monitors.c.dataset, "names"))
 _MONITORS_OF = Prepared(_MONITORS.order_by(monitors.c.dataset, monitors.c.series))
 _STORED_OF = Prepared(_MONITORS.add_columns(monitors.c.revision, monitors.c.history, monitors.c.arrivals))
+_NEWEST_DAYS = Prepared(
+    select(monitors.c.series, monitors.c.time).where(
+        among(monitors.c.dataset, "names"), monitors.c.series.startswith(BY)
+    )
+)
 _NAMES_SINCE = Prepared(select(monitors.c.dataset).where(monitors.c.revision > bindparam("since")))
 _IS_KNOWN = or_(
     exists().where(datasets.c.name == monitors.c.dataset), exists().where(result_names.c.name == monitors.c.dataset)
@@ -90,6 +95,11 @@ def monitors_of(db: Connection, names: Sequence[str]) -> dict[str, list[Monitor]
     for row in _MONITORS_OF.rows(db, names=names):
         by_name[row[0]].append(_monitor(row))
     return by_name
+
+
+def newest_days(db: Connection, names: Sequence[str]) -> dict[str, datetime]:
+    """By series, of those that `--by` made."""
+    return dict(_NEWEST_DAYS.rows(db, names=names))
 
 
 def stored_monitors(db: Connection, names: Sequence[str]) -> dict[Key, StoredMonitor]:
