@@ -38,7 +38,7 @@ def monitor_views(monitors: Sequence[Monitor], quality: DatasetQuality) -> list[
     return [
         MonitorView(
             series=one.series,
-            state=state_of(one, quality),
+            state=_state(one, quality),
             time=one.time,
             due_at=datetime.fromtimestamp(one.due.usual_at, UTC) if one.due else None,
         )
@@ -46,7 +46,7 @@ def monitor_views(monitors: Sequence[Monitor], quality: DatasetQuality) -> list[
     ]
 
 
-def state_of(monitor: Monitor, quality: DatasetQuality) -> MonitorState:
+def _state(monitor: Monitor, quality: DatasetQuality) -> MonitorState:
     if any(one.partition == monitor.series for one in quality.anomalies):
         return "anomalous"
     return "learning" if monitor.learning else "normal"

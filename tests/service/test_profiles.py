@@ -106,3 +106,14 @@ def test_old_profiles_go_and_the_monitor_keeps_what_it_has_learned(world, settin
         kept = Counter(db.scalars(select(tables.profiles.c.dataset)))
     assert kept == {"a.t": left, "a.days": LEARNED_IN}
     assert profile(world, "a.t", x=0.5).state == "anomalous"
+
+
+def test_a_table_that_gets_no_new_day_is_late_though_it_is_still_profiled(world):
+    days = []
+    for _ in range(21):
+        world.wait("1d")
+        days.append(batch(world.now - timedelta(hours=30)))
+        assert world.call(op.PROFILE, dataset="a.t", by="day", batches=days).batches == 1
+    world.wait("27h")
+    report = world.call(op.PROFILE, dataset="a.t", by="day", batches=days)
+    assert (report.state, [one.metric for one in report.anomalies]) == ("anomalous", ["lateness"])

@@ -15,7 +15,8 @@ from qss.service.consumers.anomalies import anomalies_of
 from qss.service.core import Service
 from qss.service.producers.ingest import store
 from qss.store.mesh import profiles
-from qss.views.anomalies import state_of
+
+_NEW_DAYS = "new days "
 
 
 def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
@@ -25,18 +26,21 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     times = {one.time for one in arrivals}
     if len(times) < len(arrivals):
         raise InvalidInput("two batches have the same time; give each its own `time`")
-    changed = store(service, Records(profiles=arrivals)).profiles
+    landed = _new_day(service, max(arrivals, key=lambda one: one.time)) if sent.by is not None else []
+    changed = max(store(service, Records(profiles=arrivals + landed)).profiles - len(landed), 0)
 
     with service.reading() as (db, snapshot):
         node = snapshot.mesh.catalog.node(name)
         (monitor,) = (one for one in profiles.monitors_of(db, [name])[name] if one.series == series)
-        found = [one for one in anomalies_of(db, snapshot, node, past=True) if one.series == series]
+        found = anomalies_of(db, snapshot, node, past=True)
+    its_own = [one for one in found if one.series in (series, _NEW_DAYS + series)]
+    is_open = any(one.state == "open" for one in its_own)
     return ProfileReport(
         dataset=snapshot.mesh.catalog[node].id,
         batches=changed,
         unchanged=len(arrivals) - changed,
-        state=state_of(monitor, snapshot.mesh.qualities[node]),
-        anomalies=[one for one in found if one.time in times or one.state == "open"][:MAX_LISTED],
+        state="anomalous" if is_open else "learning" if monitor.learning else "normal",
+        anomalies=[one for one in its_own if one.time in times or one.state == "open"][:MAX_LISTED],
         notices=_notices(snapshot.mesh, node),
     )
 
@@ -61,6 +65,15 @@ def as_profile(name: str, series: str, batch: SentBatch, is_a_day: bool, now: da
     columns = {one.name: one.metrics for one in batch.columns if one.metrics}
     schema = {one.name: one.type for one in batch.columns} or None
     return Profile(name, series, time if is_a_day else min(time, now), now, table, columns, schema)
+
+
+def _new_day(service: Service, newest: Profile) -> list[Profile]:
+    """The arrival of a day that the table did not have. A table that gets no more days is then late, and not normal."""
+    with service.store.read() as db:
+        known = profiles.newest_days(db, [newest.dataset]).get(newest.series)
+    if known is None or newest.time <= known:
+        return []
+    return [Profile(newest.dataset, _NEW_DAYS + newest.series, newest.received_at, newest.received_at, is_arrival=True)]
 
 
 def _notices(mesh: Mesh, node: int) -> list[str]:
