@@ -15,6 +15,7 @@ from great_expectations.core.expectation_validation_result import expectationSui
 from ge_actions import AtlasValidationAction, DeliveryError, Hold, QualityWarning
 from ge_actions.publish import Options, publish
 from qss.documents import operations as op
+from tests.free_profiles import stored
 from tests.samples import SAMPLES
 from tests.world import closed_port
 
@@ -64,6 +65,20 @@ def test_a_failed_check_holds_a_pipeline_downstream_until_it_passes(world, serve
     assert not world.holds(inputs_of="reporting.report")
     assert [entry.stage for entry in world.call(op.HISTORY, id="customers").items] == ["post_stage"] * 2
     assert spooled(tmp_path) == []
+
+
+def test_its_counts_become_a_profile(world, server):
+    expectations = [
+        gxe.ExpectColumnValuesToBeUnique(column="id"),
+        gxe.ExpectColumnValuesToNotBeNull(column="email", mostly=0.5),
+        gxe.ExpectTableRowCountToBeBetween(min_value=1),
+    ]
+    daily = checkpoint(expectations=expectations)
+    run(daily, GOOD)
+    run(daily, pd.DataFrame({"id": [1, 2, 3, None], "email": ["a", "b", None, None]}))
+    first, second = stored(world)["suite daily"]
+    assert (first.table, second.table) == ({"rows": 2}, {"rows": 4})
+    assert second.columns == {"id": {"null_share": 0.25}, "email": {"null_share": 0.5}}
 
 
 @pytest.mark.parametrize("first", ["import ge_actions, great_expectations", "import great_expectations, ge_actions"])

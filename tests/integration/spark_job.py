@@ -14,6 +14,9 @@ folder = Path(sys.argv[1])
 settings = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.host": "127.0.0.1",
+    "spark.driver.extraClassPath": str(Path(__file__).parents[2] / ".tools" / "openlineage" / "*"),
+    "spark.openlineage.transport.type": "file",
+    "spark.openlineage.transport.location": str(folder / "events.jsonl"),
     "spark.ui.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",  # compiling takes longer than these few rows
     "spark.sql.shuffle.partitions": "1",
@@ -38,3 +41,10 @@ for dataset, ids in (("a.bad", [1, None]), ("a.good", [1, 2]), ("b.below", [1, 2
         write_if_trusted(frame, filled, dataset, lambda rows: rows.write.csv(str(folder / dataset)))  # noqa: B023
     except Hold as hold:
         print(dataset, "held by", hold.answer["reasons"][0]["cause"])
+
+# The listener joins only now, since it would slow every query above.
+context = spark.sparkContext._jsc.sc()
+context.addSparkListener(spark._jvm.io.openlineage.spark.agent.OpenLineageSparkListener(context.conf()))
+for rows, columns in ((2_000, ["id", "id * 2 as amount"]), (1_000, ["id"])):
+    spark.range(rows).selectExpr(*columns).write.mode("overwrite").parquet(str(folder / "lake" / "orders"))
+    context.listenerBus().waitUntilEmpty()

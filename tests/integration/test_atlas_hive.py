@@ -5,6 +5,7 @@ import time
 import pytest
 
 from qss.documents import operations as op
+from tests.free_profiles import stored
 from tests.sources.test_atlas_builds import kinds
 from tests.world import codes
 
@@ -65,3 +66,4 @@ def test_no_execution_between_two_pulls_is_missed_and_partitions_make_an_overwri
             execute(hook, "INSERT OVERWRITE TABLE b.out SELECT x, day FROM a.src")
         world.call(op.ATLAS_PULL)
     assert kinds(world, hook("b.out")) == ["increment"] * 12
+    assert [one.is_arrival for one in stored(world, hook("b.out"))["builds"]] == [True] * 12

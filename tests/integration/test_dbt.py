@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 
 from ge_actions import AtlasValidationAction
+from tests.batches import anomalies
 from tests.events import event
+from tests.free_profiles import on_earlier_days
 from tests.sources.test_atlas_files import process, table, zipped
 from tests.world import qss, qss_json
 
@@ -111,6 +113,25 @@ def test_an_incremental_model_keeps_bad_rows_until_a_full_refresh(shop, world):
     assert world.holds("shop.log")
     shop.report("run --select log --full-refresh")
     assert not world.holds("shop.log")
+
+
+def test_lost_rows_and_a_dropped_column_are_noticed_though_every_test_passes(tmp_path, world):
+    world.now, shop = None, Shop(tmp_path / "shop")
+    (shop.folder / "models" / "paid.sql").write_text(
+        '{{ config(materialized="table") }} select id, currency, amount from {{ source("billing", "payments") }}'
+    )
+    shop.load(", ".join(f"({id_}, 'EUR', 5)" for id_ in range(2_000)))
+    shop.report("build")
+    for earlier in on_earlier_days((shop.target / "run_results.json").read_text()):
+        world.ingest(earlier)
+    assert anomalies(world) == []
+
+    shop.load(", ".join(f"({id_}, 'EUR', 5)" for id_ in range(1_000)))
+    paid = shop.folder / "models" / "paid.sql"
+    paid.write_text(paid.read_text().replace("currency, ", ""))
+    shop.report("build")
+    found = {(one["metric"], one["column"]) for one in qss_json("anomalies", "paid")}
+    assert found == {("rows", None), ("schema", "currency")}
 
 
 def validate_ledger(amounts):

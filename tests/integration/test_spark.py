@@ -3,6 +3,8 @@ import subprocess
 
 import pytest
 
+from tests.batches import anomalies
+from tests.free_profiles import numbers, on_earlier_days
 from tests.test_docs import ROOT
 
 pytestmark = pytest.mark.services
@@ -17,3 +19,11 @@ def test_the_gates_work_in_spark_and_only_trusted_data_is_written(world, server,
     assert done.stdout.splitlines() == ["a.bad held by a.bad", "b.below held by a.bad"], done.stderr[-4000:]
     assert [file.read_text() for file in tmp_path.glob("*/part-*")] == ["1\n2\n"]
     assert [(one.rows_failed, one.rows_checked) for one in world.show("a.bad").checks] == [(1, 2)]
+
+    # The listener's events of two overwrites, the second with half the rows and without a column.
+    events = (tmp_path / "events.jsonl").read_text()
+    first_write = events[: events.index("\n", events.index('"COMPLETE"')) + 1]
+    world.now = None
+    world.ingest("".join(on_earlier_days(first_write)) + events)
+    assert numbers(world, "rows", "orders")["rows written"][-2:] == [2_000, 1_000]
+    assert {found[1:] for found in anomalies(world)} == {("rows", None), ("schema", "amount")}

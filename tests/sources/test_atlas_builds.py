@@ -8,6 +8,7 @@ from qss.sources.atlas.processes import workings_key
 from qss.store.mesh import builds
 from qss.store.sources import atlas as atlas_store
 from qss.store.tables import atlas_entities
+from tests.free_profiles import numbers
 from tests.samples import SAMPLES
 from tests.sources.test_atlas_files import table, zipped
 
@@ -78,6 +79,15 @@ def test_each_execution_has_its_own_kind(world):
     queries = ("insert overwrite table t select * from src", "insert into t select * from src", "")
     world.ingest({"entities": hive_process(*queries)})
     assert kinds(world) == ["copy", "increment", "unknown"]
+
+
+def test_each_execution_is_an_arrival_and_is_profiled_once(world):
+    queries = ["insert overwrite table t select * from src", "insert into t select * from src"]
+    world.ingest({"entities": hive_process(*queries)})
+    assert numbers(world, "duration") == {"builds": [0.5, None], "increments": [0.5]}
+    later = hive_process(*queries, queries[0])
+    later[0]["updateTime"] = 4000
+    assert world.ingest({"entities": later}).profiles == 1
 
 
 def test_one_query_can_overwrite_one_table_and_add_to_another(world):

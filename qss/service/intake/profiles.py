@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache, partial
 
@@ -47,11 +48,16 @@ def _changed(
     """The arrivals that the store does not have as they are, oldest first."""
     overlaps = stored and min(arrived) <= stored.monitor.time
     known = {one.profile.time: one for one in profiles.batches_from(db, key, min(arrived))} if overlaps else {}
-    return [
-        known[time]._replace(profile=profile) if time in known else Batch(profile)
-        for time, profile in sorted(arrived.items())
-        if time not in known or known[time].profile != profile
-    ]
+    changed = []
+    for time, profile in sorted(arrived.items()):
+        if (old := known.get(time)) is None:
+            changed.append(Batch(profile))
+            continue
+        # dbt's results that are read again after a newer manifest can no longer tell which columns they had.
+        again = replace(profile, schema=old.profile.schema) if profile.schema is None else profile
+        if again != old.profile:
+            changed.append(old._replace(profile=again))
+    return changed
 
 
 def _judge(

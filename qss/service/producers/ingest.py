@@ -26,6 +26,7 @@ from qss.service.intake.results import note_names, store_results, store_retireme
 from qss.service.intake.runs import store_events
 from qss.service.producers.authorisation import authorisation_for
 from qss.service.producers.uploads import naming, read_upload
+from qss.sources.plain.counts import result_profiles
 from qss.store.database import revisions
 
 MAX_NOTICES = 20
@@ -106,6 +107,7 @@ def _store_lineage(db: Connection, records: Records, now: datetime, may_use: May
     """Store everything but results, which it only gathers: some can be placed only once their lineage is stored."""
     effects = Effects(notices=[*records.notices])
     (effects.incidental_results if records.runs else effects.results).extend(records.results)
+    effects.profiles += result_profiles(records.results)
     if records.edges or records.source:
         effects.add(store_edges(db, records.edges, records.source))
     if records.entities and store_entities(db, records.entities):

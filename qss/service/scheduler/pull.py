@@ -16,10 +16,12 @@ from qss.model.records import Result
 from qss.model.sources.entities import Entity, Unreadable
 from qss.service.core import Service
 from qss.service.intake.entities import derive_lineage, store_entities
+from qss.service.intake.profiles import store_profiles
 from qss.service.intake.results import store_results
 from qss.sources.atlas.entities import Json, updated_at
 from qss.sources.atlas.results import claimed_identity, read_atlas_result, vouched_dataset
 from qss.sources.context import Context
+from qss.sources.plain.counts import result_profiles
 from qss.store.mesh import policies, results
 from qss.store.outcomes import outbox
 from qss.store.sources import atlas as atlas_store
@@ -100,7 +102,8 @@ class Puller:
             changed = store_entities(db, self.found.entities.values(), trust_their_scores=full)
             self.found.entities.clear()
             if changed or ignored:
-                derive_lineage(db, self._service.clock())
+                now = self._service.clock()
+                store_profiles(db, derive_lineage(db, now).profiles, now)
                 self._catalog = None
         self.report.entities += changed
         return changed
@@ -171,6 +174,7 @@ class Puller:
         if readable or unreadable or settled:
             with self._service.store.write() as db:
                 self.report.results += store_results(db, readable).results
+                store_profiles(db, result_profiles(readable), self._service.clock())
                 results.mark_in_atlas(db, [(result.id, result.dataset) for result in readable])
                 atlas_store.replace_unreadable(db, list(settled), list(unreadable.values()))
         fresh = [one for guid, one in unreadable.items() if guid not in self._unreadable]
