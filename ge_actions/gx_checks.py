@@ -76,7 +76,7 @@ def read_counts(entries: list[Any]) -> dict[str, Any] | None:
             continue
         if kind in _COUNT_ROWS:
             rows.add(_count(outcome.get("observed_value")))
-        elif isinstance(column := arguments.get("column"), str):
+        elif kind.startswith("expect_column_value") and isinstance(column := arguments.get("column"), str):
             rows.add(_count(outcome.get("element_count")))
             missing = _count(outcome.get("unexpected_count" if kind == NOT_NULL else "missing_count"))
             if missing is not None:

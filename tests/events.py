@@ -37,6 +37,10 @@ def asserted(name, success, where="facets"):
     return dataset(name) | {where: {"dataQualityAssertions": facet}}
 
 
+def measured(name, rows, **columns):
+    return dataset(name) | {"inputFacets": {"dataQualityMetrics": {"rowCount": rows, "columnMetrics": columns}}}
+
+
 def edges(world):
     return {edge.replace(f"{DB}/", "") for edge in world.lineage()}
 

@@ -7,7 +7,8 @@ import pytest
 from qss.model.errors import Ambiguous, Forbidden, TooLarge
 from tests.artifacts import manifest, run_results
 from tests.domains.teams import POLICY, Producer, contract, dbt, table
-from tests.events import DB, asserted, changed, dataset, edges, event, job, linked
+from tests.events import DB, asserted, changed, dataset, edges, event, job, linked, measured
+from tests.free_profiles import numbers
 from tests.world import codes
 
 
@@ -363,3 +364,8 @@ def test_a_write_whose_names_each_fit_hundreds_of_datasets_is_refused(world, a):
     with pytest.raises(TooLarge, match="fit over 20,000 datasets in all; use whole ids"):
         (c := Producer(world, "c")).edges(*(f"proxy://{number}/a.t > c.out" for number in range(200)))
     assert c.edges(*(f"pg://{number}/a.t > c.out" for number in range(200))).edges == 200
+
+
+def test_a_reader_s_metrics_of_another_s_table_are_left_out(world, a, b):
+    a.ingest(event([measured("b.ok", 5), measured("a.own", 7)], ["a.out"], job="check"))
+    assert numbers(world, "rows") == {"metrics of check": [7]}

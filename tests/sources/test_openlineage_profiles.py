@@ -6,7 +6,7 @@ import pytest
 
 from qss.model.limits import MAX_PROFILED_COLUMNS
 from tests.batches import anomalies
-from tests.events import changed, dataset, edges, event, schema
+from tests.events import changed, dataset, edges, event, measured, schema
 from tests.free_profiles import numbers, stored
 from tests.world import hours
 
@@ -16,10 +16,6 @@ DBT = {"producer": "https://github.com/OpenLineage/OpenLineage/tree/1.54.0/integ
 
 def counted(output, rows):
     return dataset(output) | {"outputFacets": {"outputStatistics": {"rowCount": rows}}}
-
-
-def measured(name, rows, **columns):
-    return dataset(name) | {"inputFacets": {"dataQualityMetrics": {"rowCount": rows, "columnMetrics": columns}}}
 
 
 def test_a_runs_events_give_the_same_profiles_in_any_order_and_any_number_of_times(world):
