@@ -58,6 +58,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.scoring
 	$(BIN)/python -m benchmarks.dense
 	$(BIN)/python -m benchmarks.sources
+	$(BIN)/python -m benchmarks.lateness
 	$(BIN)/python -m benchmarks.reconciliation
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.history
