@@ -88,10 +88,14 @@ def test_columns_that_have_moved_together_may_do_so_again_but_not_alone_or_wholl
 
 def test_a_lasting_share_becomes_normal_without_widening_the_band_but_all_null_never_does():
     assert alarms(column(61, lambda at, _: {"null_share": 0 if at < 20 else 0.3 if at < 60 else 0.5})) == [
-        *range(20, 27),
+        *range(20, 25),
         60,
     ]
     assert alarms(column(140, lambda at, _: {"null_share": float(at >= 20)})) == list(range(20, 140))
+
+
+def test_a_column_that_begins_to_be_filled_is_normal_after_two_batches():
+    assert alarms(column(40, lambda at, _: {"null_share": 1 if at < 20 else 0.2})) == [20, 21]
 
 
 def test_an_accepted_share_is_normal_and_excuses_no_other():

@@ -26,7 +26,7 @@ def is_first_business_day(time):
     return time.weekday() < 5 and (time - DAY * (3 if time.weekday() == 0 else 1)).month != time.month
 
 
-def test_the_first_seven_batches_are_learned_from_and_the_eighth_is_judged(noise):
+def test_the_first_five_batches_are_learned_from_and_the_eighth_is_judged(noise):
     profiles = series(8, lambda at, _: (400 if at == 7 else 1000) * noise())
     assert [judgement.learning for judgement in judged(profiles)] == [True] * 7 + [False]
     assert alarms(profiles) == [7]
@@ -112,22 +112,33 @@ def test_runs_by_hand_end_the_warm_up_and_repeating_a_broken_one_does_not_make_i
 
 
 @pytest.mark.parametrize("weekend", [0, 1])
-def test_a_shift_is_normal_after_seven_batches_and_the_old_level_then_stops_being_so(noise, weekend):
+def test_a_shift_is_normal_after_five_batches_and_the_old_level_then_stops_being_so(noise, weekend):
     def rows(at, time):
         return (3000 if 28 <= at != 64 else 1000) * (weekend if time.weekday() > 4 else 1) * noise()
 
-    first_seven = [at for at in range(28, 40) if weekend or at % 7 < 5][:7]
-    assert alarms(series(70, rows)) == [*first_seven, 64]
+    first_five = [at for at in range(28, 40) if weekend or at % 7 < 5][:5]
+    assert alarms(series(70, rows)) == [*first_five, 64]
 
 
-def test_mending_a_fault_that_lasted_ten_days_raises_no_alarm(noise):
-    assert alarms(series(70, lambda at, _: (400 if 30 <= at < 40 else 1000) * noise())) == list(range(30, 37))
+def test_mending_a_fault_that_lasted_over_a_week_raises_no_alarm(noise):
+    assert alarms(series(70, lambda at, _: (400 if 30 <= at < 39 else 1000) * noise())) == list(range(30, 35))
 
 
 @pytest.mark.parametrize("weekend", [0, 1000])
 def test_an_empty_table_never_becomes_normal_by_itself(weekend):
     profiles = series(150, lambda at, time: 0 if at >= 21 else weekend if time.weekday() > 4 else 1000)
     assert set(alarms(profiles)) >= {at for at in range(21, 150) if at % 7 < 5}
+
+
+def test_a_table_that_is_often_empty_may_be_so_for_some_days_but_not_for_weeks(noise):
+    found = alarms(series(90, lambda at, _: 0 if at % 3 == 0 or at % 10 == 1 or at >= 60 else 1000 * noise()))
+    assert not [at for at in found if 14 <= at < 65]
+    assert set(found) >= set(range(75, 90))
+
+
+def test_one_accepted_saturday_with_rows_excuses_no_empty_weekday():
+    profiles = series(44, lambda at, _: 1000 if at == 33 or (at % 7 < 5 and at != 43) else 0)
+    assert alarms(profiles, accepted={33}) == [33, 43]
 
 
 def test_a_shift_on_one_weekday_is_normal_after_three_weeks(noise):

@@ -7,7 +7,7 @@ import numpy as np
 
 from qss.model.profiles import Band
 from qss.monitors.rule.scales import holds, hull
-from qss.monitors.rule.track import LASTING, Track
+from qss.monitors.rule.track import Track
 
 _EPOCH, _LAST_DAY = date(1970, 1, 1), date.max.toordinal()
 _NARROW = 0.1
@@ -35,7 +35,7 @@ def levels_by_date(track: Track) -> Band | None:
     if not _is_narrow(track):
         return None
     levels = track.comparison.of("level", track.measure.column, absent=0)
-    batches = np.flatnonzero(track.is_learned)[-LASTING:]
+    batches = np.flatnonzero(track.is_learned)[-7:]
 
     def near(batch: int, part: Callable[[date], int], days: int) -> Band:
         day = _EPOCH.toordinal() + int(track.seasons.days[batch])

@@ -7,15 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from qss.model.profiles import Band
-from qss.monitors.rule.companions import Companions
+from qss.monitors.rule.companions import Companions, Company
 from qss.monitors.rule.counters import is_counter, levels_by_date
 from qss.monitors.rule.months import MonthlySeason, is_first_or_last_day, monthly_seasons
 from qss.monitors.rule.noise import by_chance, steady_share
 from qss.monitors.rule.precedents import accepted, precedents
-from qss.monitors.rule.reach import Reach, reach_of
+from qss.monitors.rule.quiet import may_be_empty
+from qss.monitors.rule.reach import LIKE_SIZE, Reach, reach_of
 from qss.monitors.rule.scales import holds, hull
 from qss.monitors.rule.track import Track
 
+_PRECEDENT = 0.7
+"""Precedents have narrower bands than the forecast, since each is one more chance to excuse a fault."""
 _MOSTLY_NULL = 0.75
 
 
@@ -24,6 +27,7 @@ class Expectation:
 
     def __init__(self, track: Track, companions: Companions) -> None:
         self._track, metric = track, track.measure.metric
+        self._company = companions.of(track.measure) if track.scale.is_share else Company()
         self._by_date = levels_by_date(track) if metric in ("level", "spread") else None
         may_be_due = metric == "rows" and is_first_or_last_day(track.seasons)
         self._due = next((season for season in self._monthly if season.is_due), None) if may_be_due else None
@@ -31,63 +35,65 @@ class Expectation:
         if track.scale.is_share and (share := steady_share(track)) is not None:
             self._centre, self._reach = float(track.scale.forward(np.array(share))), Reach(0, 0)
             self.note = track.seasons.name(is_seasonal=False)
-            return
-        self._centre = self._due.centres[0] if self._due else track.forecast.value
-        self.note = self._due.name if self._due else track.seasons.name(track.forecast.offsets is not None)
-        self._reach = Reach(math.inf, math.inf) if metric == "level" and is_counter(track) else reach_of(track)
-        if track.scale.is_share:
-            self._reach = companions.adjusted(self._reach, track.measure)
+        else:
+            self._centre = self._due.centres[0] if self._due else track.forecast.value
+            self._reach = Reach(math.inf, math.inf) if metric == "level" and is_counter(track) else reach_of(track)
+            self.note = self._due.name if self._due else track.seasons.name(track.is_seasonal)
 
     def missed_band(self, width: float) -> Band | None:
         """The forecast's band, if the new value is neither in it nor in that of any precedent."""
         track = self._track
-        if self._by_date and track.measure.metric == "spread":  # it jumps when one batch holds the 31st and the 1st
+        if track.empty_share and track.new_value == 0 and may_be_empty(track.values, track.empty_share):
             return None
-        if self._by_date:
-            band = hull(*(track.scale.around(level, width) for level in self._by_date))
-        else:
+        if not self._by_date:
             band = self._band(self._centre, width)
-        if holds(band, track.new_value):
+        elif track.measure.metric == "level":
+            band = hull(*(track.scale.around(level, width) for level in self._by_date))
+        else:  # the spread of a day of the month jumps when one batch holds the 31st and the 1st
             return None
-        return None if any(holds(self._band(centre, width), track.new_value) for centre in self._others()) else band
+        if holds(band, track.new_value) or any(holds(other, track.new_value) for other in self._other_bands(width)):
+            return None
+        return band
+
+    def _other_bands(self, width: float) -> Iterator[Band]:
+        yield from (self._band(centre, width) for centre in accepted(self._track))
+        if self._by_date:
+            return
+        if not self._due:
+            yield from (self._band(centre, width * _PRECEDENT) for centre in precedents(self._track))
+        yield from (self._band(centre, width) for season in self._monthly for centre in season.centres)
 
     @cached_property
     def _monthly(self) -> list[MonthlySeason]:
         return list(monthly_seasons(self._track))
 
-    def _others(self) -> Iterator[float]:
-        yield from accepted(self._track)
-        if not self._due and not self._by_date:
-            yield from precedents(self._track)
-        for season in self._monthly:
-            yield from season.centres
-
     def _band(self, centre: float, width: float) -> Band:
         """All values that are too near to matter, or within the measure's reach, or possible by chance."""
-        track, scale = self._track, self._track.scale
-        expected, (below, above) = track.unscaled(centre), self._reach.times(width)
+        track, expected = self._track, self._track.unscaled(centre)
+        widest = math.log(track.scale.widest) * min(width, 1.25)
+        below, above = self._reach.times(width * (2 if self._company.moved_along else 1))
+        reached = Band(track.unscaled(centre - min(below, widest)), track.unscaled(centre + min(above, widest)))
         chance = by_chance(track, expected, width)
-        reached = Band(track.unscaled(centre - below), track.unscaled(centre + above))
-        low, high = hull(scale.around(expected, width), reached, chance)
+        low, high = hull(track.scale.around(expected, width), reached, chance)
 
-        if scale.widest < math.inf:
-            factor = scale.widest ** min(width, 1.25)
-            low, high = max(low, expected / factor), min(high, expected * factor)
-        if track.measure.metric == "distinct_share":
-            low, high = max(low, self._fewest_distinct()), min(high, max(1, track.new_value))
-        elif track.measure.metric == "null_share" and high == 1 and chance.high < 1 and not self._was_mostly_null():
-            high = max(1 - 1 / float(track.sizes[-1]), chance.high)
-        elif track.measure.metric == "rows":
-            low, high = math.floor(low) if low >= 1 else float(chance.low > 0), math.ceil(high)
-        return Band(low, high)
+        if self._company.by_twin is not None and track.sizes[-1] >= track.usual(track.sizes) / LIKE_SIZE:
+            most = max(self._company.by_twin, centre) + 2 * self._company.from_twin * width
+            high = min(high, track.scale.around(track.unscaled(most), width).high)
+        return _without_the_absurd(Band(low, high), chance, track)
 
-    def _was_mostly_null(self) -> bool:
-        return int(np.count_nonzero(self._track.values[self._track.is_learned] > _MOSTLY_NULL)) >= 2
 
-    def _fewest_distinct(self) -> float:
-        """A column that has always had several values is not stuck on one, however their number has varied."""
-        track = self._track
+def _without_the_absurd(band: Band, chance: Band, track: Track) -> Band:
+    """However a measure has varied, a batch is not empty, nor a column all null or stuck, except by chance."""
+    low, high = band
+    if track.measure.metric == "rows":
+        return Band(math.floor(low) if low >= 1 else float(chance.low > 0), math.ceil(high))
+    if track.measure.metric == "distinct_share":
         counts = track.sizes / track.comparison.unrepeated_share
-        fewest = (track.values * counts[:-1])[track.is_learned].min()
-        is_large = track.sizes[-1] >= max(track.sizes[:-1][track.is_learned].min(), 20)
-        return 1.5 / float(counts[-1]) if fewest > 2.5 and is_large else 0
+        had_several = (track.values * counts[:-1])[track.is_learned].min() > 2.5
+        if had_several and track.sizes[-1] >= max(track.sizes[:-1][track.is_learned].min(), 20):
+            low = max(low, 1.5 / float(counts[-1]))
+        return Band(min(low, 1, high), min(high, 1))
+    if track.measure.metric == "null_share" and high == 1 and chance.high < 1:
+        was_mostly_null = np.count_nonzero(track.values[track.is_learned] > _MOSTLY_NULL) >= 2
+        return band if was_mostly_null else Band(low, max(1 - 1 / float(track.sizes[-1]), chance.high))
+    return band

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qss.monitors.history import Floats
+from qss.monitors.rule.seasons import SLOTS
 
 _STEADY, _DRIFTING = 21, 3
 """How many of the newest values give the level."""
@@ -43,7 +44,7 @@ def trend(values: Floats, cycle: int) -> float:
 def forecast(values: Floats, slots: NDArray[np.int64], next_slot: int, cycle: int) -> Forecast:
     """The simplest forecast that has done about as well as any. The slots come round every `cycle` values."""
     plain = _following(values)
-    counts = np.bincount(slots, minlength=48)
+    counts = np.bincount(slots, minlength=SLOTS)
     fitted = np.count_nonzero(counts)
     if not 2 <= fitted <= len(values) / 2:
         return plain

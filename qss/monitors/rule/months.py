@@ -58,7 +58,7 @@ def monthly_seasons(track: Track) -> Iterator[MonthlySeason]:
             is_large = np.abs(excess) >= np.abs(excess[found]).min(initial=np.inf) * _STANDS_OUT
             elsewhere = np.count_nonzero(side & is_large & at_same_hour & ~members & ~at_edge[known])
             enough = 1 if group.is_at_edge and not track.is_blank[known][found].any() else 2
-            if count >= enough and elsewhere <= count:
+            if count >= enough and side[members][-enough:].all() and elsewhere <= count:
                 centres = [track.forecast.value + median(excess[found]), *track.scaled[known][found].tolist()]
                 is_due = group.is_certain and 2 <= count == np.count_nonzero(members)
                 yield MonthlySeason(group.name, centres, bool(is_due))

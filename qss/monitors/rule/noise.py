@@ -32,6 +32,7 @@ def by_chance(track: Track, expected: float, width: float) -> Band:
     apart = sigmas / math.sqrt(size)
     if metric == "level":
         apart *= track.usual(track.comparison.of("spread", column, absent=0))
+        apart = min(apart, math.log(track.scale.widest) * min(width, 1.25))
     elif metric == "distinct_share":  # between a key and a category, the effect of size is only roughly known
         share = track.usual_distinct_share
         apart += abs(math.log(size / track.usual(track.sizes))) * min(math.sqrt(share), 1 - share)

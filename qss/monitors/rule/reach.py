@@ -6,12 +6,17 @@ import numpy as np
 
 from qss.monitors.history import Flags
 from qss.monitors.rule.forecasting import from_neighbours
-from qss.monitors.rule.track import LASTING, Track
+from qss.monitors.rule.track import Track
+
+LIKE_SIZE = 3
+"""A batch that is this many times smaller than another is too noisy to be compared with it."""
 
 _USUAL_ERRORS = 0.8
 _SHORT_HISTORY = 10
 """With this many batches the reach is twice as long as with very many."""
-_LIKE_SIZE = 3
+_MORE_ROWS = 1.5
+"""Busy days are common, and rows that were loaded twice show in `duplicate_share` too."""
+_FEWEST_BATCHES = 7
 _BEYOND_SEEN = (1.3, 3.0)
 _HEAVY_TAIL = 0.7
 
@@ -33,8 +38,8 @@ def reach_of(track: Track) -> Reach:
     usual = float(sizes[int(_USUAL_ERRORS * (len(sizes) - 1))])
     least = usual * track.scale.errors * track.comparison.caution * (1 + _SHORT_HISTORY / len(sizes))
     if track.measure.metric == "rows":  # its bursts are holidays, which say nothing of other days
-        return Reach(least, least)
-    came_back = np.abs(from_neighbours(track.in_season[track.is_learned], LASTING)) >= np.abs(errors) / 2
+        return Reach(least, least * _MORE_ROWS)
+    came_back = np.abs(from_neighbours(track.in_season[track.is_learned], _FEWEST_BATCHES)) >= np.abs(errors) / 2
     bursts = np.sort((errors * came_back)[telling]).tolist()
     below, above = _beyond(-bursts[0], -bursts[1], usual), _beyond(bursts[-1], bursts[-2], usual)
     return Reach(max(least, below), max(least, above))
@@ -50,9 +55,9 @@ def _beyond(largest: float, second: float, usual: float) -> float:
 def _telling(track: Track) -> Flags:
     """The learned batches whose errors are like the new one's: not much smaller, and not just after an accepted one."""
     if track.measure.metric == "rows":
-        telling = (track.scaled - track.in_season)[track.is_learned] >= -np.log(_LIKE_SIZE)
+        telling = (track.scaled - track.in_season)[track.is_learned] >= -np.log(LIKE_SIZE)
     else:
-        telling = track.sizes[:-1][track.is_learned] >= min(track.sizes[-1], track.usual(track.sizes)) / _LIKE_SIZE
+        telling = track.sizes[:-1][track.is_learned] >= min(track.sizes[-1], track.usual(track.sizes)) / LIKE_SIZE
     if track.is_accepted.any():
         telling &= np.convolve(track.is_accepted[track.is_learned], np.ones(4))[: len(telling)] == 0
-    return telling if np.count_nonzero(telling) >= LASTING else np.ones(len(telling), bool)
+    return telling if np.count_nonzero(telling) >= _FEWEST_BATCHES else np.ones(len(telling), bool)

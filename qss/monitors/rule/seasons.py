@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from qss.monitors.history import Flags, Floats
 
 HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
+SLOTS = 48
 
 _WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays")
 _BY_HAND = 600

@@ -9,12 +9,16 @@ from qss.model.profiles import Measure, Metric
 from qss.monitors.history import Flags, Floats, Mark
 from qss.monitors.rule.comparison import Comparison
 from qss.monitors.rule.forecasting import Forecast, forecast, median, trend
+from qss.monitors.rule.quiet import at_quiet_times, empty_share
 from qss.monitors.rule.scales import scale_of
 from qss.monitors.rule.seasons import DAY
 
-LASTING = 7
+LASTING = 5
 """A shift is the new normal after this many unusual batches in a row, if they also took two days."""
 _ALWAYS_LASTING = 48
+_IMPROVING = 2
+"""Having fewer defects is the new normal after this many."""
+_DEFECTS = ("null_share", "duplicate_share", "placeholder_share")
 
 BLANK: dict[Metric, float] = {"rows": 0, "null_share": 1}
 """The values that mean no data at all. Lasting does not make them normal."""
@@ -42,12 +46,31 @@ class Track:
         self.lasting_batches = round(min(max(2 * DAY / max(self.seasons.usual_gap, 1), LASTING), _ALWAYS_LASTING))
         self.is_lasting = self._lasting()
         self.is_learned: Flags = self.is_known & (~self.is_outlier | (self.is_lasting & ~self.is_blank))
+        self.empty_share, self._has_quiet_times = 0.0, False
+        if measure.metric == "rows":
+            self._keep_to_like_batches()
+
+    def _keep_to_like_batches(self) -> None:
+        """Quiet times are a series apart, and an empty batch says nothing of how many rows another will have."""
+        has_blanks = self.is_blank.any()
+        if has_blanks:
+            self.empty_share = empty_share(self.values, self.is_learned, self.seasons)
+        is_quiet = at_quiet_times(self.values, self.is_learned, self.seasons)
+        if not self.empty_share and is_quiet.any():
+            self._has_quiet_times = True
+            self.is_learned &= is_quiet[:-1] == is_quiet[-1]
+        if has_blanks and (self.empty_share or (self.new_value and not is_quiet[-1])):
+            with_rows = self.is_learned & ~self.is_blank
+            self.is_learned = with_rows if with_rows.any() else self.is_learned
 
     def _lasting(self) -> Flags:
         lasting = np.zeros(len(self.values), bool)
-        if np.count_nonzero(self.is_outlier) >= self.lasting_batches:
+        if np.count_nonzero(self.is_outlier) >= _IMPROVING:
             counted = self.is_outlier | (self.is_known & ~self.is_blank)  # a weekend without rows ends no run
             lasting[counted] = in_runs(self.is_outlier[counted], self.lasting_batches)
+            if self.measure.metric in _DEFECTS:
+                is_fewer = self.is_outlier & (self.values < median(self.values[self.is_known & ~self.is_outlier]))
+                lasting[counted] |= in_runs(is_fewer[counted], _IMPROVING)
         return lasting
 
     @cached_property
@@ -87,6 +110,10 @@ class Track:
     def forecast(self) -> Forecast:
         slots, learned = self.seasons.slots, self.is_learned
         return forecast(self.scaled[learned], slots[:-1][learned], int(slots[-1]), self.seasons.cycle)
+
+    @property
+    def is_seasonal(self) -> bool:
+        return self._has_quiet_times or self.forecast.offsets is not None
 
     @cached_property
     def in_season(self) -> Floats:
