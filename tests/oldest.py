@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 _TOOLS = ("test", "dev")
-_BOUNDED = re.compile(r"([\w.-]+)(?:\[.*\])?>=([\w.]+)(?:,.*)?")
+_BOUNDED = re.compile(r"([\w.-]+)(?:\[.*\])?>=([\w.]+)(?:[,;].*)?")
 
 
 def pins(*files):
@@ -19,6 +19,8 @@ def pins(*files):
         project = tomllib.loads(file.read_text())["project"]
         extras = [listed for name, listed in project.get("optional-dependencies", {}).items() if name not in _TOOLS]
         for requirement in (one for listed in (project["dependencies"], *extras) for one in listed):
+            if "python_version <" in requirement:  # for a Python that the service does not run on
+                continue
             if bounded := _BOUNDED.fullmatch(requirement):
                 found.add(f"{bounded[1]}=={bounded[2]}")
             elif not requirement.startswith(f"{project['name']}["):

@@ -104,9 +104,6 @@ class DialectWithPatterns(Dialect):
     def matches(self, text: str, pattern: str) -> str:
         raise NotImplementedError
 
-    def count_if(self, condition: str) -> str:
-        return f"count(*) FILTER (WHERE {condition})"
-
     def has_digit(self, text: str) -> str:
         return self.matches(text, "[0-9]")
 

@@ -61,7 +61,7 @@ def merging(table: Table, grouping: Grouping, renamed: Mapping[str, str]) -> Gro
 
 
 def aggregate(table: Table, grouping: Grouping | None = None) -> list[Group]:
-    """One query, unless the table is wider than the database allows. It returns at most MAX_GROUPS + 1 groups."""
+    """One query, unless the table is too wide for one. It returns at most MAX_GROUPS + 1 groups."""
     sql = table.dialect
     totals = {"rows": "count(*)", "distinct_rows": sql.count_distinct_rows(table.columns)}
     totals.update(grouping.totals if grouping else {})
@@ -74,6 +74,7 @@ def aggregate(table: Table, grouping: Grouping | None = None) -> list[Group]:
             numbers = iter(sql.selected(fields))
             group = groups.setdefault(key, Group(key, dict(zip(totals, numbers))))
             group.columns.update({name: dict(zip(named, numbers)) for name, named in asked.items()})
+        totals["distinct_rows"] = "NULL"  # it reads every column, and once is enough
     return list(groups.values())
 
 

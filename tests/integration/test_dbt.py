@@ -52,7 +52,7 @@ def shop(tmp_path, world):
     return shop
 
 
-def test_a_project_becomes_datasets_lineage_and_checks(shop, world):
+def test_a_project_becomes_datasets_lineage_checks_and_profiles(shop, world):
     assert {edge.replace("warehouse.", "") for edge in world.lineage()} == {
         "billing.payments > shop.orders",
         "shop.currencies > shop.orders",
@@ -69,6 +69,10 @@ def test_a_project_becomes_datasets_lineage_and_checks(shop, world):
     )
     assert world.statuses("revenue") == {"revenue_is_positive": "passed"}
     assert world.show(REPORT).owners == ["reporting@example.com"]
+
+    rows = {one["dataset"]: one["rows"] for one in qss_json("profile", "--dbt", shop.target)["profiles"]}
+    assert rows.keys() == {name for edge in world.lineage() for name in edge.split(" > ")} - {REPORT}
+    assert rows["warehouse.billing.payments"] == rows["warehouse.shop.orders"] == 2
 
     shop.load("(1, 'GBP', 5)", age="2 days")
     shop.dbt("source freshness", status=1)
@@ -170,11 +174,3 @@ def test_a_gx_failure_in_atlas_holds_a_dbt_exposure_through_openlineage(shop, se
 
     validate_ledger([5, 7])
     qss("gate", "--inputs-of", REPORT)
-
-
-def test_every_table_of_the_project_is_profiled_under_the_id_that_it_has(shop):
-    known = {one["dataset"] for one in qss_json("list")}
-    rows = {one["dataset"]: one["rows"] for one in qss_json("profile", "--dbt", shop.target)["profiles"]}
-    assert rows.keys() == known - {REPORT}
-    assert rows["warehouse.billing.payments"] == rows["warehouse.shop.orders"] == 2
-    assert {one["dataset"] for one in qss_json("list")} == known

@@ -30,11 +30,10 @@ _PROBLEMS = {
 
 
 class DuckDb(DialectWithPatterns):
+    max_columns = 50  # with groups, its time grows with the square of the distinct counts; and it reads by column
+
     def matches(self, text: str, pattern: str) -> str:
         return f"regexp_matches({text}, {self.literal(pattern)})"
-
-    def count_if(self, condition: str) -> str:
-        return f"count(CASE WHEN {condition} THEN 1 END)"  # each FILTER takes memory for all of the query's columns
 
     def count_distinct_rows(self, columns: Sequence[Column]) -> str:
         return f"count(DISTINCT hash({', '.join(column.compared for column in columns)}))"

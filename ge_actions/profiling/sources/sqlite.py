@@ -37,9 +37,6 @@ class Sqlite(DialectWithPatterns):
     def matches(self, text: str, pattern: str) -> str:
         return f"qss_matches({text}, {self.literal(pattern)})"
 
-    def count_if(self, condition: str) -> str:
-        return f"count(CASE WHEN {condition} THEN 1 END)"
-
     def count_distinct_rows(self, columns: Sequence[Column]) -> str:
         return f"count(DISTINCT {self._joined(columns)})"
 

@@ -115,10 +115,10 @@ def test_sqlite_shows_text_among_numbers_on_the_day_that_has_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "width"), [("Sqlite", 1_100), pytest.param("Postgres", 1_600, marks=pytest.mark.services)]
+    ("kind", "width"), [("DuckDb", 60), ("Sqlite", 1_100), pytest.param("Postgres", 1_600, marks=pytest.mark.services)]
 )
 def test_a_wide_table_is_measured_whole(request, tmp_path, kind, width):
-    engine = request.getfixturevalue("pg") if kind == "Postgres" else engines.Sqlite(tmp_path)
+    engine = request.getfixturevalue("pg") if kind == "Postgres" else getattr(engines, kind)(tmp_path)
     types = {"day": "date"} | {f"c{at}": "smallint" for at in range(1, width)}
     rows = [("2026-03-09", *[1] * (width - 2), last) for last in (0, 0, 1, 2)]
     count, duplicates, columns = found(batches(engine.create(types, rows), by="day")[0])
