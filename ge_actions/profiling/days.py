@@ -19,6 +19,7 @@ _LONGEST_GAP = 62
 _STRAY_GAP = 366
 _STRAY_SHARE = 0.05
 _RECENT_DAYS = 3
+_SAMPLE = 500
 
 
 def group_by_day(table: Table, column: Column, since: date | None, day_first: bool | None) -> dict[date, Group]:
@@ -29,7 +30,10 @@ def group_by_day(table: Table, column: Column, since: date | None, day_first: bo
     groups = aggregate(table, grouping)
     if len(groups) > MAX_GROUPS:
         raise CannotProfile(f"{no_dates}, or more than {MAX_GROUPS:,} different ones")
-    days = _read_days([group.key for group in groups], column, day_first)
+    keys = [group.key for group in groups]
+    if len(keys) > _SAMPLE and not _read_days(keys[:: len(keys) // _SAMPLE], column, day_first=True):
+        raise CannotProfile(no_dates)  # without the wait for dateutil to refuse each of them
+    days = _read_days(keys, column, day_first)
 
     undated = [group for group in groups if group.key not in days]
     unreadable = sum(int(group.totals["filled"]) for group in undated)

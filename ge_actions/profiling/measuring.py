@@ -56,7 +56,7 @@ def _batch(table: Table, group: Group | None, time: datetime | None) -> dict[str
     rows, found = (group.rows, group.columns) if group else (0, {})
     batch: dict[str, Any] = {"rows": rows}
     if time:
-        batch["time"] = (time if time.tzinfo else time.replace(tzinfo=timezone.utc)).isoformat()
+        batch["time"] = time.isoformat()
     if group and rows and group.totals["distinct_rows"] is not None:
         batch["duplicate_share"] = (rows - int(group.totals["distinct_rows"])) / rows
     batch["columns"] = [sent_column(column, rows, found.get(column.name, {})) for column in table.columns]

@@ -42,7 +42,8 @@ def by_day(table: Table, column: Column, since: date | None) -> Grouping:
     if column.timestamp:
         key, is_timed = sql.date_of(column.timestamp), sql.is_past_midnight(column.timestamp)
     elif column.family == "number":
-        key, is_timed = f"CASE WHEN {column.value} BETWEEN 10000101 AND 99991231 THEN {column.value} END", "1 = 0"
+        has_eight_digits = f"{column.value} BETWEEN 10000101 AND 99991231 AND {column.value} = round({column.value})"
+        key, is_timed = f"CASE WHEN {has_eight_digits} THEN {column.value} END", "1 = 0"
     else:
         key, is_timed = sql.date_part(column.value), sql.spells_a_time(column.value)
     if since and column.stored:  # a day early, as the database may read the date in a zone of its own

@@ -81,7 +81,7 @@ def test_many_batches_go_in_several_requests_and_give_one_report(server, monkeyp
 
 def test_a_past_file_is_dated_by_its_time(server):
     time = datetime.now(UTC) - timedelta(days=3)
-    reports = [ge_actions.profile(orders(), "sales.orders", time=time) for _ in range(2)]
+    reports = [ge_actions.profile(orders(), "sales.orders", time=spelled) for spelled in (time, str(time))]
     assert [(one["state"], one["unchanged"]) for one in reports] == [("learning", 0), ("learning", 1)]
 
 

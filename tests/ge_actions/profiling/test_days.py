@@ -47,6 +47,11 @@ def test_a_column_without_dates_is_named(values):
         rows_by_day(frame(*values))
 
 
+def test_a_column_of_many_other_values_is_named():
+    with pytest.raises(CannotProfile, match="holds no dates"):
+        rows_by_day(frame(*(f"customer {number}" for number in range(600))))
+
+
 def test_the_order_of_day_and_month_is_never_guessed():
     with pytest.raises(CannotProfile, match="'day' can be read day first or month first"):
         rows_by_day(frame("01/02/2026"))
