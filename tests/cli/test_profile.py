@@ -79,6 +79,13 @@ def test_many_batches_go_in_several_requests_and_give_one_report(server, monkeyp
     assert [(one["metric"], one["state"]) for one in report["anomalies"]] == [("level", "past")]
 
 
+def test_a_column_in_another_letter_case_keeps_its_history(server):
+    ge_actions.profile(orders().query("day < day.max()"), "sales.orders", by="day")
+    last = orders(last_day_factor=100).query("day == day.max()").rename(columns=str.upper)
+    report = ge_actions.profile(last, "sales.orders", by="day")
+    assert [(one["metric"], one["column"]) for one in report["anomalies"]] == [("level", "price")]
+
+
 def test_a_past_file_is_dated_by_its_time(server):
     time = datetime.now(UTC) - timedelta(days=3)
     reports = [ge_actions.profile(orders(), "sales.orders", time=spelled) for spelled in (time, str(time))]

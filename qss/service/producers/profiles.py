@@ -23,6 +23,7 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     now, series = service.clock(), measured_series(sent.by)
     name = split_partition(sent.dataset)[0]
     arrivals = [as_profile(name, series, batch, sent.by is not None, now) for batch in sent.batches]
+    _spell_columns_as_before(service, arrivals)
     times = {one.time for one in arrivals}
     if len(times) < len(arrivals):
         raise InvalidInput("two batches have the same time; give each its own `time`")
@@ -43,6 +44,20 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
         anomalies=[one for one in its_own if one.time in times or one.state == "open"][:MAX_LISTED],
         notices=_notices(snapshot.mesh, node),
     )
+
+
+def _spell_columns_as_before(service: Service, arrivals: list[Profile]) -> None:
+    """A column whose name comes in another letter case keeps its history, which is found by the name."""
+    with service.store.read() as db:
+        key = arrivals[0].dataset, arrivals[0].series
+        newest = profiles.batches_before(db, key, service.clock() + MAX_CLOCK_LEAD, 1)
+    known = (newest[0].profile.schema or {}) if newest else {}
+    for one in arrivals:
+        schema = one.schema or {}
+        gone = {name.casefold(): name for name in known if name not in schema}
+        spelled = {name: name if name in known else gone.pop(name.casefold(), name) for name in schema}
+        one.columns = {spelled[name]: metrics for name, metrics in one.columns.items()}
+        one.schema = {spelled[name]: kind for name, kind in schema.items()} or None
 
 
 def as_profile(name: str, series: str, batch: SentBatch, is_a_day: bool, now: datetime) -> Profile:
