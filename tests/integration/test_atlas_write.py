@@ -7,6 +7,7 @@ from ge_actions import QualityWarning
 from qss.documents import operations as op
 from qss.documents.answers import GateAnswer
 from qss.model.errors import InvalidInput
+from tests.free_profiles import numbers
 from tests.ge_actions.test_action import BAD, GOOD, checkpoint, run, spooled
 from tests.integration.hook import watch, writes
 from tests.world import World, closed_port, codes, qss, qss_json
@@ -18,7 +19,7 @@ def without_time(scores):
     return {key: value for key, value in scores.items() if key != "changed_at"}
 
 
-def test_a_checkpoint_that_knows_only_atlas_leads_to_a_hold_and_to_a_score_in_atlas_search(hook, connect):
+def test_a_checkpoint_that_knows_only_atlas_leads_to_a_hold_and_to_a_score_in_atlas_search(world, hook, connect):
     hook.chain("sales.orders", "risk.exposure", "aml.screening")
     connect("pipeline")
     run(checkpoint(dataset=hook("sales.orders")), BAD)
@@ -34,6 +35,7 @@ def test_a_checkpoint_that_knows_only_atlas_leads_to_a_hold_and_to_a_score_in_at
     (result,) = hook.search("ge_validation_result", attributes=["success_percent", "checks"])
     assert result["attributes"]["qualifiedName"].startswith(hook("sales.orders"))
     assert (result["attributes"]["success_percent"], "PII" in str(result)) == (50, False)
+    assert numbers(world, "rows", hook("sales.orders")) == {"suite daily": [2]}
 
 
 def test_the_action_spools_while_atlas_is_down_and_a_result_that_goes_both_ways_counts_once(

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.free_profiles import numbers
+
 pytestmark = pytest.mark.services
 
 HERE = Path(__file__).parent
@@ -25,3 +27,4 @@ def test_the_action_in_a_saved_checkpoint(world, server, tmp_path, release):
 
     assert pipeline("run", "1", "2").returncode == 0
     assert world.show("crm.customers").trust_score == 66.67
+    assert [*numbers(world, "rows").values()] == [[2, 2]]
