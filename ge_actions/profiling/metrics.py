@@ -27,10 +27,11 @@ def aggregates(column: Column, sql: Dialect) -> dict[str, str]:
         asked["zero"] = sql.count_if(f"{value} = 0")
     elif column.family == "number":
         size = f"abs({column.number})"
-        log = f"(CASE WHEN {size} BETWEEN 1e-300 AND 1e300 THEN {sql.ln(size)} END)"
+        has_log = f"{size} BETWEEN 1e-300 AND 1e300"
+        log = f"(CASE WHEN {has_log} THEN {sql.ln(size)} END)"
         asked["zero"] = sql.count_if(f"{value} = 0")
         asked["negative"] = sql.count_if(f"{value} < 0")
-        asked["logs"] = f"count({log})"
+        asked["logs"] = sql.count_if(has_log)
         asked["log_mean"] = f"avg({log})"
         asked["log_variance"] = sql.variance(log)
     elif column.family == "text":

@@ -86,7 +86,7 @@ def fetch(connection: Any, name: str, query: str) -> Sequence[Row]:
     except duckdb.Error as error:
         problem = _explain(error)
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):
+        if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
             raise KeyboardInterrupt from None
         raise
     raise CannotProfile(f"cannot read {name}: {problem}")  # outside the handler, so that the error is not kept

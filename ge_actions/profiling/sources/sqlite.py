@@ -121,6 +121,8 @@ class SqliteDatabase(Database):
         except sqlite3.Error as error:
             hidden = f"SQLite raised {type(error).__name__}, whose text may quote data and is not shown"
             problem = str(error) if str(error).startswith(_QUOTES_NO_DATA) else hidden
+            if str(error).startswith("user-defined function"):  # sqlite3 keeps nothing of the exception
+                problem = "the query was interrupted, or met text that is not UTF-8"
         raise CannotProfile(f"cannot read {name}: {problem}")
 
 
