@@ -33,11 +33,11 @@ class Counts:
 
 
 def count(feed: Feed, seed: int) -> Counts:
-    """The subtle faults have replays of their own, whose clean days are not counted again."""
+    """The subtle faults have two replays of their own, whose clean days are not counted again."""
     rows, counts = feed.read(), Counts()
     clean = profiled(rows)
-    for faults in (MAIN, SUBTLE):
-        for days in replays(clean, faulted(rows, faults, seed)):
+    for faults, step in ((MAIN, 1), (SUBTLE, 4)):
+        for days in list(replays(clean, faulted(rows, faults, seed)))[::step]:
             for day, alarms in list(zip(days, _alarms(days), strict=True))[UNCOUNTED_DAYS:]:
                 if day.fault or faults is MAIN:
                     counts.days[day.fault] += 1

@@ -84,6 +84,22 @@ def _sunshine() -> pd.DataFrame:
     return _dated(rows, rows.pop("Date (MM/DD/YYYY)").str[:6] + "2001")
 
 
+def _hotel_bookings() -> pd.DataFrame:
+    rows = _from_r("modeldata/hotel_rates")
+    return _dated(rows, rows.pop("arrival_date"))
+
+
+def _temperatures() -> pd.DataFrame:
+    rows = pd.read_csv(_file("vega_datasets", "_data/seattle-temps.csv"))
+    return _dated(rows, rows["date"])
+
+
+def _solar_power() -> pd.DataFrame:
+    path = str(_file("pvanalytics", "data/system_50_ac_power_2_full_DST.parquet"))
+    rows = duckdb.read_parquet(path).select("make_timestamp(epoch_us(measured_on)) AS measured_on, ac_power_2").df()
+    return _dated(rows, rows["measured_on"], "2012-01-01", "2012-12-31")
+
+
 FEEDS = [
     Feed("flights", False, _flights),
     Feed("weather", False, _weather),
@@ -92,7 +108,10 @@ FEEDS = [
     Feed("police stops", False, _police_stops),
     Feed("CD orders", False, _cd_orders),
     Feed("glucose", False, _glucose),
+    Feed("bike hires", False, _bike_hires),
+    Feed("sunshine", False, _sunshine),
     Feed("births", True, _births),
-    Feed("bike hires", True, _bike_hires),
-    Feed("sunshine", True, _sunshine),
+    Feed("hotel bookings", True, _hotel_bookings),
+    Feed("temperatures", True, _temperatures),
+    Feed("solar power", True, _solar_power),
 ]

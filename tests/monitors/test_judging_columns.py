@@ -116,6 +116,10 @@ def test_a_constant_is_not_expected_to_follow_the_month_that_it_happens_to_equal
     assert alarms(column(40, lambda at, _: {"level": 1 + at % 2 / 100, "spread": 0})) == []
 
 
+def test_a_code_that_labels_the_whole_batch_may_change_but_not_its_unit():
+    assert alarms(column(60, lambda at, _: {"level": 100 if at == 10 else 1 + at // 20 * 2, "spread": 0})) == [10]
+
+
 def test_ids_may_jump_but_not_change_their_unit():
     def ids(at, _):
         return {

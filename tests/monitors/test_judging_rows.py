@@ -91,6 +91,10 @@ def test_ten_rows_vary_by_chance_and_ten_million_must_change_enough_to_matter():
     assert alarms(series(40, lambda at, _: {30: 9e6, 35: 5e6}.get(at, 1e7))) == [35]
 
 
+def test_a_small_table_whose_size_never_varies_has_no_noise_to_allow_for():
+    assert alarms(series(21, lambda at, _: {15: 23, 20: 12}.get(at, 24))) == [20]
+
+
 def test_an_hourly_series_learns_its_nights_and_weekends(noise):
     def rows(at, time):
         usual = (1000 if 8 <= time.hour < 18 else 100) * (0.3 if time.weekday() > 4 else 1)

@@ -1,15 +1,17 @@
-"""Numbers that count or name a date. Their level moves, and sometimes jumps, with nothing wrong."""
+"""Numbers that count, or name a date or a kind of day. Their level moves, and sometimes jumps, with nothing wrong."""
 
 from collections.abc import Callable
 from datetime import date
 
 import numpy as np
 
-from qss.model.profiles import Band
+from qss.model.profiles import Band, Metric
 from qss.monitors.rule.scales import holds, hull
 from qss.monitors.rule.track import Track
 
 _EPOCH, _LAST_DAY = date(1970, 1, 1), date.max.toordinal()
+_OF_NUMBERS: tuple[Metric, Metric] = ("level", "spread")
+_LARGEST_CODE = 12
 _NARROW = 0.1
 """The spread of one batch's ids, or of its dates' parts, is less than this."""
 
@@ -28,6 +30,13 @@ def is_counter(track: Track) -> bool:
     steps = np.diff(track.values[track.is_learned])
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     return bool(rises >= 3 and falls <= rises / 10 and _is_narrow(track))
+
+
+def is_code(track: Track) -> bool:
+    """Whether each batch, the new one too, has one small whole number throughout, such as its weekday or season."""
+    among = np.append(track.is_learned, True)
+    levels, spreads = (track.comparison.of(metric, track.measure.column, absent=1)[among] for metric in _OF_NUMBERS)
+    return bool(levels.max() <= _LARGEST_CODE and not (levels % 1).any() and not spreads.any())
 
 
 def levels_by_date(track: Track) -> Band | None:

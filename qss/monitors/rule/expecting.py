@@ -8,7 +8,7 @@ import numpy as np
 
 from qss.model.profiles import Band
 from qss.monitors.rule.companions import Companions, Company
-from qss.monitors.rule.counters import is_counter, levels_by_date
+from qss.monitors.rule.counters import is_code, is_counter, levels_by_date
 from qss.monitors.rule.months import MonthlySeason, is_first_or_last_day, monthly_seasons
 from qss.monitors.rule.noise import by_chance, steady_share
 from qss.monitors.rule.precedents import accepted, precedents
@@ -20,6 +20,7 @@ from qss.monitors.rule.track import Track
 _PRECEDENT = 0.7
 """Precedents have narrower bands than the forecast, since each is one more chance to excuse a fault."""
 _MOSTLY_NULL = 0.75
+_BEYOND_SEEN = 1.4
 
 
 class Expectation:
@@ -44,6 +45,8 @@ class Expectation:
         """The forecast's band, if the new value is neither in it nor in that of any precedent."""
         track = self._track
         if track.empty_share and track.new_value == 0 and may_be_empty(track.values, track.empty_share):
+            return None
+        if track.measure.metric == "level" and is_code(track):
             return None
         if not self._by_date:
             band = self._band(self._centre, width)
@@ -70,8 +73,9 @@ class Expectation:
     def _band(self, centre: float, width: float) -> Band:
         """All values that are too near to matter, or within the measure's reach, or possible by chance."""
         track, expected = self._track, self._track.unscaled(centre)
-        widest = math.log(track.scale.widest) * min(width, 1.25)
-        below, above = self._reach.times(width * (2 if self._company.moved_along else 1))
+        widest = max(math.log(track.scale.widest) * min(width, 1.25), _BEYOND_SEEN * self._reach.seen * width)
+        stretch = width * (2 if self._company.moved_along else 1)
+        below, above = self._reach.below * stretch, self._reach.above * stretch
         reached = Band(track.unscaled(centre - min(below, widest)), track.unscaled(centre + min(above, widest)))
         chance = by_chance(track, expected, width)
         low, high = hull(track.scale.around(expected, width), reached, chance)

@@ -7,6 +7,7 @@ from qss.monitors.rule.scales import hull
 from qss.monitors.rule.track import Track
 
 _COUNT_SIGMAS = 3.5
+_FEWEST_COUNTS = 7
 _ONLY_NOISE = 1.5
 """Times the variance of a binomial sample. Like rows come in small groups, such as the items of one order."""
 _SHORTEST_DELAY = 300
@@ -16,7 +17,7 @@ _SHORTEST_DELAY = 300
 def by_chance(track: Track, expected: float, width: float) -> Band:
     metric, column = track.measure
     if metric == "rows":  # the square root of a Poisson count has a standard deviation of a half
-        root, apart = math.sqrt(expected + 3 / 8), _COUNT_SIGMAS * width / 2
+        root, apart = math.sqrt(expected + 3 / 8), _COUNT_SIGMAS * width / 2 * _unevenness(track)
         return Band(math.floor(max(root - apart, 0) ** 2), (root + apart) ** 2)
     if metric == "duration":
         return Band(max(expected - _SHORTEST_DELAY * width, 0), expected + _SHORTEST_DELAY * width)
@@ -41,6 +42,16 @@ def by_chance(track: Track, expected: float, width: float) -> Band:
         apart *= 2 if metric == "spread" else 0.5
     factor, padding = math.exp(min(apart, 50)), track.scale.padding
     return Band(max((expected + padding) / factor - padding, 0), (expected + padding) * factor - padding)
+
+
+def _unevenness(track: Track) -> float:
+    """1 for rows that come at random, and less for steadier ones, such as a row for each hour."""
+    counts = track.values[track.is_learned]
+    mean = float(counts.sum()) / len(counts)
+    if mean < 1 or len(counts) < _FEWEST_COUNTS:
+        return 1
+    variance = float((counts - mean) @ (counts - mean)) / (len(counts) - 1)
+    return min(math.sqrt(variance / mean) * (1 + _FEWEST_COUNTS / len(counts)), 1)
 
 
 def steady_share(track: Track) -> float | None:

@@ -12,19 +12,21 @@ _UNLIKELY = 1e-4
 
 
 def at_quiet_times(rows: Floats, is_learned: Flags, seasons: Seasons) -> Flags:
-    """The batches, with the new one last, on weekdays or at hours that have next to no rows."""
+    """The batches, with the new one last, on weekdays or at hours that mostly have next to no rows."""
     slots = seasons.slots[:-1][is_learned]
     counts = np.bincount(slots, minlength=SLOTS)
     means = np.bincount(slots, rows[is_learned], minlength=SLOTS) / np.maximum(counts, 1)
-    is_quiet: Flags = (counts >= 2) & (means < _QUIET * means.max())
+    small = np.bincount(slots, rows[is_learned] < _QUIET * means.max(), minlength=SLOTS)
+    is_quiet: Flags = (small >= 2) & (small > counts / 2)
     return is_quiet[seasons.slots]
 
 
 def empty_share(rows: Floats, is_learned: Flags, seasons: Seasons) -> float:
     """How often a batch was empty at a time that is not quiet, up to the last with rows. 0 if that was seldom."""
     slots, has_rows = seasons.slots[:-1], rows > 0
-    batches, with_rows = (np.bincount(slots[among], minlength=SLOTS) for among in (is_learned, is_learned & has_rows))
-    counted = is_learned & (with_rows > batches * with_rows.sum() / batches.sum() / 2)[slots]
+    counted = is_learned | has_rows  # rows at a time that seemed quiet were unusual, but show that it is not
+    batches, with_rows = (np.bincount(slots[among], minlength=SLOTS) for among in (counted, has_rows))
+    counted &= (with_rows > batches * with_rows.sum() / batches.sum() / 2)[slots]
     counted[len(rows) - _empty_in_a_row(rows) :] = False
     empty, total = int(np.count_nonzero(counted & ~has_rows)), int(np.count_nonzero(counted))
     return empty / total if empty >= max(2, _OFTEN * total) else 0.0

@@ -26,9 +26,8 @@ class Reach(NamedTuple):
 
     below: float
     above: float
-
-    def times(self, factor: float) -> "Reach":
-        return Reach(self.below * factor, self.above * factor)
+    seen: float = 0
+    """The furthest that it has been, on either side."""
 
 
 def reach_of(track: Track) -> Reach:
@@ -41,13 +40,13 @@ def reach_of(track: Track) -> Reach:
         return Reach(least, least * _MORE_ROWS)
     came_back = np.abs(from_neighbours(track.in_season[track.is_learned], _FEWEST_BATCHES)) >= np.abs(errors) / 2
     bursts = np.sort((errors * came_back)[telling]).tolist()
-    below, above = _beyond(-bursts[0], -bursts[1], usual), _beyond(bursts[-1], bursts[-2], usual)
-    return Reach(max(least, below), max(least, above))
+    # One burst alone may be a fault that was missed, so it counts for at most twice the next.
+    below, above = max(min(-bursts[0], -2 * bursts[1]), 0), max(min(bursts[-1], 2 * bursts[-2]), 0)
+    return Reach(max(least, _beyond(below, usual)), max(least, _beyond(above, usual)), max(below, above))
 
 
-def _beyond(largest: float, second: float, usual: float) -> float:
+def _beyond(seen: float, usual: float) -> float:
     """The more that bursts stand out from the usual error, as rain does, the larger the next may be."""
-    seen = max(min(largest, 2 * second), 0)  # one alone may be a fault that was missed
     least, most = _BEYOND_SEEN
     return seen * min(max(_HEAVY_TAIL * seen / max(usual, 1e-9), least), most)
 
