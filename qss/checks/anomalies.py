@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from qss.catalog.entries import Entry
 from qss.catalog.names import folded, glob
 from qss.checks.judging import MONITOR_SUITE
-from qss.model.profiles import Anomaly, Measure, Outlier
+from qss.model.profiles import NEW_DAYS, Anomaly, Measure, Outlier
 from qss.model.records import Retirement
 from qss.monitors.series import EndedOutlier, Monitor
 from qss.monitors.wording import describe
@@ -34,7 +34,7 @@ def watched(entry: Entry, rules: Rules, monitors: Sequence[Monitor], now: dateti
         if (anomaly := as_anomaly(entry, rules, outlier, monitor.series, monitor.time))
     ]
     deadlines = []
-    for monitor in monitors if is_enabled(entry, rules, _LATENESS) else ():
+    for monitor in monitors if is_enabled(entry, rules, _LATENESS) and not entry.dropped_at else ():
         if monitor.due and not _has_arrived_otherwise(monitor, monitors):
             late_at, usual_at = (
                 monitor.due.late_at(rules.sensitivity),
@@ -66,12 +66,13 @@ def is_enabled(entry: Entry, rules: Rules, measure: Measure) -> bool:
 
 def unretired(monitors: Sequence[_Seen], retirements: Sequence[Retirement]) -> list[_Seen]:
     """Those that have had a batch since any retirement that covers them. A series is retired as a partition is."""
-    covering = [one for one in retirements if one.suite in (None, MONITOR_SUITE)]
-    return [
-        monitor
-        for monitor in monitors
-        if not any(one.partition in (None, monitor.series) and monitor.received_at <= one.time for one in covering)
-    ]
+
+    def is_retired(seen: _Seen) -> bool:
+        names = None, seen.series, seen.series.removeprefix(NEW_DAYS)
+        covering = (one for one in retirements if one.suite in (None, MONITOR_SUITE) and one.partition in names)
+        return any(seen.received_at <= one.time for one in covering)
+
+    return [one for one in monitors if not is_retired(one)]
 
 
 def _has_arrived_otherwise(monitor: Monitor, monitors: Sequence[Monitor]) -> bool:

@@ -68,6 +68,10 @@ class CurrentCheck(NamedTuple):
         return self.suite == BUILD_SUITE or is_overdue or self.anomaly is not None
 
     @property
+    def is_lateness(self) -> bool:
+        return self.anomaly is not None and self.anomaly.metric == "lateness"
+
+    @property
     def counts(self) -> bool:
         """Whether its failure has any effect."""
         return bool(self.weight) or self.blocks
@@ -114,7 +118,9 @@ class Judge:
         rules = [rule for rule in self._check_rules if is_measured(anomaly.series) or names_anomalies(rule)]
         if not (ruled := self._apply(check, MONITOR_SUITE, rules)):
             return []
-        check, batch = check._replace(gating=ruled.gating), anomaly.time.isoformat()
+        # A day can be profiled again, and an override is for the value that the steward saw.
+        value = "" if anomaly.metric == "lateness" else f" {anomaly.value:.12g}"
+        check, batch = check._replace(gating=ruled.gating), anomaly.time.isoformat() + value
         return [CurrentCheck(check, 0, MONITOR_SUITE, anomaly.series, known_at, batch, check.gating, anomaly=anomaly)]
 
     def _implied(self, check: Check, suite: str, time: datetime, evidence: str) -> list[CurrentCheck]:

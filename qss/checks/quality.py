@@ -9,14 +9,14 @@ from typing import NamedTuple
 from qss.catalog.datasets import Catalog
 from qss.catalog.entries import Entry
 from qss.catalog.names import is_literal
-from qss.checks.anomalies import Watched, as_anomaly, unretired, watched
+from qss.checks.anomalies import as_anomaly, unretired, watched
 from qss.checks.evidence import Evidence, current_evidence
 from qss.checks.first_passes import FirstPasses
 from qss.checks.judging import BUILD_SUITE, SET_ASIDE_SUITE, CurrentCheck, Judge
 from qss.checks.windows import FailureWindow, Pass
 from qss.lineage.builds import ALWAYS_RUNNING, EVER
 from qss.model.decisions import Decision
-from qss.model.profiles import is_measured
+from qss.model.profiles import Outlier, is_measured
 from qss.model.records import Check, LastBuilds, Result, Retirement
 from qss.monitors.series import EndedOutlier, Monitor
 from qss.policy.rules import CheckRule, Policy, Rules
@@ -130,9 +130,11 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
     deadlines = [validated_at + age for age in (freshness, rules.stale_after) if validated_at and age is not None]
     of_builds, build_is_due = ([], None) if entry.dropped_at else _judge_builds(judge, entry, rules, record, now)
     monitors = unretired(record.monitors, retirements)
-    found, late_at = Watched([], None) if entry.dropped_at else watched(entry, rules, monitors, now)
+    found, late_at = watched(entry, rules, monitors, now)
     anomalies = [_with_overrides(current, overrides, now) for one in found for current in judge.anomaly(*one)]
     reports += of_builds + [one for one in anomalies if one.blocks]
+    # A batch that comes before this is no news to a mesh, even if it brings a retired series back.
+    deadlines += [one.due.late_at("high") for one in record.monitors if one.due]
     deadlines = [] if entry.dropped_at else [*deadlines, *filter(None, [build_is_due, late_at])]
     if overrides:
         reports = [_with_overrides(current, overrides, now) for current in reports]
@@ -195,13 +197,20 @@ def anomaly_windows(
     catalog: Catalog, node: int, ended: Sequence[EndedOutlier], retirements: Sequence[Retirement], policy: Policy
 ) -> Iterator[FailureWindow]:
     """The windows of those of a dataset's ended anomalies that a rule makes gating."""
-    entry, rules = catalog[node], policy.rules(catalog[node].domain)
-    judge = Judge(rules, _check_rules(catalog, node, policy))
     for one in unretired(ended, retirements):
-        anomaly = as_anomaly(entry, rules, one.outlier, one.series, one.time)
-        for current in judge.anomaly(anomaly, one.last_at) if anomaly else ():
+        for current in judged_outlier(catalog, node, one.outlier, one.series, one.time, policy):
             if current.blocks:
-                yield FailureWindow(current, Pass(one.passed_at), one.failed_at, False, one.mended_at)
+                last = current._replace(time=one.last_at)
+                yield FailureWindow(last, Pass(one.passed_at), one.failed_at, False, one.mended_at)
+
+
+def judged_outlier(
+    catalog: Catalog, node: int, outlier: Outlier, series: str, time: datetime, policy: Policy
+) -> list[CurrentCheck]:
+    """The check that stands for an outlier of any batch. The list is empty if the policy does not let it count."""
+    rules = policy.rules(catalog[node].domain)
+    anomaly = as_anomaly(catalog[node], rules, outlier, series, time)
+    return Judge(rules, _check_rules(catalog, node, policy)).anomaly(anomaly, time) if anomaly else []
 
 
 def expects_build(entry: Entry, rules: Rules) -> bool:

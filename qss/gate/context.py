@@ -48,7 +48,7 @@ class GateContext:
         """An anomaly that is not gating is released by itself, and a failure only with all its dataset's others."""
         current = failure.check
         if current.anomaly and not current.check.gating:
-            named = self._named_by_releases(consumer).get(failure.dataset, ())
+            named = self._named_by_releases(consumer).get(failure.reported_on, ())
             return (current.identity, current.partition, False) in named
         return failure.reported_on in self.released(consumer)
 
@@ -91,6 +91,13 @@ class GateContext:
         if job is None or mesh.graph.components[job] != mesh.graph.components[dataset]:
             return False
         return bool(mesh.structure.dropped[job] or Causes(mesh.propagation, job).exposed_to())
+
+    def is_late_with(self, job: int | None, failure: Failure) -> bool:
+        """Whether a failure is the lateness of a table on the cycle of a job that is late too. One must go first."""
+        if job is None or not failure.check.is_lateness:
+            return False
+        is_late = any(one.is_lateness for one in self.mesh.qualities[job].anomalies)
+        return is_late and self.mesh.graph.components[job] == self.mesh.graph.components[failure.dataset]
 
     def cautions(self, nodes: Nodes | int) -> dict[Caution, Flags]:
         """What is missing from the evidence on one dataset, or on each of many. Nobody can validate a dropped one."""

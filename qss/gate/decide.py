@@ -91,7 +91,7 @@ def excuse_for(cause: Cause, question: Question, context: GateContext) -> Excuse
     if context.is_released(failure, question.consumer):
         return "released"
     # The job that would repair it must be able to run.
-    if question.is_input and arrives and job == failure.dataset:
+    if question.is_input and arrives and (job == failure.dataset or context.is_late_with(job, failure)):
         return "cycle"
     if question.is_input and arrives and job in failure.also_reads:
         return "repair"

@@ -36,7 +36,7 @@ class Outlook:
     def __init__(self, context: GateContext, domain: str, jobs: Nodes) -> None:
         mesh, rules, propagation = context.mesh, context.mesh.policy.rules(domain), context.mesh.cautious_propagation
         if released := context.released(domain):
-            propagation = Propagation(mesh.with_ambiguous(mesh.failures.without(released)))
+            propagation = Propagation(mesh.structure.with_ambiguous(mesh.failures.without(released)))
         self._context, self._rules, self._propagation, self._jobs = context, rules, propagation, jobs
 
         edges = mesh.graph.inputs(jobs)
@@ -60,5 +60,6 @@ class Outlook:
         low_for_others = np.isin(jobs, outputs[self._is_low & ~its_own]) & (not failures.narrowed)
         may_be_rebuilding = mesh.graph.on_cycle[jobs] if mesh.exposed else False
         blocked_by_others = self._blocked & ~(failures.blocking[jobs] | may_be_rebuilding)
-        plain = (low_for_others | blocked_by_others) & ~np.isin(jobs, self._context.compared)
+        may_be_late = mesh.qualities.columns["anomalous"][jobs]
+        plain = (low_for_others | blocked_by_others) & ~(np.isin(jobs, self._context.compared) | may_be_late)
         return np.asarray((plain & self._rules.hold_unexposed) | self._unmet)

@@ -163,10 +163,11 @@ class Reasons:
     def _anomalies(self, causes: Causes, some: Iterable[Cause], holds: bool = False) -> Iterator[Reason]:
         """A reason for each of the first few datasets that these anomalies are on."""
         node = causes.dataset
-        for origin, group in islice(groupby(some, lambda cause: cause.failure.dataset), MAX_CAUSES):
+        for origin, group in islice(groupby(some, lambda cause: cause.failure.reported_on), MAX_CAUSES):
             found = list(group)
             nearest, anomalies = min(found, key=lambda one: one.hops or 0), [one.failure.check for one in found]
             where = f"is suspect: {self._id(origin)}, {count(nearest.hops, 'hop')} upstream, " if nearest.hops else ""
+            where = where or (f"may be {self._id(origin)}, which " if origin != node else "")
             text = f"{where}has an anomaly ({_described(anomalies)})"
             reason, route = (
                 self._reason("anomaly", node, text, origin, anomalies if holds else ()),

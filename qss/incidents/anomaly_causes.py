@@ -1,6 +1,7 @@
 """Which anomalies explain what has gone wrong further down. An anomaly that explains nothing opens no incident."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
 
@@ -10,20 +11,29 @@ from qss.lineage.columns import owners
 from qss.lineage.region import Region
 from qss.model.arrays import Flags, Nodes, numbers
 from qss.model.columns import WHOLE, column_key
+from qss.scoring.failures import Failure
 from qss.scoring.mesh import Mesh
 
 Symptoms = Mapping[int, Sequence[CurrentCheck]]
 """Failed checks and anomalies, by dataset."""
 
 
-def anomaly_causes(mesh: Mesh, symptoms: Symptoms) -> dict[int, int]:
+def telling(mesh: Mesh, node: int, since: datetime) -> list[Failure]:
+    """A dataset's anomalies that can be a cause or a symptom. A slow build says nothing of the data."""
+    recent = (one for one in mesh.suspicion.anomalies.get(node, ()) if one.check.time >= since)
+    return [one for one in recent if one.check.anomaly and one.check.anomaly.metric != "duration"]
+
+
+def anomaly_causes(mesh: Mesh, symptoms: Symptoms, since: datetime) -> dict[int, int]:
     """For each dataset with a symptom on a column that derives from an anomalous one: where that anomaly began."""
     if not symptoms:
         return {}
     is_above = mesh.graph.hops_to(numbers(symptoms)) != UNREACHED
-    anomalous = {node: mesh.qualities[node].anomalies for node in mesh.suspicion.anomalies if is_above[node]}
-    paths = _Paths(mesh, list(anomalous), is_above)
-    further_up = paths.nearest_causes(anomalous)
+    above = (node for node in mesh.suspicion.anomalies if is_above[node] and not mesh.forgotten[node])
+    if not (anomalous := {node: some for node in above if (some := telling(mesh, node, since))}):
+        return {}
+    paths = _Paths(mesh, (one for some in anomalous.values() for one in some), is_above)
+    further_up = paths.nearest_causes({node: [one.check for one in some] for node, some in anomalous.items()})
 
     def first(cause: int, seen: set[int]) -> int:
         while further_up.get(cause, cause) not in (seen := seen | {cause}):
@@ -34,9 +44,9 @@ def anomaly_causes(mesh: Mesh, symptoms: Symptoms) -> dict[int, int]:
 
 
 class _Paths:
-    """The columns that some datasets' anomalies reach, each with the nearest of those datasets."""
+    """The columns that some anomalies reach, each with the nearest of those anomalies' datasets."""
 
-    def __init__(self, mesh: Mesh, anomalous: list[int], among: Flags) -> None:
+    def __init__(self, mesh: Mesh, anomalies: Iterable[Failure], among: Flags) -> None:
         self._columns, self._catalog = mesh.structure.columns, mesh.catalog
 
         def below(places: Nodes) -> tuple[Nodes, Nodes]:
@@ -44,7 +54,7 @@ class _Paths:
             is_wanted = among[owners(fed)]
             return read[is_wanted], fed[is_wanted]
 
-        places = [place for node in anomalous for place in mesh.suspicion.failures.places_on(node)]
+        places = sorted({place for one in anomalies for place in one.places})
         region = self._region = Region(below, places)
         starts = np.flatnonzero(region.hops == 0)
         self._ranks, self._hops = region.graph.nearest_above(starts, self._catalog.rank[region.owner[starts]])

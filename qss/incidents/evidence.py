@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qss.checks.judging import MONITOR_SUITE, CurrentCheck
-from qss.incidents.anomaly_causes import Symptoms, anomaly_causes
+from qss.incidents.anomaly_causes import Symptoms, anomaly_causes, telling
 from qss.model.arrays import numbers
 from qss.model.decisions import Incident
 from qss.model.records import Severity
@@ -39,12 +39,14 @@ def troubles(
     """`incidents` are the uncleared ones, by dataset. `holding` are the datasets whose anomaly holds a consumer."""
     nodes = np.flatnonzero(mesh.failures.failing & ~mesh.forgotten).tolist()
     failing = {node: list(mesh.qualities[node].failing) for node in nodes}
-    causes = anomaly_causes(mesh, _symptoms(mesh, failing, incidents, now)) if mesh.suspicion.anomalies else {}
+    anomalous = {node for node in mesh.suspicion.anomalies if not mesh.forgotten[node]}
+    since = now - mesh.policy.defaults.echo_window
+    causes = anomaly_causes(mesh, _symptoms(mesh, failing, incidents, since), since) if anomalous else {}
 
     # An anomaly pages as a cause, and not as a symptom. Once it is part of an incident, it stays so.
-    involved = {node for node in incidents.keys() & mesh.suspicion.anomalies.keys() if has_anomalies(incidents[node])}
+    involved = {node for node in incidents.keys() & anomalous if has_anomalies(incidents[node])}
     paging = {*causes.values(), *holding, *(node for node in involved if incidents[node].pages)}
-    for node in (involved | paging | (causes.keys() - failing.keys())) & mesh.suspicion.anomalies.keys():
+    for node in (involved | paging | (causes.keys() - failing.keys())) & anomalous:
         severity: Severity = "critical" if node in paging else "warning"
         anomalies = (one for one in mesh.qualities[node].anomalies if not one.blocks)
         failing.setdefault(node, []).extend(
@@ -57,16 +59,16 @@ def troubles(
     }
 
 
-def _symptoms(mesh: Mesh, failing: Symptoms, incidents: Mapping[int, Incident], now: datetime) -> Symptoms:
+def _symptoms(mesh: Mesh, failing: Symptoms, incidents: Mapping[int, Incident], since: datetime) -> Symptoms:
     """What has gone wrong lately on suspect datasets, and is no echo yet. A check that has failed for weeks says
     nothing of today's anomaly above it."""
-    since, symptoms = now - mesh.policy.defaults.echo_window, {}
+    symptoms = {}
     echoes = {node for node, incident in incidents.items() if incident.echo_of}
     nodes = numbers((failing.keys() | mesh.suspicion.anomalies.keys()) - echoes)
-    for node in nodes[mesh.suspicion.suspect(nodes)].tolist():
+    for node in nodes[mesh.suspicion.suspect(nodes) & ~mesh.forgotten[nodes]].tolist():
         checks, incident = list(failing.get(node, ())), incidents.get(node)
         if incident and max(incident.opened_at, incident.moved_at) < since:
             checks = [one for one in checks if identity(one) not in incident.checks]
-        if some := checks + [one for one in mesh.qualities[node].anomalies if one.time >= since]:
+        if some := checks + [one.check for one in telling(mesh, node, since)]:
             symptoms[node] = some
     return symptoms

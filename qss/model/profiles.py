@@ -89,6 +89,8 @@ class Anomaly(NamedTuple):
 
 WHOLE_TABLE = "whole table"
 BY = "by "
+NEW_DAYS = "new days "
+"""Before the name of a `by` series, it names the series of when those days were first seen."""
 
 
 def measured_series(by: str | None) -> str:

@@ -39,6 +39,11 @@ class Batch(NamedTuple):
         return any(one.covers(outlier) for one in self.accepted)
 
     @property
+    def standing(self) -> list[Outlier]:
+        """The outliers that nobody has accepted. That it came late is over, now that it is here."""
+        return [one for one in self.outliers if one.metric != "lateness" and not self.accepts(one)]
+
+    @property
     def accepted_measures(self) -> list[Measure]:
         return [one.measure for one in self.outliers if self.accepts(one)]
 
@@ -67,7 +72,7 @@ class Monitor(NamedTuple):
     due: Due | None
     passed_at: datetime | None = None
     failed_at: datetime | None = None
-    """While it has outliers: when it last had none, and when it first had some."""
+    """While its batch has outliers: when it last had none, and when it first had some."""
 
     @property
     def seen_at(self) -> datetime:
@@ -76,10 +81,12 @@ class Monitor(NamedTuple):
 
     def after(self, before: "Monitor | None") -> "Monitor":
         """It, with the times of its outliers carried on from how the series stood before."""
+        if before and before.failed_at:
+            is_same_batch = (before.time, before.seen_at) == (self.time, self.seen_at)  # an acceptance can be revoked
+            if is_same_batch or (before.outliers and self.outliers):
+                return self._replace(passed_at=before.passed_at, failed_at=before.failed_at)
         if not self.outliers:
             return self
-        if before and before.outliers:
-            return self._replace(passed_at=before.passed_at, failed_at=before.failed_at)
         passed_at = before.seen_at if before and before.seen_at < self.seen_at else self.time
         return self._replace(passed_at=passed_at, failed_at=self.seen_at)
 
@@ -119,24 +126,27 @@ class Learner:
     history: History = field(default_factory=History)
     arrivals: Arrivals = field(default_factory=Arrivals)
     due: Due | None = None
+    standing: Sequence[Outlier] = ()
+    """The last batch's outliers that nobody has accepted."""
 
     def recall(self, earlier: Sequence[Batch]) -> None:
         """Learn again from batches that have been judged, oldest first."""
         for batch in earlier:
             self._learn(batch)
-        self.due = self._due_after(earlier[-1]) if earlier else None
+        if earlier:
+            self.due, self.standing = self._due_after(earlier[-1]), earlier[-1].standing
 
     def follow(self, batch: Batch) -> tuple[Batch, Monitor]:
         """Judge the next batch, and learn from it."""
         profile = batch.profile
         outliers, learning = judge(self.history, profile)
+        outliers += [one for one in self.standing if _says_nothing_of(profile, one.measure)]
         came_late = self.due and self.due.outlier(profile.time)
         batch = batch._replace(outliers=[*outliers, *filter(None, [came_late])])
         self._learn(batch)
-        self.due = self._due_after(batch)
-        standing = [one for one in outliers if not batch.accepts(one)]
+        self.due, self.standing = self._due_after(batch), batch.standing
         newest = profile.dataset, profile.series, profile.time, profile.received_at, profile.is_arrival
-        return batch, Monitor(*newest, learning, standing, self.due)
+        return batch, Monitor(*newest, learning, self.standing, self.due)
 
     def _learn(self, batch: Batch) -> None:
         of_numbers = [one for one in batch.outliers if one.metric != "lateness"]
@@ -147,3 +157,29 @@ class Learner:
     def _due_after(self, batch: Batch) -> Due | None:
         is_excused = any(one.metric == "lateness" for one in batch.accepted)
         return self.arrivals.due() if batch.profile.is_arrival and not is_excused else None
+
+
+def _says_nothing_of(profile: Profile, measure: Measure) -> bool:
+    """Whether a batch was not measured in this respect, so that it cannot end an outlier."""
+    metric, column = measure
+    if metric == "schema":
+        return profile.schema is None
+    if metric == "duration" or profile.table.get("rows") == 0:  # neither leaves bad rows in this batch
+        return False
+    if column is None:
+        return metric not in profile.table
+    return not profile.columns.get(column) and (profile.schema is None or column in profile.schema)
+
+
+def stepped(before: Monitor | None, judged: Sequence[Monitor]) -> tuple[Monitor, list[EndedOutlier]]:
+    """How a series stands after these batches, and the outliers that ended on the way.
+
+    Of the batches that were seen at one moment, only the newest was ever the table's state.
+    """
+    states = {one.seen_at: one for one in judged if before is None or one.time >= before.time}
+    ended: list[EndedOutlier] = []
+    for state in states.values():
+        ended += before.ended_by(state) if before else ()
+        before = state.after(before)
+    assert before
+    return before, ended

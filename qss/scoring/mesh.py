@@ -179,14 +179,8 @@ class Mesh:
     @cached_property
     def cautious_propagation(self) -> Propagation:
         """The gate's. A failure under an ambiguous name changes no dataset's scores, but can hold each of them."""
-        failures = self.with_ambiguous(self.failures)
+        failures = self.structure.with_ambiguous(self.failures)
         return self.propagation if failures is self.failures else Propagation(failures)
-
-    def with_ambiguous(self, failures: Failures) -> Failures:
-        names, opted_out = self.catalog.ambiguous, self.structure.opted_out
-        failing = names[failures.failing[names]].tolist() if len(names) else ()
-        meant = {name: [node for node in self.catalog.candidates(name) if not opted_out[node]] for name in failing}
-        return failures.also_on(meant) if meant else failures
 
     def top_risk(self, node: int) -> int | None:
         """The ancestor behind the upstream score, if that is below 100."""
@@ -244,9 +238,8 @@ class Mesh:
             return dropped
         inputs, outputs = graph.inputs(nodes), graph.outputs(nodes)
         feeds_live = graph.search_upstream(nodes[outputs.starts[~dropped[outputs.ends]]], dropped).finish()
-        sources = np.append(
-            nodes[inputs.starts[~dropped[inputs.ends]]], nodes[self.qualities.columns["has_checks"][nodes]]
-        )
+        has_evidence = self.qualities.columns["has_checks"][nodes] | self.qualities.columns["anomalous"][nodes]
+        sources = np.append(nodes[inputs.starts[~dropped[inputs.ends]]], nodes[has_evidence])
         carries = graph.search_downstream(sources, dropped).finish()
         return np.asarray(dropped & ((feeds_live == UNREACHED) | (carries == UNREACHED)))
 

@@ -13,7 +13,7 @@ from qss.lineage.edges import Lineage
 from qss.lineage.ended import EndedEdges
 from qss.model.arrays import Flags
 from qss.policy.rules import Policy
-from qss.scoring.failures import Failure
+from qss.scoring.failures import Failure, Failures
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,13 @@ class Structure:
         places = self.columns.places_of(node, current.check) if self.has_column_maps else (node,)
         also_reads = tuple(min(fits) for fits in map(self.catalog.fits, current.check.also_reads) if len(fits) == 1)
         return Failure(current, node, places, node, share, also_reads)
+
+    def with_ambiguous(self, failures: Failures) -> Failures:
+        """These failures, with those under an ambiguous name on each dataset that it may mean."""
+        names = self.catalog.ambiguous
+        failing = names[failures.failing[names]].tolist() if len(names) else ()
+        meant = {name: [node for node in self.catalog.candidates(name) if not self.opted_out[node]] for name in failing}
+        return failures.also_on(meant) if meant else failures
 
     @property
     def has_column_maps(self) -> bool:

@@ -42,13 +42,13 @@ class Suspicion:
 
     def reaching(self, dataset: int, read_by: int | None = None) -> Causes:
         """Its `blocking()` gives the anomalies on a dataset and above it, the nearest first."""
-        return Causes(self.propagation, dataset, read_by)
+        return Causes(self._cautious, dataset, read_by)
 
     def suspect(self, nodes: Nodes) -> Flags:
         """Which of these datasets are built from a column that has an anomaly."""
         if not self.anomalies:
             return np.zeros(len(nodes), dtype=bool)
-        flags, has_its_own = self.propagation.received.blocked[nodes], self.failures.blocking[nodes]
+        flags, has_its_own = self._cautious.received.blocked[nodes], self._cautious.failures.blocking[nodes]
         if has_its_own.any():
             flags[has_its_own] = self.read_an_anomaly(nodes[has_its_own])
         return np.asarray(flags & ~self.structure.opted_out[nodes])
@@ -56,7 +56,7 @@ class Suspicion:
     def read_an_anomaly(self, jobs: Nodes) -> Flags:
         """Which of these datasets read a column of another one that has an anomaly, or is suspect."""
         inputs = distinct(self.structure.lineage.graph.inputs(jobs).ends)
-        read, fed = map(owners, self.structure.columns.below(np.sort(self.propagation.blocked_places(inputs))))
+        read, fed = map(owners, self.structure.columns.below(np.sort(self._cautious.blocked_places(inputs))))
         return np.isin(jobs, fed[read != fed])
 
     @cached_property
@@ -72,6 +72,11 @@ class Suspicion:
     @cached_property
     def propagation(self) -> Propagation:
         return Propagation(self.failures, self.earlier)
+
+    @cached_property
+    def _cautious(self) -> Propagation:
+        failures = self.structure.with_ambiguous(self.failures)
+        return self.propagation if failures is self.failures else Propagation(failures)
 
 
 def _on(structure: Structure, qualities: Qualities, node: int) -> tuple[Failure, ...]:

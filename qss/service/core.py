@@ -106,7 +106,7 @@ class Service:
             incident_on=cache(partial(incidents.open_on, db)),
             assumed=snapshot.contamination.assumed,
             trace=cache(snapshot.tracer(db).trace) if snapshot.knows_builds else None,
-            recent_bad_day=partial(recent_bad_day, db, snapshot.mesh),
+            recent_bad_day=partial(recent_bad_day, db, snapshot),
         )
 
     def audit(self, db: Connection, action: str, subject: str, detail: str = "", reason: str | None = None) -> None:

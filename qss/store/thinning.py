@@ -88,9 +88,10 @@ def remove_scores(db: Connection, serials: Sequence[int]) -> int:
 
 
 def is_an_old_profile(before: datetime, now: datetime) -> list[ColumnElement[bool]]:
-    """A table's days stay, since each run of `--by` sends them all again."""
+    """A table's days stay, since each run of `--by` sends them all again. So does the newest batch of any series."""
+    is_newest = exists().where(*(t.monitors.c[key.name] == key for key in t.profiles.primary_key))
     old = t.profiles.c.time < min(before, now - PROFILES_KEPT), t.profiles.c.received_at < before
-    return [*old, ~t.profiles.c.series.startswith(BY), t.profiles.c.accepted.is_(None)]
+    return [*old, ~t.profiles.c.series.startswith(BY), t.profiles.c.accepted.is_(None), ~is_newest]
 
 
 def remove_profiles(db: Connection, names: Sequence[str], before: datetime, now: datetime) -> int:

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from qss.checks.anomalies import as_anomaly
-from qss.checks.quality import DatasetQuality
+from qss.checks.quality import DatasetQuality, judged_outlier
 from qss.documents.answers import AnomalyView, MonitorState, MonitorView
 from qss.model.limits import MAX_CAUSES
 from qss.monitors.series import Finding, Monitor
@@ -14,24 +13,24 @@ from qss.scoring.mesh import Mesh
 
 
 def open_anomalies(mesh: Mesh, node: int, now: datetime) -> list[AnomalyView]:
-    return [_open(mesh, one, now) for one in mesh.suspicion.anomalies.get(node, ())]
+    return [_open(mesh, one, now) for one in mesh.suspicion.anomalies.get(node, ()) if not mesh.forgotten[node]]
 
 
 def upstream_anomalies(mesh: Mesh, node: int, now: datetime) -> list[AnomalyView]:
     """The nearest few that make a dataset suspect."""
-    above = (cause.failure for cause in mesh.suspicion.reaching(node).blocking() if cause.failure.dataset != node)
+    above = (cause.failure for cause in mesh.suspicion.reaching(node).blocking() if cause.hops)
     return [_open(mesh, one, now) for one in islice(above, MAX_CAUSES)]
 
 
 def anomalies_in(mesh: Mesh, node: int, finding: Finding) -> Iterator[AnomalyView]:
     """Those of a stored batch that count under today's policy, and are not open."""
-    entry, rules = mesh.catalog[node], mesh.rules(node)
-    still_open = {one.anomaly for one in mesh.qualities[node].anomalies}
-    for outlier in finding.outliers if rules.scoring else ():
-        anomaly = as_anomaly(entry, rules, outlier, finding.series, finding.time)
-        if anomaly and anomaly not in still_open:
-            is_accepted = any(one.covers(outlier) for one in finding.accepted)
-            yield AnomalyView(dataset=entry.id, **anomaly._asdict(), state="accepted" if is_accepted else "past")
+    dataset, quality = mesh.catalog[node].id, mesh.qualities[node]
+    still_open, overridden = ({one.anomaly for one in some} for some in (quality.anomalies, quality.overridden))
+    for outlier in finding.outliers if mesh.rules(node).scoring else ():
+        for current in judged_outlier(mesh.catalog, node, outlier, finding.series, finding.time, mesh.policy):
+            if (anomaly := current.anomaly) and anomaly not in still_open:
+                is_accepted = anomaly in overridden or any(one.covers(outlier) for one in finding.accepted)
+                yield AnomalyView(dataset=dataset, **anomaly._asdict(), state="accepted" if is_accepted else "past")
 
 
 def monitor_views(monitors: Sequence[Monitor], quality: DatasetQuality) -> list[MonitorView]:
@@ -54,7 +53,7 @@ def _state(monitor: Monitor, quality: DatasetQuality) -> MonitorState:
 
 def _open(mesh: Mesh, failure: Failure, now: datetime) -> AnomalyView:
     assert failure.check.anomaly
-    view = AnomalyView(dataset=mesh.catalog[failure.dataset].id, **failure.check.anomaly._asdict(), state="open")
+    view = AnomalyView(dataset=mesh.catalog[failure.reported_on].id, **failure.check.anomaly._asdict(), state="open")
     if view.metric == "lateness":  # it grows while the mesh stays as it is
         view.value = (now - view.time) / timedelta(hours=1)
     return view

@@ -3,8 +3,8 @@
 import pytest
 
 from qss.documents import operations as op
-from tests.batches import profile, teach
-from tests.events import DB, column_checks, job
+from tests.batches import anomalies, profile, teach
+from tests.events import DB, column_checks, event, job
 
 RAW, STG, MART = (f"{DB}/{name}" for name in ("a.raw", "b.stg", "c.mart"))
 
@@ -122,3 +122,24 @@ def test_being_degraded_by_an_anomaly_is_not_blamed_on_a_small_loss_upstream(mes
     profile(mesh, MART, y=0.4)
     mesh.score()
     assert hooks.events() == []
+
+
+def test_an_anomaly_of_last_week_is_no_cause_of_what_fails_today(mesh):
+    profile(mesh, RAW, x=0.4)
+    mesh.wait("7d")
+    mesh.result(MART, column_checks("x:F"))
+    assert mesh.incidents() == {MART: []}
+
+
+def test_slow_builds_explain_nothing_and_page_nobody(world):
+    def run(name, source, at, hours):
+        return [
+            event([source], [name], kind, at + t, name, f"{at}") for kind, t in (("START", -hours), ("COMPLETE", 0))
+        ]
+
+    for name, source in ("a.raw", "a.in"), ("b.stg", "a.raw"):
+        world.ingest([one for day in range(21) for one in run(name, source, -24 * day, 0.1 if day else 5)])
+    assert [metric for _, metric, _ in anomalies(world)] == ["duration"] * 2
+    assert world.incidents() == {}
+    world.result(STG, "F")
+    assert world.incidents() == {STG: []}

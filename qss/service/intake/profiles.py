@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from qss.model.profiles import Profile
 from qss.monitors.arrivals import Arrivals
 from qss.monitors.history import LOOKBACK, History
-from qss.monitors.series import Batch, EndedOutlier, Learner, Monitor
+from qss.monitors.series import Batch, EndedOutlier, Learner, Monitor, stepped
 from qss.store.bulk import chunks
 from qss.store.mesh import ended_anomalies, policies, profiles
 from qss.store.mesh.changes import next_revision
@@ -63,16 +63,15 @@ def _changed(
 def _judge(
     db: Connection, changes: Mapping[Key, list[Batch]], stored: Mapping[Key, StoredMonitor], now: datetime
 ) -> None:
-    judged, monitors, ended = [], [], list[EndedOutlier]()
+    judged, monitors, ended = list[Batch](), [], list[EndedOutlier]()
     revision, any_late = cache(partial(next_revision, db)), cache(partial(profiles.any_late, db, now + _SOON))
     for key, changed in changes.items():
         before = stored.get(key)
         learner, to_judge = _resumed(db, key, changed, before)
-        for one in to_judge:
-            batch, monitor = learner.follow(one)
-            judged.append(batch)
-        monitor = monitor.after(before and before.monitor)
-        ended += before.monitor.ended_by(monitor) if before else ()
+        followed = [learner.follow(one) for one in to_judge]
+        monitor, its_ended = stepped(before and before.monitor, [state for _, state in followed])
+        judged += [batch for batch, _ in followed]
+        ended += its_ended
         # A build ends the lateness of its dataset's other names too.
         may_end_lateness = monitor.is_arrival and not monitor.due and any_late()
         is_news = may_end_lateness or _changes_an_answer(before and before.monitor, monitor, now)
@@ -93,7 +92,7 @@ def _resumed(
     if (start := changed[0].profile.time) > stored.monitor.time:
         with suppress(ValueError):  # another release packed it
             history, arrivals = History.unpacked(stored.history), Arrivals.unpacked(stored.arrivals)
-            return Learner(history, arrivals, stored.monitor.due), changed
+            return Learner(history, arrivals, stored.monitor.due, stored.monitor.outliers), changed
     learner = Learner()
     learner.recall(profiles.batches_before(db, key, start, LOOKBACK))
     by_time = {one.profile.time: one for one in (*profiles.batches_from(db, key, start), *changed)}

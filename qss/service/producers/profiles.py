@@ -7,7 +7,7 @@ from qss.documents.monitors import ProfileReport, SentBatch, SentProfiles
 from qss.model.errors import InvalidInput
 from qss.model.limits import CLOCK_TOLERANCE, MAX_CLOCK_LEAD, MAX_LISTED
 from qss.model.paths import split_partition
-from qss.model.profiles import Profile, TableMetric, measured_series
+from qss.model.profiles import NEW_DAYS, Profile, TableMetric, measured_series
 from qss.model.sources.intake import Records
 from qss.model.times import time_text
 from qss.scoring.mesh import Mesh
@@ -15,8 +15,6 @@ from qss.service.consumers.anomalies import anomalies_of
 from qss.service.core import Service
 from qss.service.producers.ingest import store
 from qss.store.mesh import profiles
-
-_NEW_DAYS = "new days "
 
 
 def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
@@ -34,7 +32,7 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
         node = snapshot.mesh.catalog.node(name)
         (monitor,) = (one for one in profiles.monitors_of(db, [name])[name] if one.series == series)
         found = anomalies_of(db, snapshot, node, past=True)
-    its_own = [one for one in found if one.series in (series, _NEW_DAYS + series)]
+    its_own = [one for one in found if one.series in (series, NEW_DAYS + series)]
     is_open = any(one.state == "open" for one in its_own)
     return ProfileReport(
         dataset=snapshot.mesh.catalog[node].id,
@@ -85,10 +83,10 @@ def as_profile(name: str, series: str, batch: SentBatch, is_a_day: bool, now: da
 def _new_day(service: Service, newest: Profile) -> list[Profile]:
     """The arrival of a day that the table did not have. A table that gets no more days is then late, and not normal."""
     with service.store.read() as db:
-        known = profiles.newest_days(db, [newest.dataset]).get(newest.series)
-    if known is None or newest.time <= known:
+        known = profiles.monitors_by_day(db, [newest.dataset])
+    if not any(one.series == newest.series and one.time < newest.time for one in known):
         return []
-    return [Profile(newest.dataset, _NEW_DAYS + newest.series, newest.received_at, newest.received_at, is_arrival=True)]
+    return [Profile(newest.dataset, NEW_DAYS + newest.series, newest.received_at, newest.received_at, is_arrival=True)]
 
 
 def _notices(mesh: Mesh, node: int) -> list[str]:
@@ -96,7 +94,7 @@ def _notices(mesh: Mesh, node: int) -> list[str]:
     applies = {
         f"the domain {entry.domain} has opted out of scoring, so no anomaly counts": not mesh.rules(node).scoring,
         f"{entry.id} was dropped, so no anomaly counts": entry.dropped_at,
-        f"{entry.id} fits several datasets, and its anomalies count for none; see `qss doctor`": entry.candidates,
+        f"{entry.id} fits several datasets, so its anomalies count against each; see `qss doctor`": entry.candidates,
         f"{entry.id} is in no lineage, so its anomalies make nothing suspect; see `qss doctor`": (
             not entry.in_lineage and not entry.candidates and len(mesh.graph.upstream)
         ),

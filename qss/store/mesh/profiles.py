@@ -34,11 +34,7 @@ _FINDINGS = select(*(profiles.c[name] for name in Finding._fields)).where(profil
 _MONITORS = select(*(monitors.c[name] for name in Monitor._fields)).where(among(monitors.c.dataset, "names"))
 _MONITORS_OF = Prepared(_MONITORS.order_by(monitors.c.dataset, monitors.c.series))
 _STORED_OF = Prepared(_MONITORS.add_columns(monitors.c.revision, monitors.c.history, monitors.c.arrivals))
-_NEWEST_DAYS = Prepared(
-    select(monitors.c.series, monitors.c.time).where(
-        among(monitors.c.dataset, "names"), monitors.c.series.startswith(BY)
-    )
-)
+_BY_DAY = Prepared(_MONITORS.where(monitors.c.series.startswith(BY)).order_by(monitors.c.time))
 _NAMES_SINCE = Prepared(select(monitors.c.dataset).where(monitors.c.revision > bindparam("since")))
 _IS_KNOWN = or_(
     exists().where(datasets.c.name == monitors.c.dataset), exists().where(result_names.c.name == monitors.c.dataset)
@@ -97,9 +93,9 @@ def monitors_of(db: Connection, names: Sequence[str]) -> dict[str, list[Monitor]
     return by_name
 
 
-def newest_days(db: Connection, names: Sequence[str]) -> dict[str, datetime]:
-    """By series, of those that `--by` made."""
-    return dict(_NEWEST_DAYS.rows(db, names=names))
+def monitors_by_day(db: Connection, names: Sequence[str]) -> list[Monitor]:
+    """Those that `--by` made. The one with the newest day is last."""
+    return list(map(_monitor, _BY_DAY.rows(db, names=names)))
 
 
 def stored_monitors(db: Connection, names: Sequence[str]) -> dict[Key, StoredMonitor]:
