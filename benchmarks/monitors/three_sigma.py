@@ -17,5 +17,5 @@ def scores(profiles: list[Profile]) -> list[dict[str | None, float]]:
     apart = (values - before.mean().shift()).abs()
     z_scores = (apart / before.std().shift()).where(apart > 1e-9, 0).fillna(0)
     columns = list({measure.column: None for measure in measures})
-    largest = z_scores.T.groupby([columns.index(measure.column) for measure in measures]).max().T
+    largest = z_scores.T.groupby(lambda at: columns.index(measures[at].column)).max().T
     return [dict(zip(columns, day, strict=True)) for day in largest.to_numpy().tolist()]

@@ -4,13 +4,13 @@ import json
 import struct
 from collections.abc import Collection, Sequence
 from enum import IntEnum
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from qss.model.profiles import Measure, Outlier, Profile
+from qss.model.profiles import Measure, Metric, Outlier, Profile
 from qss.monitors.schemas import KnownSchema
 
 LOOKBACK = 512
@@ -18,6 +18,8 @@ LOOKBACK = 512
 
 _ALWAYS_KEPT = 64
 _KEPT_SECONDS = 96 * 86400  # three month ends
+_SHARES = frozenset(metric for metric in get_args(Metric) if metric.endswith("_share"))
+_LARGEST = 1e100
 _FORMAT = 2
 _HEADER = struct.Struct("<II")
 
@@ -32,10 +34,15 @@ class Mark(IntEnum):
 
 
 def numbers_of(profile: Profile) -> dict[Measure, float]:
+    """Its measures, cut to what they can be: a share is at most 1, and nothing is so large that it overflows."""
     numbers = {Measure(metric): value for metric, value in profile.table.items()}
     for column, metrics in profile.columns.items():
         numbers.update((Measure(metric, column), value) for metric, value in metrics.items())
-    return numbers
+    return {
+        measure: min(value, 1 if measure.metric in _SHARES else _LARGEST)
+        for measure, value in numbers.items()
+        if value >= 0
+    }
 
 
 class History:

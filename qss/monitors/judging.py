@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from qss.model.profiles import Band, Measure, Metric, Outlier, Profile, Sensitivity
-from qss.monitors.history import Flags, History, Mark
+from qss.monitors.history import Flags, History, Mark, numbers_of
 from qss.monitors.rule.companions import Companions
 from qss.monitors.rule.comparison import Comparison
 from qss.monitors.rule.expecting import Expectation
@@ -39,22 +39,15 @@ class Judgement(NamedTuple):
 def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float] = WIDTHS) -> Judgement:
     """Compare a batch with the ones before it. The history is not changed."""
     outliers = history.schema.changes_in(profile)
-    if not profile.table and not any(profile.columns.values()):
+    if not (numbers := numbers_of(profile)):
         return Judgement(outliers, learning=history.schema.time is None)
     if len(history.times) < WARM_UP:
         return Judgement(outliers, learning=True)
 
-    comparison = Comparison(history, profile)
+    comparison = Comparison(history, numbers, profile.time)
     is_normal = (history.marks != Mark.OUTLIER.value) & ~np.isnan(history.values)
-    counts = is_normal.sum(axis=1).tolist()
-    known = {measure: row for measure in comparison.numbers if (row := history.measures.get(measure)) is not None}
-    ready = {measure: row for measure, row in known.items() if counts[row] >= WARM_UP}
-    learning = len(ready) < len(comparison.numbers) / 2
-    if comparison.seasons.is_new_kind_of_day:  # it may have a rhythm that has not shown yet
-        steady = {
-            measure: row for measure, row in ready.items() if _has_barely_varied(comparison, measure, is_normal[row])
-        }
-        learning, ready = learning or len(steady) < len(ready), steady
+    known = {measure: row for measure in numbers if (row := history.measures.get(measure)) is not None}
+    ready, learning = _warmed_up(comparison, known, is_normal)
 
     companions = Companions(comparison)
     for measure in _moved(comparison, ready, is_normal, min(widths.values())):
@@ -64,16 +57,32 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
                 break
             bands[sensitivity] = band
         if bands:
-            outliers.append(Outlier(*measure, comparison.numbers[measure], bands, expectation.note))
+            outliers.append(Outlier(*measure, numbers[measure], bands, expectation.note))
 
     unusual = {outlier.measure for outlier in outliers if "medium" in outlier.bands}
     for measure, band, note in _without_new_data(comparison, known):
         if measure not in unusual:
             unusual.add(measure)
             outliers = [outlier for outlier in outliers if outlier.measure != measure]
-            outliers.append(Outlier(*measure, comparison.numbers[measure], dict.fromkeys(widths, band), note))
+            outliers.append(Outlier(*measure, numbers[measure], dict.fromkeys(widths, band), note))
     outliers.sort(key=lambda outlier: (-len(outlier.bands), _ORDER.index(outlier.metric)))
     return Judgement(outliers, learning)
+
+
+def _warmed_up(comparison: Comparison, rows: dict[Measure, int], is_normal: Flags) -> tuple[dict[Measure, int], bool]:
+    """The measures that can be judged, and whether they are too few to call the batch normal."""
+    counts = is_normal.sum(axis=1).tolist()
+    ready = {measure: row for measure, row in rows.items() if counts[row] >= WARM_UP}
+    learning = len(ready) < len(comparison.numbers) / 2
+    if not comparison.seasons.is_new_kind_of_day:
+        return ready, learning
+
+    def has_barely_varied(measure: Measure, row: int) -> bool:  # the others may have a rhythm that has not shown yet
+        values = comparison.history.values[row][is_normal[row]]
+        return holds(scale_of(measure.metric).around(float(values.min()), _BARELY), float(values.max()))
+
+    steady = {measure: row for measure, row in ready.items() if has_barely_varied(measure, row)}
+    return steady, learning or len(steady) < len(ready)
 
 
 def _moved(comparison: Comparison, rows: dict[Measure, int], is_normal: Flags, width: float) -> Iterator[Measure]:
@@ -95,12 +104,8 @@ def _moved(comparison: Comparison, rows: dict[Measure, int], is_normal: Flags, w
             yield measure
 
 
-def _has_barely_varied(comparison: Comparison, measure: Measure, is_normal: Flags) -> bool:
-    values = comparison.history.values[comparison.history.measures[measure]][is_normal]
-    return holds(scale_of(measure.metric).around(float(values.min()), _BARELY), float(values.max()))
-
-
 def _without_new_data(comparison: Comparison, rows: dict[Measure, int]) -> Iterator[tuple[Measure, Band, str]]:
+    """Outliers at every sensitivity that no forecast shows: an outage that goes on, and a table that stops growing."""
     for measure, row in rows.items():
         if comparison.numbers[measure] == BLANK.get(measure.metric) and _is_still_blank(comparison, row):
             yield measure, _WITH_DATA[measure.metric], "batches with data"

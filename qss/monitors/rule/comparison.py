@@ -1,12 +1,13 @@
 """A new batch beside the history of its series."""
 
 import math
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
-from qss.model.profiles import Measure, Metric, Profile
-from qss.monitors.history import Floats, History, numbers_of
+from qss.model.profiles import Measure, Metric
+from qss.monitors.history import Floats, History
 from qss.monitors.rule.seasons import Seasons
 
 _CHANCE = 1e-3
@@ -17,11 +18,11 @@ _SIGMAS_FOR_20_COLUMNS = 4.8
 class Comparison:
     """`values` has a row for each measure of the history, and a column for each batch with the new one last."""
 
-    def __init__(self, history: History, profile: Profile) -> None:
-        self.history, self.numbers = history, numbers_of(profile)
+    def __init__(self, history: History, numbers: dict[Measure, float], time: datetime) -> None:
+        self.history, self.numbers = history, numbers
         new = np.array([self.numbers.get(measure, math.nan) for measure in history.measures])
         self.values: Floats = np.concatenate([history.values, new[:, None]], axis=1)
-        self._time = profile.time.timestamp()
+        self._time = time.timestamp()
 
     @cached_property
     def seasons(self) -> Seasons:
@@ -57,7 +58,7 @@ class Comparison:
         metric, column = measure
         sizes = self._distinct_rows
         if column is not None and metric != "null_share":
-            sizes = sizes * (1 - self.of("null_share", column, absent=0).clip(0, 1))
+            sizes = sizes * (1 - self.of("null_share", column, absent=0))
         if metric in ("level", "spread"):
-            sizes = sizes * (1 - self.of("zero_share", column, absent=0).clip(0, 1))
+            sizes = sizes * (1 - self.of("zero_share", column, absent=0))
         return np.maximum(sizes, 1)

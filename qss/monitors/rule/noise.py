@@ -26,7 +26,7 @@ def by_chance(track: Track, expected: float, width: float) -> Band:
     if track.scale.is_share:
         # A share that is mostly 0 in small batches is not 0, and one that was never seen may still be 1 in all so far.
         sizes = track.sizes[:-1][track.is_learned]
-        pooled, found = float(sizes.sum()), float(sizes @ track.values[track.is_learned].clip(0, 1))
+        pooled, found = float(sizes.sum()), float(sizes @ track.values[track.is_learned])
         rarest = min((min(found, pooled - found) + 1) / (pooled + 2), 1 / size, 0.5)
         return hull(Band(expected, expected), _sampled_shares(min(max(expected, rarest), 1 - rarest), size, sigmas))
 
@@ -56,7 +56,7 @@ def _unevenness(track: Track) -> float:
 
 def steady_share(track: Track) -> float | None:
     """The share in all batches together, if they have differed from it by no more than chance."""
-    sizes, shares = track.sizes[:-1][track.is_learned], track.values[track.is_learned].clip(0, 1)
+    sizes, shares = track.sizes[:-1][track.is_learned], track.values[track.is_learned]
     pooled = float(sizes @ shares / sizes.sum())
     variance = float(sizes @ (shares - pooled) ** 2) / (len(sizes) - 1)
     return pooled if variance <= _ONLY_NOISE * pooled * (1 - pooled) else None

@@ -24,7 +24,7 @@ class Scale(NamedTuple):
 
     def forward(self, values: Floats) -> Floats:
         logs: Floats = np.log(values + self.padding)
-        return logs - np.log(1 - np.minimum(values, 1) + self.padding) if self.is_share else logs
+        return logs - np.log(1 - values + self.padding) if self.is_share else logs
 
     def back(self, scaled: float) -> float:
         grown = math.exp(min(scaled, 700))

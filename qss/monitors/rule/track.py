@@ -56,7 +56,7 @@ class Track:
         if has_blanks:
             self.empty_share = empty_share(self.values, self.is_learned, self.seasons)
         is_quiet = at_quiet_times(self.values, self.is_learned, self.seasons)
-        if not self.empty_share and is_quiet.any():
+        if not self.empty_share and is_quiet.any() and not is_quiet[:-1][self.is_learned].all():
             self._has_quiet_times = True
             self.is_learned &= is_quiet[:-1] == is_quiet[-1]
         if has_blanks and (self.empty_share or (self.new_value and not is_quiet[-1])):
