@@ -1,14 +1,14 @@
 """Profiles as they are sent, and what the service says of monitors and anomalies."""
 
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from qss.documents.answers import AnomalyView, Document, MonitorState
 from qss.documents.requests import Paged, Request
 from qss.documents.stewardship import Decide
 from qss.model.fields import AnyCase, Id, Name, Time
-from qss.model.limits import MAX_BATCH, MAX_NAME, MAX_PROFILED_COLUMNS
+from qss.model.limits import MAX_BATCH, MAX_NAME, MAX_PROFILED_COLUMNS, MAX_PROFILED_VALUES
 from qss.model.profiles import ColumnMetric, Metric
 
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -32,6 +32,31 @@ class SentProfiles(Request):
     dataset: Name
     by: _Text | None = Field(default=None, description="The column whose days are the batches.")
     batches: list[SentBatch] = Field(min_length=1, max_length=MAX_BATCH)
+
+    @field_validator("batches", mode="before")
+    @classmethod
+    def _are_not_too_many(cls, batches: Any) -> Any:
+        """Counted before they are read, which takes far longer."""
+        values = 0
+        for column in (column for batch in _listed(batches) for column in _listed(_part(batch, "columns"))):
+            values += 1 + len(metrics if isinstance(metrics := _part(column, "metrics"), dict) else ())
+            if values > MAX_PROFILED_VALUES:
+                raise ValueError(f"they have over {MAX_PROFILED_VALUES:,} columns and metrics; send fewer at a time")
+        return batches
+
+    @model_validator(mode="after")
+    def _are_of_one_table(self) -> Self:
+        if len({column.name for batch in self.batches for column in batch.columns}) > MAX_PROFILED_COLUMNS:
+            raise ValueError(f"the batches have over {MAX_PROFILED_COLUMNS:,} different columns between them")
+        return self
+
+
+def _part(value: Any, key: str) -> Any:
+    return value.get(key) if isinstance(value, dict) else None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 class ProfileReport(Document):

@@ -5,6 +5,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+from pydantic import ValidationError
 from sqlalchemy import select, update
 
 from qss.documents import operations as op
@@ -91,6 +92,14 @@ def test_a_profile_that_cannot_be_right_is_refused_and_nothing_is_stored(world, 
     with pytest.raises(InvalidInput, match=message):
         world.call(op.PROFILE, dataset="a.t", batches=batches)
     assert world.listed() == {}
+
+
+def test_too_much_to_judge_in_one_request_is_refused(world):
+    wide = [{"name": f"c{number}", "metrics": {"level": 1}} for number in range(2_000)]
+    with pytest.raises(ValidationError, match="send fewer at a time"):
+        world.call(op.PROFILE, dataset="a.t", batches=[{"rows": 1, "columns": wide}] * 10_000)
+    with pytest.raises(ValidationError, match="2,000 different columns"):
+        world.call(op.PROFILE, dataset="a.t", batches=[{"rows": 1, "columns": wide}, batch()])
 
 
 @pytest.mark.parametrize(("setting", "left"), [("thin_after", 2), ("retention", 1)])
