@@ -5,6 +5,8 @@ from datetime import timedelta
 import pytest
 
 from qss.documents import operations as op
+from qss.gate.jobs import held_jobs
+from qss.model.arrays import numbers
 from tests.batches import anomalies, batch, profile, teach, usual_rows
 from tests.events import DB, changed, dataset, event, job
 from tests.world import START, codes, new_process
@@ -106,10 +108,10 @@ def test_dropping_a_table_does_not_clean_what_was_built_from_it(mesh):
 
 def test_a_table_that_is_renamed_into_place_takes_its_anomaly_along(mesh):
     teach(mesh, staged := f"{DB}/a.staged")
-    for numbers, held in ({"x": 0.4}, True), ({}, False):
+    for shares, held in ({"x": 0.4}, True), ({}, False):
         mesh.wait("1h")
         mesh.ingest(built(mesh, "a.staged"))
-        profile(mesh, staged, **numbers)
+        profile(mesh, staged, **shares)
         mesh.wait("1m")
         mesh.ingest(event([], [changed("a.raw", "RENAME", "a.staged")], job="publish", at=hour(mesh)))
         assert mesh.holds(RAW) == held
@@ -132,10 +134,13 @@ def test_a_name_that_comes_to_fit_two_datasets_still_holds_their_readers(world):
 @pytest.mark.parametrize("policy", [GATING, "defaults: {hold_on: anomaly}"])
 def test_late_tables_on_a_cycle_do_not_wait_for_each_other(world, policy):
     world.policy(policy)
-    nights(world, ["a.one", "a.two"], ["a.two", "a.one"], ["a.below", "a.two"])
+    nights(world, ["b.one", "a.two"], ["a.two", "b.one"], ["a.below", "a.two"])
     world.wait("30h")
-    held = [world.holds(inputs_of=name) for name in ("a.one", "a.two", "a.below")]
-    assert held == [False, False, True]
+    names = "b.one", "a.two", "a.below"
+    assert [world.holds(inputs_of=name) for name in names] == [False, False, True]
+    with world.service.reading() as (db, snapshot):
+        jobs = numbers(map(snapshot.mesh.find, names))
+        assert held_jobs(world.service.gate_context(db, snapshot), jobs)[jobs].tolist() == [False, False, True]
 
 
 def test_a_retired_series_that_goes_on_can_be_late_again(world):
