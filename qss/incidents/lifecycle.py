@@ -183,5 +183,5 @@ def _why_cleared(mesh: Mesh, node: int | None, incident: Incident) -> str:
     if node is not None and mesh.qualities[node].overridden:
         return "its failures are overridden"
     if has_anomalies(incident):
-        return "its anomalies have ended; whatever was built from those batches still has their rows"
+        return "its anomalies have ended; what was built from those batches may still have their rows"
     return "its checks pass" if node is not None and mesh.failures.own[node] == 100 else "its failures no longer count"
