@@ -62,7 +62,7 @@ def _draw(groups: dict[str, Counts], path: Path) -> None:
                 axes.annotate(name, points[name], xytext=(-8, -12), textcoords="offset points", size=8)
         axes.set_xscale("symlog", linthresh=1, linscale=0.5)
         axes.set_xticks([0, 1, 3, 10, 30, 100], ["0", "1", "3", "10", "30", "100"])
-        axes.set(title=title, xlabel="% of clean days with an alarm", xlim=(0, 130), ylim=(60, 101))
+        axes.set(title=title, xlabel="% of clean days with an alarm", xlim=(0, 130), ylim=(50, 101))
     figure.axes[0].set_ylabel("% of faults caught")
     figure.axes[0].legend(loc="lower right")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):

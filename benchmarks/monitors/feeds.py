@@ -110,8 +110,8 @@ FEEDS = [
     Feed("glucose", False, _glucose),
     Feed("bike hires", False, _bike_hires),
     Feed("sunshine", False, _sunshine),
+    Feed("hotel bookings", False, _hotel_bookings),
     Feed("births", True, _births),
-    Feed("hotel bookings", True, _hotel_bookings),
     Feed("temperatures", True, _temperatures),
     Feed("solar power", True, _solar_power),
 ]

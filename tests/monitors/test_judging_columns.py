@@ -63,6 +63,13 @@ def test_a_column_that_always_had_several_values_is_not_stuck_on_one():
     assert alarms(column(21, lambda at, _: {"distinct_share": (1 if at == 20 else 3 + at % 3) / 50}, rows=50)) == [20]
 
 
+def test_a_batch_that_was_loaded_twice_is_found_among_many_natural_duplicates():
+    profiles = [batch(MONDAY + at * DAY, 40) for at in range(31)]
+    for at, profile in enumerate(profiles):
+        profile.table["duplicate_share"] = 0.55 if at == 30 else [0.1, 0.3, 0, 0.2, 0.35][at % 5]
+    assert alarms(profiles) == [30]
+
+
 def test_a_bursty_share_may_burst_higher_but_a_single_burst_in_the_warm_up_excuses_none():
     def zeros(bursts):
         return column(41, lambda at, _: {"zero_share": bursts.get(at, 0)})

@@ -12,6 +12,7 @@ from qss.monitors.rule.track import Track
 _EPOCH, _LAST_DAY = date(1970, 1, 1), date.max.toordinal()
 _OF_NUMBERS: tuple[Metric, Metric] = ("level", "spread")
 _LARGEST_CODE = 12
+_CHECKED_BATCHES = 7
 _NARROW = 0.1
 """The spread of one batch's ids, or of its dates' parts, is less than this."""
 
@@ -44,7 +45,7 @@ def levels_by_date(track: Track) -> Band | None:
     if not _is_narrow(track):
         return None
     levels = track.comparison.of("level", track.measure.column, absent=0)
-    batches = np.flatnonzero(track.is_learned)[-7:]
+    batches = np.flatnonzero(track.is_learned)[-_CHECKED_BATCHES:]
 
     def near(batch: int, part: Callable[[date], int], days: int) -> Band:
         day = _EPOCH.toordinal() + int(track.seasons.days[batch])

@@ -11,6 +11,7 @@ from qss.monitors.rule.companions import Companions, Company
 from qss.monitors.rule.counters import is_code, is_counter, levels_by_date
 from qss.monitors.rule.months import MonthlySeason, is_first_or_last_day, monthly_seasons
 from qss.monitors.rule.noise import by_chance, steady_share
+from qss.monitors.rule.plain_faults import without_plain_faults
 from qss.monitors.rule.precedents import accepted, precedents
 from qss.monitors.rule.quiet import may_be_empty
 from qss.monitors.rule.reach import LIKE_SIZE, Reach, reach_of
@@ -19,7 +20,6 @@ from qss.monitors.rule.track import Track
 
 _PRECEDENT = 0.7
 """Precedents have narrower bands than the forecast, since each is one more chance to excuse a fault."""
-_MOSTLY_NULL = 0.75
 _BEYOND_SEEN = 1.4
 
 
@@ -83,21 +83,4 @@ class Expectation:
         if self._company.by_twin is not None and track.sizes[-1] >= track.usual(track.sizes) / LIKE_SIZE:
             most = max(self._company.by_twin, centre) + 2 * self._company.from_twin * width
             high = min(high, track.scale.around(track.unscaled(most), width).high)
-        return _without_the_absurd(Band(low, high), chance, track)
-
-
-def _without_the_absurd(band: Band, chance: Band, track: Track) -> Band:
-    """However a measure has varied, a batch is not empty, nor a column all null or stuck, except by chance."""
-    low, high = band
-    if track.measure.metric == "rows":
-        return Band(math.floor(low) if low >= 1 else float(chance.low > 0), math.ceil(high))
-    if track.measure.metric == "distinct_share":
-        counts = track.sizes / track.comparison.unrepeated_share
-        had_several = (track.values * counts[:-1])[track.is_learned].min() > 2.5
-        if had_several and track.sizes[-1] >= max(track.sizes[:-1][track.is_learned].min(), 20):
-            low = max(low, 1.5 / float(counts[-1]))
-        return Band(min(low, 1, high), min(high, 1))
-    if track.measure.metric == "null_share" and high == 1 and chance.high < 1:
-        was_mostly_null = np.count_nonzero(track.values[track.is_learned] > _MOSTLY_NULL) >= 2
-        return band if was_mostly_null else Band(low, max(1 - 1 / float(track.sizes[-1]), chance.high))
-    return band
+        return without_plain_faults(Band(low, high), expected, chance, track)

@@ -32,6 +32,8 @@ def in_runs(flags: Flags, length: int) -> Flags:
 
 
 class Track:
+    """`values` are as sent. `scaled` ones are on the metric's scale, less the `effects` of trend and size."""
+
     def __init__(self, measure: Measure, comparison: Comparison) -> None:
         self.measure, self.comparison, self.seasons = measure, comparison, comparison.seasons
         self.scale = scale_of(measure.metric)
