@@ -67,6 +67,8 @@ class Outlier(NamedTuple):
     """What was expected, at each sensitivity at which the value is outside it."""
     note: str
     """The batches that it was compared with, such as `Tuesdays`. For `schema` and `lateness`, what happened."""
+    found_at: float | None = None
+    """If it is a change of schema that an earlier batch showed: that batch's time, in epoch seconds."""
 
     @property
     def measure(self) -> Measure:
@@ -93,11 +95,12 @@ NEW_DAYS = "new days "
 """Before the name of a `by` series, it names the series of when those days were first seen."""
 
 
-def measured_series(by: str | None) -> str:
+def measured_series(by: str | None, partitions: str = "") -> str:
     """The series of the profiles that `qss profile` makes. It is cut short, since PostgreSQL has to index it."""
-    return WHOLE_TABLE if by is None else BY + by.casefold()[:200]
+    batches = WHOLE_TABLE if by is None else BY + by.casefold()[:200]
+    return f"{batches} for {partitions[:200]}" if partitions else batches
 
 
 def is_measured(series: str) -> bool:
     """Whether somebody asked for its profiles. The others come free with builds and results."""
-    return series == WHOLE_TABLE or series.startswith(BY)
+    return series.startswith((WHOLE_TABLE, BY))

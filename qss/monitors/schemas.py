@@ -46,6 +46,14 @@ class KnownSchema(NamedTuple):
         name = self.types.get(column)
         return (name, self.time) if name and self.time is not None else self.last_known.get(column)
 
+    def is_unchanged(self, column: str | None, profile: Profile) -> bool:
+        """Whether a batch has this column with the type that is known, or lacks it as before."""
+        before, after = (
+            {_family(kind) for name, kind in types.items() if name.casefold() == (column or "").casefold()}
+            for types in (self.types, _types_in(profile))
+        )
+        return before == after
+
     def changes_in(self, profile: Profile) -> list[Outlier]:
         if self.time is None or profile.schema is None or profile.schema == self.types:
             return []

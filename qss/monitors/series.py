@@ -1,8 +1,8 @@
 """Follows one series from batch to batch: each is judged by those before it, and then learned from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import isclose
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from qss.monitors.arrivals import Arrivals, Due
 from qss.monitors.history import History
 from qss.monitors.judging import judge
 
+_SCHEMA_CHANGE_STANDS = timedelta(hours=20)
+"""Until a nightly job's next run."""
 _SAME_WITHIN = 0.1
 """A batch that is profiled again stays accepted while its value is this close to the one that the steward saw."""
 
@@ -141,6 +143,7 @@ class Learner:
         profile = batch.profile
         outliers, learning = judge(self.history, profile)
         outliers += [one for one in self.standing if _says_nothing_of(profile, one.measure)]
+        outliers += self._recent_schema_changes(profile)
         came_late = self.due and self.due.outlier(profile.time)
         batch = batch._replace(outliers=[*outliers, *filter(None, [came_late])])
         self._learn(batch)
@@ -148,9 +151,18 @@ class Learner:
         newest = profile.dataset, profile.series, profile.time, profile.received_at, profile.is_arrival
         return batch, Monitor(*newest, learning, self.standing, self.due)
 
+    def _recent_schema_changes(self, profile: Profile) -> Iterator[Outlier]:
+        """Those that this batch leaves as they are. Several tools may report one write, moments apart."""
+        known = self.history.schema
+        for one in self.standing if profile.schema is not None else ():
+            if one.metric == "schema" and known.is_unchanged(one.column, profile):
+                found_at = one.found_at or known.time or 0
+                if profile.time.timestamp() - found_at < _SCHEMA_CHANGE_STANDS.total_seconds():
+                    yield one._replace(found_at=found_at)
+
     def _learn(self, batch: Batch) -> None:
-        of_numbers = [one for one in batch.outliers if one.metric != "lateness"]
-        self.history.add(batch.profile, of_numbers, batch.accepted_measures)
+        its_own = [one for one in batch.outliers if one.metric != "lateness" and not one.found_at]
+        self.history.add(batch.profile, its_own, batch.accepted_measures)
         if batch.profile.is_arrival:
             self.arrivals.add(batch.profile)
 

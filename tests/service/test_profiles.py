@@ -126,3 +126,25 @@ def test_a_table_that_gets_no_new_day_is_late_though_it_is_still_profiled(world)
     world.wait("27h")
     report = world.call(op.PROFILE, dataset="a.t", by="day", batches=days)
     assert (report.state, [one.metric for one in report.anomalies]) == ("anomalous", ["lateness"])
+
+
+def send_schema(world, after, **types):
+    world.wait(after)
+    columns = [{"name": name, "type": kind} for name, kind in types.items()]
+    world.call(op.PROFILE, dataset="a.t", batches=[{"rows": 10, "columns": columns}])
+    return [column for _, _, column in anomalies(world)]
+
+
+def test_a_change_of_schema_stands_until_it_is_undone_or_the_next_nights_batch(world):
+    assert send_schema(world, "1d", x="number", y="text", z="text") == []
+    assert send_schema(world, "1d", x="text") == ["x", "y", "z"]
+    assert send_schema(world, "1m", x="text") == ["x", "y", "z"]
+    assert send_schema(world, "19h", x="number", y="text") == ["z"]
+    assert send_schema(world, "2h", x="number", y="text") == []
+
+
+def test_the_days_of_a_partition_folder_are_one_series_and_each_country_its_own(world):
+    for partition in ("country=de/dt=2026-01-03", "country=de/dt=2026-01-04", "country=us/dt=2026-01-04"):
+        profile(world, f"s3://lake/sales/{partition}")
+    series = [one.series for one in world.show("s3://lake/sales").monitors]
+    assert series == ["whole table for country=de", "whole table for country=us"]

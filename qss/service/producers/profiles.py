@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import datetime
 
+from ge_actions.batches import partition_pattern
 from qss.documents.monitors import ProfileReport, SentBatch, SentProfiles
 from qss.model.errors import InvalidInput
 from qss.model.limits import CLOCK_TOLERANCE, MAX_CLOCK_LEAD, MAX_LISTED
@@ -18,8 +19,8 @@ from qss.store.mesh import profiles
 
 
 def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
-    now, series = service.clock(), measured_series(sent.by)
-    name = split_partition(sent.dataset)[0]
+    now, (name, partition) = service.clock(), split_partition(sent.dataset)
+    series = measured_series(sent.by, partition_pattern(partition or ""))
     arrivals = [as_profile(name, series, batch, sent.by is not None, now) for batch in sent.batches]
     _spell_columns_as_before(service, arrivals)
     times = {one.time for one in arrivals}
