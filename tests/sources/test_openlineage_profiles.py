@@ -35,7 +35,7 @@ def test_a_runs_events_give_the_same_profiles_in_any_order_and_any_number_of_tim
         assert world.ingest(events(name)).profiles == 0
         found = stored(world, name)
         assert [(one.time, one.is_arrival, one.schema) for one in found["builds"]] == [(hours(-2), True, {"id": ""})]
-        assert [one.table for one in found["rows written"]] == [{"rows": 70, "duration": 3600}]
+        assert [one.table for one in found[f"rows written by etl/{name}"]] == [{"rows": 70, "duration": 3600}]
 
 
 def test_a_completion_that_is_reported_again_is_the_same_batch(world):
@@ -74,10 +74,21 @@ def test_overwrites_appends_and_kinds_of_partitions_are_kept_apart(world):
     world.ingest([event(["a"], [output], at=at - 9) | SPARK for at, output in enumerate(outputs)])
     assert numbers(world, "rows") == {
         "rows written": [900],
-        "rows added": [9],
-        "rows added for country=de": [80, 82],
-        "rows added for country=lu": [1],
+        "rows added by etl/load": [9],
+        "rows added by etl/load for country=de": [80, 82],
+        "rows added by etl/load for country=lu": [1],
     }
+
+
+def test_a_small_jobs_rows_are_not_compared_with_a_large_ones_and_do_not_end_its_anomaly(world):
+    def night(day, rows):
+        large = event(["a"], [counted("t", rows)], at=-24 * day - 1, job=f"web_2025-12-{31 - day:02}")
+        return [large, event(["a"], [counted("t", 100)], at=-24 * day - 0.9, job="shops")]
+
+    world.ingest([one for day in range(28, 0, -1) for one in night(day, 10_000 + day)])
+    assert anomalies(world) == []
+    world.ingest(night(0, 100))
+    assert anomalies(world) == [("postgres://db/t", "rows", None)]
 
 
 def test_a_schedulers_report_of_the_same_write_does_not_end_its_anomaly(world):
@@ -89,7 +100,7 @@ def test_a_schedulers_report_of_the_same_write_does_not_end_its_anomaly(world):
 def test_sparks_zero_for_a_create_table_as_is_no_count(world):
     world.ingest(event(["a"], [counted("t", 0)], job="app.execute_create_hive_table_as_select_command.t") | SPARK)
     world.ingest(event(["a"], [counted("u", 0)]) | SPARK)
-    assert (numbers(world, "rows", "/t"), numbers(world, "rows", "/u")) == ({}, {"rows added": [0]})
+    assert (numbers(world, "rows", "/t"), numbers(world, "rows", "/u")) == ({}, {"rows added by etl/load": [0]})
 
 
 def test_only_an_outputs_schema_counts_and_none_from_dbt(world):
@@ -101,7 +112,7 @@ def test_dbts_full_refresh_of_an_incremental_model_is_kept_apart(world):
     log = dataset("t", dbt_model={"config": {"materialized": "incremental"}})
     world.ingest(event(["a"], [counted(log, 900)], at=-2, dbt_run={"full_refresh": True}) | DBT)
     world.ingest(event(["a"], [counted(log, 9)], at=-1, dbt_run={"full_refresh": False}) | DBT)
-    assert numbers(world, "rows") == {"full refreshes": [900], "rows written": [9]}
+    assert numbers(world, "rows") == {"full refreshes": [900], "rows written by etl/load": [9]}
 
 
 @pytest.mark.parametrize(

@@ -66,15 +66,17 @@ def run_profiles(run: Run, builds: Iterable[Build], now: datetime) -> Iterator[P
     for build in builds:
         if build.started_at == last.started_at and build.dataset in run.written and not build.renamed_from:
             count, schema = rows.get(build.dataset), columns.get(build.dataset)
-            series = None if count is None else _series_of_rows(build)
+            series = None if count is None else _series_of_rows(build, run.job)
             series = "full refreshes" if build.dataset in run.refreshed else series
             yield from build_profiles(build._replace(finished_at=ended_at), now, count, schema, series=series)
 
 
-def _series_of_rows(build: Build) -> str:
+def _series_of_rows(build: Build, job: str) -> str:
     """Counted builds are a series of their own. A scheduler or an outer command often reports the same write moments
-    later without a count, and that batch would end the anomaly."""
-    return series_name("rows added" if build.kind in ADDS_ROWS else "rows written", _for(build.partitions or ()))
+    later without a count, and that batch would end the anomaly. Jobs that may each write a part are kept apart too."""
+    verb = "rows added" if build.kind in ADDS_ROWS else "rows written"
+    writer = None if build.kind in ("copy", "overwrite") else f"by {batch_pattern(job)}"
+    return series_name(verb, writer, _for(build.partitions or ()))
 
 
 def _for(partitions: Iterable[str]) -> str:
