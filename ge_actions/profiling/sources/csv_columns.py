@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -27,10 +27,13 @@ _DIGITS = {
     mark: rf"((\d+|[1-9]\d{{0,2}}([{other}{_GROUPING}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
     for mark, other in (".,", ",.")
 }
+_SIGN, _CURRENCY = f"[+{_MINUS}-]", f"[{_CURRENCIES}]"
+_AMOUNT = {mark: f"({_CURRENCY} ?)?{digits}( ?{_CURRENCY})?" for mark, digits in _DIGITS.items()}
 _NUMBER = {
-    mark: rf"(?i)^([+{_MINUS}-]?([{_CURRENCIES}] ?)?{digits}( ?[{_CURRENCIES}])?|[+-]?inf(inity)?)$"
-    for mark, digits in _DIGITS.items()
+    mark: rf"(?i)^({_SIGN}?{amount}|({_CURRENCY} ?)?({_SIGN}{amount}|\({amount}\))|[+-]?inf(inity)?)$"
+    for mark, amount in _AMOUNT.items()
 }
+"""By decimal mark. A loss may be written as -$5, $-5 or, as accountants do, ($5)."""
 _WITH_UNIT = r"^-?\d[\d.,]*( ?%| [^\d ]{1,5})$"
 _TRUTH = "^((?i:true|false)|t|f)$"
 
@@ -60,7 +63,7 @@ class _Census(NamedTuple):
         numbers = 0 if self.zero_padded else max(self.with_point, self.with_comma)  # 01234 is a code
         counts: dict[Family, int] = {"number": numbers, "boolean": self.truths, "date/time": self.dates}
         enough = max(1, _MOST * (self.filled - self.placeholders))
-        return next((family for family, count in counts.items() if count >= enough), "text")
+        return next((family for family, cells in counts.items() if cells >= enough), "text")
 
     @property
     def decimal_mark(self) -> str | None:
@@ -79,7 +82,8 @@ def csv_table(connection: Any, file: Path, options: Options, progress: Callable[
         cells = [f"c{at}" for at in range(len(header.names))]
         run(f"CREATE TABLE cells AS {_load(copy, cells)}")
 
-    (counts,) = run(f"SELECT {', '.join(f'[{_joined(_Census.aggregates(cell))}]' for cell in cells)} FROM cells")
+    lists = ", ".join(f"[{', '.join(_Census.aggregates(cell))}]" for cell in cells)
+    (counts,) = run(f"SELECT {lists} FROM cells")
     censuses = [_Census(*numbers) for numbers in counts]
     marks = {census.decimal_mark for census in censuses} - {None}
     columns, selected = [], ["*"]
@@ -96,11 +100,7 @@ def csv_table(connection: Any, file: Path, options: Options, progress: Callable[
             notices.append(f"Column {name!r} has a unit beside each number, so it was measured as text.")
         selected.append(f"{_value(cell, census.family, mark)} AS {cell}_value")
         columns.append(_column(name, census.family, f"t.{cell}", f"t.{cell}_value"))
-    return Table(str(file), f"(SELECT {_joined(selected)} FROM cells)", columns, SQL, run, notices)
-
-
-def _joined(expressions: list[str]) -> str:
-    return ", ".join(expressions)
+    return Table(str(file), f"(SELECT {', '.join(selected)} FROM cells)", columns, SQL, run, notices)
 
 
 def _load(copy: Path, cells: list[str]) -> str:
@@ -108,18 +108,18 @@ def _load(copy: Path, cells: list[str]) -> str:
     cleaned = [
         f"nullif(nfc_normalize(trim(replace({one}, chr(160), ' '), ' ' || chr(9))), '') AS {one}" for one in cells
     ]
-    types = _joined([f"{cell}: 'varchar'" for cell in cells])
+    types = ", ".join(f"{cell}: 'varchar'" for cell in cells)
     form = r"""header = false, delim = ',', quote = '"', escape = '"', new_line = '\r\n', parallel = false"""
     scan = f"read_csv({SQL.literal(str(copy))}, auto_detect = false, columns = {{{types}}}, {form})"
-    return f"SELECT {_joined(cleaned)} FROM {scan}"
+    return f"SELECT {', '.join(cleaned)} FROM {scan}"
 
 
 def _unique(names: list[str]) -> list[str]:
-    seen, unique = Counter[str](), []
+    unique: dict[str, None] = {}
     for name in (name or "(no name)" for name in names):
-        seen[name] += 1
-        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return unique
+        numbered = (f"{name} ({number})" for number in count(2))
+        unique[next(one for one in chain([name], numbered) if one not in unique)] = None
+    return list(unique)
 
 
 def _usual_mark(census: _Census, marks: set[str | None], separator: str) -> str | None:
@@ -133,8 +133,8 @@ def _usual_mark(census: _Census, marks: set[str | None], separator: str) -> str 
 
 def _value(cell: str, family: Family, mark: str) -> str:
     if family == "number":
-        dropped = _GROUPING + _CURRENCIES + ",.".replace(mark, "")
-        plain = f"translate({cell}, {SQL.literal(mark + _MINUS + dropped)}, '.-')"
+        dropped = _GROUPING + _CURRENCIES + ")" + ",.".replace(mark, "")
+        plain = f"translate({cell}, {SQL.literal(mark + _MINUS + '(' + dropped)}, '.--')"
         return f"CASE WHEN {SQL.matches(cell, _NUMBER[mark])} THEN TRY_CAST({plain} AS double) END"
     if family == "boolean":
         return f"CASE WHEN {SQL.matches(cell, _TRUTH)} THEN CAST(CAST({cell} AS boolean) AS tinyint) END"

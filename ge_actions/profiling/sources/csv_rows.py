@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ge_actions import delimited
 from ge_actions.errors import CannotProfile
@@ -30,15 +30,10 @@ class Copied(NamedTuple):
 
 def copy_rows(file: Path, copy: Path, options: Options, progress: Callable[[str], None]) -> Copied:
     """Writes the rows without their header, as UTF-8 with commas, each with as many cells as the header has."""
-    problem = ""
     try:
-        with _open(file, "rb") as stream:
-            encodings = [options.encoding] if options.encoding else [json.detect_encoding(stream.read(4)), "cp1252"]
-        for encoding in encodings:
-            try:
-                return _copy(file, encoding, copy, options, progress)
-            except UnicodeError:
-                problem = f"it is not {options.encoding or 'UTF-8'} text; if it is a CSV file, give its --encoding"
+        return _copy(file, copy, options, progress)
+    except UnicodeError:
+        problem = f"it is not {options.encoding or 'UTF-8'} text; if it is CSV, give its --encoding, such as cp1252"
     except (EOFError, zlib.error, gzip.BadGzipFile):
         problem = "it is a gzip file that is cut off or damaged"
     except (OSError, ValueError, LookupError, csv.Error) as error:
@@ -46,14 +41,11 @@ def copy_rows(file: Path, copy: Path, options: Options, progress: Callable[[str]
     raise CannotProfile(f"cannot read {file}: {problem}")
 
 
-def _open(file: Path, mode: str, **text: Any) -> IO[Any]:
-    with file.open("rb") as stream:
-        opener: Any = gzip.open if stream.read(2) == b"\x1f\x8b" else open
-    return opener(file, mode, **text)  # type: ignore[no-any-return]
-
-
-def _copy(file: Path, encoding: str, copy: Path, options: Options, progress: Callable[[str], None]) -> Copied:
-    with _open(file, "rt", encoding=encoding, newline="") as stream, delimited.cells_of_any_size():
+def _copy(file: Path, copy: Path, options: Options, progress: Callable[[str], None]) -> Copied:
+    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+    with opener(file, "rb") as stream:
+        encoding = options.encoding or json.detect_encoding(stream.read(4))
+    with opener(file, "rt", encoding=encoding, newline="") as stream, delimited.cells_of_any_size():
         head = [line.removeprefix("\ufeff") for line in islice(stream, _SAMPLE_LINES)]
         header = find_header(head, options.header)
         notices = [f"Left out {counted(header.titles, 'line')} above the header."] if header.titles else []
@@ -76,8 +68,8 @@ def _rows(records: Iterator[delimited.Record], header: Header, notices: list[str
         if not "".join(cells).strip():
             if width == 1 and cells == [""]:  # written as "", which is how a table of one column holds a null
                 yield cells
-            else:
-                empty += len(cells) > 1 or width == 1
+            elif width == 1 or len(cells) > 1:  # among several columns, a blank line was never a row
+                empty += 1
             continue
         if len(cells) != width:
             if not delimited.fits(cells, named, width):

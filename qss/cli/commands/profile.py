@@ -13,6 +13,7 @@ import typer
 from ge_actions import CannotProfile
 from ge_actions.profiling.options import Options
 from ge_actions.profiling.sending import send
+from ge_actions.profiling.tables import NoSuchColumn, counted
 from qss.cli import render
 from qss.cli.backend import Backend, connect
 from qss.cli.commands.reading import present
@@ -78,7 +79,7 @@ def profile(
     ] = None,
     decimal_mark: Annotated[DecimalMark | None, typer.Option(help="A CSV file's, if its numbers do not tell.")] = None,
     encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A CSV file's, if it is not Unicode or Windows-1252.")
+        str | None, typer.Option(metavar="NAME", help="A CSV file's, if it is not Unicode, such as cp1252.")
     ] = None,
     dbt: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Profile every table of the dbt manifest in this folder.")
@@ -94,8 +95,17 @@ def profile(
     Example: qss profile orders.parquet --dataset sales.orders --by ordered_at
     """
     with _wrong_usage():
-        mark, moment = decimal_mark and decimal_mark.value, None if time is None else parse_time(time)
-        options = Options(table, by, _first_day(since), with_today, day_first, moment, header, mark, encoding)
+        options = Options(
+            table=table,
+            by=by,
+            since=_first_day(since),
+            with_today=with_today,
+            day_first=day_first,
+            time=None if time is None else parse_time(time),
+            header=header,
+            decimal_mark=decimal_mark,
+            encoding=encoding,
+        )
     if dbt is not None and (dataset is not None or table is not None):
         raise typer.BadParameter(
             "it takes its tables from the manifest; drop --dataset and --table", param_hint="--dbt"
@@ -178,7 +188,6 @@ def _profile_project(
 def _measure_model(database: Any, name: str, options: Options) -> "Measured":
     """By day if it has the column, and whole if it has not."""
     from ge_actions.profiling.measuring import measure
-    from ge_actions.profiling.tables import NoSuchColumn
 
     with suppress(NoSuchColumn):
         return measure(database, name, **asdict(replace(options, table=name)))
@@ -202,10 +211,14 @@ def _store(backend: Backend, measured: "Measured", progress: Callable[[str], Non
 
 def _draw(summary: ProfileSummary) -> None:
     sent = summary.batches + summary.unchanged
-    rows = f"{summary.rows:,} {'row' if summary.rows == 1 else 'rows'}"
-    rows += f" in {sent:,} batches" * (sent > 1) + f", {summary.unchanged:,} unchanged" * bool(summary.unchanged)
-    newest = f", up to {time_text(summary.newest)}" if summary.newest and sent > 1 else ""
-    say(f"{summary.dataset}: ", coloured(summary.state), f" ({rows}{newest})")
+    extent = counted(summary.rows, "row")
+    if sent > 1:
+        extent += f" in {sent:,} batches"
+    if summary.unchanged:
+        extent += f", {summary.unchanged:,} unchanged"
+    if sent > 1 and summary.newest:
+        extent += f", up to {time_text(summary.newest)}"
+    say(f"{summary.dataset}: ", coloured(summary.state), f" ({extent})")
     for anomaly in summary.anomalies[:_SHOWN_ANOMALIES]:
         say(f"  {time_text(anomaly.time)}  {anomaly.state}  {anomaly.message}")
     if len(summary.anomalies) > _SHOWN_ANOMALIES:
