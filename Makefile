@@ -3,8 +3,8 @@ PYTHON ?= python3
 UV ?= $(shell command -v uv)
 BIN := .venv/bin
 PACKAGES = --constraint constraints.txt --editable '.[$*]'
-# These are about reading input or about pipelines, and not about the store.
-WITHOUT_POSTGRES := ge_actions simulator sources/sql sources/test_gx.py sources/test_readers.py scoring/test_properties.py gate/test_reference.py test_docs.py
+# These are about reading input, arithmetic or pipelines, and not about the store.
+WITHOUT_POSTGRES := ge_actions monitors simulator sources/sql sources/test_gx.py sources/test_readers.py scoring/test_properties.py gate/test_reference.py test_docs.py cli/test_profile.py
 # These are slow, and use no dependency in a way that the other tests do not.
 NOT_ON_OLDEST := simulator scoring/test_properties.py gate/test_reference.py
 # The quick tests do not use Celery, Redis, psycopg or Kafka's client. These few do.

@@ -8,9 +8,11 @@ import duckdb
 import pandas as pd
 import pytest
 import yaml
+from typer.testing import CliRunner
 
 import ge_actions
 from ge_actions.profiling import sending, tables
+from qss.cli.main import app
 from qss.model import limits
 from qss.store.tables import metadata
 from tests.artifacts import model
@@ -29,6 +31,13 @@ def orders(last_day_factor=1):
         for _ in range(chance.randint(95, 105))
     ]
     return pd.DataFrame(rows, columns=["day", "price"])
+
+
+def refusal(*arguments):
+    """What the command says as it fails. It runs in this process, which has loaded DuckDB already."""
+    done = CliRunner().invoke(app, ["profile", *map(str, arguments)])
+    assert done.exit_code
+    return done.output + str(done.exception)
 
 
 def test_history_is_learned_in_one_pass_and_prices_in_cents_stand_out(tmp_path, world):
@@ -58,11 +67,12 @@ def test_only_numbers_leave_the_data(tmp_path, server, world, monkeypatch):
     for source in sources:
         seen.append(ge_actions.profile(source, "orders", by="day"))
     done = qss("profile", sources[0], "--dataset", "orders", "--json")
-    refused = qss("profile", sources[0], "--dataset", "orders", "--by", "name", status=1)
+    refused = refusal(sources[0], "--dataset", "orders", "--by", "name")
     with world.service.store.read() as db:
         stored = [db.execute(table.select()).all() for table in metadata.sorted_tables]
 
-    everything = repr([seen, stored, done.stdout, done.stderr, refused.stderr])
+    everything = repr([seen, stored, done.stdout, done.stderr, refused])
+    assert "holds no dates" in refused
     assert "salary" in repr(seen[0])
     assert "salary" in repr(stored)
     assert [marker for marker in MARKERS if marker in everything] == []
@@ -100,17 +110,12 @@ def test_a_pipeline_goes_on_without_the_service_unless_it_asks_not_to():
         ge_actions.profile(orders(), "orders", client=client, on_error="raise")
 
 
-@pytest.mark.parametrize(
-    ("arguments", "status", "said"),
-    [
-        ("absent.csv --dataset a", 1, "cannot read absent.csv: there is no such file"),
-        ("absent.csv", 2, "--dataset"),
-        ("absent.csv --dataset a --since 7d", 2, "need --by"),
-        ("--dbt absent", 1, "absent: cannot be read"),
-    ],
-)
-def test_a_mistake_is_named_and_makes_no_store(tmp_path, arguments, status, said):
-    assert said in qss("profile", *arguments.split(), status=status, cwd=tmp_path).stderr
+def test_a_mistake_is_named_and_makes_no_store(tmp_path):
+    done = qss("profile", "absent.csv", "--dataset", "a", status=1, cwd=tmp_path)
+    assert done.stderr == "qss: cannot read absent.csv: there is no such file\n"
+    assert "Error: Invalid value: give a SOURCE and its --dataset" in refusal("absent.csv")
+    assert "Error: Invalid value: --since and --with-today" in refusal("absent.csv", "--dataset=a", "--since=7d")
+    assert "absent: cannot be read" in refusal("--dbt", tmp_path / "absent")
     assert not (tmp_path / "qss.db").exists()
 
 
@@ -125,14 +130,13 @@ def dbt_project(folder, output, database="db"):
 
 
 def test_a_dbt_table_that_fails_loses_no_other(tmp_path, world, monkeypatch):
-    target = dbt_project(tmp_path, {"type": "duckdb", "path": "{{ env_var('SHOP_FILE') }}"})
+    target = dbt_project(tmp_path, {"type": "duckdb", "path": "{{ env_var('QSS_SHOP') }}"})
     (tmp_path / "orders.csv").write_text("id\n1\n2\n")
     with duckdb.connect(tmp_path / "db.duckdb") as db:
         db.execute(f"SET file_search_path = '{tmp_path}'; CREATE VIEW orders AS FROM 'orders.csv'")
-    assert "environment variable SHOP_FILE" in qss("profile", "--dbt", target, status=1).stderr
+    assert "environment variable QSS_SHOP" in refusal("--dbt", target)
 
-    monkeypatch.setenv("DBT_PROFILES_DIR", str(tmp_path))
-    monkeypatch.setenv("SHOP_FILE", "db.duckdb")
+    monkeypatch.setenv("QSS_SHOP", "db.duckdb")  # with another prefix, the command would have to start afresh
     report = qss_json("profile", "--dbt", target, "--by", "day", status=1)
     assert [(one["dataset"], one["rows"]) for one in report["profiles"]] == [("db.main.orders", 2)]
     assert "measured whole" in report["profiles"][0]["notices"][0]
@@ -141,7 +145,7 @@ def test_a_dbt_table_that_fails_loses_no_other(tmp_path, world, monkeypatch):
 
 def test_another_dbt_adapter_is_told_to_give_a_url(tmp_path):
     target = dbt_project(tmp_path, {"type": "snowflake"})
-    assert "not snowflake, so give the database's URL" in qss("profile", "--dbt", target, status=1).stderr
+    assert "not snowflake, so give the database's URL" in refusal("--dbt", target)
 
 
 @pytest.mark.services

@@ -21,6 +21,7 @@ def database(request, tmp_path):
     return _engine(request, tmp_path)
 
 
-@pytest.fixture(params=[*_DATABASES, "Parquet", "Csv"])
+@pytest.fixture(params=[*_DATABASES, "Csv"])
 def engine(request, tmp_path):
+    """Each source that has SQL of its own. A Parquet file's is DuckDB's."""
     return _engine(request, tmp_path)

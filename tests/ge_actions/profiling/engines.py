@@ -141,11 +141,14 @@ class DuckDb(Engine):
             db.execute(sql)
 
 
-class Parquet(DuckDb):
+class Parquet(Engine):
     def create(self, types, rows, table="orders"):
-        super().create(types, rows, table)
-        self.run(f"COPY {quoted(table)} TO '{self.folder}/orders.parquet'")
-        return self.folder / "orders.parquet"
+        self.source = self.folder / "orders.parquet"
+        with duckdb.connect() as db:
+            self.run = db.execute
+            super().create(types, rows, table)
+            db.table(table).write_parquet(str(self.source))
+        return self.source
 
 
 class Csv(Engine):

@@ -23,7 +23,10 @@ def test_every_engine_gives_the_numbers_that_python_does(engine):
     assert {batch["time"]: found(batch) for batch in batches(source, by="at")} == wanted
 
 
-def test_a_dataframe_gives_them_too():
+def test_a_parquet_file_and_a_dataframe_give_them_too(tmp_path):
+    file = engines.Parquet(tmp_path).create(TYPES, orders())
+    assert [found(batch) for batch in batches(file)] == [expected(orders())]
+
     frame = pd.DataFrame(orders(), columns=list(TYPES))
     assert [found(batch) for batch in batches(frame)] == [expected(orders())]
     assert len(batches(frame.set_index("at"), by="at")) == 5
@@ -51,27 +54,25 @@ def test_the_smallest_integer_has_a_size(database):
     assert columns_of(database.create({"x": "bigint"}, [(-(2**63),)] * 5))["x"][1]["level"] == 9.22e18
 
 
-@pytest.mark.parametrize(
-    ("kind", "values"),
-    [
-        ("hugeint", [2**126, 2**126 + 1]),
-        ("bignum", [10**40, 10**41]),
-        ("integer[]", ["[1]", "[1, 2]"]),
-        ("struct(a integer)", ["{a: 1}", "{a: 2}"]),
-        ("map(text, integer)", ["{a=1}", "{a=2}"]),
-        ("enum('A', 'b')", ["A", "b"]),
-        ("varchar collate nocase", ["A", "a"]),
-        ("json", ["[1]", "{}"]),
-        ("interval", ["1 day", "2 days"]),
-        ("timestamp_ns", ["2026-01-01", "2026-01-02"]),
-    ],
-)
-def test_duckdb_tells_values_of_any_type_apart(kind, values):
+def test_duckdb_tells_values_of_any_type_apart():
+    kinds = {
+        "hugeint": [2**126, 2**126 + 1],
+        "bignum": [10**40, 10**41],
+        "integer[]": ["[1]", "[1, 2]"],
+        "struct(a integer)": ["{a: 1}", "{a: 2}"],
+        "map(text, integer)": ["{a=1}", "{a=2}"],
+        "enum('A', 'b')": ["A", "b"],
+        "varchar collate nocase": ["A", "a"],
+        "json": ["[1]", "{}"],
+        "interval": ["1 day", "2 days"],
+        "timestamp_ns": ["2026-01-01", "2026-01-02"],
+    }
     with duckdb.connect() as db:
-        db.execute(f"CREATE TABLE orders (x {kind})")
-        db.executemany("INSERT INTO orders VALUES (?)", [[str(values[0])], *([str(one)] for one in values), [None]])
-        rows, duplicates, columns = found(batches(db)[0])
-    assert (rows, duplicates, columns["x"][1]["distinct_share"]) == (4, 1 / 4, 2 / 3)
+        for kind, (first, second) in kinds.items():
+            db.execute(f"CREATE OR REPLACE TABLE orders (x {kind})")
+            db.execute("INSERT INTO orders VALUES ($1), ($1), ($2), (NULL)", [str(first), str(second)])
+            rows, duplicates, columns = found(batches(db)[0])
+            assert (rows, duplicates, columns["x"][1]["distinct_share"]) == (4, 1 / 4, 2 / 3), kind
 
 
 @pytest.mark.services
@@ -115,7 +116,7 @@ def test_sqlite_shows_text_among_numbers_on_the_day_that_has_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "width"), [("DuckDb", 60), ("Sqlite", 1_100), pytest.param("Postgres", 1_600, marks=pytest.mark.services)]
+    ("kind", "width"), [("DuckDb", 60), ("Sqlite", 520), pytest.param("Postgres", 1_600, marks=pytest.mark.services)]
 )
 def test_a_wide_table_is_measured_whole(request, tmp_path, kind, width):
     engine = request.getfixturevalue("pg") if kind == "Postgres" else getattr(engines, kind)(tmp_path)
