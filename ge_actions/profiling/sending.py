@@ -73,7 +73,7 @@ def send(body: Json, notices: list[str], post: Callable[[Json], Json]) -> Json:
         "batches": sum(report["batches"] for report in reports),
         "unchanged": sum(report["unchanged"] for report in reports),
         "anomalies": [*last["anomalies"], *passed][:MAX_ANOMALIES],
-        "notices": list(dict.fromkeys([*notices, *(one for report in reports for one in report.get("notices", ()))])),
+        "notices": [*notices, *last.get("notices", ())],
     }
 
 

@@ -46,6 +46,19 @@ def test_a_day_that_is_mended_and_profiled_again_loses_its_anomaly(world):
     assert (report.batches, report.unchanged, report.state, anomalies(world)) == (1, 59, "normal", [])
 
 
+@pytest.mark.parametrize(("fault", "metric"), [({"x": 0.5}, "null_share"), ({"columns": 1}, "schema")])
+def test_a_fault_in_every_day_does_not_replace_the_history_that_shows_it(world, fault, metric):
+    sound = [batch(time, usual_rows(day)) for day, time in enumerate(DAYS)]
+    faulty = [batch(one["time"], one["rows"], x=fault.get("x", 0)) for one in sound]
+    faulty = [one | {"columns": one["columns"][: fault.get("columns")]} for one in faulty]
+    world.call(op.PROFILE, dataset="a.t", by="day", batches=sound[:-1])
+    for _ in range(2):
+        report = world.call(op.PROFILE, dataset="a.t", by="day", batches=faulty)
+        assert [(one.metric, one.state) for one in report.anomalies] == [(metric, "open")]
+    report = world.call(op.PROFILE, dataset="a.t", by="day", batches=sound)
+    assert (report.state, report.anomalies) == ("normal", [])
+
+
 def test_with_too_little_history_a_monitor_says_that_it_is_learning(world):
     assert profile(world, "a.t").state == "learning"
     shown = world.show("a.t")
@@ -148,3 +161,9 @@ def test_the_days_of_a_partition_folder_are_one_series_and_each_country_its_own(
         profile(world, f"s3://lake/sales/{partition}")
     series = [one.series for one in world.show("s3://lake/sales").monitors]
     assert series == ["whole table for country=de", "whole table for country=us"]
+
+
+def test_a_table_that_has_lost_its_newest_days_is_told_whose_state_it_gets(world):
+    assert world.call(op.PROFILE, dataset="a.t", by="day", batches=BATCHES[:50]).notices == []
+    (notice,) = world.call(op.PROFILE, dataset="a.t", by="day", batches=BATCHES[:45]).notices
+    assert f"a newer batch, of {DAYS[49]:%Y-%m-%d}" in notice

@@ -15,6 +15,7 @@ from qss.scoring.mesh import Mesh
 from qss.service.consumers.anomalies import anomalies_of
 from qss.service.core import Service
 from qss.service.producers.ingest import store
+from qss.service.producers.rewritten_days import days_held_back
 from qss.store.mesh import profiles
 
 
@@ -27,7 +28,9 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     if len(times) < len(arrivals):
         raise InvalidInput("two batches have the same time; give each its own `time`")
     landed = _new_day(service, max(arrivals, key=lambda one: one.time)) if sent.by is not None else []
-    changed = max(store(service, Records(profiles=arrivals + landed)).profiles - len(landed), 0)
+    held_back = {one.time for one in days_held_back(service, arrivals)}
+    taken = [one for one in arrivals if one.time not in held_back]
+    changed = max(store(service, Records(profiles=taken + landed)).profiles - len(landed), 0)
 
     with service.reading() as (db, snapshot):
         node = snapshot.mesh.catalog.node(name)
@@ -35,13 +38,18 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
         found = anomalies_of(db, snapshot, node, past=True)
     its_own = [one for one in found if one.series in (series, NEW_DAYS + series)]
     is_open = any(one.state == "open" for one in its_own)
+    notices = _notices(snapshot.mesh, node)
+    if held_back:
+        notices.append(f"{len(held_back):,} earlier days have changed too, and the newest was judged by what they had")
+    if monitor.time > max(times):
+        notices.append(f"the state is that of a newer batch, of {time_text(monitor.time)}, which this source lacks")
     return ProfileReport(
         dataset=snapshot.mesh.catalog[node].id,
         batches=changed,
         unchanged=len(arrivals) - changed,
         state="anomalous" if is_open else "learning" if monitor.learning else "normal",
         anomalies=[one for one in its_own if one.time in times or one.state == "open"][:MAX_LISTED],
-        notices=_notices(snapshot.mesh, node),
+        notices=notices,
     )
 
 
