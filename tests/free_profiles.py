@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
-from qss.store.mesh import profiles
+from qss.store.monitors import profiles
 from qss.store.tables import monitors
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?=T\d\d:)")

@@ -15,8 +15,8 @@ from qss.model.records import Build
 from qss.monitors.series import Batch, Learner
 from qss.service.producers.profiles import as_profile
 from qss.sources.profiles import build_profiles
-from qss.store.mesh import profiles
-from qss.store.mesh.profiles import StoredMonitor
+from qss.store.monitors import profiles
+from qss.store.monitors.profiles import StoredMonitor
 
 
 def add_monitors(db: Connection, history: History, some: Sequence[Table], revision: int) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from qss.documents import operations as op
 from qss.model.errors import Forbidden, InvalidInput, NotFound
-from qss.store.mesh import ended_anomalies
+from qss.store.monitors import ended_anomalies
 from tests.batches import anomalies, profile, teach
 from tests.domains.teams import Producer
 from tests.events import DB, job

@@ -14,9 +14,10 @@ from qss.monitors.arrivals import Arrivals
 from qss.monitors.history import LOOKBACK, History
 from qss.monitors.series import Batch, EndedOutlier, Learner, Monitor, stepped
 from qss.store.bulk import chunks
-from qss.store.mesh import ended_anomalies, policies, profiles
+from qss.store.mesh import policies
 from qss.store.mesh.changes import next_revision
-from qss.store.mesh.profiles import Key, StoredMonitor
+from qss.store.monitors import ended_anomalies, profiles
+from qss.store.monitors.profiles import Key, StoredMonitor
 
 _SOON = timedelta(minutes=15)
 """A batch that is due this soon may have become late in another process's mesh before this write commits."""

@@ -17,7 +17,8 @@ from qss.scoring.qualities import Qualities
 from qss.scoring.structure import Structure
 from qss.service.mesh.bad_records import setting_aside
 from qss.store.bulk import chunks
-from qss.store.mesh import builds, decisions, first_passes, profiles, results
+from qss.store.mesh import builds, decisions, first_passes, results
+from qss.store.monitors import profiles
 
 
 class History(NamedTuple):

@@ -8,7 +8,7 @@ from qss.checks.anomalies import unretired
 from qss.documents.answers import AnomalyView
 from qss.scoring.mesh import Mesh
 from qss.service.mesh.snapshots import Snapshot
-from qss.store.mesh import profiles
+from qss.store.monitors import profiles
 from qss.views.anomalies import anomalies_in
 
 

@@ -28,7 +28,8 @@ from qss.service.mesh.contamination import Contamination
 from qss.service.mesh.structures import Reshaped, read_structure, reshape
 from qss.service.mesh.tracer import Tracer
 from qss.store.database import Revisions, revisions
-from qss.store.mesh import builds, changes, decisions, policies, profiles, results
+from qss.store.mesh import builds, changes, decisions, policies, results
+from qss.store.monitors import profiles
 from qss.store.sources import atlas, unread
 
 _FEW_CHANGES = 2_000

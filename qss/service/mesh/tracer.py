@@ -22,7 +22,8 @@ from qss.scoring.exposure import Trace
 from qss.scoring.failures import Exposed
 from qss.scoring.mesh import Mesh
 from qss.service.mesh.bad_records import setting_aside
-from qss.store.mesh import builds, decisions, ended_anomalies, first_passes, results, unsettled
+from qss.store.mesh import builds, decisions, first_passes, results, unsettled
+from qss.store.monitors import ended_anomalies
 
 
 class LeftBehind(NamedTuple):

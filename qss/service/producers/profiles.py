@@ -16,7 +16,7 @@ from qss.service.consumers.anomalies import anomalies_of
 from qss.service.core import Service
 from qss.service.producers.ingest import store
 from qss.service.producers.rewritten_days import days_held_back
-from qss.store.mesh import profiles
+from qss.store.monitors import profiles
 
 
 def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:

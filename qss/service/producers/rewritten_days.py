@@ -5,7 +5,7 @@ from qss.monitors.history import LOOKBACK
 from qss.monitors.judging import judge
 from qss.monitors.series import Learner
 from qss.service.core import Service
-from qss.store.mesh import profiles
+from qss.store.monitors import profiles
 
 
 def days_held_back(service: Service, days: list[Profile]) -> list[Profile]:

@@ -11,7 +11,7 @@ from qss.model.errors import InvalidInput, NotFound
 from qss.monitors.series import Acceptance
 from qss.scoring.mesh import Mesh
 from qss.service.intake.profiles import judge_again
-from qss.store.mesh import profiles
+from qss.store.monitors import profiles
 
 
 def chosen_anomalies(mesh: Mesh, node: int, request: AcceptRequest) -> list[CurrentCheck]:

@@ -14,8 +14,9 @@ from qss.service.core import Service
 from qss.service.intake.lineage_history import forget_old
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.stewards.incidents import find_incident, summaries
-from qss.store.mesh import profiles, results, unsettled
+from qss.store.mesh import results, unsettled
 from qss.store.mesh.changes import next_revision
+from qss.store.monitors import profiles
 from qss.store.outcomes import incidents
 
 LATE_BUILDS = timedelta(days=1)

@@ -10,8 +10,9 @@ from qss.model.errors import NotFound
 from qss.model.paths import split_partition
 from qss.model.records import Retirement
 from qss.service.core import Service
-from qss.store.mesh import profiles, results
+from qss.store.mesh import results
 from qss.store.mesh.changes import next_structure
+from qss.store.monitors import profiles
 
 
 def retire(service: Service, request: RetireRequest) -> RetirementView:

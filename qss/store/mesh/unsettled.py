@@ -10,9 +10,10 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, exist
 from qss.checks.partitions import outcome_key
 from qss.model.records import Result
 from qss.store.bulk import chunks
-from qss.store.mesh import ended_anomalies, shadows
+from qss.store.mesh import shadows
 from qss.store.mesh.result_rows import IS_SHADOWED, SELECT, as_result, load
 from qss.store.mesh.results import unshadowed
+from qss.store.monitors import ended_anomalies
 from qss.store.prepared import Prepared
 from qss.store.tables import results
 

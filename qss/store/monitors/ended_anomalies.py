@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from qss.monitors.series import EndedOutlier
-from qss.store.mesh.profiles import read_outlier
+from qss.store.monitors.profiles import read_outlier
 from qss.store.prepared import Prepared, among
 from qss.store.tables import ended_anomalies as ended
 

@@ -1,0 +1,1 @@
+"""Profiles, and what monitors have learned and found."""
