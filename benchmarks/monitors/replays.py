@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.monitors.faults import Fault
 from benchmarks.monitors.feeds import DAY
 from ge_actions.profiling.measuring import measure
-from qss.documents.monitors import SentProfiles
+from qss.documents.monitors import SentBatch
 from qss.model.profiles import Profile
 
 UNCOUNTED_DAYS = 42
@@ -25,7 +25,7 @@ class Day(NamedTuple):
 def profiled(rows: pd.DataFrame) -> list[Profile]:
     """What `qss profile --by` sends, a profile for each day."""
     profiles = []
-    for batch in SentProfiles.model_validate(measure(rows, "feed", by=DAY).body).batches:
+    for batch in map(SentBatch.model_validate, measure(rows, "feed", by=DAY).body["batches"]):
         table = {"rows": batch.rows, "duplicate_share": batch.duplicate_share}
         profile = Profile("feed", "by day", batch.time, batch.time)
         profile.table = {metric: value for metric, value in table.items() if value is not None}

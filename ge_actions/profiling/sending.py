@@ -12,6 +12,8 @@ from ge_actions.errors import QualityWarning, Unreachable
 from ge_actions.urls import without_credentials
 
 MAX_BATCHES = 10_000
+MAX_VALUES = 30_000
+"""Columns and their metrics, over all batches of a request."""
 MAX_REQUEST_BYTES = 4 * 2**20
 """Well under the service's limit, so that each request is answered in seconds."""
 MAX_ANOMALIES = 100
@@ -79,12 +81,15 @@ def send(body: Json, notices: list[str], post: Callable[[Json], Json]) -> Json:
 
 def _split(batches: list[Json]) -> Iterator[list[Json]]:
     request: list[Json] = []
-    total = 0
+    total_size = total_values = 0
     for batch in batches:
         size = len(json.dumps(batch))
-        if request and (total + size > MAX_REQUEST_BYTES or len(request) == MAX_BATCHES):
+        values = sum(1 + len(column.get("metrics", ())) for column in batch.get("columns", ()))
+        is_full = total_size + size > MAX_REQUEST_BYTES or total_values + values > MAX_VALUES
+        if request and (is_full or len(request) == MAX_BATCHES):
             yield request
-            request, total = [], 0
+            request, total_size, total_values = [], 0, 0
         request.append(batch)
-        total += size
+        total_size += size
+        total_values += values
     yield request

@@ -18,7 +18,7 @@ MAX_PARTS = 400_000
 MAX_PROMISES = 50_000
 MAX_BATCH = 10_000
 MAX_PROFILED_COLUMNS = 2_000
-MAX_PROFILED_VALUES = 300_000
+MAX_PROFILED_VALUES = 30_000
 """The columns and their metrics, over all batches of a request. They are judged under the write lock."""
 MAX_SQL = 200_000
 MAX_SQL_STEPS = 1_000_000

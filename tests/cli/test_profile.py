@@ -78,10 +78,12 @@ def test_only_numbers_leave_the_data(tmp_path, server, world, monkeypatch):
     assert [marker for marker in MARKERS if marker in everything] == []
 
 
-def test_many_batches_go_in_several_requests_and_give_one_report(server, monkeypatch):
+@pytest.mark.parametrize(("limit", "most"), [("MAX_BATCHES", DAYS // 3), ("MAX_VALUES", 100)])
+def test_many_batches_go_in_several_requests_and_give_one_report(server, monkeypatch, limit, most):
+    assert sending.MAX_VALUES == limits.MAX_PROFILED_VALUES
     assert (sending.MAX_BATCHES, tables.MAX_COLUMNS) == (limits.MAX_BATCH, limits.MAX_PROFILED_COLUMNS)
     assert sending.MAX_REQUEST_BYTES < limits.MAX_BYTES
-    monkeypatch.setattr(sending, "MAX_BATCHES", DAYS // 3)
+    monkeypatch.setattr(sending, limit, most)
     faulty = orders(last_day_factor=100)
     today = orders().query("day == day.max()").assign(day=engines.today())
     report = ge_actions.profile(pd.concat([faulty, today]), "sales.orders", by="day")
