@@ -4,6 +4,7 @@ import json
 import struct
 from collections.abc import Collection, Sequence
 from enum import IntEnum
+from itertools import compress
 from typing import Self, get_args
 
 import numpy as np
@@ -18,6 +19,8 @@ LOOKBACK = 512
 
 _ALWAYS_KEPT = 64
 _KEPT_SECONDS = 96 * 86400  # three month ends
+_REPEAT_SECONDS = 600  # so that LOOKBACK repeats span longer than a shift takes to become normal
+_SPARE_MEASURES = 1000
 _SHARES = frozenset(metric for metric in get_args(Metric) if metric.endswith("_share"))
 _LARGEST = 1e100
 _FORMAT = 2
@@ -45,6 +48,19 @@ def numbers_of(profile: Profile) -> dict[Measure, float]:
     }
 
 
+def _is_kept_from_learning(outlier: Outlier) -> bool:
+    """A slow build counts only at `high`. If it were learned, the next ordinary one would look too quick."""
+    is_slow = outlier.metric == "duration" and any(outlier.value > band.high for band in outlier.bands.values())
+    return is_slow or "medium" in outlier.bands
+
+
+def _repeats_a_fault(times: Floats, values: Floats, marks: NDArray[np.uint8]) -> bool:
+    """Whether the last batch is an unusual one, profiled again at once. Many such would push out the normal ones."""
+    if len(times) < 2 or times[-1] - times[-2] >= _REPEAT_SECONDS or Mark.OUTLIER.value not in marks[:, -1]:
+        return False
+    return np.array_equal(marks[:, -1], marks[:, -2]) and np.array_equal(values[:, -1], values[:, -2], equal_nan=True)
+
+
 class History:
     """`values` and `marks` have a row for each measure and a column for each batch, oldest first. Absent is NaN."""
 
@@ -64,22 +80,33 @@ class History:
         values[: len(self.values), :-1] = self.values
         marks[: len(self.marks), :-1] = self.marks
         values[rows, -1] = list(numbers.values())
-        marked = {outlier.measure: Mark.OUTLIER for outlier in outliers if "medium" in outlier.bands}
+        marked = {outlier.measure: Mark.OUTLIER for outlier in outliers if _is_kept_from_learning(outlier)}
         for measure, mark in (marked | dict.fromkeys(accepted, Mark.ACCEPTED)).items():
             if measure in numbers:
                 marks[self.measures[measure], -1] = mark
-        self.times, self.values, self.marks = np.append(self.times, profile.time.timestamp()), values, marks
+        times = np.append(self.times, profile.time.timestamp())
+        kept = slice(-1 if _repeats_a_fault(times, values, marks) else None)
+        self.times, self.values, self.marks = times[kept], values[:, kept], marks[:, kept]
         self._forget_old_batches()
+        self._forget_old_measures()
         self.schema = self.schema.after(profile, outliers, since=float(self.times[0]))
 
     def _forget_old_batches(self) -> None:
         recent = len(self.times) - int(self.times.searchsorted(self.times[-1] - _KEPT_SECONDS))
         kept = min(max(recent, _ALWAYS_KEPT), LOOKBACK)
         self.times, self.values, self.marks = self.times[-kept:], self.values[:, -kept:], self.marks[:, -kept:]
-        seen = np.isfinite(self.values).sum(axis=1) > 0
-        if not seen.all():
-            self.measures = {measure: row for row, measure in enumerate(m for m, i in self.measures.items() if seen[i])}
-            self.values, self.marks = self.values[seen], self.marks[seen]
+
+    def _forget_old_measures(self) -> None:
+        """Those that no batch has; and, where names keep changing, those that have been absent longest."""
+        is_known = ~np.isnan(self.values)
+        kept: Flags = is_known.sum(axis=1) > 0
+        if len(kept) > _SPARE_MEASURES:
+            most = int(is_known[:, -_ALWAYS_KEPT:].sum(axis=0).max()) + _SPARE_MEASURES
+            absent_for = np.where(kept, is_known[:, ::-1].argmax(axis=1), LOOKBACK)
+            kept[absent_for.argsort(kind="stable")[most:]] = False
+        if not kept.all():
+            self.measures = {measure: row for row, measure in enumerate(compress(self.measures, kept))}
+            self.values, self.marks = self.values[kept], self.marks[kept]
 
     def packed(self) -> bytes:
         names = json.dumps([list(self.measures), self.schema], separators=(",", ":")).encode()

@@ -1,18 +1,18 @@
-"""Finds the values of a batch that its history does not explain."""
+"""Finds the values of a batch that its history does not explain. `rule/__init__.py` gives the rule in short."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, get_args
 
 import numpy as np
 
-from qss.model.profiles import Band, Measure, Metric, Outlier, Profile, Sensitivity
+from qss.model.profiles import Measure, Metric, Outlier, Profile, Sensitivity
 from qss.monitors.history import Flags, History, Mark, numbers_of
-from qss.monitors.rule.companions import Companions
 from qss.monitors.rule.comparison import Comparison
 from qss.monitors.rule.expecting import Expectation
-from qss.monitors.rule.growth import missed_growth
+from qss.monitors.rule.outages import outages
 from qss.monitors.rule.scales import holds, scale_of
-from qss.monitors.rule.track import BLANK, Track
+from qss.monitors.rule.track import Track
+from qss.monitors.rule.twins import Twins
 
 WARM_UP = 7
 """How many normal values a measure needs before it is judged."""
@@ -23,8 +23,7 @@ WIDTHS: Mapping[Sensitivity, float] = {"high": 0.6, "medium": 1.0, "low": 1.5}
 _ROWS = Measure("rows")
 _BARELY = 0.2
 """The width within which a measure has barely varied."""
-_WITH_DATA: dict[Metric, Band] = {"rows": Band(1, 2**63), "null_share": Band(0, 0.99)}
-_SIDE_EFFECTS = ("distinct_share", "spread", "length")
+_SIDE_EFFECTS = ("upper_share", "lower_share", "digit_share", "distinct_share", "spread", "length")
 """These also move with most faults that another metric names better."""
 _ORDER = ["schema", *(metric for metric in get_args(Metric) if metric not in _SIDE_EFFECTS), *_SIDE_EFFECTS]
 
@@ -49,24 +48,31 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
     known = {measure: row for measure in numbers if (row := history.measures.get(measure)) is not None}
     ready, learning = _warmed_up(comparison, known, is_normal)
 
-    companions = Companions(comparison)
+    twins = Twins(comparison)
     for measure in _moved(comparison, ready, is_normal, min(widths.values())):
-        expectation, bands = Expectation(Track(measure, comparison), companions), {}
-        for sensitivity, width in widths.items():
-            if not (band := expectation.missed_band(width)):
-                break
-            bands[sensitivity] = band
-        if bands:
-            outliers.append(Outlier(*measure, numbers[measure], bands, expectation.note))
+        if outlier := _outlier(Track(measure, comparison), twins, widths):
+            outliers.append(outlier)
 
     unusual = {outlier.measure for outlier in outliers if "medium" in outlier.bands}
-    for measure, band, note in _without_new_data(comparison, known):
+    for measure, band, note in outages(comparison, known):
         if measure not in unusual:
             unusual.add(measure)
             outliers = [outlier for outlier in outliers if outlier.measure != measure]
             outliers.append(Outlier(*measure, numbers[measure], dict.fromkeys(widths, band), note))
     outliers.sort(key=lambda outlier: (-len(outlier.bands), _ORDER.index(outlier.metric)))
     return Judgement(outliers, learning)
+
+
+def _outlier(track: Track, twins: Twins, widths: Mapping[Sensitivity, float]) -> Outlier | None:
+    """The measure's new value with each band that it misses, if it misses the narrowest."""
+    expectation, bands = Expectation(track, twins), {}
+    for sensitivity, width in widths.items():
+        if not (band := expectation.missed_band(width)):
+            break
+        bands[sensitivity] = band
+        if track.measure.metric == "duration" and track.new_value > band.high:
+            break  # a slow build says nothing of its rows, so it counts only at `high`
+    return Outlier(*track.measure, track.new_value, bands, expectation.note) if bands else None
 
 
 def _warmed_up(comparison: Comparison, rows: dict[Measure, int], is_normal: Flags) -> tuple[dict[Measure, int], bool]:
@@ -81,7 +87,8 @@ def _warmed_up(comparison: Comparison, rows: dict[Measure, int], is_normal: Flag
         values = comparison.history.values[row][is_normal[row]]
         return holds(scale_of(measure.metric).around(float(values.min()), _BARELY), float(values.max()))
 
-    steady = {measure: row for measure, row in ready.items() if has_barely_varied(measure, row)}
+    was_unusual = comparison.history.marks[:, -1] == Mark.OUTLIER.value
+    steady = {measure: row for measure, row in ready.items() if was_unusual[row] or has_barely_varied(measure, row)}
     return steady, learning or len(steady) < len(ready)
 
 
@@ -102,21 +109,3 @@ def _moved(comparison: Comparison, rows: dict[Measure, int], is_normal: Flags, w
             usual = (float(normal.min()), float(normal.max()))
         if any(other != value and not holds(scale_of(measure.metric).around(other, width), value) for other in usual):
             yield measure
-
-
-def _without_new_data(comparison: Comparison, rows: dict[Measure, int]) -> Iterator[tuple[Measure, Band, str]]:
-    """Outliers at every sensitivity that no forecast shows: an outage that goes on, and a table that stops growing."""
-    for measure, row in rows.items():
-        if comparison.numbers[measure] == BLANK.get(measure.metric) and _is_still_blank(comparison, row):
-            yield measure, _WITH_DATA[measure.metric], "batches with data"
-    if _ROWS in rows and (band := missed_growth(comparison)):
-        yield _ROWS, band, "batches that keep up its growth"
-
-
-def _is_still_blank(comparison: Comparison, row: int) -> bool:
-    """Whether an empty table or column was unusual at this time before, and has had no data and no acceptance since."""
-    values, marks = comparison.values[row], comparison.history.marks[row]
-    with_data = np.flatnonzero((values != values[-1]) & ~np.isnan(values))
-    since = slice(with_data.max(initial=-1) + 1, None)
-    was_unusual = ((marks == Mark.OUTLIER.value) & comparison.seasons.same_slot)[since].any()
-    return bool(was_unusual and Mark.ACCEPTED.value not in marks[since])

@@ -137,6 +137,7 @@ def test_slow_builds_explain_nothing_and_page_nobody(world):
             event([source], [name], kind, at + t, name, f"{at}") for kind, t in (("START", -hours), ("COMPLETE", 0))
         ]
 
+    world.policy("defaults: {sensitivity: high}")
     for name, source in ("a.raw", "a.in"), ("b.stg", "a.raw"):
         world.ingest([one for day in range(21) for one in run(name, source, -24 * day, 0.1 if day else 5)])
     assert [metric for _, metric, _ in anomalies(world)] == ["duration"] * 2

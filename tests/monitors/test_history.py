@@ -43,6 +43,15 @@ def test_a_history_is_the_same_after_packing_and_after_judging():
     assert history.packed() == packed
 
 
+def test_a_history_forgets_the_oldest_columns_when_their_names_keep_changing():
+    def made(at):
+        return batch(MONDAY + at * DAY, 10, stays={"level": 1}, **{f"{at}_{i}": {"level": 1} for i in range(500)})
+
+    history = history_of([*map(made, range(10)), batch(MONDAY + 10 * DAY, 0)])
+    assert len(history.measures) == len(history.values) == 1502
+    assert {Measure("rows"), Measure("level", "stays"), Measure("level", "9_0")} <= history.measures.keys()
+
+
 def test_years_of_row_counts_take_under_a_kilobyte():
     random = Random(0)
     assert len(history_of(series(700, lambda *_: random.uniform(9000, 11000))).packed()) < 1000

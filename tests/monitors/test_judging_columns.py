@@ -59,6 +59,11 @@ def test_a_batchs_size_is_one_fault_and_hides_no_other(last, expected):
     assert at_medium(judged([*(keyed(at, 1000) for at in range(20)), last])[-1]) == expected
 
 
+def test_placeholders_are_named_before_the_letter_case_that_they_change():
+    profiles = column(21, lambda at, _: dict.fromkeys(("upper_share", "placeholder_share"), 0.2 * (at == 20)))
+    assert [measure.metric for measure in at_medium(judged(profiles)[-1])] == ["placeholder_share", "upper_share"]
+
+
 def test_a_column_that_always_had_several_values_is_not_stuck_on_one():
     assert alarms(column(21, lambda at, _: {"distinct_share": (1 if at == 20 else 3 + at % 3) / 50}, rows=50)) == [20]
 
@@ -88,7 +93,7 @@ def test_columns_that_have_moved_together_may_do_so_again_but_not_alone_or_wholl
             for at, (a, b) in enumerate(days)
         ]
 
-    assert at_medium(judged(flights(0.4, 0.44))[-1]) == []
+    assert at_medium(judged(flights(0.15, 0.165))[-1]) == []
     assert at_medium(judged(flights(0.15, 0.02))[-1]) == [Measure("null_share", "dep")]
     assert len(at_medium(judged(flights(1, 1))[-1])) == 2
 

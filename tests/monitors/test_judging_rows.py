@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from qss.model.profiles import Profile
+from qss.monitors.history import LOOKBACK
 from tests.monitors.series import DAY, HOUR, MONDAY, alarms, batch, judged, series
 
 
@@ -81,6 +82,20 @@ def test_a_trend_is_followed_through_the_weeks(noise, growth):
     assert alarms(series(80, rows)) == [60]
 
 
+def test_a_lost_half_is_mostly_found_after_four_weeks_of_noisy_growth_with_slow_weekends(noise):
+    def rows(at, time):
+        return 5000 * 1.02**at * (0.3 if time.weekday() > 4 else 1) * (0.5 if at == 29 else noise(0.15))
+
+    assert sum(alarms(series(30, rows))[-1:] == [29] for _ in range(10)) >= 8
+
+
+def test_a_month_end_on_an_empty_weekend_does_not_undo_the_season(noise):
+    def rows(_, time):
+        return 0 if time.weekday() > 4 else (3000 if is_last_day(time) else 1000) * noise()
+
+    assert alarms(series(176, rows)) == [25]
+
+
 def test_a_trend_with_little_noise_is_not_taken_for_a_table_that_only_grows(noise):
     assert alarms(series(120, lambda at, _: 1e4 * 1.02**at * noise(0.01))) == []
 
@@ -113,6 +128,17 @@ def test_weekly_and_irregular_series_are_judged(noise):
 def test_runs_by_hand_end_the_warm_up_and_repeating_a_broken_one_does_not_make_it_normal(noise):
     profiles = series(40, lambda at, _: (1000 if at < 20 else 500) * noise(), timedelta(seconds=3))
     assert alarms(profiles) == list(range(20, 40))
+
+
+@pytest.mark.parametrize("usual_step", [timedelta(seconds=3), DAY])
+def test_a_broken_table_that_is_profiled_every_minute_stays_unusual(noise, usual_step):
+    good = series(10, lambda *_: 1000 * noise(0.1), usual_step)
+    broken = [batch(good[-1].time + (at + 1) * HOUR / 60, 300) for at in range(LOOKBACK + 10)]
+    assert alarms(good + broken) == list(range(10, 10 + len(broken)))
+
+
+def test_a_shift_in_an_hourly_series_is_normal_after_two_days():
+    assert alarms(series(90, lambda at, _: 1000 if at < 30 else 300, HOUR)) == list(range(30, 79))
 
 
 @pytest.mark.parametrize("weekend", [0, 1])
@@ -195,10 +221,23 @@ def test_a_table_that_grows_from_nothing_is_normal(noise):
     assert alarms(series(60, lambda at, _: totals[at])) == []
 
 
+def builds(durations):
+    times = [MONDAY + at * DAY for at in range(len(durations))]
+    return [Profile("a", "builds", time, time, {"duration": took}) for time, took in zip(times, durations, strict=True)]
+
+
 @pytest.mark.parametrize(
-    ("usual", "new", "is_unusual"), [(2, 200, False), (600, 2000, False), (600, 3000, True), (600, 100, True)]
+    ("usual", "new", "levels"),
+    [(2, 150, []), (600, 1200, []), (600, 60_000, ["high"]), (600, 100, ["high", "medium"])],
 )
-def test_a_duration_must_be_four_times_and_five_minutes_off(usual, new, is_unusual):
-    times = [MONDAY + at * DAY for at in range(11)]
-    builds = [Profile("a", "builds", time, time, {"duration": new if time is times[-1] else usual}) for time in times]
-    assert alarms(builds) == [10] * is_unusual
+def test_a_slow_build_counts_only_at_high_and_a_quick_one_as_any_other_number(usual, new, levels):
+    assert [level for one in judged(builds([usual] * 10 + [new]))[-1].outliers for level in one.bands] == levels
+
+
+def test_slow_builds_do_not_make_the_next_ordinary_one_too_quick():
+    assert alarms(builds([600] * 7 + [6000] * 4 + [600])) == []
+
+
+def test_an_empty_table_is_told_with_the_rows_that_it_had():
+    outlier = judged(series(103, lambda at, _: 1000 + at if at < 10 else 0))[-1].outliers[0]
+    assert outlier.bands["medium"] == (1005, 1009)

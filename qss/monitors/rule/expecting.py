@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from qss.model.profiles import Band
-from qss.monitors.rule.companions import Companions, Company
 from qss.monitors.rule.counters import is_code, is_counter, levels_by_date
 from qss.monitors.rule.months import MonthlySeason, is_first_or_last_day, monthly_seasons
 from qss.monitors.rule.noise import by_chance, steady_share
@@ -17,18 +16,20 @@ from qss.monitors.rule.quiet import may_be_empty
 from qss.monitors.rule.reach import LIKE_SIZE, Reach, reach_of
 from qss.monitors.rule.scales import holds, hull
 from qss.monitors.rule.track import Track
+from qss.monitors.rule.twins import Twins
 
 _PRECEDENT = 0.7
 """Precedents have narrower bands than the forecast, since each is one more chance to excuse a fault."""
 _BEYOND_SEEN = 1.4
+"""A scale's `widest` gives way to this many times the furthest that the measure has been."""
 
 
 class Expectation:
     """A band has a centre, which is a scaled value, and a width, which is 1 at `medium` sensitivity."""
 
-    def __init__(self, track: Track, companions: Companions) -> None:
+    def __init__(self, track: Track, twins: Twins) -> None:
         self._track, metric = track, track.measure.metric
-        self._company = companions.of(track.measure) if track.scale.is_share else Company()
+        self._twin = twins.of(track.measure) if track.scale.is_share else None
         self._by_date = levels_by_date(track) if metric in ("level", "spread") else None
         may_be_due = metric == "rows" and is_first_or_last_day(track.seasons)
         self._due = next((season for season in self._monthly if season.is_due), None) if may_be_due else None
@@ -74,13 +75,12 @@ class Expectation:
         """All values that are too near to matter, or within the measure's reach, or possible by chance."""
         track, expected = self._track, self._track.unscaled(centre)
         widest = max(math.log(track.scale.widest) * min(width, 1.25), _BEYOND_SEEN * self._reach.seen * width)
-        stretch = width * (2 if self._company.moved_along else 1)
-        below, above = self._reach.below * stretch, self._reach.above * stretch
+        below, above = self._reach.below * width, self._reach.above * width
         reached = Band(track.unscaled(centre - min(below, widest)), track.unscaled(centre + min(above, widest)))
         chance = by_chance(track, expected, width)
         low, high = hull(track.scale.around(expected, width), reached, chance)
 
-        if self._company.by_twin is not None and track.sizes[-1] >= track.usual(track.sizes) / LIKE_SIZE:
-            most = max(self._company.by_twin, centre) + 2 * self._company.from_twin * width
+        if self._twin and track.sizes[-1] >= track.usual(track.sizes) / LIKE_SIZE:
+            most = max(self._twin.predicts, centre) + 2 * self._twin.largest_error * width
             high = min(high, track.scale.around(track.unscaled(most), width).high)
         return without_plain_faults(Band(low, high), expected, chance, track)

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qss.monitors.history import Floats
-from qss.monitors.rule.seasons import SLOTS
+from qss.monitors.history import Flags, Floats
+from qss.monitors.rule.seasons import SLOTS, Seasons
 
 _STEADY, _DRIFTING = 21, 3
 """How many of the newest values give the level."""
 _CLEARLY_BETTER = 0.9
-_ONE_WAY = 0.85
+_TREND_CYCLES = 5
+_ONE_WAY = 0.75
+"""The share of the pairs of like batches that must have moved the same way."""
 
 
 class Forecast(NamedTuple):
@@ -34,29 +36,33 @@ def from_neighbours(values: Floats, width: int) -> Floats:
 
 
 def trend(values: Floats, cycle: int) -> float:
-    """The rise from one value to the next, if nearly all of the last four cycles moved one way. NaN is left out."""
-    rises = (values[cycle:] - values[:-cycle])[-4 * cycle :]
-    rises = rises[~np.isnan(rises)]
-    agreeing = max(np.count_nonzero(rises > 0), np.count_nonzero(rises < 0))
-    return median(rises) / cycle if agreeing > max(2 * cycle, _ONE_WAY * len(rises)) else 0.0
+    """The rise from one value to the next, if the last few cycles have clearly moved one way. NaN is left out."""
+    newest, lags = values[-_TREND_CYCLES * cycle :], range(cycle, _TREND_CYCLES * cycle, cycle)
+    slopes = np.concatenate([(newest[lag:] - newest[:-lag]) / lag for lag in lags])
+    slopes = slopes[~np.isnan(slopes)]
+    agreeing = max(np.count_nonzero(slopes > 0), np.count_nonzero(slopes < 0))
+    return median(slopes) if agreeing > max(2 * cycle, _ONE_WAY * len(slopes)) else 0.0
 
 
-def forecast(values: Floats, slots: NDArray[np.int64], next_slot: int, cycle: int) -> Forecast:
-    """The simplest forecast that has done about as well as any. The slots come round every `cycle` values."""
-    plain = _following(values)
-    counts = np.bincount(slots, minlength=SLOTS)
-    fitted = np.count_nonzero(counts)
-    if not 2 <= fitted <= len(values) / 2:
-        return plain
-    offsets = _median_by_slot(from_neighbours(values, cycle), slots, counts)
-    level, errors, _ = _following(values - offsets[slots])
-    errors *= len(values) / (len(values) - fitted)  # the offsets were fitted to these very values
-    if _total(errors) < _CLEARLY_BETTER * _total(plain.errors):
-        return Forecast(level + float(offsets[next_slot]), errors, offsets)
-    return plain
+def forecast(values: Floats, is_learned: Flags, seasons: Seasons) -> Forecast:
+    """The simplest forecast that has done about as well as any: with no season, a coarse one, or a fine one."""
+    values, slots = values[is_learned], seasons.slots[:-1][is_learned]
+    best, apart = _following(values), from_neighbours(values, seasons.cycle)
+    for groups in seasons.groupings:
+        counts = np.bincount(groups[slots], minlength=SLOTS)
+        fitted = np.count_nonzero(counts)
+        if 2 <= fitted <= len(values) / 2:
+            offsets = _median_by_slot(apart, groups[slots], counts)[groups]
+            level, errors, _ = _following(values - offsets[slots])
+            errors *= len(values) / (len(values) - fitted)  # the offsets were fitted to these very values
+            if _total(errors) < _CLEARLY_BETTER * _total(best.errors):
+                best = Forecast(level + float(offsets[seasons.slots[-1]]), errors, offsets)
+    return best
 
 
 def _following(values: Floats) -> Forecast:
+    """The median of the newest values: of many, or of a few if that has done clearly better."""
+
     def from_newest(width: int) -> Forecast:
         levels = _medians(values, width, lead=width)
         errors = values - levels[:-1]

@@ -41,7 +41,7 @@ def monthly_seasons(track: Track) -> Iterator[MonthlySeason]:
     """The like days of earlier months that stood out, outliers included, unless other days did too."""
     if track.seasons.usual_gap > 1.5 * DAY:
         return
-    known, per_day = track.is_known, track.seasons.cycle if track.seasons.is_within_day else 1
+    known, per_day = track.is_comparable, track.seasons.cycle if track.seasons.is_within_day else 1
     excess = from_neighbours(track.in_season[known], _NEIGHBOURS * per_day)
     ordinary = track.scale.around(track.unscaled(track.forecast.value), _STANDS_OUT)
     values = np.array([track.unscaled(track.forecast.value + apart) for apart in excess.tolist()])

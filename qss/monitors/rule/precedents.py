@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qss.monitors.rule.forecasting import median
-from qss.monitors.rule.track import Track, in_runs
+from qss.monitors.rule.track import LASTING_BATCHES, Track, in_runs
 
 _WEEKS = 3
 
@@ -39,5 +39,5 @@ def _before_a_shift(track: Track) -> Iterator[float]:
     """The old level, for as long again as the new one took to be learned. It may have been a fault, now mended."""
     lasting = track.is_lasting[track.is_learned]
     starts = np.flatnonzero(lasting[1:] & ~lasting[:-1]) + 1
-    if len(starts) and len(lasting) - starts[-1] <= 2 * track.lasting_batches:
-        yield median(track.in_season[track.is_learned][: starts[-1]][-track.lasting_batches :])
+    if len(starts) and len(lasting) - starts[-1] <= 2 * max(int(lasting[starts[-1] :].sum()), LASTING_BATCHES):
+        yield median(track.in_season[track.is_learned][: starts[-1]][-LASTING_BATCHES:])

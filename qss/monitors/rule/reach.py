@@ -12,8 +12,9 @@ LIKE_SIZE = 3
 """A batch that is this many times smaller than another is too noisy to be compared with it."""
 
 _USUAL_ERRORS = 0.8
-_SHORT_HISTORY = 10
-"""With this many batches the reach is twice as long as with very many."""
+"""The quantile of the past errors that is called usual."""
+_SHORT_HISTORY, _SHORT_HISTORY_OF_ROWS = 10, 8
+"""With this many batches the reach is twice as long as with very many. That of rows narrows sooner."""
 _MORE_ROWS = 1.5
 """Busy days are common, and rows that were loaded twice show in `duplicate_share` too."""
 _FEWEST_BATCHES = 7
@@ -35,9 +36,11 @@ def reach_of(track: Track) -> Reach:
     errors, telling = track.forecast.errors, _telling(track)
     sizes = np.sort(np.abs(errors[telling]))
     usual = float(sizes[int(_USUAL_ERRORS * (len(sizes) - 1))])
-    least = usual * track.scale.errors * track.comparison.caution * (1 + _SHORT_HISTORY / len(sizes))
+    least = usual * track.scale.errors * track.comparison.caution
     if track.measure.metric == "rows":  # its bursts are holidays, which say nothing of other days
+        least *= 1 + (_SHORT_HISTORY_OF_ROWS / len(sizes)) ** 2
         return Reach(least, least * _MORE_ROWS)
+    least *= 1 + _SHORT_HISTORY / len(sizes)
     came_back = np.abs(from_neighbours(track.in_season[track.is_learned], _FEWEST_BATCHES)) >= np.abs(errors) / 2
     bursts = np.sort((errors * came_back)[telling]).tolist()
     # One burst alone may be a fault that was missed, so it counts for at most twice the next.

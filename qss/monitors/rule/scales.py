@@ -42,7 +42,7 @@ class Scale(NamedTuple):
 
 SHARE = Scale(0.05, errors=4, padding=0.05, is_share=True)
 _OTHERS: dict[Metric, Scale] = {
-    "rows": Scale(1.55, errors=2.1, padding=1),
+    "rows": Scale(1.55, errors=2.25, padding=1),
     "duplicate_share": SHARE._replace(widest=8),
     "duration": Scale(4, errors=5, padding=1),
     "level": Scale(1.3, errors=8, padding=1e-300, widest=30),

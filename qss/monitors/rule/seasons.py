@@ -37,6 +37,12 @@ class Seasons:
         return 2 * self.hours + (self.weekdays >= 5) if self.is_within_day else self.weekdays
 
     @property
+    def groupings(self) -> list[NDArray[np.int64]]:
+        """Ways to group the slots, coarsest first. Working days are often alike, and are learned sooner together."""
+        each = np.arange(SLOTS)
+        return [each] if self.is_within_day else [(each >= 5).astype(np.int64), each]
+
+    @property
     def same_slot(self) -> Flags:
         same: Flags = self.slots[:-1] == self.slots[-1]
         return same

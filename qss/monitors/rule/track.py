@@ -13,9 +13,8 @@ from qss.monitors.rule.quiet import at_quiet_times, empty_share
 from qss.monitors.rule.scales import scale_of
 from qss.monitors.rule.seasons import DAY
 
-LASTING = 5
-"""A shift is the new normal after this many unusual batches in a row, if they also took two days."""
-_ALWAYS_LASTING = 48
+LASTING_BATCHES, LASTING_SECONDS = 5, 2 * DAY
+"""A shift is the new normal after this many unusual batches in a row, if they also took this long."""
 _IMPROVING = 2
 """Having fewer defects is the new normal after this many."""
 _DEFECTS = ("null_share", "duplicate_share", "placeholder_share")
@@ -24,10 +23,10 @@ BLANK: dict[Metric, float] = {"rows": 0, "null_share": 1}
 """The values that mean no data at all. Lasting does not make them normal."""
 
 
-def in_runs(flags: Flags, length: int) -> Flags:
-    """The flags that are set, and part of at least `length` in a row."""
+def in_runs(flags: Flags, length: float, weights: Floats | float = 1) -> Flags:
+    """The flags that are set, and part of at least `length` in a row, each counted by its weight."""
     runs = (~flags).cumsum()
-    long: Flags = flags & (np.bincount(runs, flags)[runs] >= length)
+    long: Flags = flags & (np.bincount(runs, flags * weights)[runs] >= length)
     return long
 
 
@@ -45,9 +44,10 @@ class Track:
         self.is_blank: Flags = self.values == BLANK.get(measure.metric, math.nan)
         self.is_outlier: Flags = comparison.history.marks[row] == Mark.OUTLIER.value
         self.is_accepted: Flags = comparison.history.marks[row] == Mark.ACCEPTED.value
-        self.lasting_batches = round(min(max(2 * DAY / max(self.seasons.usual_gap, 1), LASTING), _ALWAYS_LASTING))
         self.is_lasting = self._lasting()
         self.is_learned: Flags = self.is_known & (~self.is_outlier | (self.is_lasting & ~self.is_blank))
+        self.is_comparable: Flags = self.is_known
+        """Outliers too, but only quiet batches if the new one is at a quiet time, and otherwise none of those."""
         self.empty_share, self._has_quiet_times = 0.0, False
         if measure.metric == "rows":
             self._keep_to_like_batches()
@@ -60,16 +60,20 @@ class Track:
         is_quiet = at_quiet_times(self.values, self.is_learned, self.seasons)
         if not self.empty_share and is_quiet.any() and not is_quiet[:-1][self.is_learned].all():
             self._has_quiet_times = True
-            self.is_learned &= is_quiet[:-1] == is_quiet[-1]
+            self.is_comparable = self.is_known & (is_quiet[:-1] == is_quiet[-1])
+            self.is_learned &= self.is_comparable
         if has_blanks and (self.empty_share or (self.new_value and not is_quiet[-1])):
             with_rows = self.is_learned & ~self.is_blank
             self.is_learned = with_rows if with_rows.any() else self.is_learned
 
     def _lasting(self) -> Flags:
+        """The outliers that have gone on long enough to be the new normal."""
         lasting = np.zeros(len(self.values), bool)
         if np.count_nonzero(self.is_outlier) >= _IMPROVING:
             counted = self.is_outlier | (self.is_known & ~self.is_blank)  # a weekend without rows ends no run
-            lasting[counted] = in_runs(self.is_outlier[counted], self.lasting_batches)
+            unusual, times = self.is_outlier[counted], self.seasons.times[:-1][counted]
+            gaps = np.append(0, np.diff(times) * unusual[:-1])
+            lasting[counted] = in_runs(unusual, LASTING_BATCHES) & in_runs(unusual, LASTING_SECONDS, gaps)
             if self.measure.metric in _DEFECTS:
                 is_fewer = self.is_outlier & (self.values < median(self.values[self.is_known & ~self.is_outlier]))
                 lasting[counted] |= in_runs(is_fewer[counted], _IMPROVING)
@@ -110,8 +114,7 @@ class Track:
 
     @cached_property
     def forecast(self) -> Forecast:
-        slots, learned = self.seasons.slots, self.is_learned
-        return forecast(self.scaled[learned], slots[:-1][learned], int(slots[-1]), self.seasons.cycle)
+        return forecast(self.scaled, self.is_learned, self.seasons)
 
     @property
     def is_seasonal(self) -> bool:

@@ -1,4 +1,4 @@
-"""Columns whose shares have moved together.
+"""Twins: two columns whose shares have always moved together.
 
 A storm empties a flight's times of departure and arrival alike, as it has on a smaller scale before. A fault that
 empties only one of them is plain even when it is smaller.
@@ -13,18 +13,15 @@ from qss.monitors.history import Floats, Mark
 from qss.monitors.rule.comparison import Comparison
 from qss.monitors.rule.scales import SHARE
 
-_COMPANION, _TWIN = 0.8, 0.95
-"""Correlations."""
+_CORRELATION = 0.95
 _FEWEST_BATCHES = 21
 
 
-class Company(NamedTuple):
-    moved_along: bool = False
-    """Whether its companions have moved at least half as far as the measure."""
-    by_twin: float | None = None
-    """The scaled value that its twin predicts, if it has one."""
-    from_twin: float = 0
-    """The furthest that it has been from that prediction."""
+class Twin(NamedTuple):
+    predicts: float
+    """The scaled value that the measure should have, by its twin's."""
+    largest_error: float
+    """The furthest that it has been from such a prediction."""
 
 
 class _Moves(NamedTuple):
@@ -35,14 +32,14 @@ class _Moves(NamedTuple):
     norms: Floats
 
 
-class Companions:
+class Twins:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self._by_metric: dict[Metric, _Moves] = {}
 
-    def of(self, measure: Measure) -> Company:
+    def of(self, measure: Measure) -> Twin | None:
         if measure.column is None or len(self._comparison.history.times) < _FEWEST_BATCHES:
-            return Company()
+            return None
         if measure.metric not in self._by_metric:
             self._by_metric[measure.metric] = self._moves(measure.metric)
         rows, moves, means, norms = self._by_metric[measure.metric]
@@ -50,14 +47,11 @@ class Companions:
         own = moves[row]
         correlations = (moves[:, :-1] @ own[:-1]) * ~np.isnan(moves[:, -1])
         correlations[row] = 0
-        if (nearest := correlations.max()) < _COMPANION:
-            return Company()
-        moved_along = bool(np.median(moves[correlations >= _COMPANION, -1]) * own[-1] >= own[-1] ** 2 / 2)
-        if nearest < _TWIN:
-            return Company(moved_along)
+        if correlations.max() < _CORRELATION:
+            return None
         twin = moves[correlations.argmax()]
         apart = np.abs(own - twin)[:-1][(own * twin)[:-1] != 0].max()
-        return Company(moved_along, float(means[row] + twin[-1] * norms[row]), float(apart * norms[row]))
+        return Twin(float(means[row] + twin[-1] * norms[row]), float(apart * norms[row]))
 
     def _moves(self, metric: Metric) -> _Moves:
         history = self._comparison.history

@@ -1,12 +1,20 @@
-"""Tables that only grow. A lost day is a tiny part of their rows, so the rows that were added are judged too."""
+"""Missing data that no forecast shows: a table or column that stays empty, and a table that has stopped growing.
+
+In a table that only grows, a lost day is a tiny part of the rows. So the rows that were added are judged too.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from qss.model.profiles import Band, Measure
+from qss.model.profiles import Band, Measure, Metric
 from qss.monitors.history import Flags, Floats, Mark
 from qss.monitors.rule.comparison import Comparison
 from qss.monitors.rule.forecasting import median
+from qss.monitors.rule.track import BLANK
 
+_WITH_DATA: dict[Metric, Band] = {"rows": Band(1, 2**63), "null_share": Band(0, 0.99)}
+"""For an outage so long that no batch with data is remembered."""
 _FEWEST_STEPS = 6
 _FEWEST_ROWS = 10
 """Where fewer are added, none may be by chance."""
@@ -14,7 +22,27 @@ _REGULAR = 4
 """Steps are regular if their mean is this many standard deviations. A trend under noise has no such steps."""
 
 
-def missed_growth(comparison: Comparison) -> Band | None:
+def outages(comparison: Comparison, rows: dict[Measure, int]) -> Iterator[tuple[Measure, Band, str]]:
+    """Outliers at every sensitivity, each with its band and note. `rows` finds each measure in the history."""
+    for measure, row in rows.items():
+        if comparison.numbers[measure] == BLANK.get(measure.metric) and _is_still_blank(comparison, row):
+            values = comparison.history.values[row]
+            had = values[(values != comparison.numbers[measure]) & ~np.isnan(values)].tolist()
+            yield measure, Band(min(had), max(had)) if had else _WITH_DATA[measure.metric], "batches with data"
+    if Measure("rows") in rows and (band := _missed_growth(comparison)):
+        yield Measure("rows"), band, "batches that keep up its growth"
+
+
+def _is_still_blank(comparison: Comparison, row: int) -> bool:
+    """Whether an empty table or column was unusual at this time before, and has had no data and no acceptance since."""
+    values, marks = comparison.values[row], comparison.history.marks[row]
+    with_data = np.flatnonzero((values != values[-1]) & ~np.isnan(values))
+    since = slice(with_data.max(initial=-1) + 1, None)
+    was_unusual = ((marks == Mark.OUTLIER.value) & comparison.seasons.same_slot)[since].any()
+    return bool(was_unusual and Mark.ACCEPTED.value not in marks[since])
+
+
+def _missed_growth(comparison: Comparison) -> Band | None:
     """The rows that a growing table should have by now, if it has shrunk or has all but stopped growing."""
     row = comparison.history.measures[Measure("rows")]
     rows, marks = comparison.values[row], comparison.history.marks[row]
