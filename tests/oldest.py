@@ -13,13 +13,14 @@ _TOOLS = ("test", "dev")
 _BOUNDED = re.compile(r"([\w.-]+)(?:\[.*\])?>=([\w.]+)(?:[,;].*)?")
 
 
-def pins(*files):
+def pins(*files, skipped="python_version <"):
+    """By default for the service's Python, so without what is only for older ones."""
     found = set()
     for file in files:
         project = tomllib.loads(file.read_text())["project"]
         extras = [listed for name, listed in project.get("optional-dependencies", {}).items() if name not in _TOOLS]
         for requirement in (one for listed in (project["dependencies"], *extras) for one in listed):
-            if "python_version <" in requirement:  # for a Python that the service does not run on
+            if skipped in requirement:
                 continue
             if bounded := _BOUNDED.fullmatch(requirement):
                 found.add(f"{bounded[1]}=={bounded[2]}")

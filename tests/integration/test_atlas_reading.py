@@ -16,6 +16,7 @@ READING = [
     "impact a.t",
     "history a.t",
     "reconciliations a.t",
+    "anomalies --all",
     "lineage",
     "domains",
     "holds",
@@ -41,7 +42,7 @@ READING = [
 ]
 WRITING = (
     "demo, simulate, serve, worker, consume, migrate, ingest, score, retire, validate, close, override, reject, "
-    "release, ack, revoke, policy apply, outbox retry, notify test, token create, token revoke"
+    "accept, profile, release, ack, revoke, policy apply, outbox retry, notify test, token create, token revoke"
 )
 CONTRACT = "{apiVersion: v3.0.2, kind: DataContract, id: c, version: '1', status: active, schema: [{name: a.t}]}"
 

@@ -103,6 +103,6 @@ def test_ge_actions_on_its_oldest_python_and_lower_bounds(server, tmp_path):
     """`make test-oldest` runs all its tests on these bounds, but on the service's Python."""
     uv("venv", "--python", ROOT / ".venv-gx0.15/bin/python", tmp_path / "venv")
     python, package = tmp_path / "venv/bin/python", ROOT / "ge_actions"
-    uv("pip", "install", "--python", python, package, *pins(package / "pyproject.toml"))
+    uv("pip", "install", "--python", python, package, *pins(package / "pyproject.toml", skipped="python_version >="))
     assert subprocess.check_output([python, "-V"], text=True).startswith("Python 3.9.")
     assert subprocess.check_output([python, "-I", "-c", CLIENT], text=True) == "hold\n"

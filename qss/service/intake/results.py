@@ -24,7 +24,7 @@ def store_results(
     report = IngestReport(results=len(new), duplicates=len(arrivals) - len(new))
     if new:
         _add(db, new, report)
-        note_names(db, {one.dataset for one in new}, sent_for)
+        _note_names(db, {one.dataset for one in new}, sent_for)
     for result in _taken_for_old(db, arrivals, new)[:MAX_REPEATS_NAMED] if report.duplicates else ():
         (report.errors if result.fails else report.notices).append(
             f"a result of {result.dataset} has no time and is the same as one that has since been replaced, "
@@ -64,7 +64,7 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
     report.outranked = sum(any(check.status in FAILING for check in result.checks) for result in obsolete)
 
 
-def note_names(db: Connection, names: set[str], meant: Mapping[str, SentFor] | None) -> None:
+def _note_names(db: Connection, names: set[str], meant: Mapping[str, SentFor] | None) -> None:
     """Mark the names as changed. One that has come from someone who acts for every domain is open to all for good."""
     sent_for = {name: meant[name] if meant else None for name in sorted(names)}
     known = senders.of_results(db, [*sent_for])
@@ -73,6 +73,14 @@ def note_names(db: Connection, names: set[str], meant: Mapping[str, SentFor] | N
     new_names = first_seen.keys() - described
     results.mark_changed(db, [*known], first_seen, next_structure(db, new_names) if new_names else next_revision(db))
     senders.set_of_results(db, {name: sent_for[name] for name, old in known.items() if old and old != sent_for[name]})
+
+
+def note_profiled(db: Connection, names: set[str], meant: Mapping[str, SentFor] | None) -> None:
+    """As `_note_names`. A profile changes nothing of a name that is known from this sender, and was never retired."""
+    known, retired = senders.of_results(db, [*names]), results.retirements_by_name(db, [*names])
+    same = {name for name, sent_for in known.items() if sent_for in (None, meant and meant[name])}
+    if news := names - (same - retired.keys()):
+        _note_names(db, news, meant)
 
 
 def _replace_unread(db: Connection, arrivals: list[Result]) -> Needed:

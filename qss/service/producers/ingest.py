@@ -22,7 +22,7 @@ from qss.service.intake.entities import derive_lineage, store_entities
 from qss.service.intake.lineage import store_builds, store_edges
 from qss.service.intake.profiles import store_profiles
 from qss.service.intake.renames import carry_over
-from qss.service.intake.results import note_names, store_results, store_retirements
+from qss.service.intake.results import note_profiled, store_results, store_retirements
 from qss.service.intake.runs import store_events
 from qss.service.producers.authorisation import authorisation_for
 from qss.service.producers.uploads import naming, read_upload
@@ -68,7 +68,7 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         store_builds(db, effects.builds)
         changed_profiles = store_profiles(db, confirmed.profiles, service.clock())
         if measured := {one.dataset for one in changed_profiles if is_measured(one.series)}:
-            note_names(db, measured, confirmed.sent_for)
+            note_profiled(db, measured, confirmed.sent_for)
         reported = {result.dataset for result in confirmed.results}
         carry_over(db, effects.renames, reported, partial(service.name_index, before))
         changed = revisions(db) != before

@@ -11,6 +11,8 @@ from qss.store.monitors import profiles
 def days_held_back(service: Service, days: list[Profile]) -> list[Profile]:
     """The days that keep their stored numbers: all before the newest, if most have changed and, by those numbers, the
     newest is an outlier. They are replaced by the first run that finds it normal."""
+    if len(days) == 1:
+        return []
     newest = max(days, key=lambda day: day.time)
     with service.store.read() as db:
         earlier = profiles.batches_before(db, (newest.dataset, newest.series), newest.time, LOOKBACK)

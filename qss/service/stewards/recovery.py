@@ -61,9 +61,9 @@ def exposure_check(db: Connection, snapshot: Snapshot) -> Callable[[int], set[in
 def past_failures(db: Connection, mesh: Mesh, uncleared: list[Incident], now: datetime) -> list[str]:
     """The names whose old failures have left no bad data behind."""
     failed = unsettled.names_with_failures(db, received_before=now - LATE_BUILDS)
-    past = [name for name, is_retested in failed.items() if is_retested]
-    in_hand = {node_of(mesh, incident) for incident in uncleared} if past else set()
-    return [name for name in past if mesh.catalog.node_of(name) not in in_hand]
+    nodes = {name: mesh.catalog.node_of(name) for name, is_retested in failed.items() if is_retested}
+    in_hand = {incident.dataset for incident in uncleared}  # this run has given each its dataset's present id
+    return [name for name, node in nodes.items() if node is None or mesh.catalog[node].id not in in_hand]
 
 
 def settle(db: Connection, names: list[str], now: datetime) -> None:
