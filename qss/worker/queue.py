@@ -17,6 +17,8 @@ from qss.settings import Settings
 log = logging.getLogger(__name__)
 
 _TASK, _QUEUE, _ASKED = "qss.score", "qss", "qss:run-asked"
+_LONGEST_REST = 1
+"""In seconds, after a run."""
 
 
 class RunQueue:
@@ -57,7 +59,10 @@ class RunQueue:
         def run() -> None:
             with suppress(RedisError):
                 self._redis.delete(_ASKED)  # first: a change that comes during this run needs another
+            began = time.monotonic()
             scorer.run_once()
+            # Under a stream of changes, runs would follow each other without a break, and keep the store busy.
+            service.shared.stopping.wait(min(4 * (time.monotonic() - began), _LONGEST_REST))
 
         def stop(*_: object) -> None:
             service.shared.stopping.set()
