@@ -20,7 +20,7 @@ from qss.store.database import Store
 DATASETS, FIRST_DAY, LAST_DAY = 20, 42, 98
 """Growth is measured between these days, when history is ageing as fast as it arrives."""
 _COLUMNS = [f"column_{number}" for number in range(12)]
-_TABLES = ("results", "thinned_results", "runs", "builds", "score_history")
+_TABLES = ("results", "thinned_results", "runs", "builds", "profiles", "score_history")
 _SIZES = "SELECT tbl_name, sum(pgsize) FROM dbstat JOIN sqlite_schema USING (name) GROUP BY tbl_name"
 
 
