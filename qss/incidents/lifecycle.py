@@ -176,7 +176,8 @@ def _describe(mesh: Mesh, node: int, trouble: Trouble) -> str:
     failing = trouble.failing
     more = f" and {len(failing) - 3} more" if len(failing) > 3 else ""
     score = "" if np.isnan(own := mesh.failures.own[node]) else f"own score {own:.2f}; "
-    return f"{score}failing: {', '.join(one.description for one in failing[:3])}{more}"
+    named = (f"anomaly ({one.description})" if one.anomaly else one.label for one in failing[:3])
+    return f"{score}failing: {', '.join(named)}{more}"
 
 
 def _why_cleared(mesh: Mesh, node: int | None, incident: Incident) -> str:

@@ -192,7 +192,7 @@ def audit(limit: Limit = None, as_json: AsJson = False) -> None:
 
 def draw_incidents(rows: list[IncidentSummary]) -> None:
     def cells(one: IncidentSummary) -> list[Cell]:
-        troubles = [*one.failing_checks, *one.anomalies]
+        troubles = [*one.failing_checks, *(f"anomaly ({message})" for message in one.anomalies)]
         failing = ", ".join(troubles[:2]) + ", ..." * (len(troubles) > 2) + " [blocking]" * one.blocking
         return [
             one.id,
