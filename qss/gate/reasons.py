@@ -156,8 +156,7 @@ class Reasons:
             where = f"on {entry.id}, {count(nearest.hops, 'hop')} upstream" if nearest.hops else "on it"
             dropped = ", before it was dropped" if entry.dropped_at else ""
             reason = self._reason(code, node, f"{words}: {failed} {where}{dropped}", origin, failing)
-            route = causes.route(nearest)
-            reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
+            reason.path, reason.column_path = self._paths(causes, nearest)
         return reason
 
     def _anomalies(self, causes: Causes, some: Iterable[Cause], holds: bool = False) -> Iterator[Reason]:
@@ -169,12 +168,14 @@ class Reasons:
             where = f"is suspect: {self._id(origin)}, {count(nearest.hops, 'hop')} upstream, " if nearest.hops else ""
             where = where or (f"may be {self._id(origin)}, which " if origin != node else "")
             text = f"{where}has an anomaly ({_described(anomalies)})"
-            reason, route = (
-                self._reason("anomaly", node, text, origin, anomalies if holds else ()),
-                causes.route(nearest),
-            )
-            reason.path, reason.column_path = [self._id(step) for step, _ in route], [column for _, column in route]
+            reason = self._reason("anomaly", node, text, origin, anomalies if holds else ())
+            reason.path, reason.column_path = self._paths(causes, nearest)
             yield reason
+
+    def _paths(self, causes: Causes, cause: Cause) -> tuple[list[str], list[str]]:
+        """The datasets on the way down from a cause, and the column that carries it in each."""
+        route = causes.route(cause)
+        return [self._id(step) for step, _ in route], [column for _, column in route]
 
     def _gap(self, code: str, question: Question) -> Reason:
         node, since = question.dataset, question.validated_since
