@@ -8,7 +8,22 @@ from typing import Annotated
 
 import typer
 
-from qss.cli.commands import access, atlas, contract, gate, outbox, policy, profile, reading, running, stewards, writing
+from qss.cli.commands import (
+    access,
+    atlas,
+    contract,
+    coverage,
+    gate,
+    outbox,
+    policy,
+    profile,
+    reading,
+    running,
+    stewards,
+    suggest,
+    why,
+    writing,
+)
 from qss.cli.output import fail
 from qss.model.errors import QssError
 
@@ -22,7 +37,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (running, writing, profile, reading, gate, stewards):
+for module in (running, writing, profile, reading, why, coverage, suggest, gate, stewards):
     app.add_typer(module.commands)
 app.add_typer(policy.commands, name="policy")
 app.add_typer(contract.commands, name="contract")

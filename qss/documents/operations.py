@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from qss.documents import answers as doc
-from qss.documents import monitors, pipelines, reports, surroundings
+from qss.documents import causes, coverage, monitors, pipelines, reports, suggestions, surroundings
 from qss.documents import requests as ask
 from qss.documents import stewardship as st
 from qss.model.access import Role
@@ -99,6 +99,11 @@ GRAPH = Operation(
 IMPACT = Operation(
     "GET", "/datasets/{id}/impact", surroundings.ImpactQuery, surroundings.Impact, "What would follow if it failed"
 )
+WHY = Operation("GET", "/datasets/{id}/why", causes.WhyQuery, causes.Why, "Where its fault began")
+SUGGEST = Operation(
+    "GET", "/datasets/{id}/suggestions", suggestions.SuggestionQuery, suggestions.Suggestions, "Checks to add to it"
+)
+COVERAGE = Operation("GET", "/coverage", coverage.CoverageQuery, coverage.Coverage, "Where checks are missing")
 VERDICT = Operation(
     "GET", "/datasets/{id}/verdict", pipelines.VerdictQuery, pipelines.ResultVerdict, "Whether one batch may go on"
 )

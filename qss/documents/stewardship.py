@@ -106,6 +106,7 @@ class IncidentSummary(Document):
     echoes: list[str] = Field(description="The datasets whose incidents are grouped under this one.")
     blocking_echoes: list[str] = Field(description="Those of them that have a blocking failure.")
     reach: int = Field(description="The datasets that its failures reach.")
+    likely_cause: str | None = Field(default=None, description="The dataset where its fault most likely began.")
 
 
 class IncidentView(IncidentSummary):

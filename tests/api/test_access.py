@@ -13,6 +13,7 @@ EVERYONE = "reader producer steward admin"
 ALLOWED = {
     EVERYONE: """GET /gate, GET /holds, GET /datasets, GET /datasets/{id}/quality, GET /datasets/{id}/history,
         GET /datasets/{id}/graph, GET /datasets/{id}/impact,
+        GET /datasets/{id}/why, GET /datasets/{id}/suggestions, GET /coverage,
         GET /lineage, GET /domains, GET /policy, GET /policy/history, GET /doctor, GET /outbox, GET /outbox/messages,
         GET /incidents, GET /incidents/{id}, GET /incidents/{id}/recovery, GET /decisions, GET /audit,
         GET /datasets/{id}/verdict, GET /datasets/{id}/reconciliations, GET /validations/{id},

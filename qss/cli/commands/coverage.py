@@ -1,0 +1,5 @@
+"""`qss coverage`."""
+
+import typer
+
+commands = typer.Typer()

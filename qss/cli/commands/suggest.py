@@ -1,0 +1,5 @@
+"""`qss suggest`."""
+
+import typer
+
+commands = typer.Typer()

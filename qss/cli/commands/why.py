@@ -1,0 +1,5 @@
+"""`qss why`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,31 @@
+"""Where a fault began, asked for and answered."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from qss.documents.answers import Document
+from qss.documents.requests import Request
+from qss.model.fields import Id, Name
+
+
+class WhyQuery(Request):
+    id: Id
+    column: Name | None = Field(default=None, description="Ask about this column alone, whether or not a check fails.")
+
+
+class Cause(Document):
+    dataset: str
+    domain: str
+    owners: list[str]
+    columns: list[str] = Field(description="Empty if it is the table as a whole, or the columns are not known.")
+    certainty: Literal["likely", "possible"] = Field(description="`possible` when the evidence is thin.")
+    evidence: list[str] = Field(description="In plain words.")
+
+
+class Why(Document):
+    dataset: str
+    symptoms: list[str] = Field(description="The failed checks and anomalies that were traced.")
+    causes: list[Cause] = Field(description="The likeliest first.")
+    suspects: list[str] = Field(description="What else was built from the likely cause.")
+    notices: list[str] = []

@@ -1,0 +1,1 @@
+"""Use cases that advise on checks."""
