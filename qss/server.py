@@ -87,5 +87,6 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Flask:
         sys.setswitchinterval(_SWITCH_SECONDS)
+        self._service.shared.coverage.in_background = True
         self._stop_scoring = score_after_changes(self._service, self._settings)
         return create_app(self._service)

@@ -36,9 +36,11 @@ def domains(rows: Sequence[doc.DomainScores]) -> None:
     def cells(row: doc.DomainScores) -> list[Cell]:
         coverage = "opted out" if not row.scoring else "-" if row.coverage is None else f"{row.coverage:.0%}"
         troubled = [row.statuses.get(status, 0) for status in ("critical", "degraded")]
-        return [row.domain, row.trust_index, coverage, row.datasets, *troubled, len(row.violations)]
+        columns = None if row.column_coverage is None else f"{int(round(100 * row.column_coverage, 2))}%"
+        return [row.domain, row.trust_index, coverage, columns, row.datasets, *troubled, len(row.violations)]
 
-    table(["domain", "trust index", "coverage", "datasets", "critical", "degraded", "violations"], map(cells, rows))
+    header = ["domain", "trust index", "coverage", "column coverage", "datasets", "critical", "degraded", "violations"]
+    table(header, map(cells, rows))
 
 
 def quality(document: doc.Quality) -> None:

@@ -180,6 +180,10 @@ class DomainScores(Document):
     domain: str
     trust_index: float | None
     coverage: float | None = Field(description="The share of its datasets that have an own score, from 0 to 1.")
+    column_coverage: float | None = Field(
+        default=None,
+        description="The share of its columns whose values are checked, each weighted by how much is built from it.",
+    )
     datasets: int
     statuses: dict[str, int]
     stale: int

@@ -1,12 +1,56 @@
 """Where checks are missing, asked for and answered."""
 
-from qss.documents.answers import Document
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from qss.documents.answers import Document, Page
 from qss.documents.requests import Paged
 from qss.model.fields import Name
+from qss.model.records import CheckStatus
+
+IdleReason = Literal["not_of_values", "weightless", "skipped", "no_rows", "stale"]
+Lowering = Literal["checked_above", "suggested_above", "same_table"]
 
 
 class CoverageQuery(Paged):
-    domain: Name | None = None
+    domain: Name | None = Field(default=None, description="Only its datasets. Their faults are followed everywhere.")
 
 
-class Coverage(Document): ...
+class MissingCheck(Document):
+    dataset: str
+    domain: str
+    column: str | None = Field(description="Null if none of the dataset's columns is known.")
+    protects: int = Field(description="The datasets that a fault there reaches before a check, its own among them.")
+    important: int = Field(description="How many of those are exposures or critical.")
+    weight: float = Field(description="What it is ranked by: `protects`, with the important ones counted ten times.")
+    lowered: Lowering | None = Field(description="Why the weight is only a tenth of that, if it is.")
+    by_table: bool = Field(description="Some edge on the way has no column map, so the fault is assumed to cross it.")
+    examples: list[str] = Field(description="A few of the other datasets that it protects, important ones first.")
+    idle_checks: list[IdleReason] = Field(description="Why the checks that it has protect nothing, if it has any.")
+
+
+class UnownedDataset(Document):
+    dataset: str
+    domain: str
+    weight: int = Field(description="Of itself and all that is downstream, with the important ones counted ten times.")
+
+
+class NeverPassed(Document):
+    dataset: str
+    domain: str
+    suite: str
+    check: str
+    columns: list[str]
+    status: CheckStatus
+    time: datetime = Field(description="Of its last result.")
+
+
+class Coverage(Page[MissingCheck]):
+    """`offset` and `limit` apply to each of its three lists."""
+
+    unowned: list[UnownedDataset]
+    unowned_total: int
+    never_passed: list[NeverPassed]
+    never_passed_total: int

@@ -17,6 +17,7 @@ from qss.model.access import Caller
 from qss.model.errors import QssError
 from qss.model.outbox import Alerting
 from qss.model.sources.intake import Records
+from qss.service.advice.kept_survey import KeptSurvey
 from qss.service.mesh import saving
 from qss.service.mesh.last_run import LastRun
 from qss.service.mesh.name_index import NameIndex
@@ -47,6 +48,7 @@ class _Shared:
     saved_at: float | None = None
     last_run: LastRun | None = None
     events: GroupCommit[Records, QssError | None] = field(default_factory=GroupCommit)
+    coverage: KeptSurvey = field(default_factory=KeptSurvey)
     stopping: threading.Event = field(default_factory=threading.Event)
     lock: threading.Lock = field(default_factory=threading.Lock)
 

@@ -1,5 +1,7 @@
 """The trust index of each domain."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from qss.documents.answers import DomainScores
@@ -8,11 +10,12 @@ from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 
 
-def domain_scores(mesh: Mesh) -> list[DomainScores]:
+def domain_scores(mesh: Mesh, column_coverage: Mapping[str, float] | None = None) -> list[DomainScores]:
     members = {domain: nodes[mesh.listed[nodes]] for domain, nodes in mesh.catalog.members.items()}
     domains = {*mesh.policy.domains, *(domain for domain, nodes in members.items() if len(nodes))}
     nobody = np.array([], dtype=np.intp)
-    return [_scores(mesh, domain, members.get(domain, nobody)) for domain in sorted(domains)]
+    shares = column_coverage or {}
+    return [_scores(mesh, domain, members.get(domain, nobody), shares.get(domain)) for domain in sorted(domains)]
 
 
 def count_statuses(mesh: Mesh, nodes: Nodes) -> dict[str, int]:
@@ -20,13 +23,14 @@ def count_statuses(mesh: Mesh, nodes: Nodes) -> dict[str, int]:
     return {status: int(count) for status, count in zip(trust.STATUSES, counts, strict=True) if count}
 
 
-def _scores(mesh: Mesh, domain: str, nodes: Nodes) -> DomainScores:
+def _scores(mesh: Mesh, domain: str, nodes: Nodes, column_coverage: float | None) -> DomainScores:
     rules = mesh.policy.rules(domain)
     verified = nodes[~np.isnan(mesh.failures.own[nodes])]
     return DomainScores(
         domain=domain,
         trust_index=trust.shown(mesh.scores.trust[verified].mean()) if len(verified) else None,
         coverage=round(len(verified) / len(nodes), 4) if len(nodes) and rules.scoring else None,
+        column_coverage=column_coverage if len(nodes) and rules.scoring else None,
         datasets=len(nodes),
         statuses=count_statuses(mesh, nodes),
         stale=np.count_nonzero(mesh.stale[nodes]),

@@ -11,6 +11,7 @@ from qss.model.arrays import Floats, Nodes
 from qss.model.columns import merged, unpacked
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
+from qss.service.advice.column_coverage import column_coverage
 from qss.service.core import Service
 from qss.store.mesh.lineage import jobs_into
 from qss.views.anomalies import monitor_views
@@ -65,7 +66,8 @@ def lineage(service: Service, query: LineageQuery) -> EdgePage:
 
 
 def domains(service: Service, query: Paged) -> DomainPage:
-    scores = domain_scores(service.snapshot().mesh)
+    mesh = service.snapshot().mesh
+    scores = domain_scores(mesh, column_coverage(service, mesh))
     return DomainPage.of(scores[query.window], len(scores), query.offset)
 
 

@@ -1,0 +1,104 @@
+"""What coverage needs to know of one dataset: its columns, their checks, and how much it matters."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from qss.advice.coverage.strength import Strength, strength_of, why_idle
+from qss.catalog.entries import Entry
+from qss.checks.judging import BUILD_SUITE, MONITOR_SUITE, POLICY_SUITE, SET_ASIDE_SUITE, CurrentCheck
+from qss.documents.coverage import IdleReason
+from qss.model.columns import WHOLE, column_key
+from qss.model.records import Check
+from qss.scoring.mesh import Mesh
+
+IMPORTANT = 10
+"""An exposure or a critical dataset weighs as much as this many others."""
+
+_OWN_SUITES = (POLICY_SUITE, BUILD_SUITE, SET_ASIDE_SUITE, MONITOR_SUITE)
+
+
+class Columns(NamedTuple):
+    """The keys of the columns that are known of a dataset, apart from those that only column maps name."""
+
+    names: tuple[str, ...] = ()
+    are_all: bool = False
+
+
+class Checked(NamedTuple):
+    """What a dataset's checks do for its columns. WHOLE stands for the checks that name none."""
+
+    strengths: tuple[tuple[str, Strength], ...] = ()
+    idle: tuple[tuple[str, IdleReason], ...] = ()
+    """The columns with a check that protects nothing."""
+
+
+class DatasetFacts(NamedTuple):
+    columns: Columns = Columns()
+    checked: Checked = Checked()
+    weight: int = 0
+    """What a fault that reaches it counts for."""
+    gets_advice: bool = False
+    is_unowned: bool = False
+
+
+def dataset_facts(
+    mesh: Mesh, node: int, checks: Sequence[CurrentCheck], profiled: Columns, now: datetime
+) -> DatasetFacts:
+    entry = mesh.catalog[node]
+    if not mesh.listed[node] or entry.candidates:  # the second is a name that fits several datasets
+        return DatasetFacts()
+    is_scored, is_exposure = not mesh.structure.opted_out[node], _is_exposure(entry)
+    checks = reported(checks) if is_scored else []
+    return DatasetFacts(
+        columns=_columns(entry, profiled, checks),
+        checked=_checked(checks, now - mesh.rules(node).stale_after),
+        weight=IMPORTANT if is_exposure or mesh._is_critical(node) else 1,
+        gets_advice=is_scored and not is_exposure,
+        is_unowned=is_scored and not mesh.owners(node),
+    )
+
+
+def reported(checks: Iterable[CurrentCheck]) -> list[CurrentCheck]:
+    """The checks that a team runs, without those that QSS adds itself."""
+    return [one for one in checks if one.suite not in _OWN_SUITES]
+
+
+def next_stale_at(checks: Iterable[CurrentCheck], stale_after: timedelta, now: datetime) -> datetime | None:
+    """When the next of these checks goes stale, unless it runs again."""
+    times = {one.time + stale_after for one in checks}
+    return min((time for time in times if time >= now), default=None)
+
+
+def _is_exposure(entry: Entry) -> bool:
+    is_of_dbt = any(source.partition(":")[0] == "dbt" for source in entry.sources)
+    return is_of_dbt and any(name.startswith("exposure.") for name in entry.names)
+
+
+def _columns(entry: Entry, profiled: Columns, checks: Sequence[CurrentCheck]) -> Columns:
+    """A whole schema settles it, since a check may name a column that is gone."""
+    if entry.columns:
+        return Columns(tuple(sorted(set(entry.columns.split(",")) - {WHOLE, ""})), are_all=True)
+    if profiled.are_all:
+        return profiled
+    named = {column for one in checks for column in _keys(one.check)}
+    return Columns(tuple(sorted(named.union(profiled.names) - {WHOLE})))
+
+
+def _checked(checks: Sequence[CurrentCheck], stale_before: datetime) -> Checked:
+    strengths: dict[str, Strength] = {}
+    idle: list[tuple[str, IdleReason]] = []
+    for current in checks:
+        reason, strength = why_idle(current, stale_before), strength_of(current.check)
+        for column in _keys(current.check):
+            if reason:
+                idle.append((column, reason))
+            else:
+                its_strength = Strength.BASIC if column == WHOLE else strength
+                strengths[column] = max(its_strength, strengths.get(column, Strength.NONE))
+    return Checked(tuple(sorted(strengths.items())), tuple(sorted(set(idle))))
+
+
+def _keys(check: Check) -> list[str]:
+    """A check on an ephemeral model names that model's columns, which this dataset may not have."""
+    return [*map(column_key, check.columns)] if check.columns and check.concerns != "inputs" else [WHOLE]

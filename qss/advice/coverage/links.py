@@ -1,0 +1,92 @@
+"""Every known column with a number, and the links along which a fault in it travels."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from qss.advice.coverage.facts import Checked, Columns
+from qss.lineage.edges import Lineage
+from qss.lineage.maps import is_narrow
+from qss.model.arrays import LOW_HALF, Flags, Nodes, distinct, located, numbers
+from qss.model.columns import WHOLE
+
+_UNKNOWN = 0
+"""The number of the name WHOLE. As a column, it stands for those of a dataset's columns that nobody has named."""
+
+
+class ColumnLinks:
+    """Columns are numbered by dataset, and then by name. In each matrix, a row is read and a column is built."""
+
+    feeds: csr_array
+    """From a column to those that are made from it."""
+    filters: csr_array
+    """From a column to the datasets that filter, join or group by it, and so are spoilt as a whole."""
+    unmapped: csr_array
+    """From a dataset to those that read it with no complete column map."""
+
+    def __init__(self, lineage: Lineage, known: Sequence[Columns]) -> None:
+        self.tables = tables = lineage.graph
+        size, edges = tables.size, tables.inputs(np.arange(tables.size))
+        mapped = list(lineage.maps.names.spelled)  # a copy, since a newer mesh may be adding to it
+        self._names = [WHOLE, *sorted({*mapped, *chain.from_iterable({one.names for one in known})} - {WHOLE})]
+        self._numbers = {name: number for number, name in enumerate(self._names)}
+
+        edge, read, fed = lineage.maps.pairs(edges.labels)
+        renumbered, narrow = numbers(map(self._numbers.__getitem__, mapped)), is_narrow(edges.labels)
+        read, fed = edges.ends[edge] << 32 | renumbered[read], edges.starts[edge] << 32 | renumbered[fed]
+        self.unmapped = _matrix(edges.ends[~narrow], edges.starts[~narrow], (size, size))
+        self.has_unmapped_input: Flags = np.bincount(edges.starts[~narrow], minlength=size) > 0
+        self.has_mapped_output: Flags = np.bincount(edges.ends[narrow], minlength=size) > 0
+
+        self._keys = self._all_keys(known, read, fed)
+        self.datasets: Nodes = self._keys >> 32
+        """By column."""
+        self.offsets: Nodes = self.datasets.searchsorted(np.arange(size + 1))
+        """By dataset, its first column."""
+
+        read, fed = self._keys.searchsorted(read[narrow[edge]]), fed[narrow[edge]]
+        is_filter = fed & LOW_HALF == _UNKNOWN
+        self.filters = _matrix(read[is_filter], fed[is_filter] >> 32, (len(self), size))
+        read, fed = read[~is_filter], self._keys.searchsorted(fed[~is_filter])
+        self.feeds = _matrix(read[read != fed], fed[read != fed], (len(self), len(self)))
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    @property
+    def is_unknown(self) -> Flags:
+        return np.asarray(self._keys & LOW_HALF == _UNKNOWN)
+
+    def name(self, column: int) -> str:
+        return self._names[int(self._keys[column]) & LOW_HALF]
+
+    def strengths(self, checked: Sequence[Checked]) -> Nodes:
+        """By column, the `Strength` of its strongest check."""
+        pairs = [pair for one in checked for pair in one.strengths]
+        nodes = np.arange(len(checked)).repeat([len(one.strengths) for one in checked])
+        names = numbers(self._numbers.get(name, LOW_HALF) for name, _ in pairs)
+        at, is_known = located(nodes << 32 | names, self._keys)
+        strengths = np.zeros(len(self), dtype=np.intp)
+        strengths[at[is_known]] = numbers(strength for _, strength in pairs)[is_known]
+        return strengths
+
+    def _all_keys(self, known: Sequence[Columns], read: Nodes, fed: Nodes) -> Nodes:
+        """Each column as its dataset and its name. A dataset that may have more columns gets one to stand for them."""
+        nodes = np.arange(len(known))
+        names = numbers(map(self._numbers.__getitem__, chain.from_iterable(one.names for one in known)))
+        listed = nodes.repeat([len(one.names) for one in known]) << 32 | names
+        read, fed = read[read & LOW_HALF != _UNKNOWN], fed[fed & LOW_HALF != _UNKNOWN]
+        are_all = np.array([one.are_all and bool(one.names) for one in known], dtype=bool)
+        are_all |= (np.bincount(fed >> 32, minlength=len(known)) > 0) & ~self.has_unmapped_input
+        return distinct(np.concatenate([listed, read, fed, nodes[~are_all] << 32 | _UNKNOWN]))
+
+
+def row(matrix: csr_array, number: int) -> list[int]:
+    found: list[int] = matrix.indices[matrix.indptr[number] : matrix.indptr[number + 1]].tolist()
+    return found
+
+
+def _matrix(rows: Nodes, columns: Nodes, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(len(rows), dtype=bool), (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)

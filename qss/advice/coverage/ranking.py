@@ -1,0 +1,132 @@
+"""Ranks the unchecked columns. Each one counts only what the earlier ones leave."""
+
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from qss.advice.coverage.inventory import Inventory
+from qss.advice.coverage.reach import Reach, reach_of, upper_bounds
+from qss.advice.coverage.strength import Strength
+from qss.documents.coverage import Lowering
+from qss.model.arrays import Flags, Nodes, distinct, numbers, ranges
+
+LOWERED_BY = 10
+"""A column whose values are checked further up can go wrong only on the way, so its reach is divided by this."""
+
+
+class Gap(NamedTuple):
+    column: int
+    reach: Reach
+    weight: float
+    lowered: Lowering | None
+
+
+class Ranking:
+    """Greedy and lazy. A gain can only fall, so a column is worked out only when its last known gain is the highest."""
+
+    def __init__(self, inventory: Inventory, among: Flags) -> None:
+        """`among` are the datasets whose columns are ranked. Their faults are followed everywhere."""
+        self._inventory, self._links = inventory, inventory.links
+        self._stops: Flags = inventory.strengths == Strength.FULL
+        self._from_checked = self._made_from_checked()
+        self._below_suggestion = np.zeros(len(self._links), dtype=bool)
+        self._beside_suggestion = np.zeros(len(inventory.facts), dtype=bool)
+
+        datasets = self._links.datasets
+        is_actionable = ~self._links.is_unknown | (np.diff(self._links.offsets) == 1)[datasets]
+        is_unchecked = inventory.strengths == Strength.NONE
+        self._unchecked = np.flatnonzero((among & inventory.gets_advice)[datasets] & is_actionable & is_unchecked)
+
+    def __len__(self) -> int:
+        return len(self._unchecked)
+
+    def gaps(self) -> Iterator[Gap]:
+        """The most useful first; ties go by dataset and column. Each is taken to be closed before the next."""
+        inventory, links = self._inventory, self._links
+        columns = self._unchecked[
+            inventory.structure.catalog.rank[links.datasets[self._unchecked]].argsort(kind="stable")
+        ]
+        bounds = upper_bounds(links, inventory.weights, inventory.table_reach, self._stops)[columns]
+        queue = _Queue(np.where(self._from_checked[columns], bounds, bounds * LOWERED_BY))
+        while queue:
+            at = queue.pop()
+            lowered = self._lowering(column := int(columns[at]))
+            factor = 1 if lowered else LOWERED_BY
+            if queue.has_better(int(bounds[at]) * factor, at):
+                queue.push(int(bounds[at]) * factor, at)
+                continue
+            reach = reach_of(links, column, self._stops)
+            bounds[at] = weight = int(inventory.weights[reach.datasets].sum())
+            if queue.has_better(weight * factor, at):
+                queue.push(weight * factor, at)
+                continue
+            yield Gap(column, reach, weight * factor / LOWERED_BY, lowered)
+            self._close(column)
+
+    def _lowering(self, column: int) -> Lowering | None:
+        if self._from_checked[column]:
+            return "checked_above"
+        if self._below_suggestion[column]:
+            return "suggested_above"
+        return "same_table" if self._beside_suggestion[self._links.datasets[column]] else None
+
+    def _made_from_checked(self) -> Flags:
+        """The columns that maps show to be made only from fully checked ones, directly or not."""
+        links = self._links
+        is_fed = np.bincount(links.feeds.indices, minlength=len(links)) > 0
+        is_open = ~is_fed | links.has_unmapped_input[links.datasets]
+        ring = np.flatnonzero(is_open)
+        while len(ring):
+            fed = _rows(links.feeds, ring[~self._stops[ring]])
+            ring = distinct(fed[~is_open[fed]])
+            is_open[ring] = True
+        return np.asarray(~is_open)
+
+    def _close(self, column: int) -> None:
+        """Suppose a full check on a column."""
+        links, node = self._links, self._links.datasets[column]
+        self._stops[column] = True
+        self._beside_suggestion[node] = not links.has_mapped_output[node]  # no map tells its columns apart
+        ring = numbers([column])
+        while len(ring):
+            readers = distinct(_rows(links.unmapped, distinct(links.datasets[ring])))
+            by_table = ranges(links.offsets[readers], links.offsets[readers + 1] - links.offsets[readers])
+            fed = np.append(_rows(links.feeds, ring), by_table)
+            ring = distinct(fed[~self._below_suggestion[fed]])
+            self._below_suggestion[ring] = True
+
+
+class _Queue:
+    """Positions by falling gain, and then in order. Most are never reached, so only the next one is put in the heap."""
+
+    def __init__(self, gains: Nodes) -> None:
+        self._waiting = ((-int(gains[at]), int(at), True) for at in np.argsort(-gains, kind="stable"))
+        self._heap: list[tuple[int, int, bool]] = []
+        self._admit()
+
+    def __bool__(self) -> bool:
+        return bool(self._heap)
+
+    def pop(self) -> int:
+        _, at, is_new = heappop(self._heap)
+        if is_new:
+            self._admit()
+        return at
+
+    def push(self, gain: int, at: int) -> None:
+        heappush(self._heap, (-gain, at, False))
+
+    def has_better(self, gain: int, at: int) -> bool:
+        return bool(self._heap) and self._heap[0][:2] < (-gain, at)
+
+    def _admit(self) -> None:
+        if following := next(self._waiting, None):
+            heappush(self._heap, following)
+
+
+def _rows(matrix: csr_array, rows: Nodes) -> Nodes:
+    firsts = matrix.indptr[rows].astype(np.intp)
+    return np.asarray(matrix.indices[ranges(firsts, matrix.indptr[rows + 1] - firsts)], dtype=np.intp)

@@ -1,0 +1,22 @@
+"""What a process keeps of its last survey of columns and checks."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from qss.service.advice.survey import Survey
+
+
+@dataclass
+class KeptSurvey:
+    survey: "Survey | None" = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    """Held while a survey is taken. It is not the mesh's lock, so only other questions about coverage wait."""
+
+    in_background: bool = False
+    """Whether this process is a server, which lets no request wait for the column coverage of a large mesh."""
+    column_coverage: dict[str, float] = field(default_factory=dict)
+    refreshing: threading.Lock = field(default_factory=threading.Lock)
+    refresh_at: float = 0
+    """By the monotonic clock."""
