@@ -36,3 +36,53 @@ class DefinitionHistory(NamedTuple):
     """Oldest first."""
     copies: Mapping[str, Copied]
     """By column key, as the dataset is built now. A column that is computed, or may be, is absent."""
+
+
+class Definition(NamedTuple):
+    """What one build shows of a dataset's SQL or schema. None is what its source does not say.
+
+    SQL can hold data, so only digests of it are kept. The store keeps this as an array: add fields at the end.
+    """
+
+    digest: str | None = None
+    """Of the SQL that ran, without its layout, comments, dates and run ids."""
+    shape: str | None = None
+    """Of the same, without any literal."""
+    template: str | None = None
+    """Of the code that dbt made the SQL from, with its macros."""
+    hidden: str | None = None
+    """Of the parts of that code which `digest` may not show: its dates, and its branches for incremental runs."""
+    settings: str | None = None
+    """Of the configuration that decides which rows are kept."""
+    branches: bool = False
+    """Whether the same template gives other SQL for a full build than for an increment."""
+    replaces_rows: bool = True
+    copies: Mapping[str, Copied] | None = None
+    """The columns that are copied, if its outline is not what decides that."""
+    types: Mapping[str, str] | None = None
+    """Of a schema: each column's type, by key. It is empty where the type is not known."""
+
+
+class Outline(NamedTuple):
+    """A parsed query, as digests: two queries give the same values in a column if its digest and `rows` are equal."""
+
+    rows: str | None = None
+    """Of all that decides which rows there are. None if the query could not be followed."""
+    columns: Mapping[str, str] = {}
+    copies: Mapping[str, Copied] = {}
+
+
+class Version(NamedTuple):
+    """A stretch of builds in which one job gave a dataset the same definition. One build is a stretch of no length."""
+
+    dataset: str
+    kind: DefinitionKind
+    writer: str
+    """The job, or the dbt project and target. Each has a history of its own, as several may write one table in turn."""
+    first_at: datetime
+    last_at: datetime
+    definition: Definition
+
+
+Outlines = dict[tuple[str, str], Outline]
+"""By dataset and `Definition.digest`."""

@@ -26,7 +26,7 @@ from qss.model.errors import InvalidInput, Unavailable
 from qss.store.prepared import Prepared, driver_cursor
 from qss.store.tables import changes, state
 
-SCHEMA_VERSION = "0011"
+SCHEMA_VERSION = "0012"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60
