@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 
 from qss.model.columns import Maps, merged
@@ -51,6 +51,15 @@ def maps_of_inputs(by_table: Maps, inputs: Iterable[str]) -> Maps:
         name: [by_table[ending] for ending in endings(name) if ending in by_table] for name in inputs if by_table
     }
     return {name: some[0] if len(some) == 1 else merged(some) for name, some in fitting.items() if some}
+
+
+def input_finder(inputs: Mapping[str, Iterable[str]]) -> Callable[[str], str | None]:
+    """Finds the one input that a query's name for a table can mean. `inputs` has the names that each is known by."""
+    fitting = defaultdict(set)
+    for dataset, names in inputs.items():
+        for ending in (ending for name in names for ending in endings(name)):
+            fitting[ending].add(dataset)
+    return {ending: some.pop() for ending, some in fitting.items() if len(some) == 1}.get
 
 
 def is_literal(pattern: str) -> bool:

@@ -57,8 +57,10 @@ class Definition(NamedTuple):
     branches: bool = False
     """Whether the same template gives other SQL for a full build than for an increment."""
     replaces_rows: bool = True
+    holds_query: bool = True
+    """False if more than the query decides what the dataset holds, as a hook does. Its outline then proves nothing."""
     copies: Mapping[str, Copied] | None = None
-    """The columns that are copied, if its outline is not what decides that."""
+    """The columns that its source says are copied. They count where there is no outline."""
     types: Mapping[str, str] | None = None
     """Of a schema: each column's type, by key. It is empty where the type is not known."""
 

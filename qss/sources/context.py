@@ -7,7 +7,7 @@ from datetime import datetime
 from ge_actions.identity import iso_time
 from qss.model.errors import InvalidInput
 from qss.model.limits import CLOCK_TOLERANCE, MAX_CLOCK_LEAD
-from qss.model.sources.dbt import Query
+from qss.model.sources.dbt import Project
 from qss.sources.reserve import Reserve
 
 
@@ -28,8 +28,8 @@ class Context:
     """A message's own time, used for undated results. The same content in a later message is then a new result."""
     source: str | None = None
     """The user's name for a dbt project, or for where plain edges come from."""
-    stored_queries: Callable[[str], Mapping[str, Query]] = lambda source: {}
-    """Looks up the parsed queries that the store has for a dbt project."""
+    stored_project: Callable[[str], Project | None] = lambda source: None
+    """Looks up what the store has of a dbt project, so that its SQL is not read again."""
     reserve: Reserve = field(default_factory=Reserve)
     """Shared by all the SQL that is read with this context."""
 

@@ -9,6 +9,7 @@ from qss.store import tables as t
 from qss.store.mesh import decisions as decision_store
 from qss.store.mesh import unsettled
 from qss.store.mesh.builds import HAS_ENDED, NO_BUILD
+from qss.store.mesh.definitions import IS_IN_USE
 from qss.store.thinning import NEWEST_SCORE_CHANGE, is_an_old_profile
 
 BATCH = 10_000
@@ -80,6 +81,17 @@ def _history(db: Connection, before: datetime, now: datetime) -> Iterator[tuple[
         newer.c.finished_at < min(before, first_failure),
     )
     yield t.builds, [rebuilt, (t.builds.c.kind != "failed") | HAS_ENDED]
+
+    # The version that was current at `before` stays, since the next one is compared with it.
+    versions, following = t.definitions.c, t.definitions.alias().c
+    is_replaced = exists().where(
+        following.dataset == versions.dataset,
+        following.kind == versions.kind,
+        following.first_at > versions.last_at,
+        following.first_at < before,
+    )
+    yield t.definitions, [versions.last_at < before, is_replaced]
+    yield t.outlines, [t.outlines.c.stored_at < before, ~IS_IN_USE]
 
     yield t.profiles, is_an_old_profile(before, now)
     yield t.holds, [t.holds.c.released_at < before]

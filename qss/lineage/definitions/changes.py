@@ -68,11 +68,19 @@ def _step(earlier: Sequence[Version], version: Version, outline_of: OutlineOf) -
     if old.template is None and new.template is not None:  # results that came without their manifest say less
         last = next((one.definition for one in reversed(earlier) if one.definition.template), old)
         old = old._replace(hidden=last.hidden, settings=last.settings)
-    if new.branches and old.shape != new.shape and old.template is not None and old.template == new.template:
-        # The other branch ran last, so this one is compared with its own last run.
-        same_branch = (one.definition for one in reversed(earlier) if one.definition.shape == new.shape)
-        old = next((one for one in same_branch if one.template == new.template), new)
-    return _Step(old, version, _differing_parts(old, new, outline_of))
+    like = _on_the_same_branch(earlier, new, outline_of) if new.branches else old
+    return _Step(old, version, _differing_parts(like, new, outline_of))
+
+
+def _on_the_same_branch(earlier: Sequence[Version], new: Definition, outline_of: OutlineOf) -> Definition:
+    """What to compare a model with, whose SQL for a full build differs from that for an increment."""
+    last, rows = earlier[-1].definition, outline_of(new).rows
+    for old in (one.definition for one in reversed(earlier)):
+        if _differ(old, last, "template"):
+            break
+        if old.shape == new.shape or (rows is not None and outline_of(old).rows == rows):
+            return old
+    return new if new.template is not None and new.template == last.template else last
 
 
 def _differing_parts(old: Definition, new: Definition, outline_of: OutlineOf) -> frozenset[str]:

@@ -19,8 +19,10 @@ def history_of(versions: Sequence[Version], outline_of: OutlineOf, since: dateti
     by_kind: dict[DefinitionKind, dict[str, list[Version]]] = defaultdict(lambda: defaultdict(list))
     for version in versions:
         by_kind[version.kind][version.writer].append(version)
-    known_since = {kind: _known_since([*writers.values()]) for kind, writers in by_kind.items()}
-    changes = [*_new_writers([*by_kind["sql"].values()], known_since.get("sql"))]
+    # A job that reports only which columns it copies says nothing of its SQL.
+    told = {kind: [own for own in writers.values() if _is_told(own[-1])] for kind, writers in by_kind.items()}
+    known_since = {kind: _known_since(writers) for kind, writers in told.items() if writers}
+    changes = [*_new_writers(told.get("sql", []), known_since.get("sql"))]
     for kind, writers in by_kind.items():
         for writer, own in writers.items():
             if len(own) > 1 and (since is None or own[-1].first_at >= since):
@@ -31,10 +33,14 @@ def history_of(versions: Sequence[Version], outline_of: OutlineOf, since: dateti
     return DefinitionHistory(known_since, changes, _copies([own[-1] for own in by_kind["sql"].values()], outline_of))
 
 
+def _is_told(version: Version) -> bool:
+    return bool(version.definition.digest or version.definition.template or version.definition.types)
+
+
 def _known_since(writers: Sequence[Sequence[Version]]) -> datetime:
     """When the last of the usual jobs was first seen."""
-    firsts = [own[0].first_at for own in writers]
-    return max(time for time in firsts if time <= firsts[0] + USUAL_JOBS_SEEN)
+    firsts = [next(filter(_is_told, own)).first_at for own in writers]
+    return max(time for time in firsts if time <= min(firsts) + USUAL_JOBS_SEEN)
 
 
 def _new_writers(writers: Sequence[Sequence[Version]], known_since: datetime | None) -> Iterator[DefinitionChange]:
@@ -63,5 +69,6 @@ def _copies(newest: Sequence[Version], outline_of: OutlineOf) -> Mapping[str, Co
 
 
 def _copied_by(definition: Definition, outline_of: OutlineOf) -> Mapping[str, Copied]:
-    copies = outline_of(definition).copies if definition.copies is None else definition.copies
+    outline = outline_of(definition)
+    copies = (definition.copies or {}) if outline.rows is None else outline.copies
     return copies if definition.replaces_rows else {name: Copied(*one[:2]) for name, one in copies.items()}

@@ -39,7 +39,7 @@ def _combined(known: Definition, new: Definition) -> Definition | None:
         return known
     pairs = [(getattr(known, name), getattr(new, name)) for name in _DIGESTS]
     shared = [one == other for one, other in pairs if one is not None and other is not None]
-    if not all(shared) or (known.copies, known.replaces_rows) != (new.copies, new.replaces_rows):
+    if not all(shared) or known.copies != new.copies:
         return None
     both = Definition._make(other if one is None else one for one, other in zip(known, new, strict=True))
     return both if shared else None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from qss.model.definitions import Definition, Outlines
 from qss.model.records import Build, BuildKind, Check, CheckStatus, Dataset, Job
 
 SOURCE = "dbt"
@@ -32,6 +33,16 @@ class Query(NamedTuple):
     """A digest of all that its column maps depend on."""
     columns: list[str]
     """The columns of its result, or an empty list if they are not all known."""
+
+
+class Defined(NamedTuple):
+    """A model's definition in the newest manifest."""
+
+    key: str
+    """A digest of the exact texts that it was made from, so that it is not worked out again."""
+    compiled: str | None
+    """The same, of the compiled code alone. None if that is not SQL."""
+    definition: Definition
 
 
 class ReplacedJob(NamedTuple):
@@ -62,6 +73,10 @@ class ModelSql:
     waits_for: dict[str, str] = field(default_factory=dict)
     """The inputs that are still to be parsed, each with its unique_id."""
     replaces: ReplacedJob | None = None
+    inputs: list[str] = field(default_factory=list)
+    parser: str = ""
+    outlined: str = ""
+    """Its entry in `Project.outlined` when its manifest came."""
 
 
 Unparsed = dict[str, ModelSql]
@@ -87,6 +102,9 @@ class Project(BaseModel):
     checksums: dict[str, str] = {}
     """The checksum of each model's source code."""
     queries: dict[str, Query] = {}
+    definitions: dict[str, Defined] = {}
+    outlined: dict[str, str] = {}
+    """A digest of all that each model's newest outline was made from. Unlike a query's key, it ignores dates."""
     parser: str = ""
     """A digest of the rules by which its column maps were made."""
     tested_at: datetime | None = None
@@ -120,6 +138,7 @@ class Manifest:
     unparsed: Unparsed
     versions: dict[str, str]
     """The `ModelSql.version` of each model that may have a column map."""
+    outlines: Outlines
 
 
 class Outcome(NamedTuple):
@@ -172,3 +191,5 @@ class Invocation:
     """The project that the user said it belongs to."""
     clock_lead: timedelta = timedelta()
     """By how much its times were moved back, since they lay in the future."""
+    compiled: dict[str, str] = field(default_factory=dict)
+    """The SQL that each model ran, by unique_id, where the file gives it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from qss.model.definitions import Outlines, Version
 from qss.model.edges import EndedEdge
 from qss.model.profiles import Profile
 from qss.model.records import Build, Dataset, Edge, Job, Result, Retirement
@@ -87,6 +88,9 @@ class Effects:
     builds: list[Build] = field(default_factory=list)
     profiles: list[Profile] = field(default_factory=list)
     """What the records happen to say of sizes, schemas and times. Those of another domain's datasets are left out."""
+    definitions: list[Version] = field(default_factory=list)
+    outlines: Outlines = field(default_factory=dict)
+    """Both are only of `touched` datasets."""
     notices: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """The items that could not be placed. The others are kept."""
@@ -102,5 +106,7 @@ class Effects:
         self.retirements += other.retirements
         self.builds += other.builds
         self.profiles += other.profiles
+        self.definitions += other.definitions
+        self.outlines |= other.outlines
         self.notices += other.notices
         self.errors += other.errors

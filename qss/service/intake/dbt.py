@@ -37,6 +37,7 @@ def store_manifest(db: Connection, manifest: Manifest, now: datetime, may_use: M
     jobs, ended = follow_on(db, manifest, old) if old else (manifest.jobs, [])
     effects = store_lineage(db, LineageDelta(project.source, manifest.datasets, jobs, whole=True, ended_edges=ended))
     effects.touched |= {*project.tables.values(), *(old.tables.values() if old else ())}
+    effects.outlines = manifest.outlines
     if old:
         project.tested_at, project.emptied, project.fresh_at = old.tested_at, old.emptied, old.fresh_at
         effects.add(_retire_tests(db, old, manifest, now))

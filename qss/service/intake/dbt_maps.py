@@ -18,8 +18,8 @@ from qss.model.sources.dbt import Manifest, ModelSql, Project, ReplacedJob, Unpa
 from qss.model.sources.intake import LineageDelta
 from qss.service.intake.lineage import store_lineage
 from qss.service.intake.lineage_history import lost_by_jobs
-from qss.sources.dbt.columns import Parsed, key_of, stop_waiting, take_parsed
-from qss.store.mesh import builds, lineage
+from qss.sources.dbt.columns import Parsed, key_of, stop_waiting, take_outlines, take_parsed
+from qss.store.mesh import builds, definitions, lineage
 from qss.store.sources import dbt
 
 
@@ -52,6 +52,7 @@ def store_parsed(db: Connection, source: str, parsed: Mapping[str, Parsed]) -> N
     store_lineage(db, LineageDelta(source, datasets, jobs, ended_edges=[*_lost_earlier(db, jobs, models)]))
     (project,) = dbt.projects(db, source)
     project.queries |= {id_: one.query for id_, one in taken.items()}
+    definitions.save_outlines(db, take_outlines(taken, project.outlined), project.generated_at)
     dbt.save(db, project)
     dbt.save_unparsed(db, source, left)
 

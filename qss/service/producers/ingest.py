@@ -18,6 +18,7 @@ from qss.model.sources.intake import Effects, Records
 from qss.service.core import Service
 from qss.service.intake.contracts import store_contract
 from qss.service.intake.dbt import MayUse, store_invocation, store_manifest
+from qss.service.intake.definitions import store_definitions
 from qss.service.intake.entities import derive_lineage, store_entities
 from qss.service.intake.lineage import store_builds, store_edges
 from qss.service.intake.profiles import store_profiles
@@ -28,6 +29,7 @@ from qss.service.producers.authorisation import authorisation_for
 from qss.service.producers.uploads import naming, read_upload
 from qss.sources.plain.counts import result_profiles
 from qss.store.database import revisions
+from qss.store.mesh.definitions import save_outlines
 
 MAX_NOTICES = 20
 
@@ -66,6 +68,8 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         store_retirements(db, confirmed.retirements)
         report = store_results(db, _signed(confirmed.results, service.caller), confirmed.sent_for)
         store_builds(db, effects.builds)
+        save_outlines(db, effects.outlines, service.clock())
+        store_definitions(db, effects.definitions)
         changed_profiles = store_profiles(db, confirmed.profiles, service.clock())
         if measured := {one.dataset for one in changed_profiles if is_measured(one.series)}:
             note_profiled(db, measured, confirmed.sent_for)

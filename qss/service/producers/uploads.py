@@ -7,7 +7,7 @@ from functools import partial
 
 from qss.documents.requests import Upload
 from qss.model.errors import Forbidden, InvalidInput
-from qss.model.sources.dbt import Query
+from qss.model.sources.dbt import Project
 from qss.model.sources.intake import Records
 from qss.service.core import Service
 from qss.sources import recognise
@@ -28,7 +28,7 @@ def read_upload(service: Service, upload: Upload) -> Records:
         ignored_types,
         upload.call_began,
         source=upload.source,
-        stored_queries=partial(_stored_queries, service),
+        stored_project=partial(_stored_project, service),
     )
     with naming(upload), _without_collector(len(upload.content) > _LARGE):
         records = recognise.read(upload.content, context)
@@ -40,9 +40,9 @@ def read_upload(service: Service, upload: Upload) -> Records:
     return records
 
 
-def _stored_queries(service: Service, source: str) -> dict[str, Query]:
+def _stored_project(service: Service, source: str) -> Project | None:
     with service.store.read() as db:
-        return next((project.queries for project in dbt.projects(db, source)), {})
+        return next(iter(dbt.projects(db, source)), None)
 
 
 @contextmanager

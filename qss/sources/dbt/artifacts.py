@@ -161,6 +161,7 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
         full_refresh=args.full_refresh,
         source=context.source and source_name(context.source),
         clock_lead=lead,
+        compiled={row.unique_id: row.compiled_code for row in built},
     )
 
 

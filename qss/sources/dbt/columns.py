@@ -9,11 +9,13 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from ge_actions.identity import digest
-from qss.catalog.names import maps_of_inputs
+from qss.catalog.names import input_finder, maps_of_inputs
 from qss.model.columns import WHOLE, Maps, column_key, column_map
+from qss.model.definitions import Copied, Outlines
 from qss.model.sources.dbt import ModelSql, Query, Unparsed
 from qss.sources.dbt.nodes import Node
 from qss.sources.reserve import OutOfReserve, Reserve
+from qss.sources.sql_text import sql_definition
 
 SQL_AT_ONCE = 250_000
 """The characters of SQL that are parsed while a manifest loads, in a second or two. The rest waits."""
@@ -23,13 +25,18 @@ class Parsed(NamedTuple):
     query: Query
     maps: Maps
     """By table, in lower case."""
+    outlined: str = ""
+    """The model's entry in `Project.outlined`, if it has a new outline."""
+    outlines: Outlines = {}
 
 
 class ModelMaps:
     """Builds the column maps of a project's models. Parsing is slow, so a `stored` query is not parsed again, and
     what does not fit the budget is left `unparsed`."""
 
-    def __init__(self, adapter: str, stored: Mapping[str, Query], reserve: Reserve) -> None:
+    def __init__(
+        self, adapter: str, stored: Mapping[str, Query], reserve: Reserve, outlined: Mapping[str, str] = {}
+    ) -> None:
         self._adapter, self._stored, self._reserve = adapter, stored, reserve
         self._budget, self._takes_new = SQL_AT_ONCE, True
         self.parser = digest([adapter, _rules()], 16)
@@ -40,6 +47,8 @@ class ModelMaps:
         self.queries: dict[str, Query] = {}
         self.unparsed: Unparsed = {}
         self.versions: dict[str, str] = {}
+        self.outlined = dict(outlined)
+        self.outlines: Outlines = {}
 
     def read(self, nodes: Mapping[str, Node], names: Mapping[str, str], inputs: Mapping[str, list[str]]) -> None:
         """Build each model's maps. Parents go first, since their columns are what `select *` means."""
@@ -52,6 +61,7 @@ class ModelMaps:
         for id_ in order:
             if id_ in names and _is_just_its_query(nodes[id_]):
                 self.unparsed[id_] = model = self._model(nodes[id_], names[id_], inputs[id_], built_by)
+                model.outlined = self.outlined.get(id_, "")
                 self.versions[id_], built_by[model.table.lower()] = model.version, id_
         # In a large project the budget is kept for edited models: while one waits, all below it lose their maps.
         new = (model for id_, model in self.unparsed.items() if id_ not in self._stored)
@@ -59,6 +69,7 @@ class ModelMaps:
         parsed = take_parsed(self.unparsed, self._within_budget)
         self.queries = {id_: one.query for id_, one in parsed.items()}
         self.maps = {id_: one.maps for id_, one in parsed.items() if id_ not in self.reused}
+        self.outlines = take_outlines(parsed, self.outlined)
 
     def _model(self, node: Node, table: str, inputs: list[str], built_by: Mapping[str, str]) -> ModelSql:
         is_snapshot, is_incremental = node.resource_type == "snapshot", node.config.materialized == "incremental"
@@ -67,7 +78,9 @@ class ModelMaps:
         own, columns = digest([*said, self.parser], 16), dict.fromkeys(map(str.lower, inputs))
         waits_for = {name: built_by[name] for name in columns if name in built_by}
         above = [self.versions[parent] for parent in waits_for.values()]
-        return ModelSql(*said, own, digest([own, inputs, above], 16), columns, waits_for)
+        return ModelSql(
+            *said, own, digest([own, inputs, above], 16), columns, waits_for, inputs=inputs, parser=self.parser
+        )
 
     def _within_budget(self, id_: str, model: ModelSql) -> Parsed | None:
         if id_ in self._stored and self._stored[id_].key == key_of(model):
@@ -94,6 +107,12 @@ def take_parsed(unparsed: Unparsed, parse: Callable[[str, ModelSql], Parsed | No
     return parsed
 
 
+def take_outlines(parsed: Mapping[str, Parsed], outlined: dict[str, str]) -> Outlines:
+    """The new outlines of these models, which are noted in `outlined`."""
+    outlined |= {id_: one.outlined for id_, one in parsed.items() if one.outlined}
+    return {key: outline for one in parsed.values() for key, outline in one.outlines.items()}
+
+
 def stop_waiting(model: ModelSql, name: str, parent: ModelSql, query: Query | None) -> None:
     """Give a model the columns of one of its inputs."""
     del model.waits_for[name]
@@ -106,7 +125,27 @@ def key_of(model: ModelSql) -> str:
 
 
 def parse_model(model: ModelSql, reserve: Reserve) -> Parsed | None:
-    """A model's maps. None if it must go on waiting, because it needs more of the reserve than is left."""
+    """A model's maps and outline. None if it must go on waiting, because it needs more of the reserve than is left."""
+    parsed = _maps(model, reserve)
+    return parsed if parsed is None or model.is_snapshot else _with_outline(parsed, model)
+
+
+def _with_outline(parsed: Parsed, model: ModelSql) -> Parsed:
+    from qss.sources.sql.outlines import outline_sql  # slow to import
+
+    sql = sql_definition(model.code).digest or ""
+    key = digest([sql, model.table, model.is_incremental, model.input_columns, model.parser], 16)
+    if key == model.outlined:  # only its dates are new
+        return parsed
+    outline = outline_sql(
+        model.code, model.adapter, input_finder({one: [one] for one in model.inputs}), model.input_columns
+    )
+    if model.is_incremental:
+        outline = outline._replace(copies={name: Copied(*one[:2]) for name, one in outline.copies.items()})
+    return parsed._replace(outlined=key, outlines={(model.table, sql): outline})
+
+
+def _maps(model: ModelSql, reserve: Reserve) -> Parsed | None:
     from qss.sources.sql import read_sql  # slow to import
 
     key = key_of(model)
@@ -126,20 +165,20 @@ def parse_model(model: ModelSql, reserve: Reserve) -> Parsed | None:
 
 @cache
 def _rules() -> list[str]:
-    """The versions and source code that decide a map, so that any change to them invalidates stored maps."""
+    """The versions and source code that decide maps and outlines. A change invalidates those stored."""
     folder = files("qss.sources")
-    code = [folder / "dbt" / "columns.py", *(one for one in (folder / "sql").iterdir() if one.name.endswith(".py"))]
+    parser = (*(folder / "sql").iterdir(), *(folder / "sql" / "outlines").iterdir())
+    code = [folder / "dbt" / "columns.py", folder / "sql_text.py", *(one for one in parser if one.name.endswith(".py"))]
     return [version("sqlglot"), version("quality-scoring-service"), *sorted(one.read_text("utf-8") for one in code)]
 
 
 def _is_just_its_query(node: Node) -> bool:
-    hooks = (str(hook.get("sql", "") if isinstance(hook, dict) else hook) for hook in node.config.hooks)
     return (
         (node.resource_type, node.language) in (("model", "sql"), ("snapshot", "sql"))
         and node.config.materialized in ("table", "view", "incremental", "materialized_view", "snapshot")
         and bool(node.compiled_code)
         and not (node.config.materialized == "incremental" and _hides_its_increments(node))
-        and all(hook.strip().lower().startswith("grant ") and ";" not in hook.rstrip("; \n") for hook in hooks)
+        and not node.config.row_hooks
     )
 
 

@@ -19,6 +19,7 @@ from qss.model.sources.intake import Records
 from qss.model.validation import checked_name, place_text
 from qss.sources.context import Context
 from qss.sources.dbt.columns import ModelMaps
+from qss.sources.dbt.definitions import Definitions
 from qss.sources.dbt.nodes import ManifestFile, Node, read_nodes, reads_no_rows
 
 _TABLES = ("model", "seed", "snapshot", "source")
@@ -45,7 +46,9 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
         datasets, tests = graph.datasets(), graph.tests(records.notices.append)
     except ValueError as error:
         raise InvalidInput(f"{place}{error}") from None
-    models = ModelMaps(file.metadata.adapter_type, context.stored_queries(source), context.reserve)
+    old = context.stored_project(source)
+    queries, outlined, defined = (old.queries, old.outlined, old.definitions) if old else ({}, {}, {})
+    models = ModelMaps(metadata.adapter_type, queries, context.reserve, outlined)
     models.read(graph.nodes, graph.names, graph.inputs)
     columns = {graph.names[id_]: query.columns for id_, query in models.queries.items()}
     # Until a model is parsed, no name counts as one of its columns, so none is taken for unread.
@@ -53,6 +56,8 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
     for dataset in datasets:
         dataset.columns = ",".join(columns.get(dataset.name, ())) or None
     configs = {id_: graph.nodes[id_].config for id_ in graph.names if not graph.nodes[id_].is_input}
+    definitions = Definitions(graph.nodes, file.macros, metadata.adapter_type)
+    with_code = (id_ for id_ in configs if graph.nodes[id_].resource_type in ("model", "snapshot"))
     project = Project(
         source=source,
         generated_at=metadata.generated_at,
@@ -69,12 +74,16 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
         custom=[id_ for id_, config in configs.items() if config.materialized not in _MATERIALIZATIONS],
         checksums={id_: node.checksum for id_ in graph.names if (node := graph.nodes[id_]).checksum},
         queries=models.queries,
+        definitions={id_: definitions.of(id_, defined.get(id_)) for id_ in with_code},
+        outlined={id_: key for id_, key in models.outlined.items() if id_ in configs},
         parser=models.parser,
     )
     jobs = graph.jobs(models.maps)
     uncompiled = {id_ for id_ in graph.names if not graph.nodes[id_].compiled_code}
     named = context.source is not None
-    return Manifest(project, datasets, jobs, named, uncompiled, models.reused, models.unparsed, models.versions)
+    return Manifest(
+        project, datasets, jobs, named, uncompiled, models.reused, models.unparsed, models.versions, models.outlines
+    )
 
 
 def tables_of(file: ManifestFile) -> dict[str, Node]:

@@ -17,6 +17,11 @@ _ESSENTIAL = (
     *("depends_on", "attached_node", "column_name"),
 )
 _SECTIONS = ("nodes", "sources", "exposures", "metrics", "semantic_models", "saved_queries", "functions")
+_MERGING = (
+    *("unique_key", "partition_by", "event_time", "incremental_predicates", "incremental_strategy", "sql_header"),
+    *("merge_update_columns", "merge_exclude_columns", "strategy", "updated_at", "check_cols", "hard_deletes"),
+    "invalidate_hard_deletes",
+)
 _EMPTIED_INPUT = re.compile(r"\(select \* from \S+ (?:where false )?limit 0\)")
 
 
@@ -68,12 +73,29 @@ class Config(Foreign):
     partition_by: Any = None
     event_time: Any = None
     incremental_predicates: Any = None
+    incremental_strategy: Any = None
+    merge_update_columns: Any = None
+    merge_exclude_columns: Any = None
+    sql_header: Any = None
+    strategy: Any = None
+    updated_at: Any = None
+    check_cols: Any = None
+    hard_deletes: Any = None
+    invalidate_hard_deletes: Any = None
     pre_hooks: Annotated[list[Any], OneOrMany] = Field(default_factory=list, alias="pre-hook")
     post_hooks: Annotated[list[Any], OneOrMany] = Field(default_factory=list, alias="post-hook")
 
     @property
-    def hooks(self) -> list[Any]:
-        return self.pre_hooks + self.post_hooks
+    def row_hooks(self) -> list[str]:
+        """The SQL of the hooks that may change rows, which is all but single grants."""
+        hooks = (str(one.get("sql", "") if isinstance(one, dict) else one) for one in self.pre_hooks + self.post_hooks)
+        return [one for one in hooks if not one.strip().lower().startswith("grant ") or ";" in one.rstrip("; \n")]
+
+    @property
+    def row_settings(self) -> dict[str, Any]:
+        """The settings that decide which rows a build keeps, besides its query. A table keeps them all."""
+        names = _MERGING if self.materialized in ("incremental", "snapshot") else ("sql_header",)
+        return {name: value for name in names if (value := getattr(self, name))}
 
     @property
     def counts_every_row(self) -> bool:
@@ -100,6 +122,7 @@ class Node(Foreign):
     schema_name: str = Field(default="", alias="schema")
     table: str = Field(default="", validation_alias=AliasChoices("identifier", "alias"))
     parents: list[str] = Field(default_factory=list, validation_alias=AliasPath("depends_on", "nodes"))
+    macros: list[str] = Field(default_factory=list, validation_alias=AliasPath("depends_on", "macros"))
     config: Config = Field(default_factory=Config)
     group: Name | None = None
     meta: dict[str, Any] = Field(default_factory=dict)
@@ -136,6 +159,8 @@ class ManifestFile(Foreign):
     saved_queries: dict[str, Node] = {}
     functions: dict[str, Node] = {}
     groups: dict[str, Group] = {}
+    macros: dict[str, Any] = {}
+    """The raw macros. Most are never called, so they are not validated."""
 
 
 def read_nodes(document: Mapping[str, Any], place: str, faults: list[str]) -> ManifestFile:

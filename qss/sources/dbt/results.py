@@ -12,6 +12,7 @@ from qss.model.records import Build, Check, Result
 from qss.model.sources.dbt import DataTest, Invocation, Outcome, Project
 from qss.model.sources.intake import Effects
 from qss.sources.context import Context
+from qss.sources.dbt.definitions import versions_built
 from qss.sources.dbt.profiles import profiles_of
 from qss.sources.plain.results import read_result
 
@@ -26,6 +27,7 @@ def place_invocation(project: Project, invocation: Invocation, inputs: Inputs) -
     in_part = invocation.on_empty_tables or invocation.on_a_sample
     effects = Effects(builds=[] if in_part else list(_builds(project, invocation)))
     effects.profiles = profiles_of(project, invocation, effects.builds)
+    effects.definitions = [] if in_part else list(versions_built(project, invocation))
     effects.touched = {project.tables[id_] for id_ in invocation.built.keys() & project.tables.keys()}
 
     emptied = _Emptied(project, inputs() if in_part or project.emptied else {}, invocation.time)

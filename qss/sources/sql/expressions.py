@@ -40,7 +40,7 @@ class Expressions:
                 if isinstance(node, _WITH_EFFECTS):
                     value = self._with_effects(node, value)
                 if isinstance(node, _CALLS):
-                    aggregated = aggregated or _is_aggregate(node)
+                    aggregated = aggregated or is_aggregate(node)
                 for child in node.iter_expressions():
                     is_key = child.arg_key == "partition_by" or isinstance(child, _SORT_KEYS)
                     waiting.append((child, _shared(value, self._result.order) if is_key else value, aggregated))
@@ -73,7 +73,7 @@ def _shared(*values: Value) -> Value:
     return part
 
 
-def _is_aggregate(node: exp.Expr) -> bool:
+def is_aggregate(node: exp.Expr) -> bool:
     """Whether this folds a group's rows into one. With OVER it does not."""
     call, whole = node, node
     while isinstance(call, _AROUND_A_CALL):

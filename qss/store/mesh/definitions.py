@@ -83,7 +83,7 @@ def _row(version: Version) -> dict[str, Any]:
 
 
 def _outline_of(stored: Mapping[str | None, str], definition: Definition) -> Outline:
-    return _outline(stored[definition.digest]) if definition.digest in stored else Outline()
+    return _outline(stored[definition.digest]) if definition.holds_query and definition.digest in stored else Outline()
 
 
 def _outline(text: str) -> Outline:
