@@ -25,8 +25,8 @@ class MissingCheck(Document):
     protects: int = Field(description="The datasets that a fault there reaches before a check, its own among them.")
     important: int = Field(description="How many of those are exposures or critical.")
     weight: float = Field(description="What it is ranked by: `protects`, with the important ones counted ten times.")
-    lowered: Lowering | None = Field(description="Why the weight is only a tenth of that, if it is.")
-    by_table: bool = Field(description="Some edge on the way has no column map, so the fault is assumed to cross it.")
+    lowered: Lowering | None = Field(description="Why some or all of them count only a tenth, if they do.")
+    by_table: bool = Field(description="Some of them are reached only over an edge that has no column map.")
     examples: list[str] = Field(description="A few of the other datasets that it protects, important ones first.")
     idle_checks: list[IdleReason] = Field(description="Why the checks that it has protect nothing, if it has any.")
 
@@ -54,3 +54,5 @@ class Coverage(Page[MissingCheck]):
     unowned_total: int
     never_passed: list[NeverPassed]
     never_passed_total: int
+    columns_unknown: int = Field(description="The datasets that may have columns which nobody has named.")
+    column_coverage: dict[str, float] = Field(description="By domain, as in `GET /domains`, but always up to date.")

@@ -45,11 +45,12 @@ class DatasetFacts(NamedTuple):
 def dataset_facts(
     mesh: Mesh, node: int, checks: Sequence[CurrentCheck], profiled: Columns, now: datetime
 ) -> DatasetFacts:
+    """`checks` are the `reported` ones. Those of a domain that has opted out hold nothing, and so protect nothing."""
     entry = mesh.catalog[node]
     if not mesh.listed[node] or entry.candidates:  # the second is a name that fits several datasets
         return DatasetFacts()
     is_scored, is_exposure = not mesh.structure.opted_out[node], _is_exposure(entry)
-    checks = reported(checks) if is_scored else []
+    checks = checks if is_scored else []
     return DatasetFacts(
         columns=_columns(entry, profiled, checks),
         checked=_checked(checks, now - mesh.rules(node).stale_after),

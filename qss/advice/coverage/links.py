@@ -38,7 +38,6 @@ class ColumnLinks:
         read, fed = edges.ends[edge] << 32 | renumbered[read], edges.starts[edge] << 32 | renumbered[fed]
         self.unmapped = _matrix(edges.ends[~narrow], edges.starts[~narrow], (size, size))
         self.has_unmapped_input: Flags = np.bincount(edges.starts[~narrow], minlength=size) > 0
-        self.has_mapped_output: Flags = np.bincount(edges.ends[narrow], minlength=size) > 0
 
         self._keys = self._all_keys(known, read, fed)
         self.datasets: Nodes = self._keys >> 32

@@ -11,7 +11,7 @@ from qss.advice.coverage.inventory import Inventory
 from qss.advice.coverage.reach import Reach, reach_of, upper_bounds
 from qss.advice.coverage.strength import Strength
 from qss.documents.coverage import Lowering
-from qss.model.arrays import Flags, Nodes, distinct, numbers, ranges
+from qss.model.arrays import Flags, Nodes, distinct, located, numbers, ranges
 
 LOWERED_BY = 10
 """A column whose values are checked further up can go wrong only on the way, so its reach is divided by this."""
@@ -20,8 +20,13 @@ LOWERED_BY = 10
 class Gap(NamedTuple):
     column: int
     reach: Reach
-    weight: float
+    gain: int
+    """Its weight times LOWERED_BY, which is a whole number, so that ties are exact."""
     lowered: Lowering | None
+
+    @property
+    def weight(self) -> float:
+        return self.gain / LOWERED_BY
 
 
 class Ranking:
@@ -33,7 +38,8 @@ class Ranking:
         self._stops: Flags = inventory.strengths == Strength.FULL
         self._from_checked = self._made_from_checked()
         self._below_suggestion = np.zeros(len(self._links), dtype=bool)
-        self._beside_suggestion = np.zeros(len(inventory.facts), dtype=bool)
+        self._assumed_for: dict[int, Nodes] = {}
+        """By dataset, what the suggestions on its columns reach by table."""
 
         datasets = self._links.datasets
         is_actionable = ~self._links.is_unknown | (np.diff(self._links.offsets) == 1)[datasets]
@@ -52,26 +58,30 @@ class Ranking:
         bounds = upper_bounds(links, inventory.weights, inventory.table_reach, self._stops)[columns]
         queue = _Queue(np.where(self._from_checked[columns], bounds, bounds * LOWERED_BY))
         while queue:
-            at = queue.pop()
-            lowered = self._lowering(column := int(columns[at]))
-            factor = 1 if lowered else LOWERED_BY
-            if queue.has_better(int(bounds[at]) * factor, at):
-                queue.push(int(bounds[at]) * factor, at)
-                continue
-            reach = reach_of(links, column, self._stops)
-            bounds[at] = weight = int(inventory.weights[reach.datasets].sum())
-            if queue.has_better(weight * factor, at):
-                queue.push(weight * factor, at)
-                continue
-            yield Gap(column, reach, weight * factor / LOWERED_BY, lowered)
-            self._close(column)
+            column = int(columns[at := queue.pop()])
+            most = int(bounds[at]) * (1 if self._lowering(column) else LOWERED_BY)
+            if queue.has_better(most, at):  # lowered since it was queued, which takes no search to see
+                queue.push(most, at)
+            elif queue.has_better((gap := self._gap(column)).gain, at):
+                queue.push(gap.gain, at)
+            else:
+                yield gap
+                self._close(gap)
+
+    def _gap(self, column: int) -> Gap:
+        weights, reach = self._inventory.weights, reach_of(self._links, column, self._stops)
+        weight = int(weights[reach.datasets].sum())
+        if lowered := self._lowering(column):
+            return Gap(column, reach, weight, lowered)
+        # No map tells which of a dataset's columns is read there, so only the first one gets the whole credit.
+        is_credited = located(reach.assumed, self._assumed_for.get(self._links.datasets[column], numbers()))[1]
+        credited = int(weights[reach.assumed[is_credited]].sum())
+        return Gap(column, reach, (weight - credited) * LOWERED_BY + credited, "same_table" if credited else None)
 
     def _lowering(self, column: int) -> Lowering | None:
         if self._from_checked[column]:
             return "checked_above"
-        if self._below_suggestion[column]:
-            return "suggested_above"
-        return "same_table" if self._beside_suggestion[self._links.datasets[column]] else None
+        return "suggested_above" if self._below_suggestion[column] else None
 
     def _made_from_checked(self) -> Flags:
         """The columns that maps show to be made only from fully checked ones, directly or not."""
@@ -85,12 +95,13 @@ class Ranking:
             is_open[ring] = True
         return np.asarray(~is_open)
 
-    def _close(self, column: int) -> None:
-        """Suppose a full check on a column."""
-        links, node = self._links, self._links.datasets[column]
-        self._stops[column] = True
-        self._beside_suggestion[node] = not links.has_mapped_output[node]  # no map tells its columns apart
-        ring = numbers([column])
+    def _close(self, gap: Gap) -> None:
+        """Suppose a full check on its column."""
+        links, node = self._links, int(self._links.datasets[gap.column])
+        self._stops[gap.column] = True
+        if not self._lowering(gap.column):
+            self._assumed_for[node] = distinct(np.append(self._assumed_for.get(node, numbers()), gap.reach.assumed))
+        ring = numbers([gap.column])
         while len(ring):
             readers = distinct(_rows(links.unmapped, distinct(links.datasets[ring])))
             by_table = ranges(links.offsets[readers], links.offsets[readers + 1] - links.offsets[readers])

@@ -8,7 +8,7 @@ import numpy as np
 from qss.advice.coverage.facts import IMPORTANT
 from qss.advice.coverage.links import ColumnLinks, row
 from qss.lineage.graph import Graph
-from qss.model.arrays import Flags, Nodes, distinct, numbers
+from qss.model.arrays import Flags, Nodes, distinct, located, numbers
 
 _ROUNDS = 12
 """Each tightens the bounds by one hop. Fewer would make the ranking slower, and no different."""
@@ -18,8 +18,8 @@ _BITS_AT_ONCE = 8_192
 class Reach(NamedTuple):
     datasets: Nodes
     """The column's own among them."""
-    by_table: bool
-    """Whether the fault is only assumed to cross some edge, for want of a column map."""
+    assumed: Nodes
+    """Those of them that it reaches only if it crosses an edge with no column map."""
 
 
 def reach_of(links: ColumnLinks, column: int, stops: Flags) -> Reach:
@@ -31,9 +31,10 @@ def reach_of(links: ColumnLinks, column: int, stops: Flags) -> Reach:
         fed = set(row(links.feeds, one)) - seen
         seen |= fed
         waiting += (other for other in fed if not stops[other])
-    assumed = {reader for node in passed for reader in row(links.unmapped, node)}
-    below = links.tables.search_downstream([*whole, *assumed]).reached() if whole or assumed else numbers()
-    return Reach(distinct(np.append(links.datasets[numbers(seen)], below)), bool(assumed))
+    proven = distinct(np.append(links.datasets[numbers(seen)], _at_or_below(links.tables, whole)))
+    by_table = _at_or_below(links.tables, {reader for node in passed for reader in row(links.unmapped, node)})
+    assumed = by_table[~located(by_table, proven)[1]]
+    return Reach(np.append(proven, assumed), assumed)
 
 
 def upper_bounds(links: ColumnLinks, weights: Nodes, table_reach: Nodes, stops: Flags) -> Nodes:
@@ -70,6 +71,10 @@ def weights_below(tables: Graph, weights: Nodes) -> Nodes:
                 sets[group] = found
                 totals[group] += found.bit_count() + (IMPORTANT - 1) * (found & important).bit_count()
     return numbers(totals)[groups]
+
+
+def _at_or_below(tables: Graph, nodes: set[int]) -> Nodes:
+    return tables.search_downstream([*nodes]).reached() if nodes else numbers()
 
 
 def _acyclic(tables: Graph) -> tuple[Nodes, list[list[int]]]:

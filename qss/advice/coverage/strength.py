@@ -49,13 +49,13 @@ def why_idle(current: CurrentCheck, stale_before: datetime) -> IdleReason | None
 
 @lru_cache(maxsize=16_384)
 def _strength(kind: str, columns: tuple[str, ...], dimension: str, is_of_inputs: bool) -> Strength:
-    words = _as_words(kind)
-    if _OF_SHAPE.search(words) and _OF_SHAPE.search(_without(columns, words)):
+    words = _without(columns, _as_words(kind))
+    if _OF_SHAPE.search(words):
         return Strength.NONE
     if not columns:
         return Strength.NONE if dimension == "timeliness" else Strength.BASIC
     is_vague = is_of_inputs or len(columns) > _MOST_COLUMNS
-    is_of_presence = dimension in ("completeness", "timeliness") or _OF_PRESENCE.search(_without(columns, words))
+    is_of_presence = dimension in ("completeness", "timeliness") or _OF_PRESENCE.search(words)
     return Strength.BASIC if is_vague or is_of_presence else Strength.FULL
 
 

@@ -56,11 +56,12 @@ def _draw(answer: Coverage) -> None:
         say(f"Checks to add, most useful first ({_part(len(answer.items), answer.total)})")
         table(["dataset", "column", "protects", "weight", "such as", ""], map(_cells, answer.items))
     else:
-        say("No known column lacks a check. `qss domains` shows how much each domain checks.")
+        say("No known column lacks a check.")
     if any(one.by_table for one in answer.items):
         say("By table: an edge has no column map, so a fault in any column is assumed to cross it.")
-    if any(one.column is None for one in answer.items):
-        say("(any): no column of the dataset is known. A dbt catalog or `qss profile` would name them.")
+    if answer.columns_unknown:
+        some = count(answer.columns_unknown, "dataset")
+        say(f"{some} may have columns that nobody has named. A dbt catalog or `qss profile` would name them.")
     if answer.unowned:
         heading(f"Datasets that nobody owns ({_part(len(answer.unowned), answer.unowned_total)})")
         table(["dataset", "domain", "weight"], ([one.dataset, one.domain, one.weight] for one in answer.unowned))
@@ -73,8 +74,8 @@ def _draw(answer: Coverage) -> None:
 def _cells(one: MissingCheck) -> list[Cell]:
     remarks = [f"{one.important:,} important"] * bool(one.important) + ["by table"] * one.by_table
     remarks += (_WORDS.get(word, word) for word in (one.lowered, *one.idle_checks) if word)
-    example = next(iter(one.examples), None)
-    return [one.dataset, one.column or "(any)", count(one.protects, "dataset"), one.weight, example, "; ".join(remarks)]
+    example = next(iter(one.examples), "")
+    return [one.dataset, one.column or "(any)", one.protects, one.weight, example, "; ".join(remarks)]
 
 
 def _part(shown: int, total: int) -> str:

@@ -156,12 +156,21 @@ def lineage(
 
 
 @commands.command()
-def domains(as_json: AsJson = False) -> None:
+def domains(
+    fresh: Annotated[bool, typer.Option("--fresh", help="Wait for the column coverage of a large mesh.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """List each domain's trust index and coverage.
 
     Example: qss domains --json
     """
-    present(collect(op.DOMAINS), as_json, render.domains, "No domains yet; see `qss ingest`.")
+    rows = collect(op.DOMAINS)
+    if fresh:
+        shares = call(connect(), op.COVERAGE, limit=1).column_coverage
+        rows = [row.model_copy(update={"column_coverage": shares.get(row.domain)}) for row in rows]
+    present(rows, as_json, render.domains, "No domains yet; see `qss ingest`.")
+    if not (fresh or as_json) and {row.column_coverage for row in rows if row.scoring and row.datasets} == {None}:
+        note("Column coverage takes a while on a large mesh; --fresh waits for it.")
 
 
 @commands.command()

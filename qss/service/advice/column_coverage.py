@@ -10,18 +10,19 @@ from qss.service.core import Service
 
 log = logging.getLogger(__name__)
 
-LARGE = 2_000
-"""From this many datasets, a server answers with the figures that it has, and renews them in the background."""
+LARGE = 5_000
+"""From this many datasets nobody waits for the figures. A server gives those that it has, and renews them meanwhile."""
 SECONDS_BETWEEN = 30
 REST = 2
 """A survey keeps requests waiting, so in the background it rests this many times as long as it works."""
 
 
 def column_coverage(service: Service, mesh: Mesh) -> Mapping[str, float]:
+    """For a large mesh it may be out of date, or empty."""
     kept = service.shared.coverage
-    if not kept.in_background or len(mesh.catalog) < LARGE:
+    if len(mesh.catalog) < LARGE:
         _renew(service)
-    elif time.monotonic() >= kept.refresh_at and kept.refreshing.acquire(blocking=False):
+    elif kept.in_background and time.monotonic() >= kept.refresh_at and kept.refreshing.acquire(blocking=False):
         threading.Thread(target=_refresh, args=[service], name="column coverage", daemon=True).start()
     return kept.column_coverage
 

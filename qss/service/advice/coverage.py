@@ -33,6 +33,8 @@ def coverage(service: Service, query: CoverageQuery) -> Coverage:
         never_passed = _never_passed(db, snapshot, survey, among)
 
     catalog, inventory = snapshot.mesh.catalog, survey.inventory
+    links, shares = inventory.links, inventory.column_coverage
+    service.shared.coverage.column_coverage = shares  # so that `GET /domains` agrees
     ranking, unowned = Ranking(inventory, among), inventory.unowned(among)
     end = min(query.offset + query.limit, len(ranking), MOST_RANKED)
     gaps = islice(ranking.gaps(), query.offset, end) if query.offset < end else ()
@@ -47,6 +49,8 @@ def coverage(service: Service, query: CoverageQuery) -> Coverage:
         unowned_total=len(unowned),
         never_passed=[_never_passed_view(snapshot.mesh, *one) for one in never_passed[query.window]],
         never_passed_total=len(never_passed),
+        columns_unknown=np.count_nonzero((among & inventory.gets_advice)[links.datasets[links.is_unknown]]),
+        column_coverage={name: share for name, share in sorted(shares.items()) if domain in (None, name)},
     )
 
 
@@ -70,7 +74,7 @@ def _missing_check(inventory: Inventory, gap: Gap) -> MissingCheck:
         important=np.count_nonzero(weights[reached] == IMPORTANT),
         weight=gap.weight,
         lowered=gap.lowered,
-        by_table=gap.reach.by_table,
+        by_table=len(gap.reach.assumed) > 0,
         examples=catalog.ids(examples),
         idle_checks=[reason for column, reason in inventory.facts[node].checked.idle if column == name],
     )

@@ -13,9 +13,11 @@ class KeptSurvey:
     survey: "Survey | None" = None
     lock: threading.Lock = field(default_factory=threading.Lock)
     """Held while a survey is taken. It is not the mesh's lock, so only other questions about coverage wait."""
+    awaited: threading.Event = field(default_factory=threading.Event)
+    """Set while a request waits for the lock. A survey in the background then does not rest."""
 
     in_background: bool = False
-    """Whether this process is a server, which lets no request wait for the column coverage of a large mesh."""
+    """Whether this process is a server, which lives long enough to renew `column_coverage` in the background."""
     column_coverage: dict[str, float] = field(default_factory=dict)
     refreshing: threading.Lock = field(default_factory=threading.Lock)
     refresh_at: float = 0

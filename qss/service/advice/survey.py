@@ -45,12 +45,15 @@ def surveying(service: Service, rest: float = 0) -> Iterator[tuple[Connection, S
 
     def pause() -> None:
         nonlocal worked_until
-        service.shared.stopping.wait(rest * (time.thread_time() - worked_until))
+        kept.awaited.wait(rest * (time.thread_time() - worked_until))
         worked_until = time.thread_time()
 
+    if not rest:
+        kept.awaited.set()
     with ExitStack() as stack:
         # The snapshot is taken under the lock, so it is never older than the survey that it builds on.
         with kept.lock:
+            kept.awaited.clear()
             db, snapshot = stack.enter_context(service.reading())
             survey = kept.survey = take_survey(db, snapshot, kept.survey, pause)
         yield db, snapshot, survey
