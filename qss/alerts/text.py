@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from qss.alerts.alert import Alert, News
+from qss.documents.causes import Cause
 from qss.documents.stewardship import IncidentSummary
 from qss.model.words import count
 
@@ -34,6 +35,8 @@ def title(alert: Alert) -> str:
         if f"incident.{news}" == alert.event:
             echo = f", after {root}" if incident.id != alert.root.id and news == "opened" else ""
             return f"[QSS] {_for_title(incident.dataset, 'A dataset')} {_verb(news, incident)}{echo}"
+    if asked := _asked(alert):
+        return f"[QSS] {_is_it_the_cause(asked[0], _for_title(asked[0].dataset, 'a dataset of yours'), root)}"
     if alert.fallen:
         return f"[QSS] {_count(len(alert.fallen))} of {_for_title(alert.domain, 'yours')} fell because of {root}"
     if alert.still_low:
@@ -44,7 +47,7 @@ def title(alert: Alert) -> str:
 
 
 def body(alert: Alert, link: str) -> str:
-    paragraphs = [list(lines) for lines in (_own(alert), _fallen(alert), _cause(alert), _advice(alert))]
+    paragraphs = [list(part(alert)) for part in (_own, _question, _fallen, _cause, _origin, _advice)]
     return "\n\n".join("\n".join(map(_inert, lines)) for lines in [*paragraphs, [link]] if lines)
 
 
@@ -84,6 +87,42 @@ def _own(alert: Alert) -> Iterator[str]:
         yield f"It reaches {_count(sum(alert.reach.values()))}: {domains}{', ...' * (len(alert.reach) > 8)}."
 
 
+def _question(alert: Alert) -> Iterator[str]:
+    """What the owner of a likely cause is told."""
+    root = alert.root
+    for cause in _asked(alert):
+        yield _is_it_the_cause(cause, _name(cause.dataset), _name(root.dataset))
+        yield from _evidence(cause)
+    if alert.asked:
+        yield f"{_name(root.dataset)} is in {root.domain}."
+        yield from _failures(root)
+        yield f"Ask: {_whom(root)}"
+
+
+def _is_it_the_cause(cause: Cause, name: str, root: str) -> str:
+    """Thin evidence is put as a question."""
+    if cause.certainty == "likely":
+        return f"{name} is the likely cause of what went wrong on {root}"
+    return f"Could {name} be the cause of what went wrong on {root}?"
+
+
+def _origin(alert: Alert) -> Iterator[str]:
+    """Where the root's fault began, for those who are not asked about it."""
+    root = alert.root
+    if alert.event in _GOOD_NEWS or not alert.causes or root.state not in ("open", "acknowledged"):
+        return
+    cause = alert.causes[0]
+    began = "most likely began" if cause.certainty == "likely" else "may have begun"
+    if not alert.asked and cause.dataset != root.dataset:
+        yield f"It {began} on {_name(cause.dataset)}, which belongs to {_whom(cause)}."
+        yield from _evidence(cause) if alert.own else ()
+    elif not alert.asked and alert.own:
+        yield f"It {began} on {_name(root.dataset)} itself."
+        yield from _evidence(cause)
+    if alert.own or alert.asked:
+        yield f"The evidence, and what else is suspect: qss why {shlex.quote(_name(root.dataset))}"
+
+
 def _fallen(alert: Alert) -> Iterator[str]:
     if alert.fallen:
         yield f"{_count(len(alert.fallen))} fell below a threshold:"
@@ -101,11 +140,13 @@ def _cause(alert: Alert) -> Iterator[str]:
         yield alert.note
     if alert.recovered or alert.still_low:
         yield f"Well again: {_count(alert.recovered)}." + f" Still low: {alert.still_low:,}." * bool(alert.still_low)
-    causes = [root] * (alert.event not in _GOOD_NEWS and root.state != "cleared") + alert.other_causes[:2]
+    causes = [root] * (
+        alert.event not in _GOOD_NEWS and root.state != "cleared" and not alert.asked
+    ) + alert.other_causes[:2]
     for cause in (cause for cause in causes if cause.id not in its_own):
         yield f"Cause: {_name(cause.dataset)}, in {cause.domain}."
         yield from _failures(cause)
-        yield f"Ask: {', '.join(cause.owners) or f'the {cause.domain} domain'}"
+        yield f"Ask: {_whom(cause)}"
 
 
 def _advice(alert: Alert) -> Iterator[str]:
@@ -130,6 +171,18 @@ def _failures(incident: IncidentSummary) -> Iterator[str]:
         yield "This blocks it, so everything built from it is held."
     elif incident.own_score is not None and not _is_an_anomaly(incident):
         yield f"Its own score is {incident.own_score:.2f}."
+
+
+def _asked(alert: Alert) -> list[Cause]:
+    return [one for one in alert.causes if one.dataset in alert.asked]
+
+
+def _evidence(cause: Cause) -> Iterator[str]:
+    return (f"- {cut(sentence, 2 * _LONGEST_NAME)}" for sentence in cause.evidence[:_SHOWN])
+
+
+def _whom(one: IncidentSummary | Cause) -> str:
+    return ", ".join(one.owners) or f"the {one.domain} domain"
 
 
 def _verb(news: News, incident: IncidentSummary) -> str:

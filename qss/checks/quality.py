@@ -15,6 +15,7 @@ from qss.checks.first_passes import FirstPasses
 from qss.checks.judging import BUILD_SUITE, SET_ASIDE_SUITE, CurrentCheck, Judge
 from qss.checks.windows import FailureWindow, Pass
 from qss.lineage.builds import ALWAYS_RUNNING, EVER
+from qss.model.causes import Suspected
 from qss.model.decisions import Decision
 from qss.model.profiles import Outlier, is_measured
 from qss.model.records import Check, LastBuilds, Result, Retirement
@@ -52,6 +53,7 @@ class DatasetQuality(NamedTuple):
     """The data sources of its current checks, if one suite has run on several."""
     anomalies: tuple[CurrentCheck, ...] = ()
     """The open ones. Those that a rule makes gating are in `failing` too."""
+    suspected: tuple[Suspected, ...] = ()
 
     @property
     def anomalous(self) -> bool:
@@ -86,6 +88,7 @@ class Record(NamedTuple):
     builds: LastBuilds = LastBuilds()
     has_inputs: bool = False
     monitors: Sequence[Monitor] = ()
+    suspected: Sequence[Suspected] = ()
 
 
 class Assessment(NamedTuple):
@@ -164,6 +167,7 @@ def assess(catalog: Catalog, node: int, record: Record, policy: Policy, now: dat
         weight=weight,
         data_sources=_rival_data_sources(evidence.needed, record.builds, failing),
         anomalies=tuple(one for one in anomalies if one.failing),
+        suspected=tuple(record.suspected),
     )
     return Assessment(quality, checks, judge.used, monitors)
 

@@ -12,7 +12,7 @@ from qss.model.decisions import Decision
 from qss.model.records import FAILING, Build, Result
 
 _UNPUBLISHED = ("pre_stage", "post_stage")
-_VOUCHED_SHARE = 0.1
+VOUCHED_SHARE = 0.1
 """Of the time from a pass to the next failure. A pipeline that builds right after its check read what was checked."""
 _CLOCK_NOISE = timedelta(seconds=3)
 """The clocks of a check and a build can differ by this much, so a shorter share vouches for nothing."""
@@ -33,7 +33,7 @@ class FailureWindow(NamedTuple):
     only_errored: bool
     """It never got as far as finding a bad row."""
     mended_at: datetime | None = None
-    vouched_share: float = _VOUCHED_SHARE
+    vouched_share: float = VOUCHED_SHARE
     accepted_until: datetime = EVER
     """What was built from it until then counts as sound, by a steward's decision."""
 

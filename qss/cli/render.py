@@ -59,6 +59,8 @@ def quality(document: doc.Quality) -> None:
         say(f"There is a blocking failure on {', '.join(document.blocked_by)}.")
     if document.exposed_to:
         say(f"It was built from bad data of {', '.join(document.exposed_to)}, and must be rebuilt in full.")
+    for suspected in document.suspected:
+        say(coloured("warning"), ": ", suspected.message)
     for warning in document.warnings:
         say(coloured("warning"), ": ", doc.WARNINGS.get(warning, warning))
     if document.unavailable_upstreams:

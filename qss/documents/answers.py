@@ -38,7 +38,10 @@ class DatasetScores(Document):
     status: Status
     stale: bool
     validated_at: datetime | None
-    suspect: bool = Field(default=False, description="It is built from a column that has an anomaly.")
+    suspect: bool = Field(
+        default=False,
+        description="It is built from a column that has an anomaly; or it is a likely cause, or built from one.",
+    )
 
 
 class CheckView(Document):
@@ -150,6 +153,13 @@ WARNINGS = {
 }
 
 
+class SuspectedView(Document):
+    cause: str = Field(description="The dataset on which an incident's fault may have begun.")
+    columns: list[str]
+    incident: int
+    message: str
+
+
 class Quality(DatasetScores):
     own_score: float | None = None
     model: str
@@ -165,6 +175,7 @@ class Quality(DatasetScores):
     checks: list[CheckView] = []
     anomalies: list[AnomalyView] = Field(default=[], description="Its own open ones.")
     upstream_anomalies: list[AnomalyView] = Field(default=[], description="The nearest five that make it suspect.")
+    suspected: list[SuspectedView] = Field(default=[], description="The nearest five likely causes that do.")
     monitors: list[MonitorView] = []
     promises: list[Promise] = []
     losses: list[Loss] = []

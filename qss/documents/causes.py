@@ -1,11 +1,10 @@
 """Where a fault began, asked for and answered."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from qss.documents.answers import Document
 from qss.documents.requests import Request
+from qss.model.causes import Certainty
 from qss.model.fields import Id, Name
 
 
@@ -19,7 +18,7 @@ class Cause(Document):
     domain: str
     owners: list[str]
     columns: list[str] = Field(description="Empty if it is the table as a whole, or the columns are not known.")
-    certainty: Literal["likely", "possible"] = Field(description="`possible` when the evidence is thin.")
+    certainty: Certainty = Field(description="`possible` when the evidence is thin.")
     evidence: list[str] = Field(description="In plain words.")
 
 
@@ -27,5 +26,6 @@ class Why(Document):
     dataset: str
     symptoms: list[str] = Field(description="The failed checks and anomalies that were traced.")
     causes: list[Cause] = Field(description="The likeliest first.")
-    suspects: list[str] = Field(description="What else was built from the likely cause.")
+    suspects: list[str] = Field(description="What else is built from the likely cause; at most 10,000.")
+    suspect_count: int
     notices: list[str] = []

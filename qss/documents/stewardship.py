@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from qss.documents.answers import CheckView, DatasetScores, Document, Page
+from qss.documents.causes import Why
 from qss.documents.requests import Paged, Request
 from qss.model.access import Role
 from qss.model.decisions import DecisionKind, EventKind
@@ -119,6 +120,7 @@ class IncidentView(IncidentSummary):
         description="The degraded and critical datasets that it reaches; at most 100."
     )
     timeline: list[IncidentEvent]
+    why: Why = Field(description="Where its fault began. Once it has stopped failing, the causes as they last stood.")
 
 
 class Rebuild(Document):

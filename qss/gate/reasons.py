@@ -8,11 +8,13 @@ from qss.checks.judging import BUILD_SUITE, POLICY_SUITE, CurrentCheck
 from qss.documents.answers import Reason
 from qss.gate.context import GateContext
 from qss.gate.decide import Excuse, Question, Verdict, excuse_for
+from qss.model.causes import Suspected
 from qss.model.decisions import Decision
 from qss.model.limits import MAX_CAUSES, MAX_LISTED
 from qss.model.records import Assumption
 from qss.model.times import time_text
 from qss.model.words import count
+from qss.scoring.mesh import Mesh
 from qss.scoring.reach import Cause, Causes
 
 MAX_EXPLAINED = 25
@@ -94,6 +96,8 @@ class Reasons:
             anomalies = self._mesh.suspicion.reaching(node, question.read_by)
             not_gating = (one for one in anomalies.blocking() if not one.failure.check.check.gating)
             yield from self._anomalies(anomalies, not_gating)
+        if not (verdict.blocked or verdict.low_trust):
+            yield from self._suspected(question)
         if entry.dropped_at:
             yield self._caution("dropped", node)
             return
@@ -172,6 +176,13 @@ class Reasons:
             reason.path, reason.column_path = self._paths(causes, nearest)
             yield reason
 
+    def _suspected(self, question: Question) -> Iterator[Reason]:
+        node = question.dataset
+        for cause, why in islice(self._mesh.suspected(node, question.read_by), MAX_CAUSES):
+            reason = self._reason("suspect", node, suspect_words(self._mesh, cause, why), cause.failure.dataset)
+            reason.incident = why.incident
+            yield reason
+
     def _paths(self, causes: Causes, cause: Cause) -> tuple[list[str], list[str]]:
         """The datasets on the way down from a cause, and the column that carries it in each."""
         route = causes.route(cause)
@@ -203,6 +214,17 @@ class Reasons:
 
     def _id(self, node: int) -> str:
         return self._mesh.catalog[node].id
+
+
+def suspect_words(mesh: Mesh, cause: Cause, reason: Suspected) -> str:
+    """Why a dataset is suspect, as the rest of a sentence that begins with its name."""
+    origin = mesh.catalog[cause.failure.dataset].id
+    who = f"is suspect: {origin}, {count(cause.hops, 'hop')} upstream," if cause.hops else "is suspect: it"
+    failure = f"what went wrong on {reason.seen_on} (incident {reason.incident})"
+    if reason.until:
+        return f"{who} was last built while {reason.cause} had the fault that most likely led to {failure}"
+    columns = f", in {', '.join(reason.columns[:MAX_CAUSES])}" if reason.columns else ""
+    return f"{who} {'is the likely' if reason.certainty == 'likely' else 'may be the'} cause of {failure}{columns}"
 
 
 def _failed(failing: Sequence[CurrentCheck], name_source: bool = False) -> str:

@@ -1,7 +1,8 @@
 """Which anomalies explain what has gone wrong further down. An anomaly that explains nothing opens no incident."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,13 @@ from qss.scoring.mesh import Mesh
 
 Symptoms = Mapping[int, Sequence[CurrentCheck]]
 """Failed checks and anomalies, by dataset."""
+CanExplain = Callable[[int, int], bool]
+"""Whether what is wrong on the first dataset can have come down to the second, past the datasets between."""
+
+
+class _Nearest(NamedTuple):
+    cause: int
+    hops: int
 
 
 def telling(mesh: Mesh, node: int, since: datetime) -> list[Failure]:
@@ -24,7 +32,7 @@ def telling(mesh: Mesh, node: int, since: datetime) -> list[Failure]:
     return [one for one in recent if one.check.anomaly and one.check.anomaly.metric != "duration"]
 
 
-def anomaly_causes(mesh: Mesh, symptoms: Symptoms, since: datetime) -> dict[int, int]:
+def anomaly_causes(mesh: Mesh, symptoms: Symptoms, since: datetime, can_explain: CanExplain) -> dict[int, int]:
     """For each dataset with a symptom on a column that derives from an anomalous one: where that anomaly began."""
     if not symptoms:
         return {}
@@ -35,12 +43,16 @@ def anomaly_causes(mesh: Mesh, symptoms: Symptoms, since: datetime) -> dict[int,
     paths = _Paths(mesh, (one for some in anomalous.values() for one in some), is_above)
     further_up = paths.nearest_causes({node: [one.check for one in some] for node, some in anomalous.items()})
 
-    def first(cause: int, seen: set[int]) -> int:
-        while further_up.get(cause, cause) not in (seen := seen | {cause}):
-            cause = further_up[cause]
-        return cause
+    def first(node: int, nearest: Mapping[int, _Nearest], seen: set[int]) -> int:
+        while node in nearest and nearest[node].cause not in (seen := seen | {node}):
+            cause, hops = nearest[node]
+            if hops > 1 and not can_explain(cause, node):
+                break
+            node, nearest = cause, further_up
+        return node
 
-    return {node: first(cause, {node}) for node, cause in paths.nearest_causes(symptoms).items()}
+    nearest = paths.nearest_causes(symptoms)
+    return {node: cause for node in nearest if (cause := first(node, nearest, set())) != node}
 
 
 class _Paths:
@@ -59,7 +71,7 @@ class _Paths:
         starts = np.flatnonzero(region.hops == 0)
         self._ranks, self._hops = region.graph.nearest_above(starts, self._catalog.rank[region.owner[starts]])
 
-    def nearest_causes(self, symptoms: Symptoms) -> dict[int, int]:
+    def nearest_causes(self, symptoms: Symptoms) -> dict[int, _Nearest]:
         region, found = self._region, dict[int, tuple[int, int]]()
         for at in np.flatnonzero(np.isin(region.owner, numbers(symptoms))).tolist():
             node, column = int(region.owner[at]), self._columns.column(int(region.places[at]))
@@ -68,7 +80,7 @@ class _Paths:
                     if self._ranks[parent] != self._catalog.rank[node]:
                         offer = int(self._hops[parent]), int(self._ranks[parent])
                         found[node] = min(offer, found.get(node, offer))
-        return {node: int(self._catalog.in_order[rank]) for node, (_, rank) in found.items()}
+        return {node: _Nearest(int(self._catalog.in_order[rank]), hops + 1) for node, (hops, rank) in found.items()}
 
 
 def _is_on(symptom: CurrentCheck, column: str) -> bool:

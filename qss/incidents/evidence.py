@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qss.checks.judging import MONITOR_SUITE, CurrentCheck
-from qss.incidents.anomaly_causes import Symptoms, anomaly_causes, telling
+from qss.incidents.anomaly_causes import CanExplain, Symptoms, anomaly_causes, telling
 from qss.model.arrays import numbers
 from qss.model.decisions import Incident
 from qss.model.records import Severity
@@ -34,14 +34,14 @@ def has_anomalies(incident: Incident) -> bool:
 
 
 def troubles(
-    mesh: Mesh, incidents: Mapping[int, Incident], holding: Collection[int], now: datetime
+    mesh: Mesh, incidents: Mapping[int, Incident], holding: Collection[int], now: datetime, can_explain: CanExplain
 ) -> dict[int, Trouble]:
     """`incidents` are the uncleared ones, by dataset. `holding` are the datasets whose anomaly holds a consumer."""
     nodes = np.flatnonzero(mesh.failures.failing & ~mesh.forgotten).tolist()
     failing = {node: list(mesh.qualities[node].failing) for node in nodes}
     anomalous = {node for node in mesh.suspicion.anomalies if not mesh.forgotten[node]}
     since = now - mesh.policy.defaults.echo_window
-    causes = anomaly_causes(mesh, _symptoms(mesh, failing, incidents, since), since) if anomalous else {}
+    causes = anomaly_causes(mesh, _symptoms(mesh, failing, incidents, since), since, can_explain) if anomalous else {}
 
     # An anomaly pages as a cause, and not as a symptom. Once it is part of an incident, it stays so.
     involved = {node for node in incidents.keys() & anomalous if has_anomalies(incidents[node])}

@@ -8,6 +8,7 @@ import numpy as np
 
 from ge_actions.identity import digest
 from qss.checks.judging import POLICY_SUITE, CurrentCheck
+from qss.incidents.anomaly_causes import CanExplain
 from qss.incidents.echoes import group_echoes, group_under_anomalies
 from qss.incidents.evidence import Trouble, has_anomalies, identity, troubles
 from qss.model.decisions import EventKind, Incident
@@ -52,6 +53,7 @@ def advance(
     now: datetime,
     exposed_to: Callable[[int], Collection[int]],
     holding: Collection[int] = (),
+    can_explain: CanExplain = lambda *_: True,
 ) -> list[Change]:
     """Update the open incidents in place and return the changes. New incidents appear only in the changes.
 
@@ -59,7 +61,7 @@ def advance(
     """
     nodes = [node_of(mesh, incident) for incident in incidents]
     by_node = {node: incident for node, incident in zip(nodes, incidents, strict=True) if node is not None}
-    failing = troubles(mesh, by_node, holding, now)
+    failing = troubles(mesh, by_node, holding, now, can_explain)
     changes: list[Change] = []
     active: dict[int, Incident] = {}
     for node, incident in zip(nodes, incidents, strict=True):

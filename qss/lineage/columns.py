@@ -7,6 +7,7 @@ feeds all that is built from it, and so does each column over an edge that is no
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,6 +52,16 @@ def includes(read: Nodes, places: Nodes) -> Flags:
     return np.asarray(located(places, read)[1] | located(ANY << 32 | owners(places), read)[1])
 
 
+class Input(NamedTuple):
+    """One dataset that a job reads."""
+
+    dataset: int
+    is_narrow: bool
+    """Whether `feeds` lists all that the job reads of it."""
+    feeds: list[tuple[str, str]]
+    """Each column that is read, with one that it feeds, or WHOLE."""
+
+
 class ColumnGraph:
     """The lineage between places. With no column maps, it is the lineage between datasets."""
 
@@ -64,8 +75,7 @@ class ColumnGraph:
         outputs, once_read = self.tables.outputs(numbers([node])).labels, self._ended.columns_of(node)
         if not (once_read or is_narrow(outputs).any()):
             return (node,)
-        read, fed = self._maps.pairs(outputs)[1], self._maps.pairs(self.tables.inputs(numbers([node])).labels)[2]
-        named = once_read.union(self._maps.names.spelled[name] for name in distinct(np.append(read, fed)).tolist())
+        named = once_read | self.named_in_maps(node)
         # A name that no map has is an unread column only if it is a column at all, and not `price - discount`.
         known = self.catalog[node].columns
         is_column = set(known.split(",")).__contains__ if known else _IDENTIFIER.fullmatch
@@ -86,6 +96,23 @@ class ColumnGraph:
             if is_narrow(labels := inputs.labels[inputs.ends == node]).any():
                 return distinct(np.append(ALL, self._maps.pairs(labels)[1])) << 32 | node
         return numbers([node, ANY << 32 | node])
+
+    def inputs_of(self, nodes: list[int]) -> dict[int, list[Input]]:
+        """What each of these datasets is built from, with the columns by name."""
+        edges, spelled = self.tables.inputs(numbers(nodes)), self._maps.names.spelled
+        inputs = [Input(*edge, []) for edge in zip(edges.ends.tolist(), is_narrow(edges.labels).tolist(), strict=True)]
+        for edge, read, fed in zip(*(part.tolist() for part in self._maps.pairs(edges.labels)), strict=True):
+            inputs[edge].feeds.append((spelled[read], spelled[fed]))
+        by_node: dict[int, list[Input]] = {node: [] for node in nodes}
+        for at, one in zip(edges.starts.tolist(), inputs, strict=True):
+            by_node[nodes[at]].append(one)
+        return by_node
+
+    def named_in_maps(self, node: int) -> set[str]:
+        """A dataset's columns that its own job writes, or that another reads."""
+        read = self._maps.pairs(self.tables.outputs(numbers([node])).labels)[1]
+        fed = self._maps.pairs(self.tables.inputs(numbers([node])).labels)[2]
+        return {self._maps.names.spelled[name] for name in distinct(np.append(read, fed)).tolist()} - {WHOLE}
 
     def below(self, places: Nodes) -> tuple[Nodes, Nodes]:
         """What some places feed: both ends of each link. They must be sorted."""

@@ -1,8 +1,11 @@
 """What stewards decide, and the incidents that they decide about."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, NamedTuple, Self
+
+from qss.model.causes import Certainty, LikelyCause
 
 DecisionKind = Literal["override", "reject", "release", "ack", "close", "accept"]
 EventKind = Literal[
@@ -17,6 +20,7 @@ EventKind = Literal[
     "reminded",
     "ungrouped",
     "explained",
+    "suspected",
     "accepted",
     "recovering",
     "closed",
@@ -93,6 +97,10 @@ class Incident:
     recovering: bool = False
     """Whether its checks pass again while datasets built from its bad data still need a rebuild."""
     id: int = 0
+    likely_causes: Sequence[LikelyCause] | None = None
+    """The likeliest first. None if they have not been looked for: it is an echo, or only warnings fail."""
+    asked: Mapping[str, Certainty] | None = None
+    """The likely causes whose owners have been told, and how."""
 
     @property
     def root(self) -> int:

@@ -12,14 +12,14 @@ def describe(outlier: Outlier, sensitivity: Sensitivity) -> str:
         return f"{subject}: {outlier.note}"
     band = outlier.bands.get(sensitivity) or next(iter(outlier.bands.values()))
     for digits in range(3, 17):  # as few as tell the value from the band's ends
-        value, low, high = (_number(outlier.metric, number, digits) for number in (outlier.value, *band))
+        value, low, high = (number_text(outlier.metric, number, digits) for number in (outlier.value, *band))
         if value not in (low, high):
             break
     expected = low if low == high else f"{low} or more" if band.high >= 2**63 else f"{low} to {high}"
     return f"{subject}: {value}, where {outlier.note} have {expected}"
 
 
-def _number(metric: Metric, number: float, digits: int) -> str:
+def number_text(metric: Metric, number: float, digits: int = 4) -> str:
     if metric == "rows":
         return f"{number:,.0f}"
     if metric.endswith("_share"):

@@ -1,6 +1,6 @@
 """Every dataset, its lineage and its quality at one moment. Each view and the gate answer from this."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -15,6 +15,7 @@ from qss.lineage.adjacency import UNREACHED
 from qss.lineage.columns import owners
 from qss.lineage.graph import Graph
 from qss.model.arrays import Flags, Floats, Index, Nodes, distinct, numbers
+from qss.model.causes import Suspected
 from qss.model.errors import NotFound, suggestion
 from qss.model.records import Score
 from qss.policy.rules import Policy, Rules
@@ -22,9 +23,9 @@ from qss.scoring import trust
 from qss.scoring.failures import Exposed, Failure, Failures, is_same
 from qss.scoring.propagation import Propagation, Received
 from qss.scoring.qualities import Qualities
-from qss.scoring.reach import Causes
+from qss.scoring.reach import Cause, Causes
 from qss.scoring.structure import Structure
-from qss.scoring.suspicion import Suspicion
+from qss.scoring.suspicion import Anomalies, LikelyCauses, stand_in
 
 _Records = dict[int, tuple[Failure, ...]]
 
@@ -44,7 +45,8 @@ class Mesh:
 
     structure: Structure
     qualities: Qualities
-    suspicion: Suspicion
+    suspicion: Anomalies
+    likely_causes: LikelyCauses
     narrowed: frozenset[int]
     exposed: dict[int, Exposed] = field(default_factory=dict)
     traced: Index = field(default_factory=Index)
@@ -56,9 +58,10 @@ class Mesh:
     @classmethod
     def of(cls, structure: Structure, qualities: Qualities) -> Self:
         records: _Records = {}
-        suspicion = Suspicion(structure).updated(structure, qualities, qualities.detailed, set())
+        suspicion = Anomalies(structure).updated(structure, qualities, qualities.detailed, set())
+        likely_causes = LikelyCauses(structure).updated(structure, qualities, qualities.detailed, set())
         narrowed = frozenset(_narrowed(structure, qualities, records, qualities.detailed))
-        mesh = cls(structure, qualities, suspicion, narrowed)
+        mesh = cls(structure, qualities, suspicion, likely_causes, narrowed)
         vars(mesh)["_records"] = records
         return mesh
 
@@ -84,6 +87,7 @@ class Mesh:
             structure=structure,
             qualities=qualities,
             suspicion=self.suspicion.updated(structure, qualities, changed, {*rewired, *added}),
+            likely_causes=self.likely_causes.updated(structure, qualities, changed, {*rewired, *added}),
             narrowed=self.narrowed - changed | narrowed if changed else self.narrowed,
             earlier=self._received_but_for(changed),
             reexposed=numbers(),
@@ -107,7 +111,8 @@ class Mesh:
 
     def settled(self) -> Self:
         """The same mesh, with what is slow to work out as part of it."""
-        return replace(self, earlier=self.propagation.received, suspicion=self.suspicion.settled())
+        suspicion, likely_causes = self.suspicion.settled(), self.likely_causes.settled()
+        return replace(self, earlier=self.propagation.received, suspicion=suspicion, likely_causes=likely_causes)
 
     @property
     def policy(self) -> Policy:
@@ -247,6 +252,16 @@ class Mesh:
         """The checks that fail on a dataset, and the mended ones that still block what was built from it."""
         mended = self.exposed[node].failures if node in self.exposed else ()
         return [*self.qualities[node].failures, *(one.check for one in mended)]
+
+    def suspect(self, nodes: Nodes) -> Flags:
+        """Which of these datasets are built from an anomalous column, or are a likely cause or built from one."""
+        return np.asarray(self.suspicion.suspect(nodes) | self.likely_causes.reached(nodes))
+
+    def suspected(self, node: int, read_by: int | None = None) -> Iterator[tuple[Cause, Suspected]]:
+        """The likely causes on a dataset and above it, the nearest first, each with its reason."""
+        for cause in self.likely_causes.reaching(node, read_by).blocking() if self.likely_causes.origins else ():
+            reasons = self.qualities[cause.failure.reported_on].suspected
+            yield cause, next(one for one in reasons if stand_in(one) == cause.failure.check)
 
     def troubles(self, node: int) -> Failures:
         """Where to look for what a dataset's incident reaches: among the anomalies, if it has nothing worse."""

@@ -53,7 +53,7 @@ class Qualities:
         detailed = {
             node: one
             for node, one in changes.items()
-            if one.failures or one.overridden or one.data_sources or one.anomalies
+            if one.failures or one.overridden or one.data_sources or one.anomalies or one.suspected
         }
         return self._with(size, numbers(changes), values, detailed)
 

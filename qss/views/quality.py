@@ -6,8 +6,9 @@ import numpy as np
 
 from qss.checks.judging import CurrentCheck
 from qss.checks.quality import dimension_scores
-from qss.documents.answers import CheckView, DatasetScores, Loss, Quality, UpstreamRisk
+from qss.documents.answers import CheckView, DatasetScores, Loss, Quality, SuspectedView, UpstreamRisk
 from qss.gate.context import GateContext
+from qss.gate.reasons import suspect_words
 from qss.model.arrays import Nodes
 from qss.model.limits import MAX_CAUSES, MAX_LISTED
 from qss.model.sources.runs import as_sent
@@ -25,9 +26,7 @@ def dataset_scores(mesh: Mesh, nodes: Nodes) -> list[DatasetScores]:
             validated_at=None if score.status == "unavailable" else mesh.qualities[node].validated_at,
             suspect=suspect,
         )
-        for node, score, suspect in zip(
-            nodes, mesh.published(nodes), mesh.suspicion.suspect(nodes).tolist(), strict=True
-        )
+        for node, score, suspect in zip(nodes, mesh.published(nodes), mesh.suspect(nodes).tolist(), strict=True)
     ]
 
 
@@ -62,6 +61,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
         "checks": [check_view(current) for current in ordered],
         "anomalies": open_anomalies(mesh, node, context.now)[:MAX_LISTED],
         "upstream_anomalies": upstream_anomalies(mesh, node, context.now) if summary.suspect else [],
+        "suspected": _suspected(mesh, node) if summary.suspect else [],
         "losses": _losses(mesh, node, upstream_risks, summary.trust_score),
         "upstream_risks": upstream_risks[:risks],
         "more_upstream_risks": len(worst) > risks,
@@ -75,6 +75,18 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
 
 def check_view(current: CurrentCheck) -> CheckView:
     return CheckView.model_validate({**current.check._asdict(), **current._asdict()})
+
+
+def _suspected(mesh: Mesh, node: int) -> list[SuspectedView]:
+    return [
+        SuspectedView(
+            cause=reason.cause,
+            columns=reason.cause_columns,
+            incident=reason.incident,
+            message=f"It {suspect_words(mesh, cause, reason)}.",
+        )
+        for cause, reason in islice(mesh.suspected(node), MAX_CAUSES)
+    ]
 
 
 def _upstream_risks(mesh: Mesh, causes: Causes, worst: list[Risk]) -> list[UpstreamRisk]:

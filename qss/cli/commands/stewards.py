@@ -7,6 +7,7 @@ import typer
 from qss.cli import render
 from qss.cli.backend import call, collect, connect
 from qss.cli.commands.reading import DatasetId, present
+from qss.cli.commands.why import draw_causes
 from qss.cli.commands.writing import rescore
 from qss.cli.output import AsJson, Cell, Limit, cell_text, coloured, heading, note, say, table
 from qss.documents import operations as op
@@ -194,6 +195,8 @@ def draw_incidents(rows: list[IncidentSummary]) -> None:
     def cells(one: IncidentSummary) -> list[Cell]:
         troubles = [*one.failing_checks, *(f"anomaly ({message})" for message in one.anomalies)]
         failing = ", ".join(troubles[:2]) + ", ..." * (len(troubles) > 2) + " [blocking]" * one.blocking
+        if one.likely_cause not in (None, one.dataset) and not one.echo_of:
+            failing += f"; look first at {one.likely_cause}"
         return [
             one.id,
             one.dataset,
@@ -216,7 +219,8 @@ def _draw_incident(view: IncidentView) -> None:
         f"reaches {view.reach:,}: ",
         ", ".join(f"{name} {number:,}" for name, number in view.reach_by_domain.items()) or "-",
     )
-    heading("Causes, the likeliest first")
+    draw_causes(view.why)
+    heading("Its group, the furthest upstream first")
     draw_incidents(view.causes)
     if view.affected:
         heading("Below a threshold")

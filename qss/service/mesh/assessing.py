@@ -19,6 +19,7 @@ from qss.service.mesh.bad_records import setting_aside
 from qss.store.bulk import chunks
 from qss.store.mesh import builds, decisions, first_passes, results
 from qss.store.monitors import profiles
+from qss.store.outcomes import suspicions
 
 
 class History(NamedTuple):
@@ -45,7 +46,8 @@ def all_qualities(db: Connection, structure: Structure, history: History, now: d
 
     is_special = catalog.dropped & (names > 0)
     failed = catalog.known(build.dataset for build in builds.still_failed(db))
-    is_special[[*history.retirements, *history.overrides, *catalog.ambiguous, *failed]] = True
+    suspected = catalog.known(suspicions.standing(db))
+    is_special[[*history.retirements, *history.overrides, *catalog.ambiguous, *failed, *suspected]] = True
     watched, anomalous_from = _monitors_deadlines(db, catalog)
     is_special[watched[anomalous_from <= now.timestamp()]] = True
     review_at = validated_at.copy()
@@ -118,6 +120,7 @@ def _assessed(
     names = [name for node in nodes for name in catalog[node].names]
     needed = results.to_assess(db, [(catalog[node].names, history.retirements.get(node, ())) for node in nodes])
     last_builds, monitors = _last_builds(db, structure, nodes), profiles.monitors_of(db, names)
+    suspected = suspicions.standing(db, names)
     passes = first_passes.of(db, [name for name in names if _asks_for_first_passes(name, catalog, needed)])
     for node in nodes:
         record = Record(
@@ -128,6 +131,7 @@ def _assessed(
             last_builds.get(node, LastBuilds()),
             has_inputs=policy.expects_builds and len(structure.lineage.graph.parents(node)) > 0,
             monitors=[one for name in catalog[node].names for one in monitors.get(name, ())],
+            suspected=[one for name in catalog[node].names for one in suspected.get(name, ())],
         )
         yield assess(catalog, node, record, policy, now)
 

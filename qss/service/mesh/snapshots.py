@@ -30,6 +30,7 @@ from qss.service.mesh.tracer import Tracer
 from qss.store.database import Revisions, revisions
 from qss.store.mesh import builds, changes, decisions, policies, results
 from qss.store.monitors import profiles
+from qss.store.outcomes import suspicions
 from qss.store.sources import atlas, unread
 
 _FEW_CHANGES = 2_000
@@ -116,6 +117,7 @@ class Snapshot:
         outdated = {*shape.reread, *mesh.qualities.due(now), *judged_by_builds(db, structure, mesh.qualities, built)}
         outdated.update(structure.catalog.nodes_of(results.names_changed_since(db, since)).tolist())
         outdated.update(structure.catalog.known(profiles.names_changed_since(db, since)))
+        outdated.update(structure.catalog.known(suspicions.names_changed_since(db, since)))
         outdated.update(node for node in before.keys() | after.keys() if before.get(node) != after.get(node))
         if self._are_many(outdated):
             qualities = all_qualities(db, structure, history, now)

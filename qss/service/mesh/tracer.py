@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
+from qss.checks.judging import CurrentCheck
 from qss.checks.quality import anomaly_windows, judged
 from qss.checks.windows import FailureWindow, windows_in
 from qss.gate.context import Assumed
@@ -17,7 +18,7 @@ from qss.lineage.builds import EVER, NEVER, is_table
 from qss.lineage.columns import owners
 from qss.model.arrays import Nodes, distinct, key_of, numbers
 from qss.model.decisions import Decision
-from qss.model.records import Assumption, Build, Result
+from qss.model.records import Assumption, Build, Result, Retirement
 from qss.scoring.exposure import Trace
 from qss.scoring.failures import Exposed
 from qss.scoring.mesh import Mesh
@@ -108,6 +109,13 @@ class Tracer:
             return self._windows(node)
         return []
 
+    def undecided_windows(self, node: int) -> list[FailureWindow]:
+        """The windows of a dataset's failed checks, whatever stewards have said of them."""
+        with setting_aside(None):
+            quality = self.mesh.qualities[node]
+            return self._in_results(node, self._retirements(node), [*quality.failures, *quality.overridden])
+        return []
+
     def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
         names = {node: self.mesh.structure.ended_edges.names(node) for node in nodes}
         self._names_read.update(every := [name for some in names.values() for name in some])
@@ -138,11 +146,20 @@ class Tracer:
         return LeftBehind(every, Exposed(failures, places) if failures else None, assumed, tables, names)
 
     def _windows(self, node: int) -> list[FailureWindow]:
-        mesh, entry = self.mesh, self.mesh.catalog[node]
+        mesh = self.mesh
         if mesh.structure.opted_out[node]:
             return []
+        found = self._in_results(node, retirements := self._retirements(node), mesh.qualities[node].failures)
+        if mesh.policy.has_gating_rules and (ended := ended_anomalies.of(self.db, mesh.catalog[node].names)):
+            found += anomaly_windows(mesh.catalog, node, ended, retirements, mesh.policy)
+        decided = (window.after(self._decisions[node]) for window in found)
+        return [window for window in decided if window.accepted_until < (window.mended_at or NEVER)]
+
+    def _in_results(
+        self, node: int, retirements: list[Retirement], failing: Sequence[CurrentCheck]
+    ) -> list[FailureWindow]:
+        mesh, entry = self.mesh, self.mesh.catalog[node]
         passes, found = [*first_passes.of(self.db, entry.names).values()], []
-        retirements = [one for some in results.retirements_by_name(self.db, entry.names).values() for one in some]
         for names in entry.names_by_table():
             stored = unsettled.results_since_failure(self.db, names, trusting_shadows=not retirements)
             history = [
@@ -150,11 +167,12 @@ class Tracer:
                 for one in (*stored, *(one for one in self.supposed if one.dataset in names))
                 if not any(retirement.covers(one) for retirement in retirements)
             ]
-            found += windows_in(history, mesh.qualities[node].failures)
-        if mesh.policy.has_gating_rules and (ended := ended_anomalies.of(self.db, entry.names)):
-            found += anomaly_windows(mesh.catalog, node, ended, retirements, mesh.policy)
-        decided = (window.after(self._decisions[node]) for window in found)
-        return [window for window in decided if window.accepted_until < (window.mended_at or NEVER)]
+            found += windows_in(history, failing)
+        return found
+
+    def _retirements(self, node: int) -> list[Retirement]:
+        by_name = results.retirements_by_name(self.db, self.mesh.catalog[node].names)
+        return [one for some in by_name.values() for one in some]
 
     def _left_by(self, cause: int, windows: list[FailureWindow], of_mended: Trace | None = None) -> Nodes:
         mended, running = [one for one in windows if one.mended_at], [one for one in windows if not one.mended_at]

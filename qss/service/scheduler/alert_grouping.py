@@ -22,6 +22,7 @@ from qss.scoring.mesh import Mesh
 from qss.service.stewards.incidents import summaries
 from qss.store.outcomes import holds
 from qss.views.quality import dataset_scores
+from qss.views.why import causes_of
 
 _CRITICAL = blast_radius.LEVELS["critical"]
 
@@ -33,6 +34,7 @@ class _Draft:
     own: list[tuple[News, Incident]] = field(default_factory=list)
     fallen: dict[int, Incident] = field(default_factory=dict)
     still_low: dict[int, Incident] = field(default_factory=dict)
+    asked: list[str] = field(default_factory=list)
     recovered: int = 0
     note: str = ""
 
@@ -62,6 +64,22 @@ class AlertGroups:
         for (root, _), draft in self._drafts.items() if kind == "cleared" else ():
             if root == incident.id:
                 draft.note = f"Why: {change.detail}."
+
+    def ask_about_causes(self, incidents: Sequence[Incident]) -> list[Change]:
+        """Tell the owners of these incidents' likely causes: once, and once more if a question becomes a finding."""
+        ongoing = self._failing.values()
+        told = {(one.dataset, "likely") for one in ongoing if one.pages}
+        told.update(pair for one in ongoing for pair in (one.asked or {}).items())
+        changes = []
+        for incident in (one for one in incidents if not one.clearing_since):
+            for cause in causes_of(self._mesh, incident, only_suspected=True):
+                if told.isdisjoint([(cause.dataset, cause.certainty), (cause.dataset, "likely")]):
+                    told.add((cause.dataset, cause.certainty))
+                    incident.asked = {**(incident.asked or {}), cause.dataset: cause.certainty}
+                    if cause.domain != incident.domain and routes_of(self._mesh.policy, cause.domain):
+                        self._drafts[incident.id, cause.domain].asked.append(cause.dataset)
+                        changes.append(Change(incident, "suspected", f"{cause.domain} was told about {cause.dataset}"))
+        return changes
 
     def report_falls(self, before: Mapping[str, Score], changed: Sequence[Score]) -> None:
         for score in changed:
@@ -104,6 +122,8 @@ class AlertGroups:
             recovered=draft.recovered,
             still_low=len(draft.still_low),
             note=draft.note,
+            causes=causes_of(mesh, self._by_id[root]),
+            asked=draft.asked,
         )
         node = node_of(mesh, self._by_id[root])
         if node is not None and any(

@@ -23,6 +23,7 @@ from qss.service.core import Service
 from qss.service.mesh.bad_records import setting_aside
 from qss.service.mesh.snapshots import Snapshot
 from qss.service.scheduler.alert_grouping import AlertGroups, reminders
+from qss.service.scheduler.causes import CauseTracker, is_recent
 from qss.service.stewards.recovery import exposure_check
 from qss.store.bulk import chunks
 from qss.store.outcomes import holds, incidents, outbox
@@ -40,21 +41,25 @@ class Tracked(NamedTuple):
 
 
 def track_incidents(
-    db: Connection, snapshot: Snapshot, before: Mapping[str, Score], changed: Sequence[Score]
+    db: Connection, snapshot: Snapshot, before: Mapping[str, Score], changed: Sequence[Score], causes: CauseTracker
 ) -> Tracked:
     """Update the incidents."""
     mesh, now, stored = snapshot.mesh, snapshot.now, incidents.uncleared(db)
     as_loaded = {incident.id: incident.copy() for incident in stored}
     may_hold = mesh.policy.holds_on_anomalies and mesh.suspicion.anomalies
     holding = mesh.catalog.with_ids(holds.open_causes(db, "anomaly")).tolist() if may_hold else []
-    changes = advance(mesh, stored, incidents.next_number(db), now, exposure_check(db, snapshot), holding)
+    changes = advance(
+        mesh, stored, incidents.next_number(db), now, exposure_check(db, snapshot), holding, causes.can_explain
+    )
     tracked = stored + [change.incident for change in changes if change.incident.id not in as_loaded]
+    changes += causes.update(tracked)
     alerts, deadlines = [], []
     if all_routes(mesh.policy):
         changes += reminders(db, mesh, stored, changes, now)
         news = AlertGroups(mesh, tracked)
         for change in changes:
             news.report(change, now)
+        changes += news.ask_about_causes([one for one in tracked if is_recent(one, snapshot)])
         news.report_falls(before, changed)
         alerts, deadlines = news.alerts(), [now] * bool(changes)  # news puts a reminder off until the next run
     incidents.save(db, [incident for incident in tracked if incident != as_loaded.get(incident.id)])
@@ -80,6 +85,7 @@ def queue_alerts(service: Service, db: Connection, policy: Policy, alerts: list[
             "changes": [{"change": news, **one.model_dump(mode="json")} for news, one in alert.own[:MAX_IN_PAYLOAD]],
             "fallen": [{"cause": cause, **one.model_dump(mode="json")} for one, cause in alert.fallen[:MAX_IN_PAYLOAD]],
             "fallen_count": len(alert.fallen),
+            "causes": [one.model_dump(mode="json") for one in alert.causes],
         }
         messages += _messages(policy, alert.domain, alert.event, content, now)
     for some in chunks(messages):

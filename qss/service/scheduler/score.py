@@ -17,7 +17,9 @@ from qss.service.mesh import saving
 from qss.service.mesh.last_run import LastRun
 from qss.service.mesh.snapshots import Snapshot, build_snapshot
 from qss.service.mesh.stored_scores import store_scores
+from qss.service.scheduler import suspects
 from qss.service.scheduler.alerts import queue_alerts, track_incidents
+from qss.service.scheduler.causes import CauseTracker
 from qss.service.scheduler.column_maps import parse_needed
 from qss.service.scheduler.deliver import deliver
 from qss.service.scheduler.lease import Lease
@@ -94,7 +96,9 @@ def score_within(service: Service, db: Connection) -> Scored:
     mesh, now = snapshot.mesh, snapshot.now
     last = known if (known := service.shared.last_run) and known.line == snapshot.line else None
     changed, before, stored = store_scores(db, mesh, last and last.scores, now)
-    incidents = track_incidents(db, snapshot, before, changed)
+    causes = CauseTracker(db, snapshot, last.searched if last else {})
+    incidents = track_incidents(db, snapshot, before, changed, causes)
+    suspicions = suspects.changed_suspicions(db, snapshot, incidents.uncleared, last.reviewed.work if last else None)
     past = past_failures(db, mesh, incidents.uncleared, now)
     holds = Review(service, db, snapshot, last and last.reviewed, incidents.regrouped)
 
@@ -103,6 +107,7 @@ def score_within(service: Service, db: Connection) -> Scored:
     holds.record(db)
     queue_write_back(service, db, mesh, now)
     settle(db, past, now)
+    suspects.record(db, suspicions)
     changes.forget_old(db, snapshot.revisions.revision)
 
     only_read = service.atlas is not None and not is_publishing(service, atlas_store.state(db))
@@ -111,7 +116,7 @@ def score_within(service: Service, db: Connection) -> Scored:
         datasets=sum(statuses.values()), changed=len(changed), statuses=statuses, only_read_atlas=only_read
     )
     due = [now if holds.changes else incidents.due_at, _next_change(service.gate_context(db, snapshot))]
-    last_run = LastRun(snapshot.line, stored, holds.reviewed)
+    last_run = LastRun(snapshot.line, stored, holds.reviewed, causes.searched)
     return Scored(snapshot, report, min(filter(None, due)), last_run, holds.asked)
 
 

@@ -1,7 +1,7 @@
 """Reading incidents."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 from sqlalchemy import Connection
@@ -17,9 +17,11 @@ from qss.model.limits import MAX_LISTED
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.scoring.reach import reach_counts
+from qss.service.consumers.why import why_of
 from qss.service.core import Service
 from qss.store.outcomes import incidents
 from qss.views.quality import check_view, dataset_scores
+from qss.views.why import as_recorded
 
 
 def list_incidents(service: Service, query: IncidentQuery) -> IncidentPage:
@@ -43,7 +45,8 @@ def show_incident(service: Service, request: IncidentRequest) -> IncidentView:
         mesh = snapshot.mesh
         incident = find_incident(db, mesh, request.id)
         group, timeline = incidents.group(db, incident.root), incidents.timeline(db, incident.id)
-    node = node_of(mesh, incident)
+        node = node_of(mesh, incident)
+        why = as_recorded(mesh, incident) if node is None or incident.clearing_since else why_of(db, snapshot, node)
     reached = np.array([], dtype=np.intp) if node is None else blast_radius.affected(mesh, node)
     causes = _ranked(mesh, group, summaries(mesh, group, group))
     own = nodes_of(mesh, [incident])
@@ -61,6 +64,7 @@ def show_incident(service: Service, request: IncidentRequest) -> IncidentView:
         if incident.cleared_at
         else dataset_scores(mesh, blast_radius.below_threshold(mesh, reached)[:MAX_LISTED]),
         timeline=timeline,
+        why=why,
     )
 
 
@@ -79,11 +83,12 @@ def incident_on(db: Connection, mesh: Mesh, node: int) -> Incident | None:
     return next((incident for incident in incidents.uncleared(db) if node_of(mesh, incident) == node), None)
 
 
-def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) -> list[IncidentSummary]:
+def summaries(mesh: Mesh, wanted: list[Incident], others: Collection[Incident]) -> list[IncidentSummary]:
     """Summarise the wanted incidents. Their echoes are looked for in `others`."""
     echoes = defaultdict(list)
     for incident in others:
         echoes[incident.echo_of].append(incident)
+    first_causes = {one.id: one.likely_causes[0].dataset for one in (*others, *wanted) if one.likely_causes}
     nodes = [node_of(mesh, incident) for incident in wanted]
     reach: dict[int, int] = {}
     for failures in (mesh.failures, mesh.suspicion.failures):
@@ -111,6 +116,7 @@ def summaries(mesh: Mesh, wanted: list[Incident], others: Iterable[Incident]) ->
                 mesh.catalog.ids(n for n in nodes_of(mesh, echoes[incident.id]) if mesh.qualities[n].blocking)
             ),
             "reach": 0 if node is None else reach[node],
+            "likely_cause": first_causes.get(incident.root),
         }
         rows.append(IncidentSummary.model_validate(vars(incident) | live))
     return rows

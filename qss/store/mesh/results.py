@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, or_, select, update
 
 from qss.checks.evidence import Header
 from qss.checks.partitions import shadows_hold
@@ -31,6 +31,14 @@ _NEEDED = select(results.c.dataset, results.c.time, results.c.spotless).where(IS
 _NAMED = SELECT.where(among(results.c.dataset, "names"))
 _NEEDED_FOR = Prepared(_NAMED.where(IS_NEEDED).order_by(results.c.serial))
 _UNSHADOWED = Prepared(_NAMED.where(IS_NEEDED, ~IS_SHADOWED).order_by(results.c.serial))
+_BETWEEN = Prepared(
+    _NAMED.where(
+        or_(results.c.needed == True, results.c.needed == False),  # noqa: E712 (`needed` comes before `time` in the index)
+        ~IS_SHADOWED,
+        results.c.time >= bindparam("since"),
+        (results.c.time <= bindparam("until")) | results.c.needed,
+    ).order_by(results.c.time)
+)
 _HEADERS = Prepared(
     select(*(results.c[name] for name in Header._fields)).where(
         among(results.c.dataset, "names"), IS_NEEDED, ~IS_SHADOWED
@@ -137,6 +145,11 @@ def needed_for(db: Connection, names: Sequence[str]) -> dict[str, list[Result]]:
 
 def unshadowed(db: Connection, names: Sequence[str]) -> dict[str, list[Result]]:
     return _by_name(db, _UNSHADOWED, names)
+
+
+def between(db: Connection, names: Sequence[str], since: datetime, until: datetime) -> dict[str, list[Result]]:
+    """The results in a period, and the current ones after it, oldest first."""
+    return _by_name(db, _BETWEEN, names, since=since, until=until)
 
 
 def headers(db: Connection, names: Sequence[str]) -> dict[str, list[Header]]:
@@ -257,9 +270,9 @@ def _setting(flag: str) -> Prepared:
     return Prepared(update(results).where(*which).values({flag: bindparam("value")}))
 
 
-def _by_name(db: Connection, query: Prepared, names: Sequence[str]) -> dict[str, list[Result]]:
+def _by_name(db: Connection, query: Prepared, names: Sequence[str], **values: Any) -> dict[str, list[Result]]:
     by_name = defaultdict(list)
-    for result in map(as_result, query.rows(db, names=names) if names else ()):
+    for result in map(as_result, query.rows(db, names=names, **values) if names else ()):
         by_name[result.dataset].append(result)
     return by_name
 

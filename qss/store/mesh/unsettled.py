@@ -14,7 +14,7 @@ from qss.store.mesh import shadows
 from qss.store.mesh.result_rows import IS_SHADOWED, SELECT, as_result, load
 from qss.store.mesh.results import unshadowed
 from qss.store.monitors import ended_anomalies
-from qss.store.prepared import Prepared
+from qss.store.prepared import Prepared, among
 from qss.store.tables import results
 
 _IS_UNSETTLED = results.c.unsettled == True  # noqa: E712
@@ -33,6 +33,11 @@ _FAILED = (
     .group_by(results.c.dataset)
 )
 _FAILED_AMONG = _FAILED.where(results.c.dataset.in_(bindparam("names", expanding=True)))
+_LAST_FAILURES = Prepared(
+    select(results.c.dataset, func.max(results.c.time))
+    .where(_IS_UNSETTLED, among(results.c.dataset, "names"))
+    .group_by(results.c.dataset)
+)
 _ANY_UNSETTLED = Prepared(select(results.c.serial).where(_IS_UNSETTLED).limit(1))
 
 
@@ -43,6 +48,11 @@ def any_failure(db: Connection) -> bool:
 def first_failure_time(db: Connection) -> datetime | None:
     times = db.scalar(select(func.min(results.c.time)).where(_IS_UNSETTLED)), ended_anomalies.first_time(db)
     return min(filter(None, times), default=None)
+
+
+def last_failures(db: Connection, names: Sequence[str]) -> dict[str, datetime]:
+    """Those of these names that have an unsettled failure, each with the time of its newest."""
+    return dict(_LAST_FAILURES.rows(db, names=names))
 
 
 def names_with_failures(

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, or_, select, update
+from sqlalchemy import Connection, bindparam, exists, func, or_, select, update
 
 from qss.model.profiles import BY, Band, Outlier, Profile
 from qss.monitors.arrivals import Due
@@ -36,6 +37,31 @@ _MONITORS_OF = Prepared(_MONITORS.order_by(monitors.c.dataset, monitors.c.series
 _STORED_OF = Prepared(_MONITORS.add_columns(monitors.c.revision, monitors.c.history, monitors.c.arrivals))
 _BY_DAY = Prepared(_MONITORS.where(monitors.c.series.startswith(BY)).order_by(monitors.c.time))
 _NAMES_SINCE = Prepared(select(monitors.c.dataset).where(monitors.c.revision > bindparam("since")))
+_earlier = profiles.alias()
+_SINCE = bindparam("since", type_=profiles.c.time.type)
+_LAST_BEFORE = (
+    select(func.max(_earlier.c.time))
+    .where(_earlier.c.dataset == monitors.c.dataset, _earlier.c.series == monitors.c.series, _earlier.c.time < _SINCE)
+    .scalar_subquery()
+)
+_BETWEEN = Prepared(
+    select(profiles, monitors.c.learning)
+    .join_from(
+        monitors, profiles, (profiles.c.dataset == monitors.c.dataset) & (profiles.c.series == monitors.c.series)
+    )
+    .where(among(monitors.c.dataset, "names"), profiles.c.time >= func.coalesce(_LAST_BEFORE, _SINCE))
+    .where((profiles.c.time <= bindparam("until")) | (profiles.c.time == monitors.c.time))
+)
+_NEWEST_BATCHES = Prepared(
+    select(monitors.c.dataset, func.max(monitors.c.received_at))
+    .where(among(monitors.c.dataset, "names"))
+    .group_by(monitors.c.dataset)
+)
+_WITH_OUTLIERS = Prepared(
+    select(profiles.c.dataset)
+    .where(among(profiles.c.dataset, "names"), profiles.c.outliers.is_not(None))
+    .where(profiles.c.received_at >= bindparam("since"))
+)
 _IS_KNOWN = or_(
     exists().where(datasets.c.name == monitors.c.dataset), exists().where(result_names.c.name == monitors.c.dataset)
 )
@@ -53,6 +79,26 @@ def batches_before(db: Connection, key: Key, time: datetime, most: int) -> list[
     """The newest ones before a time, oldest first."""
     rows = db.execute(_BEFORE.limit(most), {"name": key[0], "series": key[1], "time": time}).all()
     return list(map(_batch, reversed(rows)))
+
+
+def series_between(
+    db: Connection, names: Sequence[str], since: datetime, until: datetime
+) -> defaultdict[str, list[tuple[list[Batch], bool]]]:
+    """By name, each series' batches in a period, with the last before it and its newest; and whether it is learning."""
+    by_name = defaultdict(list)
+    rows = sorted(_BETWEEN.rows(db, names=names, since=since, until=until), key=lambda row: row[:3])
+    for (name, _, learning), some in groupby(rows, lambda row: (*row[:2], row[-1])):
+        by_name[name].append(([_batch(row[:-1]) for row in some], learning))
+    return by_name
+
+
+def newest_batches(db: Connection, names: Sequence[str]) -> dict[str, datetime]:
+    """When the last profile of each of these names came."""
+    return dict(_NEWEST_BATCHES.rows(db, names=names) if names else ())
+
+
+def names_with_outliers(db: Connection, names: Sequence[str], received_since: datetime) -> set[str]:
+    return set(_WITH_OUTLIERS.scalars(db, names=names, since=received_since))
 
 
 def accepted_batches(db: Connection, names: Sequence[str]) -> list[Batch]:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
 
 from qss.documents.stewardship import IncidentEvent
+from qss.model.causes import LikelyCause
 from qss.model.decisions import EventKind, Incident, OpenIncident
 from qss.store.bulk import chunks
 from qss.store.prepared import Prepared
@@ -22,7 +24,7 @@ _OPEN_ON = Prepared(
 
 
 def uncleared(db: Connection) -> list[Incident]:
-    return [Incident(*row) for row in _UNCLEARED.rows(db)]
+    return list(map(_incident, _UNCLEARED.rows(db)))
 
 
 def open_on(db: Connection, dataset: str) -> OpenIncident | None:
@@ -69,4 +71,11 @@ def timeline(db: Connection, number: int) -> list[IncidentEvent]:
 
 
 def _load(db: Connection, *conditions: ColumnElement[bool]) -> list[Incident]:
-    return [Incident(*row) for row in db.execute(_SELECT.where(*conditions))]
+    return list(map(_incident, db.execute(_SELECT.where(*conditions))))
+
+
+def _incident(row: Sequence[Any]) -> Incident:
+    incident = Incident(*row)
+    if incident.likely_causes:
+        incident.likely_causes = [LikelyCause(*one) for one in incident.likely_causes]
+    return incident

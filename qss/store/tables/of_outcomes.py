@@ -153,8 +153,8 @@ incidents = Table(
     Column("paged_at", UtcTime),
     Column("told", JSON, nullable=False),
     Column("recovering", Boolean, nullable=False, server_default=false()),
-    # The dataset that it blames first.
-    Column("cause", Text),
+    Column("likely_causes", JSON(none_as_null=True)),
+    Column("asked", JSON(none_as_null=True)),
     Index("incidents_open", "cleared_at", "dataset"),
     Index("incidents_by_root", "echo_of"),
 )
@@ -171,12 +171,12 @@ incident_events = Table(
     Index("incident_events_by_incident", "incident"),
 )
 
-# The datasets that an incident's likely cause may have damaged.
+# The datasets that incidents have made suspect.
 suspicions = Table(
     "suspicions",
     metadata,
-    Column("incident", BigInteger, primary_key=True, autoincrement=False),
     Column("dataset", Text, primary_key=True),
-    Column("columns", JSON, nullable=False),
-    Column("since", UtcTime, nullable=False),
+    Column("reasons", JSON(none_as_null=True)),
+    Column("revision", BigInteger, nullable=False),
+    Index("suspicions_by_revision", "revision"),
 )

@@ -25,11 +25,9 @@ def upgrade() -> None:
         required("stored_at", Time),
         required("outline", sa.Text),
     )
-    op.add_column("incidents", sa.Column("cause", sa.Text))
+    op.add_column("incidents", sa.Column("likely_causes", sa.JSON))
+    op.add_column("incidents", sa.Column("asked", sa.JSON))
     op.create_table(
-        "suspicions",
-        key("incident", sa.BigInteger),
-        key("dataset", sa.Text),
-        required("columns", sa.JSON),
-        required("since", Time),
+        "suspicions", key("dataset", sa.Text), sa.Column("reasons", sa.JSON), required("revision", sa.BigInteger)
     )
+    op.create_index("suspicions_by_revision", "suspicions", ["revision"])

@@ -1,0 +1,142 @@
+"""What a dataset's profiles say for and against its being the cause of a symptom."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from qss.causes.evidence import Against, Cleared, Series, Weight, is_news, weight_of
+from qss.causes.parts import Part
+from qss.causes.symptoms import LATENESS, NULLS, ROWS, SCHEMA, Symptom
+from qss.causes.versions import Versions
+from qss.model.columns import WHOLE, column_key
+from qss.model.profiles import BY, Measure, Outlier, Profile, Sensitivity, is_measured
+from qss.model.times import time_text
+from qss.monitors.series import Batch
+from qss.monitors.wording import describe, number_text
+
+ANY_ANOMALY = "any anomaly"
+"""Among the kinds that a dataset is cleared of, it stands for all that `qss profile` measures."""
+
+_A_DAY_LANDS_WITHIN = timedelta(days=2)
+_LEAST_SEEN = 0.05
+"""The share of bad rows below which a profile cannot be expected to show them."""
+
+
+def unusual(series: Series, symptom: Symptom, part: Part, versions: Versions, level: Sensitivity) -> Iterator[Against]:
+    """Its outliers that are news. One that is too small for an anomaly at this `level` is a hint."""
+    batches, told = series.batches, set[Measure]()
+    for at, batch in enumerate(batches):
+        for outlier in _on(batch, part):
+            earlier = (one for one in reversed(batches[:at]) if outlier.measure not in _measures(one, level, outlier))
+            normal = next(earlier, None)
+            is_first = at == 0 or normal is batches[at - 1] or outlier.metric == LATENESS
+            is_standing = symptom.passed_at is None and batch is batches[-1]
+            began = normal.profile.time if normal else None, _seen_until(batch, batches)
+            if outlier.measure not in told and (is_standing or (is_first and is_news(*began, versions))):
+                told.add(outlier.measure)
+                yield _against(outlier, batch.profile, symptom, part, level)
+
+
+def new_nulls(series: Series, symptom: Symptom, part: Part, versions: Versions) -> Iterator[Against]:
+    """Nulls in a column that had none. A single one fails a check, though it is no anomaly."""
+    for before, batch in pairwise(series.batches) if symptom.kind == NULLS else ():
+        if is_news(before.profile.time, _seen_until(batch, series.batches), versions):
+            had = _null_shares(before.profile)
+            for column, share in _null_shares(batch.profile).items():
+                if share and column in part.named and had.get(column) == 0:
+                    words = f"{number_text(NULLS, share)} of {column} was null {_when(batch.profile)}, and none before"
+                    yield Against(Weight.SAME, NULLS, frozenset([column]), words, is_anomaly=True)
+
+
+def normal(series: Series, symptom: Symptom, part: Part, versions: Versions, is_blind: bool) -> Iterator[Cleared]:
+    """What the batches of the version that was read were free of. `is_blind`: a profile has missed the symptom."""
+    read = _read(series, versions)
+    if not read:
+        return
+    profile = read[-1].profile
+    if part.named and all(_null_shares(one.profile).get(column) == 0 for one in read for column in part.named):
+        yield Cleared(frozenset([NULLS]), f"{', '.join(sorted(part.named))} had no nulls {_when(profile)}")
+    if series.is_learning or is_blind or _is_too_small(symptom, profile):
+        return
+    if not any(_on(batch, part) for batch in read) and (kinds := _measured(profile, symptom, part)):
+        what = "its profile" if ANY_ANOMALY in kinds else f"its {', '.join(sorted(kinds))}"
+        yield Cleared(frozenset(kinds), f"{what} was as usual {_when(profile)}")
+
+
+def misses(series: Sequence[Series], symptom: Symptom, versions: Versions) -> bool:
+    """Whether the symptom's own dataset has a normal profile. Then one further up would be normal too."""
+    measured = (one for one in series if not one.is_learning and is_measured(one.batches[0].profile.series))
+    read = [batch for one in measured for batch in _read(one, versions)]
+    return bool(read) and not any(_on(batch, Part(symptom.columns)) for batch in read)
+
+
+def _against(outlier: Outlier, profile: Profile, symptom: Symptom, part: Part, level: Sensitivity) -> Against:
+    columns, counts = _columns(outlier), level in outlier.bands
+    weight = weight_of(outlier.metric, columns, symptom, part) if counts else Weight.HINT
+    if outlier.metric == LATENESS:  # a batch that came late has whatever rows it should
+        weight = weight if symptom.kind == LATENESS else Weight.HINT
+    found = "an anomaly" if counts else "a small change"
+    return Against(weight, outlier.metric, columns, f"{found} {_when(profile)} ({describe(outlier, level)})", True)
+
+
+def _on(batch: Batch, part: Part) -> list[Outlier]:
+    """A slow build says nothing of the data, and nor does a column that was added."""
+    telling = (
+        one
+        for one in batch.outliers
+        if one.metric != "duration" and (one.metric != SCHEMA or one.bands.keys() - {"high"})
+    )
+    return [one for one in telling if part.includes(_columns(one))]
+
+
+def _measures(batch: Batch, level: Sensitivity, like: Outlier) -> set[Measure]:
+    """Those that were as unusual in a batch as this outlier is: an anomaly, or at least a small change."""
+    return {one.measure for one in batch.outliers if level in one.bands or level not in like.bands}
+
+
+def _measured(profile: Profile, symptom: Symptom, part: Part) -> set[str]:
+    """The kinds of fault that a profile would have shown in this part."""
+    kinds: set[str] = {metric for metric in profile.table if metric != "duration"}
+    by_key = {column_key(name): metrics.keys() for name, metrics in profile.columns.items()}
+    if is_measured(profile.series) and (WHOLE in part.values or part.named <= by_key.keys()):
+        is_seen = symptom.kind != LATENESS and profile.table.get(ROWS) != 0
+        return {*kinds, ANY_ANOMALY, SCHEMA, *[symptom.kind] * is_seen}
+    if part.named:
+        kinds.update(set.intersection(*(set(by_key.get(column, ())) for column in part.named)))
+    return kinds | ({SCHEMA} if profile.schema and symptom.kind == SCHEMA else set())
+
+
+def _is_too_small(symptom: Symptom, profile: Profile) -> bool:
+    check = symptom.check and symptom.check.check
+    if not check or not check.rows_failed:
+        return False
+    return check.rows_failed < _LEAST_SEEN * (check.rows_checked or profile.table.get(ROWS, 0))
+
+
+def _read(series: Series, versions: Versions) -> list[Batch]:
+    """The batches of the version that was read."""
+    return [
+        batch
+        for batch in series.batches
+        if versions.read_from <= _seen_until(batch, series.batches) and batch.profile.time < versions.read_until
+    ]
+
+
+def _seen_until(batch: Batch, batches: Sequence[Batch]) -> datetime:
+    """The latest time at which a batch's rows may have come. A day's are dated by its start, and come later."""
+    profile = batch.profile
+    if not profile.series.startswith(BY):
+        return profile.time
+    return profile.received_at if batch is batches[-1] else min(profile.received_at, profile.time + _A_DAY_LANDS_WITHIN)
+
+
+def _columns(outlier: Outlier) -> frozenset[str]:
+    return frozenset([column_key(outlier.column)] if outlier.column else ())
+
+
+def _null_shares(profile: Profile) -> dict[str, float]:
+    return {column_key(name): its["null_share"] for name, its in profile.columns.items() if "null_share" in its}
+
+
+def _when(profile: Profile) -> str:
+    return f"on {profile.time:%Y-%m-%d}" if profile.series.startswith(BY) else f"at {time_text(profile.time)}"

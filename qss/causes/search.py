@@ -1,0 +1,202 @@
+"""The walk upstream from a symptom. It goes as far as the fault may have come from, and notes the evidence."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from qss.causes import evidence, profiles
+from qss.causes.evidence import Against, Cleared, Record, Weight
+from qss.causes.parts import Part, parts_read
+from qss.causes.symptoms import LATENESS, ROWS, Symptom
+from qss.causes.versions import Reads, Versions, versions
+from qss.lineage.columns import Input
+from qss.model.arrays import Nodes
+from qss.model.columns import WHOLE
+from qss.scoring.mesh import Mesh
+
+_ALL = "all"
+"""Among the kinds of fault that a dataset is free of, it stands for every kind."""
+
+
+class News(NamedTuple):
+    """The datasets on which something has happened lately."""
+
+    failed: Collection[int]
+    """A check has failed."""
+    changed: Collection[int]
+    """A batch was unusual, or the SQL or schema changed."""
+
+
+class Records(NamedTuple):
+    """How the walk reads the store."""
+
+    of: Callable[[Collection[int], Reads], Mapping[int, Record]]
+    news: Callable[[Nodes, datetime], News]
+
+
+@dataclass(frozen=True)
+class Way:
+    """All the paths from a dataset down to the symptom."""
+
+    part: Part
+    reads: Reads
+    hops: int = 0
+    readers: frozenset[int] = frozenset()
+    """The next dataset on each."""
+    ruled_out: frozenset[str] = frozenset()
+    """The kinds of fault that cannot have come down any of them."""
+    is_open: bool = True
+    """Whether one carries what the symptom is about, and nothing on it is cleared."""
+
+    def merged(self, other: "Way") -> "Way":
+        return replace(
+            self,
+            part=self.part.merged(other.part),
+            readers=self.readers | other.readers,
+            ruled_out=self.ruled_out & other.ruled_out,
+            is_open=self.is_open or other.is_open,
+        )
+
+
+@dataclass
+class Candidate:
+    dataset: int
+    way: Way
+    record: Record
+    versions: Versions
+    against: list[Against] = field(default_factory=list)
+    cleared: Cleared | None = None
+    """What shows that it did not have the fault."""
+    free_of: frozenset[str] = frozenset()
+    """All the kinds of fault that it is shown not to have had."""
+    is_mapped: bool = True
+    """Whether column maps say what it reads for its part."""
+
+
+class Search:
+    def __init__(self, mesh: Mesh, symptom: Symptom, records: Records) -> None:
+        self.mesh, self.symptom, self._records = mesh, symptom, records
+        self.candidates: dict[int, Candidate] = {}
+        self._good_at = symptom.passed_at or symptom.failed_at - mesh.policy.defaults.echo_window
+        self._trusts_builds, self._is_blind = True, False
+
+        ways = {symptom.dataset: Way(Part(symptom.columns), Reads(self._good_at, symptom.failed_at))}
+        while ways:
+            times = [time for way in ways.values() for time in way.reads]
+            found = records.of(ways, Reads(min(times), max(times)))
+            self.candidates |= {node: self._examine(node, way, found[node]) for node, way in ways.items()}
+            ways = self._next(list(ways))
+
+    def accuses(self, node: int) -> bool:
+        return node in self.candidates and bool(self.candidates[node].against)
+
+    def below(self, nodes: list[int], pending: Mapping[int, Way] = {}) -> set[int]:
+        """The datasets between these and the symptom, the symptom's own included."""
+        found, waiting = set[int](), [*nodes]
+        while waiting:
+            way = pending.get(node := waiting.pop()) or self.candidates[node].way
+            waiting += way.readers - found
+            found |= way.readers
+        return found
+
+    def _examine(self, node: int, way: Way, record: Record) -> Candidate:
+        symptom, part = self.symptom, way.part
+        times = versions(way.reads, record.builds if self._trusts_builds else ())
+        if node == symptom.dataset:
+            return self._examine_start(way, record, times)
+        level = self.mesh.rules(node).sensitivity
+        against = [*evidence.failed_checks(record, symptom, part, times)]
+        proofs = [*evidence.passed_checks(record, part, times)]
+        for series in record.series:
+            against += profiles.new_nulls(series, symptom, part, times)
+            against += profiles.unusual(series, symptom, part, times, level)
+            proofs += profiles.normal(series, symptom, part, times, self._is_blind)
+        against += evidence.changes(record, symptom, part, times)
+        if times.is_unchanged and not times.is_missing and symptom.passed_at and symptom.kind != LATENESS:
+            proofs.insert(0, Cleared(frozenset([symptom.kind, ROWS, _ALL]), "it has not been built since"))
+
+        candidate = Candidate(node, way, record, times, [one for one in against if self._may_arrive(one, way)])
+        if not times.is_missing and all(one.weight == Weight.HINT for one in against):
+            wanted = symptom.kind if part.values or symptom.is_about_rows else ROWS
+            candidate.cleared = next((one for one in proofs if wanted in one.kinds), None)
+            candidate.free_of = frozenset().union(*(one.kinds for one in proofs))
+        if candidate.cleared:
+            candidate.against = []
+        return candidate
+
+    def _examine_start(self, way: Way, record: Record, times: Versions) -> Candidate:
+        """Its failures and anomalies are what is to be explained, so only its changes count against it."""
+        symptom = self.symptom
+        if times.is_unchanged and symptom.kind != LATENESS:
+            # Its data has changed with no build that was reported. So may others'.
+            self._trusts_builds, times = False, versions(way.reads, ())
+        self._is_blind = not symptom.is_anomaly and profiles.misses(record.series, symptom, times)
+        return Candidate(symptom.dataset, way, record, times, [*evidence.changes(record, symptom, way.part, times)])
+
+    def _may_arrive(self, against: Against, way: Way) -> bool:
+        """Whether what was found on a dataset can have come down to the symptom."""
+        if against.weight == Weight.HINT:
+            return self.symptom.kind not in way.ruled_out
+        kinds = {against.kind, _ALL, *[profiles.ANY_ANOMALY] * against.is_anomaly}
+        return kinds.isdisjoint(way.ruled_out)
+
+    def _next(self, nodes: list[int]) -> dict[int, Way]:
+        """The inputs of these candidates that are still to be examined, or to be examined again."""
+        ways: dict[int, Way] = {}
+        for node, inputs in self.mesh.structure.columns.inputs_of(nodes).items():
+            for parent, way in self._ways_up(self.candidates[node], inputs):
+                known = ways.get(parent) or (self.candidates[parent].way if parent in self.candidates else None)
+                if known is None:
+                    ways |= {parent: way} if self._is_worth_examining(parent, way) else {}
+                elif (merged := known.merged(way)) != known and parent not in self.below([node], ways):  # a cycle
+                    ways[parent] = merged
+        return ways
+
+    def _ways_up(self, candidate: Candidate, inputs: list[Input]) -> Iterator[tuple[int, Way]]:
+        symptom, way = self.symptom, candidate.way
+        parts = parts_read(way.part, inputs, self._copied(candidate))
+        candidate.is_mapped = all(one.feeds or one.is_narrow for one in inputs if WHOLE in parts[one.dataset].values)
+        ruled_out = way.ruled_out | candidate.free_of | ({symptom.kind} if candidate.cleared else set())
+        readers, is_open = frozenset([candidate.dataset]), way.is_open and not candidate.cleared
+        for parent, part in parts.items():
+            carries = is_open and (bool(part.values) or symptom.is_about_rows)
+            if parent != candidate.dataset:
+                yield parent, Way(part, candidate.versions.inputs, way.hops + 1, readers, ruled_out, carries)
+        if candidate.dataset == symptom.dataset:
+            yield from ((other, Way(Part(frozenset([WHOLE])), way.reads, 1, readers)) for other in self._compared)
+
+    def _copied(self, candidate: Candidate) -> dict[int, set[str]]:
+        copied: dict[int, set[str]] = {}
+        for column, source in candidate.record.definition.copies.items():
+            if column in candidate.way.part.values and (node := self.mesh.catalog.node_of(source.dataset)) is not None:
+                copied.setdefault(node, set()).add(source.column)
+        return copied
+
+    def _is_worth_examining(self, node: int, way: Way) -> bool:
+        """Past what is cleared, only evidence against a dataset can make it a cause. Most have none."""
+        if way.is_open or _ALL in way.ruled_out:
+            return way.is_open
+        below_a_failure, below_a_change = self._below_news
+        return node in below_a_failure or (node in below_a_change and profiles.ANY_ANOMALY not in way.ruled_out)
+
+    @cached_property
+    def _compared(self) -> tuple[int, ...]:
+        """The other datasets that the failed check reads."""
+        symptom = self.symptom
+        also = self.mesh.structure.failure(symptom.dataset, symptom.check).also_reads if symptom.check else ()
+        return tuple(node for node in also if node != symptom.dataset)
+
+    @cached_property
+    def _below_news(self) -> list[set[int]]:
+        """For each list of `News`: the symptom's ancestors that are in it, or below one that is."""
+        mesh, start = self.mesh, self.symptom.dataset
+        above = mesh.graph.search_upstream([start, *self._compared]).reached()
+        above = mesh.catalog.by_id(above[above != start])
+        news = self._records.news(above, self._good_at - mesh.rules(start).stale_after)
+        graph = mesh.graph.among(above) if any(news) else mesh.graph
+        starts = (np.flatnonzero(np.isin(above, list(some))) for some in news)
+        return [set(above[graph.search_downstream(some).reached()].tolist()) if len(some) else set() for some in starts]

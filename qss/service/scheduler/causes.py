@@ -1,0 +1,88 @@
+"""A scoring run's search for the causes of incidents. It looks again only where something has changed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from qss.causes.merging import Found
+from qss.incidents.lifecycle import Change, node_of
+from qss.model.arrays import numbers
+from qss.model.causes import LikelyCause
+from qss.model.decisions import Incident
+from qss.model.limits import MAX_CAUSES
+from qss.service.mesh.bad_records import setting_aside
+from qss.service.mesh.cause_finder import CauseFinder
+from qss.service.mesh.last_run import Searched
+from qss.service.mesh.snapshots import Snapshot
+from qss.store.monitors import profiles
+
+
+class CauseTracker:
+    def __init__(self, db: Connection, snapshot: Snapshot, last: Mapping[int, Searched]) -> None:
+        self._db, self._snapshot, self._mesh, self._finder = db, snapshot, snapshot.mesh, CauseFinder(db, snapshot)
+        changed_at = snapshot.changed_at
+        same = {node: one for node, one in last.items() if changed_at[one.examined].max() <= one.work}
+        # A normal profile is no news to the mesh, but it clears a candidate.
+        batches = profiles.newest_batches(db, [name for one in same.values() for name in one.newest_batches])
+        self._known = {
+            node: one for node, one in same.items() if all(batches.get(k) == v for k, v in one.newest_batches.items())
+        }
+        self.searched: dict[int, Searched] = {}
+        """By dataset, what this run has used. The next one starts from it."""
+
+    def can_explain(self, cause: int, node: int) -> bool:
+        """Whether what is wrong on one dataset can have come down to another, past the datasets between."""
+        return cause in self._search(node).accused
+
+    def update(self, incidents: Sequence[Incident]) -> Iterator[Change]:
+        """Set the likely causes of the roots that page, and yield a change where one has been found since it opened."""
+        for incident in incidents:
+            node = node_of(self._mesh, incident)
+            if incident.echo_of or not incident.pages:
+                incident.likely_causes = None
+            elif node is not None and not incident.clearing_since and self._is_due(incident):
+                before, incident.likely_causes = incident.likely_causes, self._search(node).causes
+                first = _likely_elsewhere(incident.likely_causes, incident)
+                if before is not None and first and first != _likely_elsewhere(before, incident):
+                    yield Change(incident, "explained", f"it most likely began on {first}")
+
+    def _is_due(self, incident: Incident) -> bool:
+        """Evidence comes in for a while after a failure. After that, the causes stand."""
+        return incident.likely_causes is None or is_recent(incident, self._snapshot)
+
+    def _search(self, node: int) -> Searched:
+        if node not in self.searched:
+            self.searched[node] = self._known.get(node) or self._search_anew(node)
+        return self.searched[node]
+
+    def _search_anew(self, node: int) -> Searched:
+        with setting_aside(f"the causes of {self._mesh.catalog[node].id}"):
+            searches, found = self._finder.causes(node)
+            candidates = [one for search in searches for one in search.candidates.values()]
+            in_doubt = {one.dataset for one in candidates if one.way.is_open and not one.cleared}
+            names = [name for one in in_doubt for name in self._mesh.catalog[one].names]
+            return Searched(
+                self._snapshot.work,
+                numbers({node, *(one.dataset for one in candidates)}),
+                dict.fromkeys(names) | profiles.newest_batches(self._db, names),
+                [one.dataset for one in candidates if one.against],
+                [self._stored(one) for one in found[:MAX_CAUSES]],
+            )
+        return Searched(self._snapshot.work, numbers([node]), {}, [], [])
+
+    def _stored(self, found: Found) -> LikelyCause:
+        cause, is_opted_out = found.as_cause(), self._mesh.structure.opted_out[found.dataset]
+        is_suspected = found.is_suspected and not (found.is_a_guess or is_opted_out)
+        since = found.since.timestamp()
+        return LikelyCause(cause.dataset, cause.columns, cause.certainty, cause.evidence, since, is_suspected)
+
+
+def is_recent(incident: Incident, snapshot: Snapshot) -> bool:
+    moved_at: datetime = max(incident.opened_at, incident.moved_at)
+    return snapshot.now - moved_at <= snapshot.mesh.policy.defaults.echo_window
+
+
+def _likely_elsewhere(causes: Sequence[LikelyCause], incident: Incident) -> str | None:
+    is_elsewhere = causes and causes[0].certainty == "likely" and causes[0].dataset != incident.dataset
+    return causes[0].dataset if is_elsewhere else None
