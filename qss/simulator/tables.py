@@ -8,7 +8,8 @@ from typing import Any
 class Expect:
     type: str
     arguments: dict[str, Any]
-    gating: bool = False
+    gating: bool | None = False
+    """None leaves it to the policy's `auto_block`."""
     dimension: str | None = None
 
 

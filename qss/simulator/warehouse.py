@@ -2,22 +2,22 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import duckdb
 
 from qss.model.records import Edge
-from qss.simulator.tables import Table
+from qss.simulator.tables import Expect, Table
 
 
-def expectations_of(table: Table) -> list[Any]:
+def expectations_of(expected: Iterable[Expect]) -> list[Any]:
     from great_expectations.expectations.registry import get_expectation_impl
 
     return [
         get_expectation_impl(one.type)(**one.arguments, meta={"gating": one.gating, "dimension": one.dimension})
-        for one in table.expectations
+        for one in expected
     ]
 
 
@@ -70,7 +70,7 @@ class Warehouse:
 
         from ge_actions import AtlasValidationAction
 
-        expectations = expectations_of(table)
+        expectations = expectations_of(table.expectations)
         suite = context.suites.add(gx.ExpectationSuite(name=f"{table.name}.nightly", expectations=expectations))
         asset = context.data_sources.add_pandas(table.name).add_dataframe_asset(table.name)
         batch = asset.add_batch_definition_whole_dataframe("whole")

@@ -14,8 +14,8 @@ import typer
 from qss.cli.output import note
 from qss.model.errors import QssError
 from qss.settings import Settings, read_settings
-from qss.simulator.faults import FaultKind
-from qss.simulator.shapes import ShapeName
+from qss.simulator.company.faults import FaultKind
+from qss.simulator.company.shapes import ShapeName
 
 commands = typer.Typer()
 
@@ -47,7 +47,8 @@ def simulate(
     shape: Annotated[ShapeName | None, typer.Option(help="By default, drawn by the seed.")] = None,
     fault: Annotated[FaultKind | None, typer.Option(help="Likewise.")] = None,
     seed: Annotated[int, typer.Option(help="The same one gives the same meshes and faults.")] = 0,
-    incidents: Annotated[int | None, typer.Option(min=5, help="Instead, evaluate the models over this many.")] = None,
+    nights: Annotated[int, typer.Option(min=1, max=365, help="Before the fault, for monitors to learn from.")] = 28,
+    incidents: Annotated[int | None, typer.Option(min=5, help="Instead, evaluate QSS over this many faults.")] = None,
     folder: Annotated[Path, typer.Option(help="Where the tables and the store go.")] = Path("qss-simulation"),
 ) -> None:
     """Build a random mesh in DuckDB, check it with GX, break it, and compare what is flagged with what is damaged.
@@ -59,7 +60,10 @@ def simulate(
     _require_demo_extra()
     from qss.cli.simulate import many_incidents, one_incident
 
-    many_incidents(incidents, size, seed) if incidents else one_incident(folder, size, seed, shape, fault)
+    if incidents:
+        many_incidents(incidents, size, seed, nights)
+    else:
+        one_incident(folder, size, seed, shape, fault, nights)
 
 
 @commands.command()

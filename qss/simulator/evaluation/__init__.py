@@ -1,0 +1,1 @@
+"""What QSS says of simulated companies, against what their tables hold."""
