@@ -1,6 +1,6 @@
 """Every known column with a number, and the links along which a fault in it travels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from qss.advice.coverage.facts import Checked, Columns
 from qss.lineage.edges import Lineage
 from qss.lineage.maps import is_narrow
-from qss.model.arrays import LOW_HALF, Flags, Nodes, distinct, located, numbers
+from qss.model.arrays import LOW_HALF, Flags, Nodes, distinct, located, numbers, ranges
 from qss.model.columns import WHOLE
 
 _UNKNOWN = 0
@@ -61,6 +61,9 @@ class ColumnLinks:
     def name(self, column: int) -> str:
         return self._names[int(self._keys[column]) & LOW_HALF]
 
+    def columns_of(self, datasets: Nodes) -> Nodes:
+        return ranges(self.offsets[datasets], self.offsets[datasets + 1] - self.offsets[datasets])
+
     def strengths(self, checked: Sequence[Checked]) -> Nodes:
         """By column, the `Strength` of its strongest check."""
         pairs = [pair for one in checked for pair in one.strengths]
@@ -82,9 +85,20 @@ class ColumnLinks:
         return distinct(np.concatenate([listed, read, fed, nodes[~are_all] << 32 | _UNKNOWN]))
 
 
-def row(matrix: csr_array, number: int) -> list[int]:
-    found: list[int] = matrix.indices[matrix.indptr[number] : matrix.indptr[number + 1]].tolist()
-    return found
+def linked(matrix: csr_array, rows: Nodes) -> Nodes:
+    """All that these rows link to, once for each link. SciPy's own indexing takes many times as long for a few."""
+    firsts = matrix.indptr[rows].astype(np.intp)
+    return np.asarray(matrix.indices[ranges(firsts, matrix.indptr[rows + 1] - firsts)], dtype=np.intp)
+
+
+def spread(starts: Nodes, step: Callable[[Nodes], Nodes], seen: Flags) -> Nodes:
+    """The starts, and all that repeated steps lead to and that was not `seen`. What they lead to is marked there."""
+    rings = [starts]
+    while len(rings[-1]):
+        found = step(rings[-1])
+        rings.append(distinct(found[~seen[found]]))
+        seen[rings[-1]] = True
+    return np.concatenate(rings)
 
 
 def _matrix(rows: Nodes, columns: Nodes, shape: tuple[int, int]) -> csr_array:

@@ -5,13 +5,13 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from qss.advice.coverage.inventory import Inventory
+from qss.advice.coverage.links import linked, spread
 from qss.advice.coverage.reach import Reach, reach_of, upper_bounds
 from qss.advice.coverage.strength import Strength
 from qss.documents.coverage import Lowering
-from qss.model.arrays import Flags, Nodes, distinct, located, numbers, ranges
+from qss.model.arrays import Flags, Nodes, distinct, located, numbers
 
 LOWERED_BY = 10
 """A column whose values are checked further up can go wrong only on the way, so its reach is divided by this."""
@@ -88,26 +88,22 @@ class Ranking:
         links = self._links
         is_fed = np.bincount(links.feeds.indices, minlength=len(links)) > 0
         is_open = ~is_fed | links.has_unmapped_input[links.datasets]
-        ring = np.flatnonzero(is_open)
-        while len(ring):
-            fed = _rows(links.feeds, ring[~self._stops[ring]])
-            ring = distinct(fed[~is_open[fed]])
-            is_open[ring] = True
+        spread(np.flatnonzero(is_open), lambda ring: linked(links.feeds, ring[~self._stops[ring]]), is_open)
         return np.asarray(~is_open)
 
     def _close(self, gap: Gap) -> None:
         """Suppose a full check on its column."""
-        links, node = self._links, int(self._links.datasets[gap.column])
+        node = int(self._links.datasets[gap.column])
         self._stops[gap.column] = True
         if not self._lowering(gap.column):
             self._assumed_for[node] = distinct(np.append(self._assumed_for.get(node, numbers()), gap.reach.assumed))
-        ring = numbers([gap.column])
-        while len(ring):
-            readers = distinct(_rows(links.unmapped, distinct(links.datasets[ring])))
-            by_table = ranges(links.offsets[readers], links.offsets[readers + 1] - links.offsets[readers])
-            fed = np.append(_rows(links.feeds, ring), by_table)
-            ring = distinct(fed[~self._below_suggestion[fed]])
-            self._below_suggestion[ring] = True
+        spread(numbers([gap.column]), self._made_from, self._below_suggestion)
+
+    def _made_from(self, columns: Nodes) -> Nodes:
+        """Where there is no map, any column may be. A filter passes on no values."""
+        links = self._links
+        readers = distinct(linked(links.unmapped, distinct(links.datasets[columns])))
+        return np.append(linked(links.feeds, columns), links.columns_of(readers))
 
 
 class _Queue:
@@ -136,8 +132,3 @@ class _Queue:
     def _admit(self) -> None:
         if following := next(self._waiting, None):
             heappush(self._heap, following)
-
-
-def _rows(matrix: csr_array, rows: Nodes) -> Nodes:
-    firsts = matrix.indptr[rows].astype(np.intp)
-    return np.asarray(matrix.indices[ranges(firsts, matrix.indptr[rows + 1] - firsts)], dtype=np.intp)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qss.advice.coverage.facts import IMPORTANT
-from qss.advice.coverage.links import ColumnLinks, row
+from qss.advice.coverage.links import ColumnLinks, linked, spread
 from qss.lineage.graph import Graph
 from qss.model.arrays import Flags, Nodes, distinct, located, numbers
 
@@ -24,15 +24,11 @@ class Reach(NamedTuple):
 
 def reach_of(links: ColumnLinks, column: int, stops: Flags) -> Reach:
     """A fault gets into a column that `stops` it, and no further. Nothing stops one that has spoilt a whole dataset."""
-    seen, waiting, passed, whole = {column}, [column], set[int](), set[int]()
-    while waiting:
-        passed.add(int(links.datasets[one := waiting.pop()]))
-        whole.update(row(links.filters, one))
-        fed = set(row(links.feeds, one)) - seen
-        seen |= fed
-        waiting += (other for other in fed if not stops[other])
-    proven = distinct(np.append(links.datasets[numbers(seen)], _at_or_below(links.tables, whole)))
-    by_table = _at_or_below(links.tables, {reader for node in passed for reader in row(links.unmapped, node)})
+    seen = np.zeros(len(links), dtype=bool)
+    columns = spread(numbers([column]), lambda ring: linked(links.feeds, ring[~stops[ring]]), seen)
+    passed = columns[~stops[columns]]
+    proven = distinct(np.append(links.datasets[columns], _at_or_below(links.tables, linked(links.filters, passed))))
+    by_table = _at_or_below(links.tables, linked(links.unmapped, distinct(links.datasets[passed])))
     assumed = by_table[~located(by_table, proven)[1]]
     return Reach(np.append(proven, assumed), assumed)
 
@@ -73,8 +69,8 @@ def weights_below(tables: Graph, weights: Nodes) -> Nodes:
     return numbers(totals)[groups]
 
 
-def _at_or_below(tables: Graph, nodes: set[int]) -> Nodes:
-    return tables.search_downstream([*nodes]).reached() if nodes else numbers()
+def _at_or_below(tables: Graph, nodes: Nodes) -> Nodes:
+    return tables.search_downstream(nodes).reached() if len(nodes) else nodes
 
 
 def _acyclic(tables: Graph) -> tuple[Nodes, list[list[int]]]:
