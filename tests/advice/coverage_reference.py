@@ -22,12 +22,12 @@ class Plan:
         return sum(10 if dataset in self.critical else 1 for dataset in datasets)
 
     def fed_by(self, column):
-        return {
-            (output, fed)
-            for (source, output), pairs in self.maps.items()
-            for read, fed in pairs or ()
-            if (source, read) == column and (output, fed) != column
+        links = [((up, read), (down, fed)) for (up, down), pairs in self.maps.items() for read, fed in pairs or ()]
+        found = {fed for read, fed in links if read == column}
+        namesakes = {
+            (dataset, column[1]) for dataset, name in found if name == "*" and column[1] in self.columns[dataset]
         }
+        return (found | namesakes - {fed for _, fed in links}) - {column}
 
     def unmapped_readers(self, dataset):
         return {output for (source, output), pairs in self.maps.items() if source == dataset and pairs is None}

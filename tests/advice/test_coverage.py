@@ -78,6 +78,11 @@ def test_no_check_of_a_column_stops_a_fault_in_a_join_key(world):
     assert ranked(world)[:2] == [("a.raw:key", 3), ("a.raw:x", 2)]
 
 
+def test_a_join_key_that_is_also_selected_is_not_suggested_twice(world):
+    flows(world, "a.raw:key > a.stg:*", "a.stg:key", "a.stg:new")
+    assert ranked(world) == [("a.raw:key", 2), ("a.stg:new", 1), ("a.stg:key", 0.1)]
+
+
 def test_with_no_maps_it_goes_by_table_and_says_so(world):
     world.edges("a.raw > a.stg > a.int > a.mart", "b.raw > b.mart")
     profile(world, "a.raw")

@@ -48,8 +48,11 @@ class ColumnLinks:
         read, fed = self._keys.searchsorted(read[narrow[edge]]), fed[narrow[edge]]
         is_filter = fed & LOW_HALF == _UNKNOWN
         self.filters = _matrix(read[is_filter], fed[is_filter] >> 32, (len(self), size))
-        read, fed = read[~is_filter], self._keys.searchsorted(fed[~is_filter])
-        self.feeds = _matrix(read[read != fed], fed[read != fed], (len(self), len(self)))
+        # A map says only that a filter feeds everything. A column of its name with no other input is taken for a copy.
+        fed, is_known = located(np.where(is_filter, fed | self._keys[read] & LOW_HALF, fed), self._keys)
+        is_fed = np.bincount(fed[~is_filter], minlength=len(self) + 1) > 0
+        is_link = is_known & (read != fed) & ~(is_filter & is_fed[fed])
+        self.feeds = _matrix(read[is_link], fed[is_link], (len(self), len(self)))
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -81,7 +84,6 @@ class ColumnLinks:
         listed = nodes.repeat([len(one.names) for one in known]) << 32 | names
         read, fed = read[read & LOW_HALF != _UNKNOWN], fed[fed & LOW_HALF != _UNKNOWN]
         are_all = np.array([one.are_all and bool(one.names) for one in known], dtype=bool)
-        are_all |= (np.bincount(fed >> 32, minlength=len(known)) > 0) & ~self.has_unmapped_input
         return distinct(np.concatenate([listed, read, fed, nodes[~are_all] << 32 | _UNKNOWN]))
 
 

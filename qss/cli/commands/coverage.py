@@ -61,7 +61,7 @@ def _draw(answer: Coverage) -> None:
         say("By table: an edge has no column map, so a fault in any column is assumed to cross it.")
     if answer.columns_unknown:
         some = count(answer.columns_unknown, "dataset")
-        say(f"{some} may have columns that nobody has named. A dbt catalog or `qss profile` would name them.")
+        say(f"{some} may have columns that nobody has named. `qss profile` would name them.")
     if answer.unowned:
         heading(f"Datasets that nobody owns ({_part(len(answer.unowned), answer.unowned_total)})")
         table(["dataset", "domain", "weight"], ([one.dataset, one.domain, one.weight] for one in answer.unowned))
