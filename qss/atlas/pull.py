@@ -19,6 +19,7 @@ from qss.sources.atlas.processes import (
     overwrites_a_table,
     part_guids,
     partitioned_tables,
+    read_queries,
     read_runs,
     read_workings,
     without_old_executions,
@@ -228,6 +229,7 @@ class Pull:
             found = [parts[guid] for guid in guids if guid in parts]
             found = found if raw["guid"] in stored else without_old_executions(found)
             workings = self.entities[raw["guid"]].workings = read_workings(raw, found, self._reserve)
+            self.entities[raw["guid"]].queries = read_queries(raw, found)
             if workings and overwrites_a_table(workings):
                 overwriting.append((raw, found, workings))
         # A whole table is large, so it is read only where its partitions decide the kind of build.

@@ -1,6 +1,6 @@
 """How a dataset is defined, by the SQL that builds it and by its schema, and when that changed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -63,6 +63,19 @@ class Definition(NamedTuple):
     """The columns that its source says are copied. They count where there is no outline."""
     types: Mapping[str, str] | None = None
     """Of a schema: each column's type, by key. It is empty where the type is not known."""
+
+
+class Statement(NamedTuple):
+    """The SQL that a run reported, with all else that its outline is made from. It is not stored."""
+
+    dataset: str
+    digest: str
+    sql: str
+    dialect: str
+    inputs: Mapping[str, Sequence[str]]
+    """The names by which the SQL may know each input."""
+    columns: Sequence[str]
+    """The dataset's, in order, if they are known."""
 
 
 class Outline(NamedTuple):

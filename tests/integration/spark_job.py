@@ -48,3 +48,11 @@ context.addSparkListener(spark._jvm.io.openlineage.spark.agent.OpenLineageSparkL
 for rows, columns in ((2_000, ["id", "id * 2 as amount"]), (1_000, ["id"])):
     spark.range(rows).selectExpr(*columns).write.mode("overwrite").parquet(str(folder / "lake" / "orders"))
     context.listenerBus().waitUntilEmpty()
+
+(folder / "events.jsonl").rename(folder / "overwrites.jsonl")
+spark.sql("create table net using parquet as select id, 0.0d as gross from range(1)")
+spark.sql("create table paid using parquet as select id, gross as amount from net")
+for day, rate in ((1, 1.19), (2, 1.19), (3, 119)):
+    spark.sql(f"insert overwrite net select id, amount * {rate} from paid where '2026-01-0{day}' > '2025'")
+spark.table("paid").selectExpr("id as key", "-amount as amount").write.parquet(str(folder / "lake" / "frame"))
+context.listenerBus().waitUntilEmpty()

@@ -12,6 +12,7 @@ import pytest
 
 from ge_actions import AtlasValidationAction
 from tests.batches import anomalies
+from tests.definitions import history
 from tests.events import event
 from tests.free_profiles import on_earlier_days
 from tests.sources.test_atlas_files import process, table, zipped
@@ -174,3 +175,23 @@ def test_a_gx_failure_in_atlas_holds_a_dbt_exposure_through_openlineage(shop, se
 
     validate_ledger([5, 7])
     qss("gate", "--inputs-of", REPORT)
+
+
+def test_only_an_edit_that_can_change_values_is_a_change_of_sql(shop, world):
+    model, macro = shop.folder / "models" / "gross.sql", shop.folder / "macros" / "tax.sql"
+    macro.parent.mkdir()
+    macro.write_text("{% macro taxed(column) %} {{ column }} * 1.19 {% endmacro %}")
+    model.write_text("""{{ config(materialized="incremental") }}
+        select id, {{ taxed("amount") }} as gross, '{{ run_started_at }}' as built_at, '{{ invocation_id }}' as run
+        from {{ ref("orders") }} {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}""")
+    shop.report("run -s gross")
+    model.write_text(f"-- With tax.\n{model.read_text().replace('select id, ', 'SELECT id ,')}")
+    shop.report("run -s gross")
+    assert history(world, "warehouse.shop.gross").changes == []
+
+    macro.write_text(macro.read_text().replace("1.19", "119"))
+    shop.report("run -s orders gross")
+    gross, orders = history(world, "warehouse.shop.gross"), history(world, "warehouse.shop.orders")
+    assert [one.description for one in gross.changes] == ["the SQL of gross changed"]
+    assert gross.copies == {"id": ("warehouse.shop.orders", "id", False)}
+    assert (orders.changes, orders.copies.keys()) == ([], {"id", "currency", "amount"})

@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from tests.batches import anomalies
+from tests.definitions import history
 from tests.free_profiles import numbers, on_earlier_days
 from tests.test_docs import ROOT
 
@@ -21,9 +22,20 @@ def test_the_gates_work_in_spark_and_only_trusted_data_is_written(world, server,
     assert [(one.rows_failed, one.rows_checked) for one in world.show("a.bad").checks] == [(1, 2)]
 
     # The listener's events of two overwrites, the second with half the rows and without a column.
-    events = (tmp_path / "events.jsonl").read_text()
+    events = (tmp_path / "overwrites.jsonl").read_text()
     first_write = events[: events.index("\n", events.index('"COMPLETE"')) + 1]
     world.now = None
     world.ingest("".join(on_earlier_days(first_write)) + events)
     assert numbers(world, "rows", "orders")["rows written"][-2:] == [2_000, 1_000]
     assert {found[1:] for found in anomalies(world)} == {("rows", None), ("schema", "amount")}
+    assert [one.description for one in history(world, f"file/{tmp_path}/lake/orders").changes] == ["amount was removed"]
+
+    # Statements, and then a DataFrame, for which the listener sends the SQL of one of those.
+    world.ingest((tmp_path / "events.jsonl").read_text())
+    net, paid, frame = (f"file/{tmp_path}/{name}" for name in ("warehouse/net", "warehouse/paid", "lake/frame"))
+    assert [one.columns for one in history(world, net).changes] == [("*",), ("gross",)]
+    assert history(world, paid).copies["amount"] == (net, "gross", True)
+    assert (history(world, frame).copies, [*history(world, frame).known_since]) == (
+        {"key": (paid, "id", False)},
+        ["schema"],
+    )

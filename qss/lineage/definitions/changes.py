@@ -36,7 +36,7 @@ class _Step(NamedTuple):
 
 def sql_changes(versions: Sequence[Version], outline_of: OutlineOf) -> Iterator[DefinitionChange]:
     steps = [_step(versions[:place], versions[place], outline_of) for place in range(1, len(versions))]
-    switches = Counter(step.switch for step in steps if step.new.definition.template is None)
+    switches = Counter(step.switch for step in steps if not _differ(step.old, step.new.definition, "template"))
     for step, parameters in zip(steps, _parameters(steps), strict=True):
         old, new, time = step.old, step.new.definition, step.new.first_at
         if _differ(old, new, "settings"):

@@ -1,10 +1,11 @@
 """One dataset's history, from the versions of all the jobs that write it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from qss.lineage.definitions.changes import OutlineOf, schema_changes, sql_changes
+from qss.lineage.definitions.versions import MAX_VERSIONS
 from qss.model.columns import WHOLE
 from qss.model.definitions import Copied, Definition, DefinitionChange, DefinitionHistory, DefinitionKind, Version
 
@@ -30,7 +31,8 @@ def history_of(versions: Sequence[Version], outline_of: OutlineOf, since: dateti
                 where = f", in {writer}" if kind == "sql" and len(writers) > 1 else ""
                 changes += [one._replace(description=one.description + where) for one in found]
     changes = sorted((one for one in changes if since is None or one.time >= since), key=lambda one: one.time)
-    return DefinitionHistory(known_since, changes, _copies([own[-1] for own in by_kind["sql"].values()], outline_of))
+    in_use = [version for own in by_kind["sql"].values() for version in _in_use(own)]
+    return DefinitionHistory(known_since, changes, _copies(in_use, outline_of))
 
 
 def _is_told(version: Version) -> bool:
@@ -38,9 +40,10 @@ def _is_told(version: Version) -> bool:
 
 
 def _known_since(writers: Sequence[Sequence[Version]]) -> datetime:
-    """When the last of the usual jobs was first seen."""
+    """When the last of the usual jobs was first seen, or the oldest versions of a job were dropped."""
     firsts = [next(filter(_is_told, own)).first_at for own in writers]
-    return max(time for time in firsts if time <= min(firsts) + USUAL_JOBS_SEEN)
+    usual = min(firsts) + USUAL_JOBS_SEEN
+    return max(time for time, own in zip(firsts, writers, strict=True) if time <= usual or len(own) >= MAX_VERSIONS)
 
 
 def _new_writers(writers: Sequence[Sequence[Version]], known_since: datetime | None) -> Iterator[DefinitionChange]:
@@ -51,6 +54,12 @@ def _new_writers(writers: Sequence[Sequence[Version]], known_since: datetime | N
         if known_since and first.first_at > known_since and first.definition.digest not in digests:
             yield DefinitionChange("sql", first.first_at, (WHOLE,), f"{first.writer} began to write it")
         digests.update(one.definition.digest for one in own)
+
+
+def _in_use(own: Sequence[Version]) -> list[Version]:
+    """A job's newest version, and those that it keeps coming back to, as it does if it has several statements."""
+    counts = Counter(one.definition.digest for one in own if one.definition.template is None)
+    return [*(one for one in own[:-1] if one.definition.digest and counts[one.definition.digest] > 1), own[-1]]
 
 
 def _copies(newest: Sequence[Version], outline_of: OutlineOf) -> Mapping[str, Copied]:

@@ -1,9 +1,10 @@
 """Our working copy of an Atlas entity. Times are Atlas's own, in epoch milliseconds, to compare exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from qss.model.definitions import Definition
 from qss.model.records import BuildKind
 
 Kind = Literal["dataset", "process", "suite", "result"]
@@ -66,6 +67,8 @@ class Entity:
     scores: dict[str, Any] | None = None
     """The scores that Atlas shows for it, or will once the outbox is empty."""
     workings: Workings | None = None
+    queries: dict[int, Definition] | None = field(default=None, compare=False)
+    """Of a process that has just been read: the SQL of each run, by its end. This is stored only as history."""
 
 
 class Unreadable(NamedTuple):

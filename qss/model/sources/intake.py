@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from qss.model.definitions import Outlines, Version
+from qss.model.definitions import Outlines, Statement, Version
 from qss.model.edges import EndedEdge
 from qss.model.profiles import Profile
 from qss.model.records import Build, Dataset, Edge, Job, Result, Retirement
@@ -50,6 +50,7 @@ class Records:
     runs: list[Run] = field(default_factory=list)
     facets: list[tuple[str, Facts]] = field(default_factory=list)
     """What OpenLineage events say of each name that they hold."""
+    statements: list[Statement] = field(default_factory=list)
     manifests: list[Manifest] = field(default_factory=list)
     invocations: list[Invocation] = field(default_factory=list)
     contracts: list[Contract] = field(default_factory=list)

@@ -108,6 +108,12 @@ class Run(BaseModel):
     row_counts: frozenset[tuple[str, datetime, int]] = frozenset()
     schemas: frozenset[tuple[str, datetime, Columns]] = frozenset()
     """By output, from the newest event that says: how many rows it wrote, and which columns."""
+    queries: frozenset[tuple[str, datetime, tuple[str, str]]] = frozenset()
+    """By output, from the newest event that says: the digest and the shape of the SQL that wrote it."""
+    copies: frozenset[tuple[str, str, str, str]] = frozenset()
+    """The columns that it only copied, as (output, its column, input, its column)."""
+    application: str | None = None
+    """What its job is a part of, if the job's own name may change from run to run."""
     refreshed: frozenset[str] = frozenset()
     """The outputs that are usually added to, and that it built anew."""
     metrics: tuple[InstanceOf[Profile], ...] = Field(default=(), exclude=True)
@@ -128,7 +134,7 @@ class Run(BaseModel):
 
     def merged(self, other: Self) -> Self:
         if other.stamp in self.redated:  # it has come again, and keeps the time of its first arrival
-            dated = dict.fromkeys(("transitions", "row_counts", "schemas"), frozenset[Any]())
+            dated = dict.fromkeys(("transitions", "row_counts", "schemas", "queries"), frozenset[Any]())
             other = other.model_copy(update={"time": self.time, "completed_at": None, **dated})
         if self.thinned and other.time <= self.time:
             return self
@@ -137,6 +143,8 @@ class Run(BaseModel):
                 **{name: value | getattr(other, name) for name, value in self if isinstance(value, frozenset)},
                 "row_counts": _newest_by_output(self.row_counts | other.row_counts),
                 "schemas": _newest_by_output(self.schemas | other.schemas),
+                "queries": _newest_by_output(self.queries | other.queries),
+                "application": self.application or other.application,
                 "parent": max(filter(None, [self.parent, other.parent]), default=None),
                 "time": max(self.time, other.time),
                 "started_at": min(filter(None, [self.started_at, other.started_at]), default=None),

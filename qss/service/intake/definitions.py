@@ -1,12 +1,16 @@
 """Store what builds show of their datasets' SQL and schemas."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from sqlalchemy import Connection
 
+from qss.catalog.names import input_finder
 from qss.lineage.definitions.versions import with_build
-from qss.model.definitions import Version
+from qss.model.definitions import Outlines, Statement, Version
+from qss.sources.dbt.columns import SQL_AT_ONCE
+from qss.store.database import Store
 from qss.store.mesh import definitions
 
 
@@ -29,3 +33,26 @@ def store_definitions(db: Connection, builds: Iterable[Version]) -> None:
         changed += [one for one in after if one not in before]
         removed += [one for one in before if one.first_at not in kept]
     definitions.save(db, changed, removed)
+
+
+def without_outline(db: Connection, statements: Sequence[Statement]) -> list[Statement]:
+    """The statements that the store has no outline of, each once."""
+    by_key = {(one.dataset, one.digest): one for one in statements}
+    stored = definitions.outlined(db, [name for name, _ in by_key]) if by_key else set()
+    return [one for key, one in by_key.items() if key not in stored]
+
+
+def outline(store: Store, statements: Sequence[Statement], now: datetime) -> None:
+    """Parse statements with no lock held, and store their outlines. The newest go first, and those past the budget wait
+    for their job's next run."""
+    from qss.sources.sql.outlines import outline_sql  # slow to import
+
+    outlines: Outlines = {}
+    budget = SQL_AT_ONCE
+    for one in reversed(statements):
+        if len(one.sql) <= budget:
+            budget -= len(one.sql)
+            finder = input_finder(one.inputs)
+            outlines[one.dataset, one.digest] = outline_sql(one.sql, one.dialect, finder, output_columns=one.columns)
+    with store.write() as db:
+        definitions.save_outlines(db, outlines, now)

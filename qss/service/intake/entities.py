@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 from qss.model.outbox import ATLAS
 from qss.model.sources.entities import Entity
 from qss.model.sources.intake import Effects, LineageDelta
+from qss.service.intake.definitions import store_definitions
 from qss.service.intake.lineage import store_builds, store_lineage
 from qss.service.scheduler.write_back import scores_key
-from qss.sources.atlas.lineage import SOURCE, builds_of, datasets_of, jobs_of
+from qss.sources.atlas.lineage import SOURCE, builds_of, datasets_of, jobs_of, versions_of
 from qss.sources.profiles import build_profiles
 from qss.store.bulk import chunks
 from qss.store.mesh import builds
@@ -38,6 +39,7 @@ def store_entities(db: Connection, arrivals: Iterable[Entity], trust_their_score
                 different.append(entity)
                 changed += entity.kind != "suite" and (old is None or _meaning(entity) != _meaning(old))
         atlas_store.save(db, different)
+    _store_queries(db, [entity for entity in newest.values() if entity.queries])
     return changed
 
 
@@ -53,6 +55,11 @@ def derive_lineage(db: Connection, now: datetime) -> Effects:
     effects.profiles += [profile for build in news for profile in build_profiles(build, now)]
     store_builds(db, every)
     return effects
+
+
+def _store_queries(db: Connection, processes: list[Entity]) -> None:
+    outputs = atlas_store.by_guid(db, {link.guid for one in processes for link in one.links if link.side == "outputs"})
+    store_definitions(db, (version for process in processes for version in versions_of(process, outputs)))
 
 
 def _after(old: Entity, new: Entity, trust_its_scores: bool) -> Entity:

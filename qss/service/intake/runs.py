@@ -18,6 +18,7 @@ from qss.service.intake.lineage import store_lineage
 from qss.service.intake.lineage_history import lost_by_runs
 from qss.sources.context import Context
 from qss.sources.openlineage.checks import as_result, tested_by
+from qss.sources.openlineage.definitions import run_versions
 from qss.sources.openlineage.facets import dataset_of, life_facts, rename_job
 from qss.sources.openlineage.job_edges import job_of, standing, worth_keeping
 from qss.sources.openlineage.profiles import run_profiles
@@ -52,6 +53,7 @@ def store_events(db: Connection, parts: list[Run], facets: list[tuple[str, Facts
         effects.touched |= run.outputs | {old for old, _ in run.renames}
         effects.builds += (builds := run.builds())
         effects.profiles += run_profiles(run, builds, now)
+        effects.definitions += run_versions(run, builds)
         effects.renames += [Rename(run.completed_at, old, new) for old, new in run.renames if run.completed_at]
     effects.profiles += [profile for part in parts for profile in part.metrics]
     effects.incidental_results += [as_result(test, "", Context(now)) for test in tests]

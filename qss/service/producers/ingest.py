@@ -18,7 +18,7 @@ from qss.model.sources.intake import Effects, Records
 from qss.service.core import Service
 from qss.service.intake.contracts import store_contract
 from qss.service.intake.dbt import MayUse, store_invocation, store_manifest
-from qss.service.intake.definitions import store_definitions
+from qss.service.intake.definitions import outline, store_definitions, without_outline
 from qss.service.intake.entities import derive_lineage, store_entities
 from qss.service.intake.lineage import store_builds, store_edges
 from qss.service.intake.profiles import store_profiles
@@ -71,11 +71,14 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         save_outlines(db, effects.outlines, service.clock())
         store_definitions(db, effects.definitions)
         changed_profiles = store_profiles(db, confirmed.profiles, service.clock())
+        statements = without_outline(db, [one for one in records.statements if one.dataset in effects.touched])
         if measured := {one.dataset for one in changed_profiles if is_measured(one.series)}:
             note_profiled(db, measured, confirmed.sent_for)
         reported = {result.dataset for result in confirmed.results}
         carry_over(db, effects.renames, reported, partial(service.name_index, before))
         changed = revisions(db) != before
+    if statements:
+        outline(service.store, statements, service.clock())
     if changed and then_score:
         service.on_change()
     report.profiles = len(changed_profiles)

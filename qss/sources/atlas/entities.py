@@ -12,7 +12,7 @@ from qss.model.limits import MAX_EDGES_OF_A_RUN
 from qss.model.sources.entities import Entity, Kind, Link
 from qss.model.sources.intake import Records
 from qss.model.validation import checked_name
-from qss.sources.atlas.processes import is_part, owner_of, partitioned_tables, read_workings
+from qss.sources.atlas.processes import is_part, owner_of, partitioned_tables, read_queries, read_workings
 from qss.sources.atlas.results import read_atlas_result
 from qss.sources.atlas.types import Types
 from qss.sources.context import Context
@@ -77,6 +77,7 @@ def read_atlas(documents: Iterable[tuple[str, Json]], types: Types, context: Con
     # Last, since an export can hold a table after the process that writes it.
     for entity, raw, its_parts, here in processes:
         entity.workings = read_workings(raw, its_parts, context.reserve, ChainMap(here, partitioned))
+        entity.queries = read_queries(raw, its_parts)
 
 
 def _check_size(process: Entity) -> None:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from qss.catalog.names import maps_of_inputs
 from qss.model.columns import packed, unpacked
+from qss.model.definitions import Version
 from qss.model.records import Build, BuildKind, Dataset, Edge, Job
 from qss.model.sources.entities import Entity, Link, Run
 from qss.sources.atlas.hive_writes import could_be
@@ -80,6 +81,16 @@ def builds_of(jobs: Iterable[Job], entities: Entities) -> Iterator[Build]:
             for name in job.outputs:
                 kind = "live" if workings.makes_view else _kind_of_build(run, name)
                 yield Build(name, f"{SOURCE} {run.end}", _time(run.start), _time(run.end), kind)
+
+
+def versions_of(process: Entity, entities: Entities) -> Iterator[Version]:
+    """The SQL with which each run of a process, as it has just been read, wrote its outputs."""
+    outputs = {_name(link, entities) for link in process.links if link.side == "outputs" and link.active}
+    writer = f"the Atlas process {process.guid}"
+    for run in process.workings.runs if process.workings else ():
+        if definition := (process.queries or {}).get(run.end):
+            time = _time(run.end)
+            yield from (Version(name, "sql", writer, time, time, definition) for name in outputs)
 
 
 def removed_between_live(entities: Entities) -> set[Edge]:

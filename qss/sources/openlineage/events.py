@@ -295,6 +295,7 @@ class JobType(_Part):
 
 class Sql(_Part):
     query: str = ""
+    dialect: Annotated[str, AnyCase] = ""
 
 
 class JobFacets(_Part):

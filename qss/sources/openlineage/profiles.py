@@ -39,11 +39,11 @@ def schemas(event: Event, time: datetime) -> frozenset[tuple[str, datetime, Colu
     """The columns of a completed run's outputs. dbt's events list the documented ones, or an old catalog's."""
     if event.event_type != "complete" or not event.run or event.comes_from("dbt"):
         return frozenset()
-    found = {output.id: columns for output in event.outputs if (columns := _columns(output.facets.schema_facet))}
+    found = {output.id: columns for output in event.outputs if (columns := schema_columns(output.facets.schema_facet))}
     return frozenset((name, time, columns) for name, columns in found.items())
 
 
-def _columns(facet: Any) -> Columns:
+def schema_columns(facet: Any) -> Columns:
     """All the columns in a schema facet, or none: a column that was left out would seem to have been removed."""
     fields = facet.get("fields") if isinstance(facet, dict) and not facet.get("_deleted") else None
     if not isinstance(fields, list) or len(fields) > MAX_PROFILED_COLUMNS:

@@ -16,6 +16,7 @@ from qss.model.validation import place_text, refuse_too_many_parts, validated
 from qss.sources.context import Context
 from qss.sources.openlineage.checks import assertions_alone, read_checks
 from qss.sources.openlineage.columns import column_pairs, covered_outputs
+from qss.sources.openlineage.definitions import application_of, copies, queries, sql_statements
 from qss.sources.openlineage.events import Event, EventDataset, Identifier, Lineage, Source
 from qss.sources.openlineage.profiles import metric_profiles, refreshed, row_counts, schemas
 from qss.sources.openlineage.writes import Writes
@@ -67,6 +68,7 @@ def _read(event: Event, place: str, context: Context) -> Records:
     metrics = () if run.redated else tuple(metric_profiles(event, context.now))
     records.runs.append(run.model_copy(update={"tests": tuple(tests), "metrics": metrics}))
     records.facets += [(one.id, _facts(one, time.timestamp())) for one in (*event.inputs, *event.outputs, *named)]
+    records.statements += sql_statements(event)
     if run.covered:  # only a complete map raises the question whether a failed check names a real column
         described = [one for one in (*event.inputs, *event.outputs) if one.facets.columns]
         records.facets += [(one.id, {COLUMNS: Fact(0, tuple(sorted(one.facets.columns)))}) for one in described]
@@ -114,6 +116,9 @@ def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[S
         partitions=frozenset((one.id, name) for one in event.outputs for name in writes.partitions(one)),
         row_counts=row_counts(event, time),
         schemas=schemas(event, time),
+        queries=queries(event, time),
+        copies=copies(event),
+        application=application_of(event),
         refreshed=refreshed(event),
         views=frozenset(one.id for one in event.outputs if one.facets.is_view),
         altered=frozenset(one.id for one in event.outputs if writes.only_defines(one)),

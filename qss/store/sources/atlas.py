@@ -11,7 +11,7 @@ from qss.store.bulk import chunks
 from qss.store.prepared import Prepared
 from qss.store.tables import atlas_entities, atlas_state, atlas_unreadable
 
-_FIELDS = [field.name for field in fields(Entity)]
+_FIELDS = [field.name for field in fields(Entity) if field.compare]
 _LISTS = ("tags", "links", "former_names")
 _STATE = Prepared(select(*(atlas_state.c[field.name] for field in fields(PullState))))
 _UNREADABLE = Prepared(

@@ -150,7 +150,7 @@ class Digests:
 
     def _table(self, table: exp.Expr, outer: Names, lateral: Names) -> Rows:
         """One item of a FROM clause. `lateral` also has the items before it."""
-        if isinstance(table, exp.Values) or isinstance(table.this, exp.Anonymous):
+        if isinstance(table, exp.Values) or isinstance(table.this, exp.Anonymous | exp.XMLTable):
             return self._generated(table, lateral)
         if isinstance(table, exp.Lateral | exp.Subquery):
             sees_before = isinstance(table, exp.Lateral) or self._dialect.implicit_lateral

@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 _STEPS_PER_INPUT_COLUMN = 20
 _NAME_COLUMNS = frozenset({"columns", "unpack", "identifier"})
 """Functions that read columns which the text does not show as columns."""
-_STORAGE = ("Create.properties", "Properties", "FileFormatProperty", "using", "stored", "JSON")
-"""How the constructs begin that have no column map, and are harmless here: a table's file format, and JSON paths."""
+_HARMLESS_NODES = ("Create.properties", "Properties", "FileFormatProperty", "JSON", "unlisted ")
+_HARMLESS_WORDS = frozenset({"stored", "parquet", "orc", "delta", "iceberg"})
+"""Constructs that leave a query without a column map, but hide nothing from a digest. Nodes go by how they begin."""
 
 
 def outline_sql(
@@ -56,8 +57,8 @@ def outline_sql(
 def _parsed(sql: str, dialect: Dialect, budget: Budget) -> exp.Expr:
     tree, constructs = parse(sql, dialect, budget)
     functions = {one.removeprefix("unlisted ").lower() for one in constructs if one.startswith("unlisted ")}
-    others = constructs - dialect.constructs - (functions - _NAME_COLUMNS)
-    if unlisted := [one for one in others if not one.startswith(("unlisted ", *_STORAGE))]:
+    others = constructs - dialect.constructs - _HARMLESS_WORDS - (functions - _NAME_COLUMNS)
+    if unlisted := [one for one in others if not one.startswith(_HARMLESS_NODES)]:
         raise Unproven(f"not proven: {', '.join(sorted(unlisted))}")
     return tree
 
