@@ -20,7 +20,7 @@ export UV_SYSTEM_CERTS ?= 1
 # Without bytecode, each command that a test runs compiles the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-services test-oldest fuzz truth lint bench bench-pages bench-scale bench-million bench-atlas bench-monitors screenshots docs constraints
+.PHONY: demo test test-services test-oldest fuzz truth lint bench bench-pages bench-scale bench-million bench-atlas bench-monitors bench-suggestions screenshots docs constraints
 
 demo: .venv/has-demo
 	@echo "Starting the demo. The first time, Python takes some seconds to compile its libraries."
@@ -78,8 +78,14 @@ bench-atlas: .venv/has-dev
 	export ATLAS_PORT=21010; trap 'tests/integration/atlas/server stop' EXIT; \
 	url=$$(tests/integration/atlas/server start) && $(BIN)/python -m benchmarks.atlas $$url
 
-bench-monitors: .venv/has-dev
-	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target build/feeds --requirement benchmarks/monitors/requirements.txt
+build/feeds: benchmarks/monitors/requirements.txt | .venv/has-dev
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $@ --requirement $<
+	@touch $@
+
+bench-suggestions: .venv/has-dev build/feeds
+	PYTHONPATH=build/feeds $(BIN)/python -m benchmarks.suggestions
+
+bench-monitors: .venv/has-dev build/feeds
 	PYTHONPATH=build/feeds $(BIN)/python -m benchmarks.monitors --curve docs/images/monitors.svg
 	PYTHONPATH=build/feeds $(BIN)/python -m benchmarks.monitors.cost
 

@@ -1,0 +1,100 @@
+"""The suite in real GX."""
+
+import json
+
+import great_expectations as gx
+import pandas as pd
+
+from tests.advice.suggestions.orders import ODD_NAMES, asked, orders, profiled, remarks, suggested
+from tests.sources.test_odcs import contract, judged
+from tests.world import qss
+
+
+def validated(text, rows):
+    context = gx.get_context(mode="ephemeral")
+    suite = context.suites.add(gx.ExpectationSuite(**json.loads(text)))
+    asset = context.data_sources.add_pandas("frames").add_dataframe_asset("orders")
+    return asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": rows}).validate(suite)
+
+
+def failed(result):
+    configs = (one.expectation_config for one in result.results if not one.success)
+    return {(one.type.removeprefix("expect_").removeprefix("column_"), one.kwargs.get("column")) for one in configs}
+
+
+def test_the_suite_passes_on_the_table_and_on_a_day_and_each_kind_of_check_can_fail(world):
+    rows = orders()
+    profiled(world, rows, by="day")
+    text = asked(world).file
+    assert not failed(validated(text, rows))
+    assert not failed(validated(text, rows.tail(41)))
+    bad = rows.iloc[[0, 0, 1, 2]].reset_index(drop=True).drop(columns="change")
+    bad = bad.assign(amount=[None, 3000, 4000, 0], currency=["EUR", "eur", "N/A", "USD"], line=[1, -1, 2, 3])
+    assert failed(validated(text, bad)) == {
+        ("table_columns_to_match_set", None),
+        ("table_row_count_to_be_between", None),
+        ("compound_columns_to_be_unique", None),
+        *(("values_to_not_be_null", name) for name in ("amount", "note", "change")),
+        *(("values_to_be_between", name) for name in ("amount", "line")),
+        ("median_to_be_between", "amount"),
+        ("values_to_not_match_regex", "currency"),
+        ("values_to_not_be_in_set", "currency"),
+    }
+
+
+def test_odd_names_stay_text_and_a_suite_that_has_run_is_not_suggested_again(world):
+    world.now = None
+    rows = pd.DataFrame({name: range(1_000) for name in ODD_NAMES})
+    profiled(world, rows)
+    assert {one.columns[0] for one in asked(world).suggestions} == set(ODD_NAMES)
+    result = validated(asked(world).file, rows)
+    assert result.success
+    assert not world.ingest(result.to_json_dict(), map=["orders=sales.orders"]).errors
+    assert not suggested(world)
+    assert "of a kind that it has already" in remarks(world)
+
+
+def test_a_promise_is_judged_once_its_suggested_check_has_run(world):
+    world.now = None
+    columns = [
+        {"name": "Order id", "physicalName": "ID", "required": True, "unique": True},
+        {"name": "line", "primaryKey": True},
+        {"name": "day", "primaryKey": True},
+    ]
+    promised = contract(name="sales.orders", table={"properties": columns})
+    world.ingest(promised)
+    profiled(world, orders(2), by="day")
+    found = suggested(world)
+    assert set(found) == {"not_null id", "unique id", "not_null line", "not_null day", "unique line day"}
+    assert found["unique id"].reason.endswith("has no duplicates, which no profile has measured")
+    assert set(judged(world, promised)) == {"not_judged"}
+    world.ingest(validated(asked(world).file, orders(2)).to_json_dict(), map=["orders=sales.orders"])
+    assert set(judged(world, promised)) == {"kept"}
+
+
+def test_a_promise_that_cannot_be_suggested_is_named(world):
+    columns = [
+        {"name": "note", "required": True},
+        {"name": "gone", "unique": True},
+        {"name": "amount", "quality": [{"name": "in range", "metric": "invalidValues", "mustBe": 0}]},
+    ]
+    world.ingest(contract(name="sales.orders", table={"properties": columns}))
+    profiled(world, orders(2), by="day")
+    assert not suggested(world)
+    for words in ("note has no nulls, but it had nulls on 2026-01-04", "no such column", "(name the check in range)"):
+        assert words in remarks(world)
+
+
+def test_the_command_prints_the_file_alone_here_and_through_a_server(world, server, monkeypatch):
+    profiled(world, orders(), "s3://lake/sales orders", by="day")
+    remote = qss("suggest", "s3://lake/sales orders", "--format", "GX", "--column", "amount")
+    monkeypatch.delenv("QSS_URL")
+    assert qss("suggest", "s3://lake/sales orders", "--column", "amount").stdout == remote.stdout
+    assert len(gx.ExpectationSuite(**json.loads(remote.stdout)).expectations) == 3
+    assert remote.stderr.startswith("Suggested 3 checks for s3://lake/sales orders.")
+    assert "'gx' or 'dbt'" in qss("suggest", "x", "--format", "soda", status=2).stderr
+
+
+def test_with_nothing_to_suggest_the_file_is_still_a_suite(world):
+    world.edges("sales.orders > sales.report")
+    assert gx.ExpectationSuite(**json.loads(asked(world).file)).expectations == []
