@@ -22,6 +22,7 @@ class MissingCheck(Document):
     dataset: str
     domain: str
     column: str | None = Field(description="Null if none of the dataset's columns is known.")
+    confirmed: bool = Field(description="False if only its readers' maps name the column, which may be a wrong guess.")
     protects: int = Field(description="The datasets that a fault there reaches before a check, its own among them.")
     important: int = Field(description="How many of those are exposures or critical.")
     weight: float = Field(description="What it is ranked by: `protects`, with the important ones counted ten times.")

@@ -83,6 +83,13 @@ def test_a_join_key_that_is_also_selected_is_not_suggested_twice(world):
     assert ranked(world) == [("a.raw:key", 2), ("a.stg:new", 1), ("a.stg:key", 0.1)]
 
 
+def test_a_name_that_only_a_map_reads_is_unconfirmed_and_a_schema_rules_it_out(world):
+    reads = [("x", "x"), ("y", "y"), ("current_date", "y")]  # as of `select x, y + current_date from a join b`
+    define(world, {"a.known": "x", "a.bare": "", "b.t": "xy"}, {("a.known", "b.t"): reads, ("a.bare", "b.t"): reads})
+    found = [(one.dataset, one.column, one.confirmed) for one in world.call(op.COVERAGE, domain="a").items]
+    assert found == [("a.bare", "x", False), ("a.bare", "y", False), ("a.known", "x", True)]
+
+
 def test_with_no_maps_it_goes_by_table_and_says_so(world):
     world.edges("a.raw > a.stg > a.int > a.mart", "b.raw > b.mart")
     profile(world, "a.raw")

@@ -14,6 +14,8 @@ from qss.model.columns import WHOLE
 
 _UNKNOWN = 0
 """The number of the name WHOLE. As a column, it stands for those of a dataset's columns that nobody has named."""
+_KEYWORDS = ("current_date", "current_timestamp")
+"""Maps of SQL read these, in case a table has such a column."""
 
 
 class ColumnLinks:
@@ -39,20 +41,15 @@ class ColumnLinks:
         self.unmapped = _matrix(edges.ends[~narrow], edges.starts[~narrow], (size, size))
         self.has_unmapped_input: Flags = np.bincount(edges.starts[~narrow], minlength=size) > 0
 
-        self._keys = self._all_keys(known, read, fed)
+        self._keys, self.is_confirmed = self._all_keys(known, read, fed)
         self.datasets: Nodes = self._keys >> 32
         """By column."""
         self.offsets: Nodes = self.datasets.searchsorted(np.arange(size + 1))
         """By dataset, its first column."""
 
-        read, fed = self._keys.searchsorted(read[narrow[edge]]), fed[narrow[edge]]
-        is_filter = fed & LOW_HALF == _UNKNOWN
-        self.filters = _matrix(read[is_filter], fed[is_filter] >> 32, (len(self), size))
-        # A map says only that a filter feeds everything. A column of its name with no other input is taken for a copy.
-        fed, is_known = located(np.where(is_filter, fed | self._keys[read] & LOW_HALF, fed), self._keys)
-        is_fed = np.bincount(fed[~is_filter], minlength=len(self) + 1) > 0
-        is_link = is_known & (read != fed) & ~(is_filter & is_fed[fed])
-        self.feeds = _matrix(read[is_link], fed[is_link], (len(self), len(self)))
+        read, exists = located(read, self._keys)
+        is_used = exists & narrow[edge]
+        self.filters, self.feeds = self._between_columns(read[is_used], fed[is_used])
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -77,14 +74,30 @@ class ColumnLinks:
         strengths[at[is_known]] = numbers(strength for _, strength in pairs)[is_known]
         return strengths
 
-    def _all_keys(self, known: Sequence[Columns], read: Nodes, fed: Nodes) -> Nodes:
-        """Each column as its dataset and its name. A dataset that may have more columns gets one to stand for them."""
+    def _between_columns(self, read: Nodes, fed: Nodes) -> tuple[csr_array, csr_array]:
+        """`filters` and `feeds`, from the numbers of the columns that are read and the keys of those that are fed."""
+        is_filter = fed & LOW_HALF == _UNKNOWN
+        filters = _matrix(read[is_filter], fed[is_filter] >> 32, (len(self), self.tables.size))
+        # A map says only that a filter feeds everything. A column of its name with no other input is taken for a copy.
+        fed, is_known = located(np.where(is_filter, fed | self._keys[read] & LOW_HALF, fed), self._keys)
+        is_fed = np.bincount(fed[~is_filter], minlength=len(self) + 1) > 0
+        is_link = is_known & (read != fed) & ~(is_filter & is_fed[fed])
+        return filters, _matrix(read[is_link], fed[is_link], (len(self), len(self)))
+
+    def _all_keys(self, known: Sequence[Columns], read: Nodes, fed: Nodes) -> tuple[Nodes, Flags]:
+        """Each column as its dataset and its name, and whether it surely exists.
+
+        A map reads each name from every input that may have it, so what it reads counts only where there is no schema.
+        """
         nodes = np.arange(len(known))
         names = numbers(map(self._numbers.__getitem__, chain.from_iterable(one.names for one in known)))
         listed = nodes.repeat([len(one.names) for one in known]) << 32 | names
-        read, fed = read[read & LOW_HALF != _UNKNOWN], fed[fed & LOW_HALF != _UNKNOWN]
-        are_all = np.array([one.are_all and bool(one.names) for one in known], dtype=bool)
-        return distinct(np.concatenate([listed, read, fed, nodes[~are_all] << 32 | _UNKNOWN]))
+        sure = distinct(np.append(listed, fed[fed & LOW_HALF != _UNKNOWN]))
+        has_schema = np.array([one.are_all and bool(one.names) for one in known], dtype=bool)
+        unlikely = [self._numbers.get(name, _UNKNOWN) for name in (WHOLE, *_KEYWORDS)]
+        guessed = read[~has_schema[read >> 32] & ~np.isin(read & LOW_HALF, unlikely)]
+        keys = distinct(np.concatenate([sure, guessed, nodes[~has_schema] << 32 | _UNKNOWN]))
+        return keys, located(keys, sure)[1]
 
 
 def linked(matrix: csr_array, rows: Nodes) -> Nodes:

@@ -59,6 +59,8 @@ def _draw(answer: Coverage) -> None:
         say("No known column lacks a check.")
     if any(one.by_table for one in answer.items):
         say("By table: an edge has no column map, so a fault in any column is assumed to cross it.")
+    if not all(one.confirmed for one in answer.items):
+        say("Unconfirmed: only a reader's column map names the column, and it may belong to another of its inputs.")
     if answer.columns_unknown:
         some = count(answer.columns_unknown, "dataset")
         say(f"{some} may have columns that nobody has named. `qss profile` would name them.")
@@ -73,6 +75,7 @@ def _draw(answer: Coverage) -> None:
 
 def _cells(one: MissingCheck) -> list[Cell]:
     remarks = [f"{one.important:,} important"] * bool(one.important) + ["by table"] * one.by_table
+    remarks += ["unconfirmed"] * (not one.confirmed)
     remarks += (_WORDS.get(word, word) for word in (one.lowered, *one.idle_checks) if word)
     example = next(iter(one.examples), "")
     return [one.dataset, one.column or "(any)", one.protects, one.weight, example, "; ".join(remarks)]

@@ -70,6 +70,7 @@ def _missing_check(inventory: Inventory, gap: Gap) -> MissingCheck:
         dataset=catalog[node].id,
         domain=catalog[node].domain,
         column=None if name == WHOLE else name,
+        confirmed=name == WHOLE or inventory.links.is_confirmed[gap.column],
         protects=len(reached),
         important=np.count_nonzero(weights[reached] == IMPORTANT),
         weight=gap.weight,
