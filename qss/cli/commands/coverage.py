@@ -60,7 +60,7 @@ def _draw(answer: Coverage) -> None:
     if any(one.by_table for one in answer.items):
         say("By table: an edge has no column map, so a fault in any column is assumed to cross it.")
     if not all(one.confirmed for one in answer.items):
-        say("Unconfirmed: only a reader's column map names the column, and it may belong to another of its inputs.")
+        say("Unconfirmed: only a reader's column map names the column, and a map may list too many.")
     if answer.columns_unknown:
         some = count(answer.columns_unknown, "dataset")
         say(f"{some} may have columns that nobody has named. `qss profile` would name them.")
