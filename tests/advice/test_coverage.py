@@ -152,6 +152,7 @@ def test_a_check_that_is_switched_off_retired_or_stale_protects_nothing(world):
         ("assert_totals_agree", [], Strength.BASIC),
         ("unique_combination_of_columns", ["x", "y", "z"], Strength.BASIC),
         ("relationships", ["x"], Strength.FULL),
+        ("expect_compound_columns_to_be_unique", ["x", "y"], Strength.FULL),
         ("expect_column_values_to_be_between", ["type"], Strength.FULL),
         ("row_count is positive", ["row_count"], Strength.FULL),
         ("accepted_values_orders_data_type", ["data_type"], Strength.FULL),

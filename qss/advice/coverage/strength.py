@@ -14,7 +14,7 @@ _MOST_COLUMNS = 2
 
 _OF_SHAPE = re.compile(
     r"_(to_exist|(column|field)s?_(exists?|present)|of_type|type_list|data_?types?|dtype|(has|is|column)_type"
-    r"|row_?count|column_count|columns_to|schema_(check|change|changes|matches))_"
+    r"|row_?count|column_count|table_columns|schema_(check|change|changes|matches))_"
     r"|^_+(exists?|type|schema|rows|count|size|volume)_+$"
 )
 _OF_PRESENCE = re.compile(r"_(null|nulls|notnull|missing|empty|required|complete|completeness|at_least_one)_")
