@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from typing import Any
+from uuid import NAMESPACE_URL, uuid5
 
 from qss.advice.suggestions.rules import BOUNDS, Version
 from qss.documents.suggestions import Suggestion
@@ -14,18 +15,18 @@ _PLACEHOLDERS = ["", "-", "?", "N/A", "n/a", "NULL", "null", "None", "none", "UN
 
 def gx_suite(dataset: str, suggestions: Sequence[Suggestion], version: Version = None) -> str:
     """GX 1.0 renamed two keys, and neither release takes the other's."""
-    name_key, type_key = (
-        ("expectation_suite_name", "expectation_type") if version and version < (1,) else ("name", "type")
-    )
+    is_old = version is not None and version < (1,)
     expectations = []
     for one in suggestions:
         kind, arguments = _expectation(one)
         meta: dict[str, Any] = {"suggested_from": one.origins, "reason": one.reason}
         if one.kind in BOUNDS:
             meta["qss"] = {"severity": "warning"}
-        expectations.append({type_key: kind, "kwargs": arguments, "meta": meta})
+        expectations.append({"expectation_type" if is_old else "type": kind, "kwargs": arguments, "meta": meta})
     name = re.sub(r"\W+", "_", dataset)[-60:].strip("_") + "_suggested"  # GX makes a file's path of it
-    return json.dumps({name_key: name, "expectations": expectations, "meta": {}}, indent=2) + "\n"
+    # GX runs a suite that lies in its project's folder only if it has an id.
+    head = {"expectation_suite_name": name} if is_old else {"name": name, "id": str(uuid5(NAMESPACE_URL, dataset))}
+    return json.dumps({**head, "expectations": expectations, "meta": {}}, indent=2) + "\n"
 
 
 def _expectation(one: Suggestion) -> tuple[str, dict[str, Any]]:

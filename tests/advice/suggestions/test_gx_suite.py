@@ -95,6 +95,16 @@ def test_the_command_prints_the_file_alone_here_and_through_a_server(world, serv
     assert "'gx' or 'dbt'" in qss("suggest", "x", "--format", "soda", status=2).stderr
 
 
+def test_the_file_runs_from_a_projects_folder_of_suites(world, tmp_path):
+    profiled(world, rows := orders(), by="day")
+    context = gx.get_context(mode="file", project_root_dir=tmp_path)
+    (tmp_path / "gx/expectations/sales_orders_suggested.json").write_text(asked(world, column="amount").file)
+    data = context.data_sources.add_pandas("frames").add_dataframe_asset("t").add_batch_definition_whole_dataframe("b")
+    definition = gx.ValidationDefinition(name="v", data=data, suite=context.suites.get("sales_orders_suggested"))
+    result = context.validation_definitions.add(definition).run(batch_parameters={"dataframe": rows})
+    assert result.statistics["successful_expectations"] == 3
+
+
 def test_with_nothing_to_suggest_the_file_is_still_a_suite(world):
     world.edges("sales.orders > sales.report")
     assert gx.ExpectationSuite(**json.loads(asked(world).file)).expectations == []
