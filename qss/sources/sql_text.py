@@ -39,8 +39,11 @@ _LITERALS = "'$0123456789"
 
 
 def sql_definition(sql: str) -> Definition:
-    tokens = tokens_of(without_run_values(sql))
-    shape = ("?" if token[0] in _LITERALS else token for token in tokens)
+    return definition_of(tokens_of(without_run_values(sql)))
+
+
+def definition_of(tokens: list[str]) -> Definition:
+    shape = ["?" if token[0] in _LITERALS else token for token in tokens]
     return Definition(text_digest(" ".join(tokens)), text_digest(" ".join(shape)))
 
 

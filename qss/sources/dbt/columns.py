@@ -6,7 +6,7 @@ from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import version
 from importlib.resources import files
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ge_actions.identity import digest
 from qss.catalog.names import input_finder, maps_of_inputs
@@ -16,6 +16,9 @@ from qss.model.sources.dbt import ModelSql, Query, Unparsed
 from qss.sources.dbt.nodes import Node
 from qss.sources.reserve import OutOfReserve, Reserve
 from qss.sources.sql_text import sql_definition
+
+if TYPE_CHECKING:
+    from qss.sources.sql import Reading
 
 SQL_AT_ONCE = 250_000
 """The characters of SQL that are parsed while a manifest loads, in a second or two. The rest waits."""
@@ -126,33 +129,32 @@ def key_of(model: ModelSql) -> str:
 
 def parse_model(model: ModelSql, reserve: Reserve) -> Parsed | None:
     """A model's maps and outline. None if it must go on waiting, because it needs more of the reserve than is left."""
-    parsed = _maps(model, reserve)
-    return parsed if parsed is None or model.is_snapshot else _with_outline(parsed, model)
+    from qss.sources.sql import read_sql  # slow to import
+
+    try:
+        reading = read_sql(model.code, model.adapter, model.input_columns.get, reserve)
+    except OutOfReserve:
+        return None
+    parsed = _maps(model, reading)
+    return parsed if model.is_snapshot else _with_outline(parsed, model, reading)
 
 
-def _with_outline(parsed: Parsed, model: ModelSql) -> Parsed:
-    from qss.sources.sql.outlines import outline_sql  # slow to import
+def _with_outline(parsed: Parsed, model: ModelSql, reading: "Reading | None") -> Parsed:
+    from qss.sources.sql.outlines import outline_sql
 
     sql = sql_definition(model.code).digest or ""
     key = digest([sql, model.table, model.is_incremental, model.input_columns, model.parser], 16)
     if key == model.outlined:  # only its dates are new
         return parsed
-    outline = outline_sql(
-        model.code, model.adapter, input_finder({one: [one] for one in model.inputs}), model.input_columns
-    )
+    finder = input_finder({one: [one] for one in model.inputs})
+    outline = outline_sql(model.code, model.adapter, finder, model.input_columns, reading=reading)
     if model.is_incremental:
         outline = outline._replace(copies={name: Copied(*one[:2]) for name, one in outline.copies.items()})
     return parsed._replace(outlined=key, outlines={(model.table, sql): outline})
 
 
-def _maps(model: ModelSql, reserve: Reserve) -> Parsed | None:
-    from qss.sources.sql import read_sql  # slow to import
-
+def _maps(model: ModelSql, reading: "Reading | None") -> Parsed:
     key = key_of(model)
-    try:
-        reading = read_sql(model.code, model.adapter, model.input_columns.get, reserve)
-    except OutOfReserve:
-        return None
     if reading is None:
         return Parsed(Query(key, []), {})
     if model.is_snapshot:  # a change in any column that it selects may add a row

@@ -12,7 +12,7 @@ from qss.model.records import Build
 from qss.model.sources.runs import Run
 from qss.sources.openlineage.events import ColumnLineage, Event, EventDataset
 from qss.sources.openlineage.profiles import schema_columns
-from qss.sources.sql_text import sql_definition, tokens_of
+from qss.sources.sql_text import definition_of, tokens_of, without_run_values
 
 _TARGET = re.compile(
     r"\b(?:insert (?:overwrite|into)(?: table)?|merge into|update|delete from|(?:table|view)(?: if not exists)?) "
@@ -91,7 +91,8 @@ def run_versions(run: Run, builds: Iterable[Build]) -> Iterator[Version]:
 @lru_cache(maxsize=64)  # each event of a run repeats it
 def _read(sql: str) -> tuple[tuple[str, str], frozenset[str]]:
     """The digest and the shape of some SQL, and the last names of the tables that it writes."""
-    definition, targets = sql_definition(sql), _TARGET.findall(" ".join(tokens_of(sql)))
+    tokens = tokens_of(without_run_values(sql))
+    definition, targets = definition_of(tokens), _TARGET.findall(" ".join(tokens))
     last_names = frozenset(name.strip('"`').rpartition(".")[2].lower() for name in targets)
     return (definition.digest or "", definition.shape or ""), last_names
 
@@ -103,7 +104,7 @@ def _names(dataset: EventDataset) -> list[str]:
 
 
 def _is_among(dataset: EventDataset, targets: frozenset[str]) -> bool:
-    return any(name.rpartition(".")[2].lower() in targets for name in _names(dataset))
+    return any(without_run_values(name).rpartition(".")[2].lower() in targets for name in _names(dataset))
 
 
 def _dialect(event: Event, output: EventDataset) -> str:

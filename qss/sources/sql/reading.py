@@ -4,6 +4,8 @@ import logging
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from sqlglot import exp
+
 from qss.model.columns import WHOLE, Maps, column_map
 from qss.model.limits import MAX_SQL_STEPS
 from qss.sources.reserve import OutOfReserve, Reserve
@@ -26,6 +28,7 @@ class Reading(NamedTuple):
     """The columns of the query's result, with WHOLE for one whose name is not known."""
     fan_out: dict[Source, int]
     """How many result columns each input column feeds, for those that do not affect which rows there are."""
+    tree: exp.Expr
 
 
 def read_sql(sql: str, dialect: str, schema: Schema = lambda _: None, reserve: Reserve | None = None) -> Reading | None:
@@ -58,10 +61,10 @@ def prove(sql: str, dialect: str, schema: Schema = lambda _: None, budget: Budge
     result = reader.statement(tree, Scope(rules, budget))
     if result.repeats:
         raise Unproven("two columns share a name, so the engine may rename one")
-    return _reading(result, reader.tables, budget)
+    return _reading(tree, result, reader.tables, budget)
 
 
-def _reading(result: Relation, tables: set[str], budget: Budget) -> Reading:
+def _reading(tree: exp.Expr, result: Relation, tables: set[str], budget: Budget) -> Reading:
     names = [name for name, _ in result.columns]
     about_rows = trace(result.rows, budget)
     fed = [(source, WHOLE) for source in about_rows if not isinstance(source, Value)]
@@ -77,4 +80,4 @@ def _reading(result: Relation, tables: set[str], budget: Budget) -> Reading:
     for (table, column), target in fed + narrow:
         pairs[table].append((column, target))
     maps = {table: column_map(pairs[table], complete=True) for table in sorted(tables)}
-    return Reading(maps, names, dict(Counter(source for source, _ in narrow)))
+    return Reading(maps, names, dict(Counter(source for source, _ in narrow)), tree)

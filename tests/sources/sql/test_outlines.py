@@ -9,6 +9,7 @@ import pytest
 
 from qss.sources.sql.outlines import outline_sql
 from qss.sources.sql_text import sql_definition
+from tests.sources.sql.edits import trial
 
 KNOWN = {"t": ["id", "a", "b"], "u": ["id", "c"]}
 
@@ -111,6 +112,7 @@ def test_an_insert_fills_the_columns_of_its_table_by_position():
         "select a from t using sample 10",
         "with recursive x as (select a from x) select a from x",
         "select hash(t.*) as h from t",
+        "select from t except select a from t",
         "delete from t; select a from t",
         "select " + "(" * 500,
     ],
@@ -183,3 +185,9 @@ def test_what_an_outline_calls_unchanged_or_copied_is_so_in_duckdb():
                 own, source = values(sql, column), values(f"from {copied.dataset}", copied.column)
                 assert own == source if copied.keeps_rows else own.keys() <= source.keys(), sql
     assert min(claims["unchanged"], claims["copied"]) > 5
+
+
+def test_so_it_is_for_generated_queries_and_their_edits():
+    made, false = trial(30)
+    assert false == []
+    assert min(made["unchanged"], made["copied"]) > 5

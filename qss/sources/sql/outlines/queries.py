@@ -63,7 +63,9 @@ class Digests:
         result = self._query(chain[-1].this, names)
         for operation in reversed(chain):
             branch = self._query(operation.expression, names)
-            pairs = zip(result.columns, branch.renamed(result.names()).columns, strict=True)
+            if len(result.names()) != len(branch.names()):
+                raise Unproven("the branches differ in width")
+            pairs = zip(result.columns, branch.columns, strict=True)
             result = Rows(
                 text_digest(operation.key, result.digest, branch.digest),
                 [(name, Column(text_digest(one.digest, other.digest))) for (name, one), (_, other) in pairs],

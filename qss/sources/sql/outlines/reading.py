@@ -1,6 +1,7 @@
 """A query's outline: a digest for each column and one for the rows, and the columns that it only copies."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -17,11 +18,13 @@ from qss.sources.sql.dialects import DIALECTS, Dialect
 from qss.sources.sql.outlines.names import Column, Rows
 from qss.sources.sql.outlines.queries import Digests
 from qss.sources.sql.parsing import parse
+from qss.sources.sql.reading import Reading
 from qss.sources.sql_text import FILLED_IN, text_digest, without_run_values
 
 log = logging.getLogger(__name__)
 
 _STEPS_PER_INPUT_COLUMN = 20
+_JSON_ARROW = re.compile("[-#]>")
 _NAME_COLUMNS = frozenset({"columns", "unpack", "identifier"})
 """Functions that read columns which the text does not show as columns."""
 _HARMLESS_NODES = ("Create.properties", "Properties", "FileFormatProperty", "JSON", "unlisted ")
@@ -35,18 +38,24 @@ def outline_sql(
     input_named: Callable[[str], str | None],
     input_columns: Mapping[str, Sequence[str] | None] = {},
     output_columns: Sequence[str] = (),
+    reading: Reading | None = None,
 ) -> Outline:
     """The outline of one query, or of one statement that stores a query's result. It is empty if that is not proven.
 
     Tables go by their names in the query, in lower case, and `input_named` gives the dataset of each.
-    `output_columns` are those of the table that an INSERT fills by position.
+    `output_columns` are those of the table that an INSERT fills by position. A `reading` of the same SQL may save a
+    second parse.
     """
     width = sum(len(columns or ()) for columns in input_columns.values())
     budget = Budget(Reserve(_STEPS_PER_INPUT_COLUMN * width).available_to(sql))
     try:
         if dialect not in DIALECTS:
             raise Unproven(f"nothing is proven for {dialect}")
-        tree = _parsed(without_run_values(sql), _with_every_function(dialect), budget)
+        plain = without_run_values(sql)
+        if reading and plain == sql and not _JSON_ARROW.search(sql):  # a reading does not tell those apart
+            tree = reading.tree
+        else:
+            tree = _parsed(plain, _with_every_function(dialect), budget)
         result = Digests(DIALECTS[dialect], budget, input_columns).statement(tree, output_columns)
     except (Unproven, RecursionError) as why:
         log.debug("no outline (%s) for: %.200s", why, sql)
