@@ -9,7 +9,7 @@ pytestmark = pytest.mark.services
 SHOWS = {
     "1_first_suite": ["trust 80.00", "HOLD"],
     "2_currency_incident": ["risk.exposure (exposure_eur)", "recovering; 3 to rebuild", "cleared; 0 to rebuild"],
-    "3_evaluation": ["image/png", "product by column and time"],
+    "3_evaluation": ["image/png", "damaged tables flagged"],
 }
 
 

@@ -60,8 +60,8 @@ class Rate(NamedTuple):
     def in_full(self) -> str:
         if not self.among.sum():
             return "-"
-        low, high = 100 * _interval(self.counted, self.among)
-        return f"{self.percent:.1f}% ({low:.1f} to {high:.1f}), {self.counted.sum():,} of {self.among.sum():,}"
+        interval = _interval(100 * self.counted, self.among, ".1f")
+        return f"{self.percent:.1f}%{interval}, {self.counted.sum():,} of {self.among.sum():,}"
 
 
 class Findings:
@@ -131,8 +131,8 @@ class Findings:
             gained, usual = rows[column].to_numpy(), base[column].to_numpy()
             if rows is base or not usual.sum():
                 return f"{gained.sum():,.1f}"
-            low, high = _interval(gained, usual)
-            return f"{gained.sum():,.0f}: {gained.sum() / usual.sum():.2f} times as many ({low:.2f} to {high:.2f})"
+            interval = _interval(gained, usual, ".2f")
+            return f"{gained.sum():,.0f}: {gained.sum() / usual.sum():.2f} times as many{interval}"
 
         titles = {
             "faults": f"further faults caught at their source, of {base.missed.sum():,}",
@@ -147,8 +147,12 @@ def markdown(table: Any) -> list[str]:
     return [header, "|---" * (len(table.columns) + 1) + "|", *rows]
 
 
-def _interval(counted: Any, among: Any) -> Any:
-    """The middle 95% of the ratio. Whole companies are drawn again, since one company's faults are not independent."""
+def _interval(counted: Any, among: Any, digits: str) -> str:
+    """The middle 95% of the ratio. Whole companies are drawn again, since one company's faults are not independent.
+
+    It is left out where all companies have the same ratio, as the method then says nothing.
+    """
     drawn = np.random.default_rng(0).integers(len(among), size=(_RESAMPLES, len(among)))
     totals = among[drawn].sum(axis=1)
-    return np.percentile(counted[drawn].sum(axis=1)[totals > 0] / totals[totals > 0], [2.5, 97.5])
+    low, high = np.percentile(counted[drawn].sum(axis=1)[totals > 0] / totals[totals > 0], [2.5, 97.5])
+    return "" if np.isclose(low, high) else f" ({low:{digits}} to {high:{digits}})"
