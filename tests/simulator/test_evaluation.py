@@ -56,7 +56,7 @@ def test_a_fault_that_opens_no_incident_counts_against_all_faults_and_widens_the
 
 def test_a_new_check_would_catch_a_drift_on_its_own_column_alone(simulation, history):
     missed = prepare(simulation, ["drift"], Random(0)).missed
-    assert [[column.partition("_")[0] for _, column in fault.caught_by] for fault in missed] == [["ratio"]] * 3
+    assert [[column.partition("_")[0] for _, column in fault.caught_by] for fault in missed] == [["ratio"]] * 6
 
 
 def test_ten_of_twenty_columns_at_random_catch_half():

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qss.model.columns import WHOLE
 from qss.simulator.company.checks import failed_columns
 from qss.simulator.company.faults import Fault, FaultKind, make_fault
 from qss.simulator.company.nights import Simulation
+from qss.simulator.company.synthetic import Model
 
 ADDED = 10
-_FAULTS_OF_A_KIND = 3
+_FAULTS_OF_A_KIND = 6
 _DRAWS = 200
 
 Place = tuple[str, str]
@@ -50,36 +51,38 @@ class Experiment:
 
 
 def prepare(simulation: Simulation, kinds: Sequence[FaultKind], chance: Random) -> Experiment:
-    """Draw further faults, and run every check that their tables could have on each."""
+    """Draw further faults, and find out which checks of their own tables would fail on each."""
     company, database = simulation.company, simulation.database
     present = {(model.name, column) for model in company.models if model.checked for column in (WHOLE, *model.checked)}
     with database.trying():
         simulation.tonight([], {})
         sound = dict(database.contents)
-        fail_anyway = _failing(simulation, list(sound))
+        frames = {model.name: database.frame(model) for model in company.models}
+
+    def failing(model: Model, columns: Sequence[str], frame: Any) -> set[str]:
+        now = database.time_of(model, simulation.start)
+        return failed_columns(database.checks.run(model, columns, frame, now)) if columns else set()
+
+    def newly_failing(model: Model) -> set[Place]:
+        frame, usual = database.frame(model), frames[model.name]
+        changed = [column for column in model.columns if not frame[column].equals(usual[column])]
+        failed = failing(model, [WHOLE] * (len(frame) != len(usual)) + changed, frame)
+        return {(model.name, column) for column in failed - failing(model, sorted(failed), usual)}
 
     def missed(fault: Fault) -> Missed | None:
         with database.trying():
             simulation.tonight([fault], {})
             damaged = sum(database.contents[name] != contents for name, contents in sound.items())
-            failing = _failing(simulation, fault.tables) - fail_anyway
-        return Missed(fault.kind, failing, damaged) if damaged and failing.isdisjoint(present) else None
+            places = frozenset().union(*(newly_failing(one) for one in company.models if one.name in fault.tables))
+        return Missed(fault.kind, places, damaged) if damaged and places.isdisjoint(present) else None
 
     faults = [make_fault(kind, company, chance) for kind in kinds for _ in range(_FAULTS_OF_A_KIND)]
+    distinct = {fault.description: fault for fault in faults}
+    found = {description: missed(fault) for description, fault in distinct.items()}
     unchecked = [
         (model.name, column)
         for model in company.models
         for column in model.columns
         if column not in model.checked and database.checks.of(model, column, simulation.start)
     ]
-    return Experiment(unchecked, [*filter(None, map(missed, faults))])
-
-
-def _failing(simulation: Simulation, tables: Collection[str]) -> frozenset[Place]:
-    database, failing = simulation.database, set[Place]()
-    for model in simulation.company.models:
-        if model.name in tables:
-            now = database.time_of(model, simulation.start)
-            result = database.checks.run(model, [WHOLE, *model.columns], database.frame(model), now)
-            failing |= {(model.name, column) for column in failed_columns(result)}
-    return frozenset(failing)
+    return Experiment(unchecked, [one for fault in faults if (one := found[fault.description])])

@@ -116,10 +116,7 @@ class Deployment:
         return {verdict.dataset for verdict in answer.datasets if verdict.held}
 
     def _first_of_why(self, dataset: str) -> str | None:
-        try:
-            causes = perform(self.service, op.WHY, WhyQuery(id=dataset)).causes
-        except (ImportError, NotImplementedError):  # until `qss why` exists
-            return None
+        causes = perform(self.service, op.WHY, WhyQuery(id=dataset)).causes
         return causes[0].dataset if causes else None
 
 
