@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection
 
 from benchmarks.mesh.stores import LoadedStore, loaded_store
 from benchmarks.mesh.stream import Stream
-from benchmarks.scale import commands, gate, rates
+from benchmarks.scale import commands, gate, rates, why
 from benchmarks.scale.report import HEADER
 from benchmarks.scale.server import serving, settle
 from benchmarks.timing import machine
 from qss.cli.main import tune_process
 
-SERVER_ROWS = ("reads", "gate", "hold", "events", "bulk")
+SERVER_ROWS = ("reads", "gate", "why", "hold", "events", "bulk")
 ROWS = (*commands.ROWS, *SERVER_ROWS)
 
 
@@ -22,6 +22,7 @@ def measure_server(store: LoadedStore, rows: Collection[str], window: float, hol
         measurements: dict[str, Callable[[], None]] = {
             "reads": lambda: rates.quality_reads(history, connect, window),
             "gate": lambda: gate.under_the_stream(history, connect, stream, window),
+            "why": lambda: why.beside_the_gate(history, connect, stream, window),
             "hold": lambda: gate.failure_to_hold(history, connect, stream, window, holds),
             "events": lambda: rates.events(store, connect, window),
             "bulk": lambda: rates.bulk_ingest(history, connect),

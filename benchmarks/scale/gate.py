@@ -31,8 +31,8 @@ def under_the_stream(history: History, connect: Connect, stream: Stream, window:
     idle = _trials(ask, window / 2)
     with stream.flowing():
         busy = _trials(ask, window)
-    ratio = _p95(busy) / _p95(idle)
-    targets = [at_most(3, ratio), *([at_most(100, _p95(busy) * 1000, "ms")] if history.size == 100_000 else [])]
+    ratio = p95(busy) / p95(idle)
+    targets = [at_most(3, ratio), *([at_most(100, p95(busy) * 1000, "ms")] if history.size == 100_000 else [])]
     row("the gate under the stream, p95", history.size, _summary(busy), f"idle: {_summary(idle)}", ratio, *targets)
 
 
@@ -61,9 +61,9 @@ def failure_to_hold(
 
     with stream.flowing():
         times = _trials(trial, window)
-    by_size[history.size] = _p95(times)
+    by_size[history.size] = p95(times)
     smallest = min(by_size)
-    ratio, baseline = _p95(times) / by_size[smallest], f"at {smallest:,}: {duration(by_size[smallest])}"
+    ratio, baseline = p95(times) / by_size[smallest], f"at {smallest:,}: {duration(by_size[smallest])}"
     targets = [at_most(3, ratio)] if smallest == 10_000 < history.size else []
     row("a posted failure becomes a hold, p95", history.size, _summary(times), baseline, ratio, *targets)
 
@@ -90,9 +90,9 @@ def _trials(trial: Callable[[], float], window: float) -> list[float]:
     return times
 
 
-def _p95(times: list[float]) -> float:
+def p95(times: list[float]) -> float:
     return statistics.quantiles(times, n=20, method="inclusive")[-1]
 
 
 def _summary(times: list[float]) -> str:
-    return f"{duration(_p95(times))} (median {duration(statistics.median(times))}, of {len(times)})"
+    return f"{duration(p95(times))} (median {duration(statistics.median(times))}, of {len(times)})"
