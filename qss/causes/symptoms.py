@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import groupby, islice
 from typing import Final, NamedTuple
 
@@ -28,7 +29,7 @@ _KINDS = (
     (ROWS, re.compile(r"\brow ?count\b|\bat least one\b")),
     (SCHEMA, re.compile(r"\bto exist\b|\btable columns?\b|\bof type\b|\btype list\b")),
 )
-_BY_DIMENSION = {"timeliness": LATENESS, "uniqueness": DUPLICATES}
+_BY_DIMENSION = {"uniqueness": DUPLICATES}
 
 
 class Symptom(NamedTuple):
@@ -92,9 +93,13 @@ def kind_of(check: Check) -> str:
     """What a check looks for. Two checks are alike if this is the same."""
     if check.dimension == "timeliness":
         return LATENESS
-    words = re.sub(r"[\W_]+", " ", check.type or check.name).casefold()
-    named = next((kind for kind, pattern in _KINDS if pattern.search(words)), None)
-    return named or check.type or _BY_DIMENSION.get(check.dimension, check.dimension)
+    return _named_kind(check.type or check.name) or check.type or _BY_DIMENSION.get(check.dimension, check.dimension)
+
+
+@lru_cache(maxsize=4096)
+def _named_kind(name: str) -> str | None:
+    words = re.sub(r"[\W_]+", " ", name).casefold()
+    return next((kind for kind, pattern in _KINDS if pattern.search(words)), None)
 
 
 def columns_in(check: Check) -> frozenset[str]:
@@ -126,11 +131,12 @@ def of_deadline(node: int, current: CurrentCheck, now: datetime) -> Symptom:
     return Symptom(node, f"{current.label} failed", LATENESS, frozenset(), min(current.time, now), now, current)
 
 
-def of_anomaly(node: int, current: CurrentCheck, monitors: Sequence[Monitor], now: datetime) -> Symptom:
+def of_anomaly(
+    node: int, current: CurrentCheck, monitor: Monitor, passed_at: datetime | None, now: datetime
+) -> Symptom:
     assert current.anomaly
-    metric, column, series = current.anomaly.metric, current.anomaly.column, current.anomaly.series
-    monitor = max((one for one in monitors if one.series == series), key=lambda one: one.time)
-    times = (monitor.time, now) if metric == LATENESS else (monitor.passed_at, monitor.failed_at or monitor.seen_at)
+    metric, column = current.anomaly.metric, current.anomaly.column
+    times = (monitor.time, now) if metric == LATENESS else (passed_at, monitor.failed_at or monitor.seen_at)
     columns = frozenset([column_key(column)] if column else ())
     return Symptom(node, f"anomaly ({current.description})", metric, columns, *times, current)
 

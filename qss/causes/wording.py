@@ -41,13 +41,13 @@ class _Words:
 
     def way_down(self) -> Iterator[str]:
         """How it bears on the symptom."""
-        _, *between, start = self._path if self._path[1:] else [None, None]
-        if start is None:
+        if not self._path[1:]:
             return
+        _, *between, start = self._path
         part, symptom = self._candidate.way.part, self._search.symptom
-        through = f", through {listed(self._id(one) for one in between if one)}" if between else ""
-        asked = sorted(symptom.columns - {WHOLE})
-        if symptom.is_about_rows or not asked or WHOLE in part.values:
+        through = f", through {listed(map(self._id, between))}" if between else ""
+        asked = sorted(symptom.columns)
+        if symptom.is_about_rows or not asked or any(WHOLE in one.way.part.values for one in self._path):
             yield f"{self._id(start)} is built from {self._name}{through}."
         elif not part.values:
             yield f"{self._name} decides which rows {self._id(start)} has{through}."
@@ -93,8 +93,8 @@ class _Words:
             yield f"Nothing clears its input {listed(map(self._id, unknown))}, so it may have begun further up."
         if not len(search.mesh.graph.parents(candidate.dataset)):
             yield f"{self._name} has no known inputs."
-        elif not inputs:
-            yield f"No input of {self._name} feeds {_quoted(candidate.way.part.named or ['it'])}."
+        elif candidate.way.is_open and candidate.way.part.named and not (inputs or candidate.cleared):
+            yield f"No input of {self._name} feeds {_quoted(candidate.way.part.named)}."
 
     def rivals(self) -> Iterator[str]:
         if rivals := self._cause.rivals:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -21,7 +21,7 @@ from qss.checks.windows import FailureWindow
 from qss.model.arrays import Nodes
 from qss.model.definitions import DefinitionHistory
 from qss.model.records import Build, Result
-from qss.monitors.series import Batch
+from qss.monitors.series import Batch, Monitor
 from qss.service.mesh.snapshots import Snapshot
 from qss.store.mesh import changed_definitions, definitions, results, unsettled
 from qss.store.monitors import profiles
@@ -61,16 +61,23 @@ class CauseFinder:
         return [self._symptom(node, one) for one in islice(distinct.values(), MAX_SYMPTOMS)]
 
     def _symptom(self, node: int, current: CurrentCheck) -> Symptom:
-        names = self.mesh.catalog[node].names
         if current.anomaly:
-            monitors = [one for some in profiles.monitors_of(self._db, names).values() for one in some]
-            return symptoms.of_anomaly(node, current, monitors, self._now)
+            monitors = chain(*profiles.monitors_of(self._db, self.mesh.catalog[node].names).values())
+            monitor = max((one for one in monitors if one.series == current.anomaly.series), key=lambda one: one.time)
+            return symptoms.of_anomaly(node, current, monitor, self._last_normal(monitor), self._now)
         if current.suite == BUILD_SUITE:
             good = [one.finished_at for one in self._tracer.builds_of([node])[node] if one.finished_at < current.time]
             return symptoms.of_failed_build(node, current, max(good, default=None))
         if current.suite == POLICY_SUITE:
             return symptoms.of_deadline(node, current, self._now)
         return symptoms.of_check(node, current, self._windows_of(node))
+
+    def _last_normal(self, monitor: Monitor) -> datetime | None:
+        """A monitor whose batches all came at once has seen no earlier state, and gives its own batch's time."""
+        if monitor.passed_at != monitor.time:
+            return monitor.passed_at
+        earlier = profiles.batches_before(self._db, (monitor.dataset, monitor.series), monitor.time, 1)
+        return earlier[0].profile.time if earlier else None
 
     def _read(self, nodes: Collection[int], reads: Reads) -> Mapping[int, Record]:
         def is_read(node: int) -> bool:

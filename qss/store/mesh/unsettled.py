@@ -1,8 +1,9 @@
 """Failures that may still have left bad data somewhere, and the results around them. Ended anomalies count too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, case, exists, func, select, update
@@ -33,10 +34,13 @@ _FAILED = (
     .group_by(results.c.dataset)
 )
 _FAILED_AMONG = _FAILED.where(results.c.dataset.in_(bindparam("names", expanding=True)))
+_IS_NAMED = among(results.c.dataset, "names")
+_NAMED = SELECT.where(_IS_NAMED)
+_SINCE = Prepared(_NAMED.where(results.c.time >= bindparam("first")))
+_FIRST_FAILURE = Prepared(select(func.min(results.c.time)).where(_IS_UNSETTLED, _IS_NAMED))
+_ANY_SHADOWED = Prepared(select(results.c.serial).where(_IS_NAMED, IS_SHADOWED).limit(1))
 _LAST_FAILURES = Prepared(
-    select(results.c.dataset, func.max(results.c.time))
-    .where(_IS_UNSETTLED, among(results.c.dataset, "names"))
-    .group_by(results.c.dataset)
+    select(results.c.dataset, func.max(results.c.time)).where(_IS_UNSETTLED, _IS_NAMED).group_by(results.c.dataset)
 )
 _ANY_UNSETTLED = Prepared(select(results.c.serial).where(_IS_UNSETTLED).limit(1))
 
@@ -81,30 +85,38 @@ def results_since_failure(db: Connection, names: Sequence[str], trusting_shadows
     With `trusting_shadows`, it leaves out the passed partitions that bear on no failure's window. That is sound unless
     the caller goes on to apply one name's retirements to another's results.
     """
-    own, time = SELECT.where(results.c.dataset.in_(names)), results.c.time
-    first = db.scalar(select(func.min(time)).where(results.c.dataset.in_(names), _IS_UNSETTLED))
-    if first is None:
+    if (first := _FIRST_FAILURE.scalars(db, names=names)[0]) is None:
         return []
-    if trusting_shadows:
+    if trusting_shadows and _ANY_SHADOWED.rows(db, names=names):
         own = SELECT.where(_bears_on_windows(db, names, first))
-    found = list(map(as_result, db.execute(own.where(time >= first))))
+        found = list(map(as_result, db.execute(own.where(results.c.time >= first))))
+    else:
+        own, found = _NAMED, list(map(as_result, _SINCE.rows(db, names=names, first=first)))
     failures = [(one, check) for one in found for check in one.checks if check.may_fail]
-    earlier = own.where(time < first, results.c.suite.in_({one.suite for one, _ in failures})).order_by(time.desc())
-    searches = [(earlier, failures)]
-    for partition in {one.partition for one, _ in failures}:
-        of_partition = [(one, check) for one, check in failures if one.partition == partition]
-        searches.append((earlier.where(results.c.partition.is_not_distinct_from(partition)), of_partition))
-    for query, some in searches:
-        found += _last_passes(db, query, {(one.suite, *check[:2]) for one, check in some})
+    earlier, values = _earlier(own), {"names": names, "first": first, "suites": [*{one.suite for one, _ in failures}]}
+
+    def last_passes(query: Select[Any], partitions: Collection[str | None]) -> list[Result]:
+        wanted = {(one.suite, *check[:2]) for one, check in failures if one.partition in partitions}
+        return list(_last_passes(db, query, values, wanted))
+
+    found += (of_any := last_passes(earlier, partitions := {one.partition for one, _ in failures}))
+    for partition in partitions:
+        if any(one.partition != partition for one in of_any):
+            found += last_passes(earlier.where(results.c.partition.is_not_distinct_from(partition)), [partition])
     return sorted({one.id: one for one in found}.values(), key=lambda one: (one.time, one.id))
+
+
+@lru_cache(maxsize=2)
+def _earlier(own: Select[Any]) -> Select[Any]:
+    """Those of some suites before a time, newest first. The usual statement is kept, so it is compiled once."""
+    is_wanted = results.c.time < bindparam("first"), among(results.c.suite, "suites")
+    return own.where(*is_wanted).order_by(results.c.time.desc()).execution_options(yield_per=20)
 
 
 def _bears_on_windows(db: Connection, names: Sequence[str], first: datetime) -> ColumnElement[bool]:
     """The SQL condition that a result is unshadowed, or is a shadowed pass that may date a failure."""
     named = results.c.dataset.in_(names)
     in_the_open = named & results.c.needed.in_(_EITHER) & ~IS_SHADOWED
-    if not db.scalar(select(exists().where(named, IS_SHADOWED))):
-        return named
     failures = [one for one in load(db, in_the_open, results.c.time >= first) if one.fails]
     keys = {(one.dataset, key) for some in unshadowed(db, names).values() for one in some if (key := outcome_key(one))}
     times = {one.time for one in failures}
@@ -114,9 +126,11 @@ def _bears_on_windows(db: Connection, names: Sequence[str], first: datetime) -> 
     return in_the_open | results.c.serial.in_(bindparam("serials", sorted(serials), literal_execute=True))
 
 
-def _last_passes(db: Connection, newest_first: Select[Any], wanted: set[tuple[object, ...]]) -> Iterator[Result]:
+def _last_passes(
+    db: Connection, newest_first: Select[Any], values: dict[str, Any], wanted: set[tuple[object, ...]]
+) -> Iterator[Result]:
     """Results, with only their passes, back to the last pass of each of these checks."""
-    with db.execute(newest_first.execution_options(yield_per=20)) as rows:
+    with db.execute(newest_first, values) as rows:
         while wanted and (row := rows.fetchone()):
             one = as_result(row)
             yield replace(one, checks=[check for check in one.checks if check.status == "passed"])
