@@ -6,12 +6,12 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from qss.causes.parts import Part
-from qss.causes.symptoms import ABOUT_ROWS, LATENESS, Symptom, columns_in, kind_of
+from qss.causes.symptoms import ABOUT_ROWS, LATENESS, ROWS, Symptom, columns_in, kind_of
 from qss.causes.versions import Versions
 from qss.checks.judging import CurrentCheck
 from qss.checks.windows import FailureWindow
-from qss.model.columns import WHOLE
-from qss.model.definitions import DefinitionHistory
+from qss.model.columns import WHOLE, column_key
+from qss.model.definitions import DefinitionChange, DefinitionHistory
 from qss.model.records import Build
 from qss.model.times import time_text
 from qss.monitors.series import Batch
@@ -31,6 +31,12 @@ class Record(NamedTuple):
     passes: Sequence[CurrentCheck] = ()
     series: Sequence[Series] = ()
     definition: DefinitionHistory = DefinitionHistory({}, [], {})
+
+    @property
+    def columns(self) -> set[str]:
+        """The keys of those that its profiles have listed, if any has."""
+        schemas = (batch.profile.schema or () for one in self.series for batch in (one.batches[0], one.batches[-1]))
+        return {column_key(name) for schema in schemas for name in schema}
 
 
 class Weight(IntEnum):
@@ -83,24 +89,30 @@ def failed_checks(record: Record, symptom: Symptom, part: Part, versions: Versio
             yield Against(weight_of(kind, columns, symptom, part), kind, columns, words)
 
 
+def definition_changes(record: Record, part: Part, versions: Versions) -> list[DefinitionChange]:
+    between = (one for one in record.definition.changes if versions.inputs.good_at < one.time <= versions.inputs.bad_at)
+    return [one for one in between if part.includes(frozenset(one.columns))]
+
+
 def changes(record: Record, symptom: Symptom, part: Part, versions: Versions) -> Iterator[Against]:
     """Of its SQL and its schema, and a build that did not come."""
-    for change in record.definition.changes:
-        columns = frozenset(change.columns)
-        if versions.inputs.good_at < change.time <= versions.inputs.bad_at and part.includes(columns):
-            yield Against(Weight.HINT, change.kind, columns, f"{change.description} at {time_text(change.time)}")
+    for change in definition_changes(record, part, versions):
+        words = f"{change.description} at {time_text(change.time)}"
+        yield Against(Weight.HINT, change.kind, frozenset(change.columns), words)
     if versions.is_missing and versions.built_at:
         weight = Weight.SAME if symptom.kind == LATENESS else Weight.HINT
         words = f"a build is missing: the last before it was read was at {time_text(versions.built_at)}"
         yield Against(weight, LATENESS, frozenset(), words)
 
 
-def passed_checks(record: Record, part: Part, versions: Versions) -> Iterator[Cleared]:
+def passed_checks(record: Record, symptom: Symptom, part: Part, versions: Versions) -> Iterator[Cleared]:
     """For each kind of check that has passed on all of the part, in the version that was read."""
     by_kind: dict[str, list[CurrentCheck]] = {}
     for one in record.passes:
         if versions.read_from <= one.time < versions.read_until:
             by_kind.setdefault(kind_of(one.check), []).append(one)
+    if symptom.is_anomaly or symptom.kind != ROWS:
+        by_kind.pop(ROWS, None)  # the bounds of a row count are wide, so it answers only for another such check
     for kind, passed in by_kind.items():
         if kind not in ABOUT_ROWS:
             wanted = part.values if WHOLE in part.values else part.named

@@ -1,6 +1,6 @@
 """The part of an upstream dataset that bears on a symptom, by the column maps on the way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from qss.lineage.columns import Input
@@ -24,27 +24,34 @@ class Part(NamedTuple):
         every = self.values | self.keys
         return not columns or WHOLE in columns or WHOLE in every or not every.isdisjoint(columns)
 
+    def within(self, columns: Set[str]) -> "Part":
+        """It, less the values that a dataset with these columns cannot have. A map lists all that a name may mean."""
+        values = self.values & {*columns, WHOLE}
+        return self._replace(values=values) if columns and values else self
+
     def merged(self, other: "Part") -> "Part":
         return Part(self.values | other.values, self.keys | other.keys)
 
 
-def parts_read(part: Part, inputs: Sequence[Input], copied: Mapping[int, set[str]]) -> dict[int, Part]:
-    """What a part is made from, in each input of its dataset. `copied` are the columns known to be copied into it."""
+def parts_read(part: Part, inputs: Sequence[Input], copied: Mapping[str, tuple[int, str]]) -> dict[int, Part]:
+    """What a part is made from, in each input. `copied` gives the input and column of those known to be copies."""
+    computed = part.values.difference(copied)
     # A map says of a filter or join column only that it feeds everything. It is often selected under its name too.
-    values = {
-        one.dataset: _feeding(one, part.values) | (_feeding(one, {WHOLE}, only_keys=True) & part.values)
-        for one in inputs
-    }
+    values = {one.dataset: _feeding(one, computed) | (_keys(one) & computed) for one in inputs}
     is_fed = any(values.values())
     parts = {}
     for one in inputs:
-        is_unknown = not one.is_narrow and not (one.feeds and is_fed and WHOLE not in part.values)
-        unknown = part.values | {WHOLE} if part.values and is_unknown else frozenset()
-        keys = _feeding(one, {WHOLE}, only_keys=True) | _feeding(one, part.keys) if one.is_narrow else {WHOLE}
-        parts[one.dataset] = Part(unknown.union(values[one.dataset], copied.get(one.dataset, ())), frozenset(keys))
+        is_mapped = one.is_narrow or (one.feeds and is_fed and WHOLE not in computed)
+        guessed = computed | {WHOLE} if computed and not is_mapped else frozenset()
+        copies = (column for node, column in copied.values() if node == one.dataset)
+        keys = _keys(one) | _feeding(one, part.keys) if one.is_narrow else {WHOLE}
+        parts[one.dataset] = Part(guessed.union(values[one.dataset], copies), frozenset(keys))
     return parts
 
 
-def _feeding(one: Input, columns: frozenset[str] | set[str], only_keys: bool = False) -> set[str]:
-    feeds_any = WHOLE in columns and not only_keys
-    return {read for read, fed in one.feeds if feeds_any or fed in columns}
+def _keys(one: Input) -> set[str]:
+    return {read for read, fed in one.feeds if fed == WHOLE}
+
+
+def _feeding(one: Input, columns: frozenset[str]) -> set[str]:
+    return {read for read, fed in one.feeds if WHOLE in columns or fed in columns}

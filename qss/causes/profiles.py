@@ -9,7 +9,7 @@ from qss.causes.parts import Part
 from qss.causes.symptoms import LATENESS, NULLS, ROWS, SCHEMA, Symptom
 from qss.causes.versions import Versions
 from qss.model.columns import WHOLE, column_key
-from qss.model.profiles import BY, Measure, Outlier, Profile, Sensitivity, is_measured
+from qss.model.profiles import BY, ColumnMetric, Measure, Outlier, Profile, Sensitivity, is_measured
 from qss.model.times import time_text
 from qss.monitors.series import Batch
 from qss.monitors.wording import describe, number_text
@@ -18,6 +18,9 @@ ANY_ANOMALY = "any anomaly"
 """Among the kinds that a dataset is cleared of, it stands for all that `qss profile` measures."""
 
 _A_DAY_LANDS_WITHIN = timedelta(days=2)
+_JUMP = 2
+_FEWEST_ROWS = 20
+"""A profile of fewer says little of their values."""
 _LEAST_SEEN = 0.05
 """The share of bad rows below which a profile cannot be expected to show them."""
 
@@ -41,11 +44,23 @@ def new_nulls(series: Series, symptom: Symptom, part: Part, versions: Versions) 
     """Nulls in a column that had none. A single one fails a check, though it is no anomaly."""
     for before, batch in pairwise(series.batches) if symptom.kind == NULLS else ():
         if is_news(before.profile.time, _seen_until(batch, series.batches), versions):
-            had = _null_shares(before.profile)
-            for column, share in _null_shares(batch.profile).items():
+            had = _metric(NULLS, before.profile)
+            for column, share in _metric(NULLS, batch.profile).items():
                 if share and column in part.named and had.get(column) == 0:
                     words = f"{number_text(NULLS, share)} of {column} was null {_when(batch.profile)}, and none before"
                     yield Against(Weight.SAME, NULLS, frozenset([column]), words, is_anomaly=True)
+
+
+def jumps(series: Series, part: Part, versions: Versions) -> Iterator[Against]:
+    """A level that is far from the batch before. In a column that is still being learned, that is no anomaly."""
+    for before, batch in pairwise(series.batches) if part.named else ():
+        if is_news(before.profile.time, _seen_until(batch, series.batches), versions):
+            had = _metric("level", before.profile)
+            for column, level in _metric("level", batch.profile).items():
+                if column in part.named and had.get(column) and not 1 / _JUMP < level / had[column] < _JUMP:
+                    change = " to ".join(number_text("level", one) for one in (had[column], level))
+                    words = f"the level of {column} went from {change} {_when(batch.profile)}"
+                    yield Against(Weight.HINT, "level", frozenset([column]), words, is_anomaly=True)
 
 
 def normal(series: Series, symptom: Symptom, part: Part, versions: Versions, is_blind: bool) -> Iterator[Cleared]:
@@ -54,13 +69,14 @@ def normal(series: Series, symptom: Symptom, part: Part, versions: Versions, is_
     if not read:
         return
     profile = read[-1].profile
-    if part.named and all(_null_shares(one.profile).get(column) == 0 for one in read for column in part.named):
+    if part.named and all(_metric(NULLS, one.profile).get(column) == 0 for one in read for column in part.named):
         yield Cleared(frozenset([NULLS]), f"{', '.join(sorted(part.named))} had no nulls {_when(profile)}")
     if series.is_learning or is_blind or _is_too_small(symptom, profile):
         return
-    if not any(_on(batch, part) for batch in read) and (kinds := _measured(profile, symptom, part)):
-        what = "its profile" if ANY_ANOMALY in kinds else f"its {', '.join(sorted(kinds))}"
-        yield Cleared(frozenset(kinds), f"{what} was as usual {_when(profile)}")
+    has_moved = any(_on(batch, part) for batch in read) or any(jumps(series, part, versions))
+    if not has_moved and (kinds := _measured(profile, symptom, part)):
+        what = "" if ANY_ANOMALY in kinds else f", in {', '.join(sorted(kinds))}"
+        yield Cleared(frozenset(kinds), f"its profile was normal {_when(profile)}{what}")
 
 
 def misses(series: Sequence[Series], symptom: Symptom, versions: Versions) -> bool:
@@ -99,7 +115,7 @@ def _measured(profile: Profile, symptom: Symptom, part: Part) -> set[str]:
     kinds: set[str] = {metric for metric in profile.table if metric != "duration"}
     by_key = {column_key(name): metrics.keys() for name, metrics in profile.columns.items()}
     if is_measured(profile.series) and (WHOLE in part.values or part.named <= by_key.keys()):
-        is_seen = symptom.kind != LATENESS and profile.table.get(ROWS) != 0
+        is_seen = symptom.kind != LATENESS and (symptom.is_about_rows or profile.table.get(ROWS, 0) >= _FEWEST_ROWS)
         return {*kinds, ANY_ANOMALY, SCHEMA, *[symptom.kind] * is_seen}
     if part.named:
         kinds.update(set.intersection(*(set(by_key.get(column, ())) for column in part.named)))
@@ -134,8 +150,8 @@ def _columns(outlier: Outlier) -> frozenset[str]:
     return frozenset([column_key(outlier.column)] if outlier.column else ())
 
 
-def _null_shares(profile: Profile) -> dict[str, float]:
-    return {column_key(name): its["null_share"] for name, its in profile.columns.items() if "null_share" in its}
+def _metric(metric: ColumnMetric, profile: Profile) -> dict[str, float]:
+    return {column_key(name): its[metric] for name, its in profile.columns.items() if metric in its}
 
 
 def _when(profile: Profile) -> str:

@@ -65,7 +65,8 @@ def _by_evidence(search: Search, accused: list[Candidate]) -> list[Ranked]:
 def _by_elimination(search: Search) -> list[Ranked]:
     left = [one for one in search.candidates.values() if one.way.is_open and not one.cleared]
     first, others = _furthest(search, left)
-    if search.symptom.is_anomaly:  # that is evidence, and there is none against what lies above it
+    # An anomaly is evidence against its own dataset. But a job that is as it was has only handed it on.
+    if search.symptom.is_anomaly and not left[0].has_same_sql:
         first, others = left[:1], [one for one in (*first, *others) if one is not left[0]]
     tied = tuple(one.dataset for one in (*first, *others))
     return [

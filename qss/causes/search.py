@@ -76,6 +76,14 @@ class Candidate:
     is_mapped: bool = True
     """Whether column maps say what it reads for its part."""
 
+    @property
+    def has_same_sql(self) -> bool:
+        """Whether its SQL is known not to have changed, as far as it bears on the symptom."""
+        known_since = self.record.definition.known_since.get("sql")
+        was_known = known_since is not None and known_since <= self.versions.inputs.good_at
+        changes = evidence.definition_changes(self.record, self.way.part, self.versions)
+        return was_known and all(one.kind != "sql" for one in changes)
+
 
 class Search:
     def __init__(self, mesh: Mesh, symptom: Symptom, records: Records) -> None:
@@ -104,15 +112,16 @@ class Search:
         return found
 
     def _examine(self, node: int, way: Way, record: Record) -> Candidate:
-        symptom, part = self.symptom, way.part
-        times = versions(way.reads, record.builds if self._trusts_builds else ())
+        symptom, times = self.symptom, versions(way.reads, record.builds if self._trusts_builds else ())
         if node == symptom.dataset:
             return self._examine_start(way, record, times)
+        way = replace(way, part=(part := way.part.within(record.columns)))
         level = self.mesh.rules(node).sensitivity
         against = [*evidence.failed_checks(record, symptom, part, times)]
-        proofs = [*evidence.passed_checks(record, part, times)]
+        proofs = [*evidence.passed_checks(record, symptom, part, times)]
         for series in record.series:
             against += profiles.new_nulls(series, symptom, part, times)
+            against += profiles.jumps(series, part, times)
             against += profiles.unusual(series, symptom, part, times, level)
             proofs += profiles.normal(series, symptom, part, times, self._is_blind)
         against += evidence.changes(record, symptom, part, times)
@@ -158,7 +167,7 @@ class Search:
 
     def _ways_up(self, candidate: Candidate, inputs: list[Input]) -> Iterator[tuple[int, Way]]:
         symptom, way = self.symptom, candidate.way
-        parts = parts_read(way.part, inputs, self._copied(candidate))
+        parts = parts_read(way.part, inputs, self._copied(candidate, inputs))
         candidate.is_mapped = all(one.feeds or one.is_narrow for one in inputs if WHOLE in parts[one.dataset].values)
         ruled_out = way.ruled_out | candidate.free_of | ({symptom.kind} if candidate.cleared else set())
         readers, is_open = frozenset([candidate.dataset]), way.is_open and not candidate.cleared
@@ -169,12 +178,11 @@ class Search:
         if candidate.dataset == symptom.dataset:
             yield from ((other, Way(Part(frozenset([WHOLE])), way.reads, 1, readers)) for other in self._compared)
 
-    def _copied(self, candidate: Candidate) -> dict[int, set[str]]:
-        copied: dict[int, set[str]] = {}
-        for column, source in candidate.record.definition.copies.items():
-            if column in candidate.way.part.values and (node := self.mesh.catalog.node_of(source.dataset)) is not None:
-                copied.setdefault(node, set()).add(source.column)
-        return copied
+    def _copied(self, candidate: Candidate, inputs: list[Input]) -> dict[str, tuple[int, str]]:
+        copies, read = candidate.record.definition.copies, {one.dataset for one in inputs}
+        sources = {column: copies[column] for column in candidate.way.part.values & copies.keys()}
+        nodes = {column: self.mesh.catalog.node_of(source.dataset) for column, source in sources.items()}
+        return {column: (node, sources[column].column) for column, node in nodes.items() if node in read}
 
     def _is_worth_examining(self, node: int, way: Way) -> bool:
         """Past what is cleared, only evidence against a dataset can make it a cause. Most have none."""

@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import pairwise
-from statistics import median
 from typing import NamedTuple
 
 from qss.checks.windows import VOUCHED_SHARE
-from qss.lineage.builds import ALWAYS_RUNNING, NEVER
+from qss.lineage.builds import ALWAYS_RUNNING, JITTER, NEVER, usual_gap
 from qss.model.records import Build
 
 _WEEK = timedelta(weeks=1)
 _LEAST_PATIENCE = timedelta(hours=1)
 """How long after it was read a dataset with no known builds is, at least, taken to be the same."""
-_JITTER = 1.25
-_RECENT_BUILDS = 10
 
 
 class Reads(NamedTuple):
@@ -54,16 +50,15 @@ def versions(reads: Reads, builds: Sequence[Build]) -> Versions:
     read = (between or before)[-1]
     replaced_at = min((one.finished_at for one in builds if one.finished_at > bad_at), default=NEVER)
     if not between:
-        is_due = _was_due(reads, [one.finished_at for one in before])
+        is_due = _was_due(reads, before)
         return Versions(good_at, read.started_at, replaced_at, reads, read.finished_at, True, is_due)
     inputs = Reads(before[-1].finished_at if before else good_at, read.finished_at)
     return Versions(between[0].started_at, read.started_at, replaced_at, inputs, read.finished_at)
 
 
-def _was_due(reads: Reads, built_at: list[datetime]) -> bool:
+def _was_due(reads: Reads, builds: Sequence[Build]) -> bool:
     """Whether it is built as often as it is read, and was so on that day of the last week."""
-    usual_gap = median((later - earlier).total_seconds() for earlier, later in pairwise(built_at[-_RECENT_BUILDS:]))
-    if usual_gap > (reads.bad_at - reads.good_at).total_seconds() * _JITTER:
+    if usual_gap(builds) > (reads.bad_at - reads.good_at) * JITTER:
         return False
     start, end = reads.good_at - _WEEK, reads.bad_at - _WEEK
-    return built_at[0] > start or any(start < time <= end for time in built_at)
+    return builds[0].finished_at > start or any(start < one.finished_at <= end for one in builds)

@@ -75,16 +75,15 @@ class _Words:
         if showing := [one for one in below if any(found.weight > Weight.HINT for found in one.against)]:
             yield f"It shows in {listed(map(self._id, showing))} too."
         changed = [one for one in below if any(found.kind == "sql" for found in one.against)]
-        unknown = [one for one in below if not _knows_sql(one)]
         if changed:
             yield f"The SQL of {listed(map(self._id, changed))} changed too."
-        elif below and not unknown and self._candidate.way.part.values:
+        elif below and all(one.has_same_sql for one in below):
             yield "The SQL between has not changed."
 
     def inputs(self) -> Iterator[str]:
         """Why it is not further up."""
         candidate, search = self._candidate, self._search
-        if _knows_sql(candidate) and all(one.kind != "sql" for one in candidate.against):
+        if candidate.has_same_sql:
             yield f"The SQL of {self._name} has not changed."
         inputs = [one for one in search.candidates.values() if candidate.dataset in one.way.readers and one.way.is_open]
         for one in [one for one in inputs if one.cleared][:MAX_CAUSES]:
@@ -111,12 +110,6 @@ class _Words:
 
     def _id(self, candidate: Candidate) -> str:
         return self._search.mesh.catalog[candidate.dataset].id
-
-
-def _knows_sql(candidate: Candidate) -> bool:
-    """Whether a change to its SQL would have been seen."""
-    since = candidate.record.definition.known_since.get("sql")
-    return since is not None and since <= candidate.versions.inputs.good_at
 
 
 def _quoted(columns: Iterable[str]) -> str:

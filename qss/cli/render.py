@@ -14,6 +14,7 @@ from qss.model.words import count
 
 _SHOWN_CHECKS = 3
 _SHOWN_REASONS = 30
+_NOT_YET = " It has not been built from that yet."
 
 
 def datasets(rows: Sequence[doc.DatasetScores]) -> None:
@@ -60,7 +61,7 @@ def quality(document: doc.Quality) -> None:
     if document.exposed_to:
         say(f"It was built from bad data of {', '.join(document.exposed_to)}, and must be rebuilt in full.")
     for suspected in document.suspected:
-        say(coloured("warning"), ": ", suspected.message)
+        say(coloured("warning"), ": ", suspected.message, _NOT_YET * (suspected.exposure == "not_yet"))
     for warning in document.warnings:
         say(coloured("warning"), ": ", doc.WARNINGS.get(warning, warning))
     if document.unavailable_upstreams:
@@ -70,7 +71,7 @@ def quality(document: doc.Quality) -> None:
         heading("Anomalies")
         for one in (*document.anomalies, *document.upstream_anomalies):
             where = "" if one.dataset == document.dataset else f"upstream, on {one.dataset}: "
-            say(f"  {where}{one.message} ({one.series}, {time_text(one.time)})")
+            say(f"  {where}{one.message} ({one.series}, {time_text(one.time)})", _NOT_YET * (one.exposure == "not_yet"))
     if document.losses:
         heading("Where the points went")
         lost_to = {"check": "its own check {}", "upstream": "{}, upstream"}

@@ -101,6 +101,9 @@ class AnomalyView(Document):
     message: str
     series: str
     state: Literal["open", "past", "accepted"] = Field(description="It is open until a newer batch has been judged.")
+    exposure: Exposure = Field(
+        default="unknown", description="Under `upstream_anomalies`: if the dataset was built from it."
+    )
 
 
 class MonitorView(Document):
@@ -158,6 +161,7 @@ class SuspectedView(Document):
     columns: list[str]
     incident: int
     message: str
+    exposure: Exposure = "unknown"
 
 
 class Quality(DatasetScores):

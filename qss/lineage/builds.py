@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from qss.model.records import Build
 
 EVER, NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 INSTANT = timedelta(microseconds=1)
+JITTER = 1.25
+"""Two schedules whose gaps differ by less than this factor are taken for the same."""
+_RECENT = 10
 
 ALWAYS_RUNNING = ("live", "stream")
 REPLACES_ROWS = ("copy", "overwrite", "unknown", "live")
@@ -34,6 +38,12 @@ class Period(NamedTuple):
 def is_table(builds: Sequence[Build]) -> bool:
     """It keeps what it was built from. A view does not, and one with no known build is taken for a view."""
     return bool(builds) and builds[-1].kind != "live"
+
+
+def usual_gap(builds: Sequence[Build]) -> timedelta:
+    """The median time between the newest few builds, or none if there are not two."""
+    gaps = sorted(later.finished_at - earlier.finished_at for earlier, later in pairwise(builds[-_RECENT:]))
+    return gaps[len(gaps) // 2] if gaps else timedelta()
 
 
 def built_from(read: list[Period], builds: Sequence[Build], rows_stay: bool) -> list[Period]:

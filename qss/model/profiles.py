@@ -47,6 +47,8 @@ class Profile:
     """The type of every column, if all columns are known. An unknown type is empty."""
     is_arrival: bool = False
     """Whether its time is when data landed, so that the next batch can be late."""
+    input_rows: float | None = field(default=None, compare=False)
+    """The rows that its dataset's largest input had for it, as far as QSS knew when it came."""
 
 
 class Band(NamedTuple):

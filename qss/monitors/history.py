@@ -17,6 +17,9 @@ from qss.monitors.schemas import KnownSchema
 LOOKBACK = 512
 """The most batches that are kept, which is three weeks of hourly ones. Older ones change no judgement."""
 
+INPUT_ROWS = Measure("rows", "")
+"""Where a history keeps `Profile.input_rows`. No column is without a name, and this measure is never judged."""
+
 _ALWAYS_KEPT = 64
 _KEPT_SECONDS = 96 * 86400  # three month ends
 _REPEAT_SECONDS = 600  # so that LOOKBACK repeats span longer than a shift takes to become normal
@@ -41,6 +44,8 @@ def numbers_of(profile: Profile) -> dict[Measure, float]:
     numbers = {Measure(metric): value for metric, value in profile.table.items()}
     for column, metrics in profile.columns.items():
         numbers.update((Measure(metric, column), value) for metric, value in metrics.items())
+    if profile.input_rows is not None:
+        numbers[INPUT_ROWS] = profile.input_rows
     return {
         measure: min(value, 1 if measure.metric in _SHARES else _LARGEST)
         for measure, value in numbers.items()

@@ -6,9 +6,10 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from qss.model.profiles import Measure, Metric, Outlier, Profile, Sensitivity
-from qss.monitors.history import Flags, History, Mark, numbers_of
+from qss.monitors.history import INPUT_ROWS, Flags, History, Mark, numbers_of
 from qss.monitors.rule.comparison import Comparison
 from qss.monitors.rule.expecting import Expectation
+from qss.monitors.rule.inputs import rows_for_its_input
 from qss.monitors.rule.outages import outages
 from qss.monitors.rule.scales import holds, scale_of
 from qss.monitors.rule.track import Track
@@ -46,6 +47,7 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
     comparison = Comparison(history, numbers, profile.time)
     is_normal = (history.marks != Mark.OUTLIER.value) & ~np.isnan(history.values)
     known = {measure: row for measure in numbers if (row := history.measures.get(measure)) is not None}
+    known.pop(INPUT_ROWS, None)
     ready, learning = _warmed_up(comparison, known, is_normal)
 
     twins = Twins(comparison)
@@ -59,6 +61,8 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
             unusual.add(measure)
             outliers = [outlier for outlier in outliers if outlier.measure != measure]
             outliers.append(Outlier(*measure, numbers[measure], dict.fromkeys(widths, band), note))
+    if _ROWS in known and _ROWS not in unusual and (outlier := _against_its_input(comparison, widths)):
+        outliers = [*(one for one in outliers if one.measure != _ROWS), outlier]
     outliers.sort(key=lambda outlier: (-len(outlier.bands), _ORDER.index(outlier.metric)))
     return Judgement(outliers, learning)
 
@@ -73,6 +77,13 @@ def _outlier(track: Track, twins: Twins, widths: Mapping[Sensitivity, float]) ->
         if track.measure.metric == "duration" and track.new_value > band.high:
             break  # a slow build says nothing of its rows, so it counts only at `high`
     return Outlier(*track.measure, track.new_value, bands, expectation.note) if bands else None
+
+
+def _against_its_input(comparison: Comparison, widths: Mapping[Sensitivity, float]) -> Outlier | None:
+    bands = {sensitivity: rows_for_its_input(comparison, width) for sensitivity, width in widths.items()}
+    rows = comparison.numbers[_ROWS]
+    missed = {sensitivity: band for sensitivity, band in bands.items() if band and not holds(band, rows)}
+    return Outlier(*_ROWS, rows, missed, "batches with such an input") if missed else None
 
 
 def _warmed_up(comparison: Comparison, rows: dict[Measure, int], is_normal: Flags) -> tuple[dict[Measure, int], bool]:

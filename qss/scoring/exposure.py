@@ -10,7 +10,18 @@ import numpy as np
 
 from qss.checks.windows import FailureWindow
 from qss.lineage.adjacency import UNREACHED
-from qss.lineage.builds import EVER, INSTANT, NEVER, REPLACES_ROWS, Period, built_from, is_table, joined
+from qss.lineage.builds import (
+    EVER,
+    INSTANT,
+    JITTER,
+    NEVER,
+    REPLACES_ROWS,
+    Period,
+    built_from,
+    is_table,
+    joined,
+    usual_gap,
+)
 from qss.lineage.columns import includes
 from qss.lineage.history import Edge, LineageHistory
 from qss.model.arrays import Nodes, distinct, numbers
@@ -118,7 +129,24 @@ class Trace:
         return None if kind in REPLACES_ROWS else kind
 
     def label(self, table: int) -> Exposure:
-        return "exposed" if table in self.exposed else "not_yet" if self._covers_every_failure else "unknown"
+        """As to all of the cause's failures."""
+        followed = {window.last.identity for window in self._windows}
+        is_all = followed and {one.identity for one in self._mesh.qualities[self._cause].failures} <= followed
+        return self.label_by_windows(table) if is_all or table in self.exposed else "unknown"
+
+    def label_by_windows(self, table: int) -> Exposure:
+        """Where data is late, a table that has not been built since is late too, unless it was not due."""
+        if table in self.exposed:
+            return "exposed"
+        late = [one for one in self._windows if one.is_late_data]
+        if not late:
+            return "not_yet"
+        on_the_way = distinct(self._owner[(self._hops >= 0) & (self._owner < self._mesh.graph.size)]).tolist()
+        is_due = np.zeros(self._mesh.graph.size, dtype=bool)
+        for node, builds in self._builds_of(on_the_way).items():
+            is_due[node] = any(_was_due(builds, one) for one in late)
+        is_late = self._mesh.graph.search_downstream([self._cause], is_due).finish()[table] != UNREACHED
+        return "unknown" if is_late else "not_yet"
 
     def spares(self, places: Nodes) -> bool:
         """Whether these places, downstream of the cause, are known to hold none of its bad data."""
@@ -207,6 +235,14 @@ class Trace:
         present, ever = map(self.history.by_dataset, (self._present_hops, self._hops))
         hops = np.where(present == UNREACHED, ever, present)
         return dict(zip(self.history.datasets.tolist(), hops.tolist(), strict=True))
+
+
+def _was_due(builds: Sequence[Build], late: FailureWindow) -> bool:
+    """Whether a dataset would usually have been built from the data that is late, by the time that this was found."""
+    if not (is_table(builds) and late.passed):
+        return True
+    gap, waited = usual_gap(builds), late.failed_at - late.passed.time
+    return gap <= waited * JITTER or builds[-1].finished_at + gap <= late.failed_at
 
 
 def _as_seen_from(data_source: str | None, builds: Sequence[Build]) -> Sequence[Build]:

@@ -8,7 +8,8 @@
    that are never right (`plain_faults`).
 5. A value outside the band is an outlier, unless it is near an earlier normal one (`precedents`, `months`).
 
-Missing data is judged apart, in `outages`. `comparison` holds what all measures of a batch share.
+Missing data is judged apart, in `outages`, and so are rows that do not follow their input's, in `inputs`.
+`comparison` holds what all measures of a batch share.
 
 Arrays have an entry for each batch of the history, oldest first. Those that say so have the new batch too, last.
 """

@@ -12,6 +12,7 @@ from qss.model.columns import merged, unpacked
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.service.advice.column_coverage import column_coverage
+from qss.service.consumers.exposure import label_exposure
 from qss.service.core import Service
 from qss.store.mesh.lineage import jobs_into
 from qss.views.anomalies import monitor_views
@@ -40,10 +41,7 @@ def quality(service: Service, query: QualityQuery) -> Quality:
         document = explain(snapshot.mesh, node, assessment.checks, query.risks, context)
         if document.status != "unavailable":
             document.monitors = monitor_views(assessment.monitors, assessment.quality)
-        tracer = snapshot.tracer(db)
-        if document.upstream_risks and snapshot.knows_builds and tracer.tables_among([node]):
-            for risk in document.upstream_risks:
-                risk.exposure = tracer.trace(snapshot.mesh.catalog.find(risk.dataset), towards=node).label(node)
+        label_exposure(db, snapshot, node, document)
         return document
 
 

@@ -15,6 +15,7 @@ from qss.scoring.mesh import Mesh
 from qss.service.consumers.anomalies import anomalies_of
 from qss.service.core import Service
 from qss.service.producers.ingest import store
+from qss.service.producers.input_rows import add_input_rows
 from qss.service.producers.rewritten_days import days_held_back
 from qss.store.monitors import profiles
 
@@ -27,6 +28,7 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     times = {one.time for one in arrivals}
     if len(times) < len(arrivals):
         raise InvalidInput("two batches have the same time; give each its own `time`")
+    add_input_rows(service, arrivals)
     landed = _new_day(service, max(arrivals, key=lambda one: one.time)) if sent.by is not None else []
     held_back = {one.time for one in days_held_back(service, arrivals)}
     taken = [one for one in arrivals if one.time not in held_back]
@@ -102,7 +104,7 @@ def _notices(mesh: Mesh, node: int) -> list[str]:
     entry = mesh.catalog[node]
     applies = {
         f"the domain {entry.domain} has opted out of scoring, so no anomaly counts": not mesh.rules(node).scoring,
-        f"{entry.id} was dropped, so no anomaly counts": entry.dropped_at,
+        f"{entry.id} was dropped, so its anomalies count only while something is built from it": entry.dropped_at,
         f"{entry.id} fits several datasets, so its anomalies count against each; see `qss doctor`": entry.candidates,
         f"{entry.id} is in no lineage, so its anomalies make nothing suspect; see `qss doctor`": (
             not entry.in_lineage and not entry.candidates and len(mesh.graph.upstream)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from qss.causes.left_behind import built_meanwhile
+from qss.causes.exposure import built_meanwhile
 from qss.model.causes import Suspected
 from qss.model.decisions import Incident
 from qss.scoring.mesh import Mesh

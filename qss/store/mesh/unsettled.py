@@ -96,7 +96,9 @@ def results_since_failure(db: Connection, names: Sequence[str], trusting_shadows
     earlier, values = _earlier(own), {"names": names, "first": first, "suites": [*{one.suite for one, _ in failures}]}
 
     def last_passes(query: Select[Any], partitions: Collection[str | None]) -> list[Result]:
-        wanted = {(one.suite, *check[:2]) for one, check in failures if one.partition in partitions}
+        wanted: set[tuple[object, ...]] = {
+            (one.suite, *check[:2]) for one, check in failures if one.partition in partitions
+        }
         return list(_last_passes(db, query, values, wanted))
 
     found += (of_any := last_passes(earlier, partitions := {one.partition for one, _ in failures}))

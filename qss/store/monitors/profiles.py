@@ -1,7 +1,7 @@
 """Profiles, each with its outliers; and a row for each series, with what its monitor has learned."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -116,7 +116,7 @@ def save_batches(db: Connection, batches: Iterable[Batch]) -> None:
             "is_arrival": profile.is_arrival,
             "outliers": outliers or None,
             "accepted": accepted or None,
-            "numbers": (profile.table, profile.columns, profile.schema),
+            "numbers": (_table_numbers(profile), profile.columns, profile.schema),
         }
         for profile, outliers, accepted in batches
     ]
@@ -176,9 +176,14 @@ def names_changed_since(db: Connection, revision: int) -> list[str]:
     return _NAMES_SINCE.scalars(db, since=revision)
 
 
+def _table_numbers(profile: Profile) -> Mapping[Any, float]:
+    return profile.table if profile.input_rows is None else {**profile.table, "input_rows": profile.input_rows}
+
+
 def _batch(row: Sequence[Any]) -> Batch:
     dataset, series, time, received_at, is_arrival, outliers, accepted, (table, columns, schema) = row
-    profile = Profile(dataset, series, time, received_at, table, columns, schema, is_arrival)
+    input_rows = table.pop("input_rows", None)
+    profile = Profile(dataset, series, time, received_at, table, columns, schema, is_arrival, input_rows)
     return Batch(profile, _outliers(outliers), _acceptances(accepted))
 
 
