@@ -274,9 +274,9 @@ class Mesh:
         nodes = nodes[~self.structure.opted_out[nodes]]
         has_patterns = np.array([bool(self.policy.rules(one).critical) for one in self.catalog.domains], dtype=bool)
         may_be_critical = self.catalog.classified[nodes] | has_patterns[self.catalog.domain_numbers[nodes]]
-        return list(filter(self._is_critical, nodes[may_be_critical].tolist()))
+        return list(filter(self.is_critical, nodes[may_be_critical].tolist()))
 
-    def _is_critical(self, node: int) -> bool:
+    def is_critical(self, node: int) -> bool:
         entry = self.catalog[node]
         classified = {tag.casefold() for tag in self.policy.defaults.critical_classifications}
         return (

@@ -54,7 +54,7 @@ def dataset_facts(
     return DatasetFacts(
         columns=_columns(entry, profiled, checks),
         checked=_checked(checks, now - mesh.rules(node).stale_after),
-        weight=IMPORTANT if is_exposure or mesh._is_critical(node) else 1,
+        weight=IMPORTANT if is_exposure or mesh.is_critical(node) else 1,
         gets_advice=is_scored and not is_exposure,
         is_unowned=is_scored and not mesh.owners(node),
     )

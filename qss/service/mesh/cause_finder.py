@@ -23,7 +23,7 @@ from qss.model.definitions import DefinitionHistory
 from qss.model.records import Build, Result
 from qss.monitors.series import Batch, Monitor
 from qss.service.mesh.snapshots import Snapshot
-from qss.store.mesh import changed_definitions, definitions, results, unsettled
+from qss.store.mesh import definitions, results, unsettled
 from qss.store.monitors import profiles
 
 MAX_SYMPTOMS = 25
@@ -115,7 +115,7 @@ class CauseFinder:
         owner = {name: node for node in nodes.tolist() for name in catalog[node].names}
         names = list(owner)
         failed = {owner[name] for name, time in unsettled.last_failures(db, names).items() if time >= since}
-        changed = [*profiles.names_with_outliers(db, names, since), *changed_definitions.names_since(db, names, since)]
+        changed = [*profiles.names_with_outliers(db, names, since), *definitions.names_changed(db, names, since)]
         return News(failed.union(nodes[self.mesh.failures.failing[nodes]].tolist()), {owner[name] for name in changed})
 
     def _windows_of(self, node: int) -> list[FailureWindow]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, bindparam, delete, exists, select
+from sqlalchemy import Connection, bindparam, delete, exists, func, select
 
 from qss.lineage.definitions.history import history_of
 from qss.model.definitions import Copied, Definition, DefinitionHistory, Outline, Outlines, Version
@@ -22,6 +22,12 @@ _VERSIONS = Prepared(
     select(*(definitions.c[name] for name in Version._fields))
     .where(among(definitions.c.dataset, "names"))
     .order_by(definitions.c.first_at)
+)
+_CHANGED_SINCE = Prepared(
+    select(definitions.c.dataset)
+    .where(among(definitions.c.dataset, "names"))
+    .group_by(definitions.c.dataset, definitions.c.kind, definitions.c.writer)
+    .having(func.count() > 1, func.max(definitions.c.first_at) >= bindparam("since"))
 )
 _NAMED = among(outlines.c.dataset, "names")
 _OUTLINES = Prepared(
@@ -44,6 +50,11 @@ def histories(db: Connection, names: Collection[str], since: datetime | None = N
     for name in stored.keys() - found.keys():  # a dbt model of which no build is known
         found[name] = DefinitionHistory({}, [], _outline([*stored[name].values()][-1]).copies)
     return found
+
+
+def names_changed(db: Connection, names: Sequence[str], since: datetime) -> set[str]:
+    """Those of these names whose SQL or schema may have changed since then."""
+    return set(_CHANGED_SINCE.scalars(db, names=names, since=since))
 
 
 def versions_of(db: Connection, names: Sequence[str]) -> dict[str, list[Version]]:
