@@ -31,8 +31,9 @@ class Query:
     def sql(self) -> str:
         columns = [f"p0.id % {GROUPS} AS id" if self.groups else "p0.id AS id", "current_timestamp AS loaded_at"]
         for name, (role, sql) in self.values.items():
-            aggregate = "avg" if role in NUMERIC else "max"
-            columns.append(f"{aggregate}({sql}) AS {name}" if self.groups else f"{sql} AS {name}")
+            # Rounded, or the order of adding would make two equal averages differ in their last bit.
+            aggregated = f"round(avg({sql}), 9)" if role in NUMERIC else f"max({sql})"
+            columns.append(f"{aggregated if self.groups else sql} AS {name}")
         lines = ["SELECT", ",\n".join(" " * self.indent + column for column in columns), f"FROM {self.sources[0]}"]
         lines += self.sources[1:]
         if self.filters:
