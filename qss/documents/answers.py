@@ -199,6 +199,7 @@ class DomainScores(Document):
         default=None,
         description="The share of its columns whose values are checked, each weighted by how much is built from it.",
     )
+    column_coverage_at: datetime | None = Field(default=None, description="When that was worked out, if not just now.")
     datasets: int
     statuses: dict[str, int]
     stale: int

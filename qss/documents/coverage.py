@@ -22,13 +22,16 @@ class MissingCheck(Document):
     dataset: str
     domain: str
     column: str | None = Field(description="Null if none of the dataset's columns is known.")
-    confirmed: bool = Field(description="False if only its readers' maps name the column, which may be a wrong guess.")
-    protects: int = Field(description="The datasets that a fault there reaches before a check, its own among them.")
+    confirmed: bool = Field(description="False if a reader's SQL may take the column from another of its inputs.")
+    protects: float = Field(
+        description="What it is ranked by: the datasets that it `reaches`, with each important one counted as ten, "
+        "and as a tenth if an earlier item or a check further up protects it in part."
+    )
+    reaches: int = Field(description="The datasets that a fault there gets into before a check, its own among them.")
     important: int = Field(description="How many of those are exposures or critical.")
-    weight: float = Field(description="What it is ranked by: `protects`, with the important ones counted ten times.")
     lowered: Lowering | None = Field(description="Why some or all of them count only a tenth, if they do.")
     by_table: bool = Field(description="Some of them are reached only over an edge that has no column map.")
-    examples: list[str] = Field(description="A few of the other datasets that it protects, important ones first.")
+    examples: list[str] = Field(description="A few of the other datasets that it reaches, important ones first.")
     idle_checks: list[IdleReason] = Field(description="Why the checks that it has protect nothing, if it has any.")
 
 

@@ -85,6 +85,8 @@ class Outline(NamedTuple):
     """Of all that decides which rows there are. None if the query could not be followed."""
     columns: Mapping[str, str] = {}
     copies: Mapping[str, Copied] = {}
+    aliases: Sequence[str] = ()
+    """The names that its column map reads only in case an input has such a column, like `o` in `o.amount`."""
 
 
 class Version(NamedTuple):

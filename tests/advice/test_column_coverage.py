@@ -2,12 +2,13 @@
 
 import threading
 
+import pytest
+
 from qss.documents import operations as op
 from qss.service.advice import column_coverage, survey
 from qss.web.app import create_app
 from tests.advice.test_coverage import check, flows
-from tests.servers import eventually
-from tests.world import qss
+from tests.world import new_process, qss
 
 
 def shares(world):
@@ -57,9 +58,24 @@ def test_a_domain_that_has_opted_out_has_no_figure(world):
     assert shares(world) == {"hr": None, "empty": None}
 
 
-def test_on_a_large_mesh_neither_the_domains_nor_the_gate_wait_for_a_survey(world, monkeypatch):
+@pytest.fixture
+def large(world, monkeypatch):
     world.result("a.t", [check("x")])
     monkeypatch.setattr(column_coverage, "LARGE", 1)
+
+
+def new_server(world):
+    process = new_process(world)
+    process.service.shared.coverage.in_background = True
+    return process
+
+
+def has_surveyed(process):
+    with process.service.shared.coverage.refreshing:
+        return process.service.shared.coverage.survey is not None
+
+
+def test_on_a_large_mesh_one_server_surveys_and_neither_the_domains_nor_the_gate_wait(world, large, monkeypatch):
     world.service.shared.coverage.in_background = True
     begun, may_end, take_survey = threading.Event(), threading.Event(), survey.take_survey
 
@@ -74,12 +90,29 @@ def test_on_a_large_mesh_neither_the_domains_nor_the_gate_wait_for_a_survey(worl
     world.result("b.t", "F")
     assert world.holds("b.t")
     assert shares(world) == {"a": None, "b": None}
+    assert shares(other := new_server(world)) == {"a": None, "b": None}
     may_end.set()
-    eventually(lambda: shares(world)["a"] == 0.5)
+    assert has_surveyed(world)
+    assert shares(other)["a"] == 0.5
+    assert not has_surveyed(other)
 
 
-def test_the_command_can_wait_for_the_figure_of_a_large_mesh(world, server, monkeypatch):
-    world.result("a.t", [check("x")])
-    monkeypatch.setattr(column_coverage, "LARGE", 1)
-    assert "--fresh" in qss("domains").stderr
-    assert "50%" in qss("domains", "--fresh").stdout
+@pytest.mark.parametrize(("start", "almost"), [(new_server, "59m"), (new_process, "1439m")])
+def test_a_new_process_gives_the_stored_figure_with_its_time_until_that_is_old(world, large, start, almost):
+    assert shares(world) == {"a": 0.5}
+    worked_out_at = world.now
+    world.result("a.t", [check("x", "not_null")])
+    world.wait(almost)
+    (row,) = (process := start(world)).call(op.DOMAINS).items
+    assert (row.column_coverage, row.column_coverage_at, has_surveyed(process)) == (0.5, worked_out_at, False)
+    world.wait("1m")
+    shares(process := start(world))
+    assert has_surveyed(process)
+    assert shares(new_server(world)) == {"a": 0.125}
+
+
+def test_the_command_says_how_old_a_stored_figure_is_and_can_renew_it(world, server, large):
+    assert "50%" in qss("domains").stdout
+    world.result("a.t", [check("x", "not_null")])
+    assert "as of" in qss("domains").stderr
+    assert "12%" in qss("domains", "--fresh").stdout

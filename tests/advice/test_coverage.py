@@ -16,6 +16,7 @@ from tests.advice.coverage_reference import Plan, ranking
 from tests.artifacts import manifest, model, node
 from tests.batches import profile
 from tests.events import changed, event
+from tests.sources.test_atlas_builds import hive_process
 from tests.world import new_process, qss, qss_json
 
 
@@ -46,15 +47,15 @@ def check(column, kind="accepted_values", status="passed", **fields):
 
 
 def ranked(world, **query):
-    return [(f"{one.dataset}:{one.column}", one.weight) for one in world.call(op.COVERAGE, **query).items]
+    return [(f"{one.dataset}:{one.column}", one.protects) for one in world.call(op.COVERAGE, **query).items]
 
 
 def test_a_column_counts_only_what_the_earlier_ones_leave(world):
     flows(world, "a.raw:x > a.stg:x > a.int:x > a.mart:x", "a.raw:y > a.stg:y", "a.raw:unread")
     assert ranked(world)[:4] == [("a.raw:x", 4), ("a.raw:y", 2), ("a.raw:unread", 1), ("a.stg:x", 0.3)]
     first, *_, copy = world.call(op.COVERAGE, limit=4).items
-    assert (first.protects, first.examples, first.by_table) == (4, ["a.int", "a.mart", "a.stg"], False)
-    assert (copy.protects, copy.lowered) == (3, "suggested_above")
+    assert (first.reaches, first.examples, first.by_table) == (4, ["a.int", "a.mart", "a.stg"], False)
+    assert (copy.reaches, copy.lowered) == (3, "suggested_above")
 
 
 def test_a_check_on_one_input_leaves_the_faults_of_another(world):
@@ -83,18 +84,44 @@ def test_a_join_key_that_is_also_selected_is_not_suggested_twice(world):
     assert ranked(world) == [("a.raw:key", 2), ("a.stg:new", 1), ("a.stg:key", 0.1)]
 
 
-def test_a_name_that_only_a_map_reads_is_unconfirmed_and_a_schema_rules_it_out(world):
-    reads = [("x", "x"), ("y", "y"), ("current_date", "y")]  # as of `select x, y + current_date from a join b`
+def test_a_name_that_several_inputs_may_have_is_unconfirmed_and_a_schema_rules_it_out(world):
+    reads = [("x", "x"), ("y", "y")]  # as of `select x, y from a join b`
     define(world, {"a.known": "x", "a.bare": "", "b.t": "xy"}, {("a.known", "b.t"): reads, ("a.bare", "b.t"): reads})
     found = [(one.dataset, one.column, one.confirmed) for one in world.call(op.COVERAGE, domain="a").items]
     assert found == [("a.bare", "x", False), ("a.bare", "y", False), ("a.known", "x", True)]
+
+
+JOIN = """select o.amount * 2 as twice, c.name, current_date as seen, sum(o.fee) as fees from {0}.orders o
+    join {0}.customers as c on o.customer = c.id group by 1, 2, 3 having fees > 0"""
+
+
+def by_dbt(sql):
+    joined = model("joined", "table", "orders") | {"compiled_code": sql.format("db.main")}
+    joined["depends_on"]["nodes"] = ["source.p.orders", "source.p.customers"]
+    document = manifest(node("source.p.orders"), node("source.p.customers"), joined)
+    document["metadata"]["adapter_type"] = "duckdb"
+    return document
+
+
+def by_atlas(sql):
+    query = f"create table mart.joined as {sql.format('raw')}"
+    return {"entities": hive_process(query, inputs="raw.orders raw.customers", outputs="mart.joined")}
+
+
+@pytest.mark.parametrize("document", [by_dbt, by_atlas])
+def test_an_alias_in_a_readers_sql_is_never_taken_for_a_column(world, document):
+    world.call(op.COVERAGE)
+    world.ingest(document(JOIN))
+    of_inputs = [one for one in world.call(op.COVERAGE).items if "joined" not in one.dataset]
+    assert sorted(one.column for one in of_inputs) == ["amount", "customer", "fee", "id", "name"]
+    assert all(one.confirmed for one in of_inputs)
 
 
 def test_with_no_maps_it_goes_by_table_and_says_so(world):
     world.edges("a.raw > a.stg > a.int > a.mart", "b.raw > b.mart")
     profile(world, "a.raw")
     items = world.call(op.COVERAGE, limit=4).items
-    assert [(one.dataset, one.column, one.weight, one.lowered) for one in items] == [
+    assert [(one.dataset, one.column, one.protects, one.lowered) for one in items] == [
         ("a.raw", "x", 4, None),
         ("b.raw", None, 2, None),
         ("a.raw", "y", 1.3, "same_table"),
@@ -147,6 +174,9 @@ def test_a_check_that_is_switched_off_retired_or_stale_protects_nothing(world):
         ("expect_column_values_to_be_of_type", ["x"], Strength.NONE),
         ("expect_table_columns_to_match_set", [], Strength.NONE),
         ("equal_rowcount", [], Strength.NONE),
+        ("has rows", [], Strength.NONE),
+        ("table is not empty", [], Strength.NONE),
+        ("id is not empty", [], Strength.BASIC),
         ("x exists", ["x"], Strength.NONE),
         ("not_null_orders_x", ["x"], Strength.BASIC),
         ("assert_totals_agree", [], Strength.BASIC),
@@ -262,6 +292,7 @@ def test_the_ranking_is_that_of_the_naive_reference_as_checks_and_lineage_change
             define(world, {}, {edge: None})
         domain = chance.choice([None, chance.choice([*plan.columns])[0]])
         answer = world.call(op.COVERAGE, domain=domain)
-        found = [(one.dataset, one.column, one.protects, one.weight, one.by_table) for one in answer.items]
+        found = [(one.dataset, one.column, one.reaches, one.protects, one.by_table) for one in answer.items]
+        assert [one.protects for one in answer.items] == sorted((one.protects for one in answer.items), reverse=True)
         assert found == list(ranking(plan, {name for name in plan.columns if domain in (None, name[0])}))
     assert new_process(world).call(op.COVERAGE, domain=domain) == answer

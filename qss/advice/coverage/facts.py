@@ -23,6 +23,8 @@ class Columns(NamedTuple):
 
     names: tuple[str, ...] = ()
     are_all: bool = False
+    aliases: tuple[str, ...] = ()
+    """The names that its SQL seems to read from its inputs, and that are no columns."""
 
 
 class Checked(NamedTuple):
@@ -43,7 +45,7 @@ class DatasetFacts(NamedTuple):
 
 
 def dataset_facts(
-    mesh: Mesh, node: int, checks: Sequence[CurrentCheck], profiled: Columns, now: datetime
+    mesh: Mesh, node: int, checks: Sequence[CurrentCheck], profiled: Columns, aliases: Iterable[str], now: datetime
 ) -> DatasetFacts:
     """`checks` are the `reported` ones. Those of a domain that has opted out hold nothing, and so protect nothing."""
     entry = mesh.catalog[node]
@@ -52,7 +54,7 @@ def dataset_facts(
     is_scored, is_exposure = not mesh.structure.opted_out[node], _is_exposure(entry)
     checks = checks if is_scored else []
     return DatasetFacts(
-        columns=_columns(entry, profiled, checks),
+        columns=_columns(entry, profiled, checks)._replace(aliases=tuple(sorted(aliases))),
         checked=_checked(checks, now - mesh.rules(node).stale_after),
         weight=IMPORTANT if is_exposure or mesh.is_critical(node) else 1,
         gets_advice=is_scored and not is_exposure,

@@ -14,8 +14,6 @@ from qss.model.columns import WHOLE
 
 _UNKNOWN = 0
 """The number of the name WHOLE. As a column, it stands for those of a dataset's columns that nobody has named."""
-_KEYWORDS = ("current_date", "current_timestamp")
-"""Maps of SQL read these, in case a table has such a column."""
 
 
 class ColumnLinks:
@@ -87,16 +85,21 @@ class ColumnLinks:
     def _all_keys(self, known: Sequence[Columns], read: Nodes, fed: Nodes) -> tuple[Nodes, Flags]:
         """Each column as its dataset and its name, and whether it surely exists.
 
-        A map reads each name from every input that may have it, so what it reads counts only where there is no schema.
+        A map reads each name from every input that may have it. So what it reads counts only where there is no schema,
+        and is sure only if no other input may have it.
         """
         nodes = np.arange(len(known))
         names = numbers(map(self._numbers.__getitem__, chain.from_iterable(one.names for one in known)))
         listed = nodes.repeat([len(one.names) for one in known]) << 32 | names
-        sure = distinct(np.append(listed, fed[fed & LOW_HALF != _UNKNOWN]))
         has_schema = np.array([one.are_all and bool(one.names) for one in known], dtype=bool)
-        unlikely = [self._numbers.get(name, _UNKNOWN) for name in (WHOLE, *_KEYWORDS)]
-        guessed = read[~has_schema[read >> 32] & ~np.isin(read & LOW_HALF, unlikely)]
-        keys = distinct(np.concatenate([sure, guessed, nodes[~has_schema] << 32 | _UNKNOWN]))
+        aliases = numbers(
+            node << 32 | self._numbers.get(name, _UNKNOWN) for node, one in enumerate(known) for name in one.aliases
+        )
+        in_reader = fed >> 32 << 32 | read & LOW_HALF
+        is_guess = ~has_schema[read >> 32] & (read & LOW_HALF != _UNKNOWN) & ~np.isin(in_reader, aliases)
+        is_ambiguous = _differ_within(in_reader, read)
+        sure = distinct(np.concatenate([listed, fed[fed & LOW_HALF != _UNKNOWN], read[is_guess & ~is_ambiguous]]))
+        keys = distinct(np.concatenate([sure, read[is_guess], nodes[~has_schema] << 32 | _UNKNOWN]))
         return keys, located(keys, sure)[1]
 
 
@@ -114,6 +117,12 @@ def spread(starts: Nodes, step: Callable[[Nodes], Nodes], seen: Flags) -> Nodes:
         rings.append(distinct(found[~seen[found]]))
         seen[rings[-1]] = True
     return np.concatenate(rings)
+
+
+def _differ_within(groups: Nodes, values: Nodes) -> Flags:
+    """For each value, whether its group also has another."""
+    _, firsts, which = np.unique(groups, return_index=True, return_inverse=True)
+    return np.isin(which, which[values != values[firsts][which]])
 
 
 def _matrix(rows: Nodes, columns: Nodes, shape: tuple[int, int]) -> csr_array:

@@ -17,6 +17,7 @@ _OF_SHAPE = re.compile(
     r"|row_?count|column_count|table_columns|schema_(check|change|changes|matches))_"
     r"|^_+(exists?|type|schema|rows|count|size|volume)_+$"
 )
+_OF_ANY_ROWS = re.compile(r"_(has|any|some|enough|min|number_of)_(rows|records|data)_|^_(table_)?(is_)?no[nt]_?empty_$")
 _OF_PRESENCE = re.compile(r"_(null|nulls|notnull|missing|empty|required|complete|completeness|at_least_one)_")
 _SEPARATORS = re.compile(r"[\W_]+")
 
@@ -53,7 +54,7 @@ def _strength(kind: str, columns: tuple[str, ...], dimension: str, is_of_inputs:
     if _OF_SHAPE.search(words):
         return Strength.NONE
     if not columns:
-        return Strength.NONE if dimension == "timeliness" else Strength.BASIC
+        return Strength.NONE if dimension == "timeliness" or _OF_ANY_ROWS.search(words) else Strength.BASIC
     is_vague = is_of_inputs or len(columns) > _MOST_COLUMNS
     is_of_presence = dimension in ("completeness", "timeliness") or _OF_PRESENCE.search(words)
     return Strength.BASIC if is_vague or is_of_presence else Strength.FULL

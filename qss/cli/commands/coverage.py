@@ -54,13 +54,14 @@ def coverage(
 def _draw(answer: Coverage) -> None:
     if answer.items:
         say(f"Checks to add, most useful first ({_part(len(answer.items), answer.total)})")
-        table(["dataset", "column", "protects", "weight", "such as", ""], map(_cells, answer.items))
+        table(["dataset", "column", "protects", "reaches", "such as", ""], map(_cells, answer.items))
+        say("Protects: the datasets that a fault reaches. An important one counts 10, and one protected above a tenth.")
     else:
         say("No known column lacks a check.")
     if any(one.by_table for one in answer.items):
         say("By table: an edge has no column map, so a fault in any column is assumed to cross it.")
     if not all(one.confirmed for one in answer.items):
-        say("Unconfirmed: only a reader's column map names the column, and a map may list too many.")
+        say("Unconfirmed: a reader may take the column from another of its inputs.")
     if answer.columns_unknown:
         some = count(answer.columns_unknown, "dataset")
         say(f"{some} may have columns that nobody has named. `qss profile` would name them.")
@@ -78,7 +79,7 @@ def _cells(one: MissingCheck) -> list[Cell]:
     remarks += ["unconfirmed"] * (not one.confirmed)
     remarks += (_WORDS.get(word, word) for word in (one.lowered, *one.idle_checks) if word)
     example = next(iter(one.examples), "")
-    return [one.dataset, one.column or "(any)", one.protects, one.weight, example, "; ".join(remarks)]
+    return [one.dataset, one.column or "(any)", one.protects, one.reaches, example, "; ".join(remarks)]
 
 
 def _part(shown: int, total: int) -> str:

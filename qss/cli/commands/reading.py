@@ -10,6 +10,7 @@ from qss.cli.backend import call, collect, connect
 from qss.cli.output import AsJson, Limit, note, print_json, say
 from qss.documents import operations as op
 from qss.model.limits import MAX_PAGE
+from qss.model.times import time_text
 from qss.views.spreadsheet import scores_as_csv
 
 commands = typer.Typer()
@@ -157,19 +158,22 @@ def lineage(
 
 @commands.command()
 def domains(
-    fresh: Annotated[bool, typer.Option("--fresh", help="Wait for the column coverage of a large mesh.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Renew a large mesh's column coverage first.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List each domain's trust index and coverage.
 
     Example: qss domains --json
     """
-    rows = collect(op.DOMAINS)
     if fresh:
-        shares = call(connect(), op.COVERAGE, limit=1).column_coverage
-        rows = [row.model_copy(update={"column_coverage": shares.get(row.domain)}) for row in rows]
+        call(connect(), op.COVERAGE, limit=1)  # it stores the figures
+    rows = collect(op.DOMAINS)
     present(rows, as_json, render.domains, "No domains yet; see `qss ingest`.")
-    if not (fresh or as_json) and {row.column_coverage for row in rows if row.scoring and row.datasets} == {None}:
+    if fresh or as_json or not rows:
+        return
+    if as_of := rows[0].column_coverage_at:
+        note(f"Column coverage is as of {time_text(as_of)}; --fresh renews it.")
+    elif {row.column_coverage for row in rows if row.scoring and row.datasets} == {None}:
         note("Column coverage takes a while on a large mesh; --fresh waits for it.")
 
 

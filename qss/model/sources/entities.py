@@ -35,6 +35,13 @@ class Run(NamedTuple):
     """The guid of its own entity, if it has one."""
 
 
+class RunQuery(NamedTuple):
+    """What is kept of the SQL of one run."""
+
+    definition: Definition
+    aliases: list[str]
+
+
 class Workings(NamedTuple):
     """A process's column maps and runs. Queries are not kept, as they can hold data. Add fields at the end."""
 
@@ -67,7 +74,7 @@ class Entity:
     scores: dict[str, Any] | None = None
     """The scores that Atlas shows for it, or will once the outbox is empty."""
     workings: Workings | None = None
-    queries: dict[int, Definition] | None = field(default=None, compare=False)
+    queries: dict[int, RunQuery] | None = field(default=None, compare=False)
     """Of a process that has just been read: the SQL of each run, by its end. This is stored only as history."""
 
 

@@ -1,45 +1,78 @@
-"""Each domain's column coverage, for views that are asked often."""
+"""Each domain's column coverage, for views that are asked often. That of a large mesh is kept in the store."""
 
 import logging
 import threading
-import time
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
+from qss.model.errors import Unavailable
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
+from qss.service.mesh.snapshots import Snapshot
+from qss.store.outcomes import column_coverage as stored_coverage
 
 log = logging.getLogger(__name__)
 
 LARGE = 5_000
-"""From this many datasets nobody waits for the figures. A server gives those that it has, and renews them meanwhile."""
-SECONDS_BETWEEN = 30
+"""From this many datasets, reading every check takes too long to do for each request."""
+RENEWED_AFTER = {"survey": timedelta(seconds=30), "server": timedelta(hours=1), "command": timedelta(days=1)}
+"""By who asks: a process with a survey need read only what has changed, and a command makes its user wait."""
+CLAIMED_FOR = timedelta(minutes=15)
+"""How long other servers leave the renewal to the one that began it."""
 REST = 2
 """A survey keeps requests waiting, so in the background it rests this many times as long as it works."""
+_PATIENCE = 2
+"""The seconds that a reader waits to store what it has worked out."""
 
 
-def column_coverage(service: Service, mesh: Mesh) -> Mapping[str, float]:
-    """For a large mesh it may be out of date, or empty."""
-    kept = service.shared.coverage
+class Figures(NamedTuple):
+    shares: Mapping[str, float]
+    """By domain."""
+    as_of: datetime | None = None
+    """When they were worked out, unless that was just now."""
+
+
+def column_coverage(service: Service, mesh: Mesh) -> Figures:
     if len(mesh.catalog) < LARGE:
-        _renew(service)
-    elif kept.in_background and time.monotonic() >= kept.refresh_at and kept.refreshing.acquire(blocking=False):
-        threading.Thread(target=_refresh, args=[service], name="column coverage", daemon=True).start()
-    return kept.column_coverage
+        return Figures(_renewed(service))
+    kept, now = service.shared.coverage, service.clock()
+    with service.store.read() as db:
+        stored = stored_coverage.read(db)
+    asker = "survey" if kept.survey else "server" if kept.in_background else "command"
+    if stored.as_of is None or now - stored.as_of >= RENEWED_AFTER[asker]:
+        if not kept.in_background:
+            return Figures(_renewed(service))
+        if (stored.claimed_until or now) <= now and kept.refreshing.acquire(blocking=False):
+            threading.Thread(target=_renew_once, args=[service], name="column coverage", daemon=True).start()
+    return Figures(stored.shares or {}, stored.as_of)
 
 
-def _refresh(service: Service) -> None:
-    kept = service.shared.coverage
+def keep(service: Service, snapshot: Snapshot, shares: Mapping[str, float]) -> None:
+    """Store a large mesh's figures for all processes. A store that is busy, or read-only, keeps its earlier ones."""
+    if len(snapshot.mesh.catalog) >= LARGE:
+        with suppress(Unavailable), service.store.write(_PATIENCE, locking=False) as db:
+            stored_coverage.save(db, shares, snapshot.now)
+
+
+def _renew_once(service: Service) -> None:
+    """Renew the figures, unless another server has begun to."""
     try:
-        _renew(service, REST)
+        with service.store.write(locking=False) as db:
+            is_ours = stored_coverage.claim(db, service.clock(), service.clock() + CLAIMED_FOR)
+        if is_ours:
+            _renewed(service, REST)
     except Exception:
-        log.exception("column coverage was not renewed; the next request for it will try again")
+        log.exception("column coverage was not renewed; a later request for it will try again")
     finally:
-        kept.refresh_at = time.monotonic() + SECONDS_BETWEEN
-        kept.refreshing.release()
+        service.shared.coverage.refreshing.release()
 
 
-def _renew(service: Service, rest: float = 0) -> None:
+def _renewed(service: Service, rest: float = 0) -> Mapping[str, float]:
     from qss.service.advice.survey import surveying  # it loads SciPy, which the other views do not need
 
-    with surveying(service, rest) as (_, _, survey):
-        service.shared.coverage.column_coverage = survey.inventory.column_coverage
+    with surveying(service, rest) as (_, snapshot, survey):
+        inventory = survey.inventory
+    keep(service, snapshot, inventory.column_coverage)
+    return inventory.column_coverage

@@ -15,6 +15,7 @@ from qss.model.arrays import Flags, numbers
 from qss.model.columns import WHOLE
 from qss.model.limits import MAX_PAGE
 from qss.scoring.mesh import Mesh
+from qss.service.advice.column_coverage import keep
 from qss.service.advice.survey import Survey, surveying
 from qss.service.core import Service
 from qss.service.mesh.bad_records import setting_aside
@@ -34,7 +35,7 @@ def coverage(service: Service, query: CoverageQuery) -> Coverage:
 
     catalog, inventory = snapshot.mesh.catalog, survey.inventory
     links, shares = inventory.links, inventory.column_coverage
-    service.shared.coverage.column_coverage = shares  # so that `GET /domains` agrees
+    keep(service, snapshot, shares)  # so that `GET /domains` agrees
     ranking, unowned = Ranking(inventory, among), inventory.unowned(among)
     end = min(query.offset + query.limit, len(ranking), MOST_RANKED)
     gaps = islice(ranking.gaps(), query.offset, end) if query.offset < end else ()
@@ -71,9 +72,9 @@ def _missing_check(inventory: Inventory, gap: Gap) -> MissingCheck:
         domain=catalog[node].domain,
         column=None if name == WHOLE else name,
         confirmed=name == WHOLE or inventory.links.is_confirmed[gap.column],
-        protects=len(reached),
+        protects=gap.weight,
+        reaches=len(reached),
         important=np.count_nonzero(weights[reached] == IMPORTANT),
-        weight=gap.weight,
         lowered=gap.lowered,
         by_table=len(gap.reach.assumed) > 0,
         examples=catalog.ids(examples),

@@ -17,8 +17,5 @@ class KeptSurvey:
     """Set while a request waits for the lock. A survey in the background then does not rest."""
 
     in_background: bool = False
-    """Whether this process is a server, which lives long enough to renew `column_coverage` in the background."""
-    column_coverage: dict[str, float] = field(default_factory=dict)
+    """Whether this process is a server, which lives long enough to renew column coverage in the background."""
     refreshing: threading.Lock = field(default_factory=threading.Lock)
-    refresh_at: float = 0
-    """By the monotonic clock."""

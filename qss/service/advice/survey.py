@@ -1,6 +1,7 @@
 """Reads every dataset's columns and checks for coverage, and afterwards only those that have changed."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from qss.service.mesh.assessing import assessments
 from qss.service.mesh.bad_records import setting_aside
 from qss.service.mesh.snapshots import Snapshot
 from qss.store.bulk import chunks
+from qss.store.mesh import definitions
 from qss.store.monitors import profiled_columns
 
 
@@ -36,6 +38,7 @@ class Survey:
     stale_at: Floats
     """By dataset, when its next check goes stale, in epoch seconds."""
     profiled: set[profiled_columns.Stamp]
+    aliases: set[tuple[str, str]]
 
 
 @contextmanager
@@ -64,6 +67,7 @@ def take_survey(
 ) -> Survey:
     """`earlier` only saves work. `pause` is called between batches of datasets."""
     mesh, size, profiled = snapshot.mesh, snapshot.mesh.graph.size, profiled_columns.stamps(db)
+    aliases = definitions.aliases(db)
     facts, not_passing, stale_at = [DatasetFacts()] * size, {}, np.full(size, -inf)
     if earlier and earlier.line == snapshot.line:
         known = len(earlier.stale_at)
@@ -71,14 +75,16 @@ def take_survey(
         not_passing = dict(earlier.not_passing)
         stale_at[snapshot.changed_at > earlier.work] = -inf
         stale_at[[*mesh.catalog.known(name for name, *_ in profiled ^ earlier.profiled)]] = -inf
+        stale_at[[*mesh.catalog.known(name for name, _ in aliases ^ earlier.aliases)]] = -inf
     outdated = np.flatnonzero(stale_at < snapshot.now.timestamp())
 
     shared: dict[DatasetFacts, DatasetFacts] = {}  # many datasets have the same
+    aliases_of = _by_dataset(snapshot, aliases)
     for nodes in chunks(outdated.tolist()):
         checks, columns = _current_checks(db, snapshot, nodes), _profiled(db, snapshot, nodes)
         for node in nodes:
             own = checks.get(node, [])
-            found = dataset_facts(mesh, node, own, columns.get(node, Columns()), snapshot.now)
+            found = dataset_facts(mesh, node, own, columns.get(node, Columns()), aliases_of.get(node, ()), snapshot.now)
             facts[node] = shared.setdefault(found, found)
             deadline = next_stale_at(own, mesh.rules(node).stale_after, snapshot.now)
             stale_at[node] = deadline.timestamp() if deadline else inf
@@ -87,7 +93,7 @@ def take_survey(
                 not_passing[node] = some
         pause()
     inventory = earlier.inventory.updated(mesh.structure, facts) if earlier else Inventory(mesh.structure, facts)
-    return Survey(inventory, not_passing, snapshot.line, snapshot.work, stale_at, profiled)
+    return Survey(inventory, not_passing, snapshot.line, snapshot.work, stale_at, profiled, aliases)
 
 
 def _current_checks(db: Connection, snapshot: Snapshot, nodes: Sequence[int]) -> dict[int, list[CurrentCheck]]:
@@ -95,6 +101,14 @@ def _current_checks(db: Connection, snapshot: Snapshot, nodes: Sequence[int]) ->
     nodes = [node for node in nodes if has_checks[node]]
     found = assessments(db, snapshot.mesh.structure, snapshot.history, nodes, snapshot.now)
     return {node: reported(one.checks) for node, one in zip(nodes, found, strict=True)}
+
+
+def _by_dataset(snapshot: Snapshot, aliases: set[tuple[str, str]]) -> dict[int, list[str]]:
+    found = defaultdict[int, list[str]](list)
+    for name, joined in aliases:
+        for node in snapshot.mesh.catalog.known([name]):
+            found[node] += joined.split(",")
+    return found
 
 
 def _profiled(db: Connection, snapshot: Snapshot, nodes: Sequence[int]) -> dict[int, Columns]:

@@ -65,7 +65,7 @@ def lineage(service: Service, query: LineageQuery) -> EdgePage:
 
 def domains(service: Service, query: Paged) -> DomainPage:
     mesh = service.snapshot().mesh
-    scores = domain_scores(mesh, column_coverage(service, mesh))
+    scores = domain_scores(mesh, *column_coverage(service, mesh))
     return DomainPage.of(scores[query.window], len(scores), query.offset)
 
 

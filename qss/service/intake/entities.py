@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from qss.model.definitions import Outline
 from qss.model.outbox import ATLAS
 from qss.model.sources.entities import Entity
 from qss.model.sources.intake import Effects, LineageDelta
@@ -15,7 +16,7 @@ from qss.service.scheduler.write_back import scores_key
 from qss.sources.atlas.lineage import SOURCE, builds_of, datasets_of, jobs_of, versions_of
 from qss.sources.profiles import build_profiles
 from qss.store.bulk import chunks
-from qss.store.mesh import builds
+from qss.store.mesh import builds, definitions
 from qss.store.outcomes import outbox
 from qss.store.sources import atlas as atlas_store
 
@@ -59,7 +60,12 @@ def derive_lineage(db: Connection, now: datetime) -> Effects:
 
 def _store_queries(db: Connection, processes: list[Entity]) -> None:
     outputs = atlas_store.by_guid(db, {link.guid for one in processes for link in one.links if link.side == "outputs"})
-    store_definitions(db, (version for process in processes for version in versions_of(process, outputs)))
+    versions = [version for process in processes for version in versions_of(process, outputs)]
+    aliases = {one.definition.digest: one.aliases for process in processes for one in (process.queries or {}).values()}
+    keys = ((one.dataset, one.definition.digest or "") for one in versions)
+    if outlines := {(name, digest): Outline(aliases=aliases[digest]) for name, digest in keys if aliases[digest]}:
+        definitions.save_outlines(db, outlines, max(one.first_at for one in versions))
+    store_definitions(db, versions)
 
 
 def _after(old: Entity, new: Entity, trust_its_scores: bool) -> Entity:

@@ -88,9 +88,9 @@ def versions_of(process: Entity, entities: Entities) -> Iterator[Version]:
     outputs = {_name(link, entities) for link in process.links if link.side == "outputs" and link.active}
     writer = f"the Atlas process {process.guid}"
     for run in process.workings.runs if process.workings else ():
-        if definition := (process.queries or {}).get(run.end):
+        if query := (process.queries or {}).get(run.end):
             time = _time(run.end)
-            yield from (Version(name, "sql", writer, time, time, definition) for name in outputs)
+            yield from (Version(name, "sql", writer, time, time, query.definition) for name in outputs)
 
 
 def removed_between_live(entities: Entities) -> set[Edge]:

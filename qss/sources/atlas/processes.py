@@ -9,11 +9,11 @@ from typing import Any
 from ge_actions.gx_checks import section
 from ge_actions.identity import digest
 from qss.model.columns import WHOLE, ColumnMap, Maps, column_key, column_map, merged, packed
-from qss.model.definitions import Definition
 from qss.model.records import BuildKind
-from qss.model.sources.entities import Run, Workings
+from qss.model.sources.entities import Run, RunQuery, Workings
 from qss.sources.atlas.hive_writes import ANY_TABLE, Tables, kinds_of_writes
 from qss.sources.reserve import OutOfReserve, Reserve
+from qss.sources.sql_aliases import aliases_in
 from qss.sources.sql_text import sql_definition
 from qss.sources.syntax import storable
 
@@ -129,11 +129,11 @@ def read_runs(process: Json, parts: Sequence[Json], partitioned: Mapping[str, st
     return [runs[time] for time in sorted(runs)]
 
 
-def read_queries(process: Json, parts: Sequence[Json]) -> dict[int, Definition]:
+def read_queries(process: Json, parts: Sequence[Json]) -> dict[int, RunQuery]:
     """The SQL of each of a process's runs, by when it ended."""
     runs = [process, *(part for part in parts if part.get("status") != "DELETED" and _is_execution(part))]
-    definition = cache(sql_definition)
-    return {time[1]: definition(query) for one in runs if (time := _times(one)) and (query := _last_query(one))}
+    read = cache(lambda query: RunQuery(sql_definition(query), sorted(aliases_in(query))))
+    return {time[1]: read(query) for one in runs if (time := _times(one)) and (query := _last_query(one))}
 
 
 def _maps_of_queries(queries: list[str], named: Maps, reserve: Reserve) -> Maps:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from ge_actions.identity import digest
 from qss.catalog.names import input_finder, maps_of_inputs
 from qss.model.columns import WHOLE, Maps, column_key, column_map
-from qss.model.definitions import Copied, Outlines
+from qss.model.definitions import Copied, Outline, Outlines
 from qss.model.sources.dbt import ModelSql, Query, Unparsed
 from qss.sources.dbt.nodes import Node
 from qss.sources.reserve import OutOfReserve, Reserve
+from qss.sources.sql_aliases import aliases_in
 from qss.sources.sql_text import sql_definition
 
 if TYPE_CHECKING:
@@ -135,8 +136,7 @@ def parse_model(model: ModelSql, reserve: Reserve) -> Parsed | None:
         reading = read_sql(model.code, model.adapter, model.input_columns.get, reserve)
     except OutOfReserve:
         return None
-    parsed = _maps(model, reading)
-    return parsed if model.is_snapshot else _with_outline(parsed, model, reading)
+    return _with_outline(_maps(model, reading), model, reading)
 
 
 def _with_outline(parsed: Parsed, model: ModelSql, reading: "Reading | None") -> Parsed:
@@ -147,7 +147,13 @@ def _with_outline(parsed: Parsed, model: ModelSql, reading: "Reading | None") ->
     if key == model.outlined:  # only its dates are new
         return parsed
     finder = input_finder({one: [one] for one in model.inputs})
-    outline = outline_sql(model.code, model.adapter, finder, model.input_columns, reading=reading)
+    outline = Outline()  # a snapshot holds more than its query gives
+    if not model.is_snapshot:
+        outline = outline_sql(model.code, model.adapter, finder, model.input_columns, reading=reading)
+    if guessed := {
+        name for table, one in parsed.maps.items() if not model.input_columns.get(table) for name in one.feeds
+    }:
+        outline = outline._replace(aliases=sorted(guessed & aliases_in(model.code)))
     if model.is_incremental:
         outline = outline._replace(copies={name: Copied(*one[:2]) for name, one in outline.copies.items()})
     return parsed._replace(outlined=key, outlines={(model.table, sql): outline})
@@ -170,7 +176,8 @@ def _rules() -> list[str]:
     """The versions and source code that decide maps and outlines. A change invalidates those stored."""
     folder = files("qss.sources")
     parser = (*(folder / "sql").iterdir(), *(folder / "sql" / "outlines").iterdir())
-    code = [folder / "dbt" / "columns.py", folder / "sql_text.py", *(one for one in parser if one.name.endswith(".py"))]
+    code = [folder / "dbt" / "columns.py", folder / "sql_text.py", folder / "sql_aliases.py"]
+    code += (one for one in parser if one.name.endswith(".py"))
     return [version("sqlglot"), version("quality-scoring-service"), *sorted(one.read_text("utf-8") for one in code)]
 
 

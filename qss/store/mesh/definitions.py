@@ -34,6 +34,7 @@ _OUTLINES = Prepared(
     select(outlines.c.dataset, outlines.c.digest, outlines.c.outline).where(_NAMED).order_by(outlines.c.stored_at)
 )
 _OUTLINED = Prepared(select(outlines.c.dataset, outlines.c.digest).where(_NAMED))
+_ALIASES = Prepared(select(outlines.c.dataset, outlines.c.aliases).where(outlines.c.aliases.is_not(None)))
 _REMOVE = Prepared(delete(definitions).where(*(key == bindparam(key.name) for key in definitions.primary_key)))
 _REMOVE_OUTLINE = Prepared(
     delete(outlines).where(*(key == bindparam(key.name) for key in outlines.primary_key), ~IS_IN_USE)
@@ -83,10 +84,16 @@ def outlined(db: Connection, names: Sequence[str]) -> set[tuple[str, str]]:
 
 def save_outlines(db: Connection, new: Outlines, time: datetime) -> None:
     rows = [
-        {"dataset": name, "digest": digest, "stored_at": time, "outline": to_json(outline).decode()}
-        for (name, digest), outline in new.items()
+        {"dataset": name, "digest": digest, "stored_at": time, "aliases": ",".join(one.aliases) or None}
+        | {"outline": to_json((one.rows, one.columns, one.copies)).decode()}
+        for (name, digest), one in new.items()
     ]
     upsert(db, outlines, rows)
+
+
+def aliases(db: Connection) -> set[tuple[str, str]]:
+    """Each name whose outlines have `aliases`, with those joined by commas."""
+    return {(name, joined) for name, joined in _ALIASES.rows(db)}
 
 
 def _row(version: Version) -> dict[str, Any]:

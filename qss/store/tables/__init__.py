@@ -19,6 +19,7 @@ from qss.store.tables.of_mesh import (
 )
 from qss.store.tables.of_monitors import ended_anomalies, monitors, profiles
 from qss.store.tables.of_outcomes import (
+    column_coverage,
     destinations,
     holds,
     incident_events,
@@ -51,6 +52,7 @@ __all__ = [
     "audit",
     "builds",
     "changes",
+    "column_coverage",
     "contracts",
     "datasets",
     "dbt_projects",

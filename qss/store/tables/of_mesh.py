@@ -129,6 +129,7 @@ outlines = Table(
     Column("digest", Text, primary_key=True),
     Column("stored_at", UtcTime, nullable=False),
     Column("outline", Text, nullable=False),
+    Column("aliases", Text),
 )
 
 former_feeds = Table(

@@ -180,3 +180,13 @@ suspicions = Table(
     Column("revision", BigInteger, nullable=False),
     Index("suspicions_by_revision", "revision"),
 )
+
+# One row.
+column_coverage = Table(
+    "column_coverage",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("shares", JSON),
+    Column("as_of", UtcTime),
+    Column("claimed_until", UtcTime),
+)

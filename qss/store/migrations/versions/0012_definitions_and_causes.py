@@ -1,4 +1,4 @@
-"""The history of each dataset's SQL and schema, and each incident's likely cause and suspects."""
+"""The history of each dataset's SQL and schema, the domains' column coverage, and incidents' causes and suspects."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,7 +24,16 @@ def upgrade() -> None:
         key("digest", sa.Text),
         required("stored_at", Time),
         required("outline", sa.Text),
+        sa.Column("aliases", sa.Text),
     )
+    column_coverage = op.create_table(
+        "column_coverage",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("shares", sa.JSON),
+        sa.Column("as_of", Time),
+        sa.Column("claimed_until", Time),
+    )
+    op.bulk_insert(column_coverage, [{"id": 1}])
     op.add_column("incidents", sa.Column("likely_causes", sa.JSON))
     op.add_column("incidents", sa.Column("asked", sa.JSON))
     op.create_table(
