@@ -1,13 +1,17 @@
 """When a dbt model's SQL changed, by its manifests and the builds in its results."""
 
 from datetime import timedelta
+from random import Random
+from unittest.mock import Mock
 
 import pytest
 
 from qss.lineage.definitions.versions import MAX_VERSIONS
 from qss.model.definitions import Copied
+from qss.model.limits import MAX_NAME, MAX_SQL
 from qss.service.scheduler.column_maps import parse_rest
 from qss.service.scheduler.retention import prune_when_due
+from qss.sources import sql_text
 from qss.sources.dbt import columns
 from qss.sources.sql import outlines
 from qss.store import tables
@@ -126,6 +130,22 @@ def test_another_target_has_a_history_of_its_own(world):
         build(world, at + 1, query(more="limit 10"), target="dev")
     assert changes(world, NET) == []
     assert history(world, NET).copies == {"id": Copied("db.main.raw", "id", False)}
+
+
+def test_targets_with_the_longest_names_keep_their_histories_apart(world):
+    long = "".join(map(chr, Random(1).sample(range(0x4E00, 0x9FFF), MAX_NAME - 1)))  # 3 bytes each, and no repeats
+    for at, rate, target in [(-9, 1, "a"), (-8, 2, "b"), (-7, 1, "a"), (-6, 3, "b")]:
+        build(world, at, query(rate), target=long + target)
+    assert changes(world, NET) == [(-6, "gross")]
+
+
+def test_sql_that_is_too_long_is_compared_without_being_read(world, monkeypatch):
+    monkeypatch.setattr(sql_text, "_TOKENS", tokens := Mock(wraps=sql_text._TOKENS))
+    for at, more in enumerate(["", "", "where id > 5"], -9):
+        world.ingest(project(at, query(more=" " * MAX_SQL + more)))
+        world.ingest(results(at))
+    assert changes(world, NET) == [(-7, "*")]
+    assert max(len(call.args[0]) for call in tokens.findall.call_args_list) <= MAX_SQL
 
 
 def test_a_hook_ends_the_proof_of_copies(world):

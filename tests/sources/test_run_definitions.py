@@ -1,11 +1,15 @@
 """When a job's SQL or a table's schema changed, by OpenLineage's runs and Atlas's processes."""
 
 import random
+from unittest.mock import Mock
 
 import pytest
 
 from qss.model.definitions import Copied
+from qss.model.errors import Unavailable
+from qss.model.limits import MAX_SQL
 from qss.sources.sql import outlines
+from qss.store.mesh import definitions
 from tests.definitions import changes, history
 from tests.events import DB, dataset, event
 from tests.sources.test_atlas_builds import hive_process
@@ -50,6 +54,43 @@ def test_sql_that_is_known_is_not_parsed_again(world, monkeypatch):
     monkeypatch.setattr(outlines, "outline_sql", None)
     world.ingest(run(-8, f"/* run 2 */ {query()}"))
     assert changes(world, NET) == []
+
+
+@pytest.mark.parametrize(
+    "of_night",
+    [
+        lambda night: f"month = '2026-0{1 + night // 3}'",
+        lambda night: "day in ({})".format(", ".join(f"date '2026-01-0{day}'" for day in range(1, 2 + night % 3))),
+        lambda night: f"batch in {(*range(night, 2 * night + 2),)}",
+    ],
+)
+def test_the_months_days_and_batches_that_a_run_is_given_are_no_change(world, of_night):
+    world.ingest([run(night - 9, query(more=f"where {of_night(night)}")) for night in range(6)])
+    assert changes(world, NET) == []
+
+
+def test_an_edit_past_the_length_that_is_read_is_a_change_of_every_column(world):
+    world.ingest([run(at, query(more=" " * MAX_SQL + more)) for at, more in enumerate(["", "", "where id > 5"], -9)])
+    assert (changes(world, NET), history(world, NET).copies) == ([(-7, "*")], {})
+
+
+def test_an_event_counts_though_the_store_is_too_busy_for_its_outline(world, monkeypatch):
+    def busy(*_):
+        raise Unavailable("another writer is taking too long")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(definitions, "save_outlines", busy)
+        patch.setattr(world.service, "on_change", (told := Mock()))
+        world.ingest(run(-9, query()))
+    assert (told.call_count, history(world, NET).copies) == (1, {})
+    world.ingest(run(-8, query()))
+    assert history(world, NET).copies.keys() == {"id"}
+
+
+def test_a_description_leaves_out_long_types_and_unusual_names(world):
+    world.ingest([run(-9, output=typed(box="int")), run(-8, output=typed(box="struct<" * 99, **{"sum(x)": "int"}))])
+    (change,) = history(world, NET).changes
+    assert change.description == "the type of box changed, a column with an unusual name was added"
 
 
 @pytest.mark.parametrize("jobs", ["ab", "aa"])

@@ -14,6 +14,8 @@ REPEATS = 3
 """A literal that is new in this many builds in a row is a parameter. A switch between two queries that is made this
 often is a job with several statements. Neither is a change."""
 _NAMED_COLUMNS = 3
+_LONGEST_TYPE = 60
+"""A longer one, such as a struct, is left out of a description."""
 
 
 class _Step(NamedTuple):
@@ -51,12 +53,14 @@ def schema_changes(versions: Sequence[Version]) -> Iterator[DefinitionChange]:
     known: Mapping[str, str] = versions[0].definition.types or {}
     for version in versions[1:]:
         types = {name: kind or known.get(name, "") for name, kind in (version.definition.types or {}).items()}
-        said = {name: f"{name} was removed" for name in known if name not in types}
+        said = {name: f"{_called(name)} was removed" for name in known if name not in types}
         for name, kind in types.items():
             if name not in known:
-                said[name] = f"{name} was added"
+                said[name] = f"{_called(name)} was added"
             elif known[name] and known[name].casefold() != kind.casefold():
-                said[name] = f"{name} changed from {known[name]} to {kind}"
+                said[name] = f"{_called(name)} changed from {known[name]} to {kind}"
+                if max(len(known[name]), len(kind)) > _LONGEST_TYPE:
+                    said[name] = f"the type of {_called(name)} changed"
         if said:
             columns = (WHOLE,) if WHOLE in said else tuple(sorted(said))
             yield DefinitionChange("schema", version.first_at, columns, _some_of([*said.values()]))
@@ -125,6 +129,10 @@ def _sql_change(time: datetime, parts: frozenset[str], before: Outline, after: O
     said += [f"{name} was removed" for name in columns if name not in after.columns]
     said += [f"{name} was added" for name in columns if name not in before.columns]
     return DefinitionChange("sql", time, tuple(columns), _some_of(said))
+
+
+def _called(key: str) -> str:
+    return "a column with an unusual name" if key == WHOLE else key
 
 
 def _some_of(items: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Store what builds show of their datasets' SQL and schemas."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -9,14 +10,25 @@ from sqlalchemy import Connection
 from qss.catalog.names import input_finder
 from qss.lineage.definitions.versions import with_build
 from qss.model.definitions import Outlines, Statement, Version
+from qss.model.errors import Unavailable
 from qss.sources.dbt.columns import SQL_AT_ONCE
+from qss.sources.sql_text import text_digest
 from qss.store.database import Store
 from qss.store.mesh import definitions
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 5
+"""The seconds to wait for the store with outlines."""
+_LONGEST_WRITER = 100
+"""A writer's name is in a key beside its dataset's, and PostgreSQL limits a key's length."""
 
 
 def store_definitions(db: Connection, builds: Iterable[Version]) -> None:
     arrived = defaultdict(list)
     for build in builds:
+        if len(build.writer) > _LONGEST_WRITER:
+            build = build._replace(writer=f"{build.writer[:_LONGEST_WRITER]}... ({text_digest(build.writer)})")
         arrived[build.dataset, build.kind, build.writer].append(build)
     if not arrived:
         return
@@ -54,5 +66,9 @@ def outline(store: Store, statements: Sequence[Statement], now: datetime) -> Non
             budget -= len(one.sql)
             finder = input_finder(one.inputs)
             outlines[one.dataset, one.digest] = outline_sql(one.sql, one.dialect, finder, output_columns=one.columns)
-    with store.write() as db:
-        definitions.save_outlines(db, outlines, now)
+    # The events have been stored, so a failure here must not be reported as theirs.
+    try:
+        with store.write(_PATIENCE) as db:
+            definitions.save_outlines(db, outlines, now)
+    except Unavailable as error:
+        log.warning("the outlines of %d queries wait for their jobs' next runs: %s", len(outlines), error)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ge_actions.gx_checks import section
 from qss.model.definitions import Definition, Version
-from qss.model.limits import MAX_STEPS_PER_NODE
+from qss.model.limits import MAX_SQL, MAX_STEPS_PER_NODE
 from qss.model.sources.dbt import Defined, Invocation, Project
 from qss.sources.dbt.nodes import Node
 from qss.sources.sql_text import run_values, sql_definition, text_digest, tokens_of
@@ -105,6 +105,8 @@ def _ran_with(defined: Defined, project: Project, invocation: Invocation, compil
 
 
 def _code(text: str) -> _Code:
+    if len(text) > MAX_SQL:
+        return _Code(text_digest(text), [], branches=False)
     plain = " ".join(tokens_of(_JINJA_COMMENT.sub(" ", text)))
     hidden = run_values(plain)
     if branch := _FULL_OR_INCREMENTAL.search(plain):

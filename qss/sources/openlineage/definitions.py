@@ -8,11 +8,12 @@ from functools import lru_cache
 from ge_actions.batches import batch_pattern
 from qss.model.columns import WHOLE, column_key
 from qss.model.definitions import Copied, Definition, Statement, Version
+from qss.model.limits import MAX_SQL
 from qss.model.records import Build
 from qss.model.sources.runs import Run
 from qss.sources.openlineage.events import ColumnLineage, Event, EventDataset
 from qss.sources.openlineage.profiles import schema_columns
-from qss.sources.sql_text import definition_of, tokens_of, without_run_values
+from qss.sources.sql_text import definition_of, sql_definition, tokens_of, without_run_values
 
 _TARGET = re.compile(
     r"\b(?:insert (?:overwrite|into)(?: table)?|merge into|update|delete from|(?:table|view)(?: if not exists)?) "
@@ -34,6 +35,8 @@ def queries(event: Event, time: datetime) -> frozenset[tuple[str, datetime, tupl
     if not (event.sql and event.run and event.outputs):
         return frozenset()
     digests, targets = _read(event.sql)
+    if len(event.whole_sql) > MAX_SQL:
+        digests = _digests(sql_definition(event.whole_sql))
     # For a DataFrame, Spark sends whichever statement first read one of its tables, or only a part of its plan.
     is_spark = event.comes_from("spark")
     return frozenset((one.id, time, digests) for one in event.outputs if not is_spark or _is_among(one, targets))
@@ -41,7 +44,7 @@ def queries(event: Event, time: datetime) -> frozenset[tuple[str, datetime, tupl
 
 def sql_statements(event: Event) -> Iterator[Statement]:
     """The SQL of a completed run, if it is all that made the run's one output."""
-    if not (event.sql and event.event_type == "complete" and len(event.outputs) == 1):
+    if not (0 < len(event.whole_sql) <= MAX_SQL and event.event_type == "complete" and len(event.outputs) == 1):
         return
     (output,), ((digest, _), targets) = event.outputs, _read(event.sql)
     is_model = event.comes_from("dbt") and event.job and event.job.facets.job_type.job_type != "snapshot"
@@ -92,9 +95,13 @@ def run_versions(run: Run, builds: Iterable[Build]) -> Iterator[Version]:
 def _read(sql: str) -> tuple[tuple[str, str], frozenset[str]]:
     """The digest and the shape of some SQL, and the last names of the tables that it writes."""
     tokens = tokens_of(without_run_values(sql))
-    definition, targets = definition_of(tokens), _TARGET.findall(" ".join(tokens))
+    targets = _TARGET.findall(" ".join(tokens))
     last_names = frozenset(name.strip('"`').rpartition(".")[2].lower() for name in targets)
-    return (definition.digest or "", definition.shape or ""), last_names
+    return _digests(definition_of(tokens)), last_names
+
+
+def _digests(definition: Definition) -> tuple[str, str]:
+    return definition.digest or "", definition.shape or ""
 
 
 def _names(dataset: EventDataset) -> list[str]:

@@ -323,8 +323,12 @@ class Event(_Part):
     dataset: EventDataset | None = None
 
     @property
+    def whole_sql(self) -> str:
+        return self.job.facets.sql.query if self.job and self.job.facets.sql else ""
+
+    @property
     def sql(self) -> str:
-        return self.job.facets.sql.query[:MAX_SQL] if self.job and self.job.facets.sql else ""
+        return self.whole_sql[:MAX_SQL]
 
     def comes_from(self, tool: str) -> bool:
         return f"integration/{tool}" in self.producer or bool(self.job and self.job.facets.job_type.integration == tool)
