@@ -60,7 +60,7 @@ def placement(entry: DbtEntry) -> str:
     """How the file gets on with the entry that the project may have."""
     merge = "--into FOLDER adds the tests to that entry."
     if not entry.exists:
-        return f"If {entry.name} has an entry in a properties file, dbt will refuse a second: {merge}"
+        return f"If {entry.name} has an entry that QSS has not seen, dbt will refuse a second: {merge}"
     if entry.version:
         return "It is a version of a model, so the file tests its table as a source. Move the tests to that version."
     if entry.source:

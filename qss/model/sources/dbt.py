@@ -107,6 +107,8 @@ class Project(BaseModel):
     """A digest of all that each model's newest outline was made from. Unlike a query's key, it ignores dates."""
     parser: str = ""
     """A digest of the rules by which its column maps were made."""
+    described: list[str] = []
+    """The models, seeds and snapshots that have an entry in a properties file."""
     tested_at: datetime | None = None
     """The time of its newest results."""
     emptied: dict[str, list[datetime]] = {}

@@ -167,7 +167,8 @@ def _dbt_entries(entry: Entry, projects: list[Project]) -> Iterator[tuple[str, D
         if source:
             yield name, DbtEntry(section="sources", name=table, source=source, exists=True)
         else:
-            # A generic test can only be declared in the table's own entry, and a snapshot may be defined in it.
+            # A snapshot may be defined in its entry. Where `described` was not stored, a generic test shows one.
             own = (test.check for key, test in tests if key.startswith("test.") and name in test.datasets)
-            exists = bool(version) or kind == "snapshot" or any(one.type and one.concerns != "inputs" for one in own)
+            is_tested = any(one.type and one.concerns != "inputs" for one in own)
+            exists = bool(version) or kind == "snapshot" or is_tested or any(id_ in one.described for one in projects)
             yield name, DbtEntry(section=f"{kind}s", name=node, version=version, exists=exists)

@@ -77,6 +77,7 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
         definitions={id_: definitions.of(id_, defined.get(id_)) for id_ in with_code},
         outlined={id_: key for id_, key in models.outlined.items() if id_ in configs},
         parser=models.parser,
+        described=[id_ for id_ in configs if graph.nodes[id_].patch_path],
     )
     jobs = graph.jobs(models.maps)
     uncompiled = {id_ for id_ in graph.names if not graph.nodes[id_].compiled_code}

@@ -134,6 +134,7 @@ class Node(Foreign):
     column_name: str = ""
     attached_node: str | None = None
     path: str | None = None
+    patch_path: str | None = None
     language: str = "sql"
     raw_code: str = Field(default="", validation_alias=AliasChoices("raw_code", "raw_sql"))
     compiled_code: str = Field(default="", validation_alias=AliasChoices("compiled_code", "compiled_sql"))

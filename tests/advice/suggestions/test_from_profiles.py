@@ -120,3 +120,8 @@ def test_a_dbt_test_is_there_before_it_has_run_unless_it_skips_rows(world):
     Project(world, model("t", "table", "raw"), *tests)("parse")
     profile(world, "db.main.t")
     assert set(suggested(world, "t", format="dbt")) == {"not_null y"}
+
+
+def test_a_model_that_is_only_described_gets_no_second_entry(world):
+    Project(world, model("t", "table", "raw") | {"patch_path": "p://models/t.yml"}, model("u", "table", "raw"))("parse")
+    assert [asked(world, name, format="dbt").dbt_entry.exists for name in "tu"] == [True, False]
