@@ -49,6 +49,8 @@ class Profile:
     """Whether its time is when data landed, so that the next batch can be late."""
     input_rows: float | None = field(default=None, compare=False)
     """The rows that its dataset's largest input had for it, as far as QSS knew when it came."""
+    edited: frozenset[str] = field(default=frozenset(), compare=False)
+    """Likewise, the columns whose SQL has changed since the batch before."""
 
 
 class Band(NamedTuple):

@@ -22,6 +22,8 @@ WIDTHS: Mapping[Sensitivity, float] = {"high": 0.6, "medium": 1.0, "low": 1.5}
 """Of the bands, narrowest first."""
 
 _ROWS = Measure("rows")
+_AFTER_AN_EDIT = 0.35
+"""The share of their width that bands keep in the first batch after a column's SQL has changed."""
 _BARELY = 0.2
 """The width within which a measure has barely varied."""
 _SIDE_EFFECTS = ("upper_share", "lower_share", "digit_share", "distinct_share", "spread", "length")
@@ -50,10 +52,12 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
     known.pop(INPUT_ROWS, None)
     ready, learning = _warmed_up(comparison, known, is_normal)
 
-    twins = Twins(comparison)
-    for measure in _moved(comparison, ready, is_normal, min(widths.values())):
-        if outlier := _outlier(Track(measure, comparison), twins, widths):
-            outliers.append(outlier)
+    edited = {measure: ready.pop(measure) for measure in [*ready] if measure.column in profile.edited}
+    outliers += _outliers(comparison, ready, is_normal, widths)
+    if edited:
+        narrower = {sensitivity: width * _AFTER_AN_EDIT for sensitivity, width in widths.items()}
+        found = _outliers(comparison, edited, is_normal, narrower)
+        outliers += (one._replace(note=f"{one.note} before its SQL changed") for one in found)
 
     unusual = {outlier.measure for outlier in outliers if "medium" in outlier.bands}
     for measure, band, note in outages(comparison, known):
@@ -65,6 +69,13 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
         outliers = [*(one for one in outliers if one.measure != _ROWS), outlier]
     outliers.sort(key=lambda outlier: (-len(outlier.bands), _ORDER.index(outlier.metric)))
     return Judgement(outliers, learning)
+
+
+def _outliers(
+    comparison: Comparison, rows: dict[Measure, int], is_normal: Flags, widths: Mapping[Sensitivity, float]
+) -> list[Outlier]:
+    twins, moved = Twins(comparison), _moved(comparison, rows, is_normal, min(widths.values()))
+    return [outlier for measure in moved if (outlier := _outlier(Track(measure, comparison), twins, widths))]
 
 
 def _outlier(track: Track, twins: Twins, widths: Mapping[Sensitivity, float]) -> Outlier | None:

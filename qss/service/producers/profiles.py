@@ -14,6 +14,7 @@ from qss.model.times import time_text
 from qss.scoring.mesh import Mesh
 from qss.service.consumers.anomalies import anomalies_of
 from qss.service.core import Service
+from qss.service.producers.edited_columns import add_edited_columns
 from qss.service.producers.ingest import store
 from qss.service.producers.input_rows import add_input_rows
 from qss.service.producers.rewritten_days import days_held_back
@@ -29,7 +30,8 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     if len(times) < len(arrivals):
         raise InvalidInput("two batches have the same time; give each its own `time`")
     add_input_rows(service, arrivals)
-    landed = _new_day(service, max(arrivals, key=lambda one: one.time)) if sent.by is not None else []
+    add_edited_columns(service, newest := max(arrivals, key=lambda one: one.time))
+    landed = _new_day(service, newest) if sent.by is not None else []
     held_back = {one.time for one in days_held_back(service, arrivals)}
     taken = [one for one in arrivals if one.time not in held_back]
     changed = max(store(service, Records(profiles=taken + landed)).profiles - len(landed), 0)

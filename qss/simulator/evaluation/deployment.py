@@ -50,7 +50,7 @@ class Reading:
     held_if_exposed: Collection[str] = ()
     """The same, with `hold_unexposed: false`."""
     incident_on: str | None = None
-    """The dataset at the head of `qss incidents`."""
+    """The first dataset in `qss incidents`, leaving out those that were there before the trial."""
     blamed: str | None = None
     """That incident's likely cause, or else its dataset."""
     first_of_why: str | None = None
@@ -60,7 +60,7 @@ class Reading:
 class Deployment:
     def __init__(self, file: Path, setup: Setup, now: datetime | None = None) -> None:
         self.file, self.setup, self.now = file, setup, now or datetime(2026, 1, 1, tzinfo=UTC)
-        is_new = not file.exists()
+        self._began, is_new = self.now, not file.exists()
         self.service = Service(Store(f"sqlite:///{file}"), clock=lambda: self.now)
         if is_new:
             perform(self.service, op.APPLY_POLICY, ask.PolicyFiles(files=[ask.PolicyFile(name="policy", text=_POLICY)]))
@@ -85,7 +85,8 @@ class Deployment:
         datasets = perform(self.service, op.DATASETS, ask.DatasetQuery(limit=_ALL)).items
         flagged = {one.dataset for one in datasets if one.status in ("degraded", "critical") or one.suspect}
         names = [one.dataset for one in datasets]
-        head = next(iter(perform(self.service, op.INCIDENTS, IncidentQuery(limit=1)).items), None)
+        incidents = perform(self.service, op.INCIDENTS, IncidentQuery(limit=_ALL)).items
+        head = next((one for one in incidents if one.opened_at > self._began and one.state != "clearing"), None)
         return Reading(
             flagged,
             not_yet={name for name in flagged if _is_not_yet_exposed(self.quality(name))},
@@ -122,4 +123,5 @@ class Deployment:
 
 def _is_not_yet_exposed(quality: Quality) -> bool:
     has_own_fault = quality.own_score not in (None, 100) or quality.anomalies
-    return not has_own_fault and {risk.exposure for risk in quality.upstream_risks} == {"not_yet"}
+    labels = [one.exposure for one in quality.upstream_risks] + [one.exposure for one in quality.upstream_anomalies]
+    return not has_own_fault and {*labels, *(one.exposure for one in quality.suspected)} == {"not_yet"}

@@ -72,7 +72,7 @@ def judge(world: World) -> Rows:
         *((None, stage) for stage in world.history[-_CLEAN_NIGHTS:]),
         *((case, case.stages[0]) for case in world.cases),
     ]:
-        rows.note(world, case, stage, GX_ALONE, gx_alone(stage))
+        rows.note(world, case, stage, GX_ALONE, gx_alone(stage, world.history[-1] if case else None))
     for setup in setups_of(world):
         for case, stage, deployment in replay(world, setup):
             rows.note(world, case, stage, setup.name, deployment.read())
@@ -97,8 +97,8 @@ def replay(world: World, setup: Setup) -> Iterator[tuple[Case | None, Stage, Dep
                     yield case, stage, trial
 
 
-def gx_alone(stage: Stage) -> Reading:
-    """A table is flagged if a check of its own fails, and the first to fail is blamed."""
+def gx_alone(stage: Stage, before: Stage | None = None) -> Reading:
+    """A table is flagged if a check of its own fails, and the first that did not fail before is blamed."""
     failing = failing_tables(stage.steps)
-    first = next(iter(failing), None)
+    first = next((name for name in failing if not before or name not in failing_tables(before.steps)), None)
     return Reading(failing, incident_on=first, blamed=first)

@@ -1,7 +1,7 @@
 """Profiles, each with its outliers; and a row for each series, with what its monitor has learned."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -26,6 +26,8 @@ class StoredMonitor(NamedTuple):
     history: bytes
     arrivals: bytes
 
+
+_INPUT_ROWS, _EDITED = "input_rows", "edited"
 
 _OF_SERIES = select(profiles).where(profiles.c.dataset == bindparam("name"), profiles.c.series == bindparam("series"))
 _FROM = Prepared(_OF_SERIES.where(profiles.c.time >= bindparam("time")).order_by(profiles.c.time))
@@ -116,7 +118,7 @@ def save_batches(db: Connection, batches: Iterable[Batch]) -> None:
             "is_arrival": profile.is_arrival,
             "outliers": outliers or None,
             "accepted": accepted or None,
-            "numbers": (_table_numbers(profile), profile.columns, profile.schema),
+            "numbers": _numbers(profile),
         }
         for profile, outliers, accepted in batches
     ]
@@ -176,14 +178,19 @@ def names_changed_since(db: Connection, revision: int) -> list[str]:
     return _NAMES_SINCE.scalars(db, since=revision)
 
 
-def _table_numbers(profile: Profile) -> Mapping[Any, float]:
-    return profile.table if profile.input_rows is None else {**profile.table, "input_rows": profile.input_rows}
+def _numbers(profile: Profile) -> tuple[Any, ...]:
+    """What QSS has added goes among the metrics, where a release that does not know it passes over it."""
+    table: dict[Any, float] = {**profile.table} | (
+        {} if profile.input_rows is None else {_INPUT_ROWS: profile.input_rows}
+    )
+    edited = {name: {**profile.columns[name], _EDITED: 1} for name in profile.edited}
+    return table, {**profile.columns, **edited}, profile.schema
 
 
 def _batch(row: Sequence[Any]) -> Batch:
     dataset, series, time, received_at, is_arrival, outliers, accepted, (table, columns, schema) = row
-    input_rows = table.pop("input_rows", None)
-    profile = Profile(dataset, series, time, received_at, table, columns, schema, is_arrival, input_rows)
+    added = table.pop(_INPUT_ROWS, None), frozenset(name for name, its in columns.items() if its.pop(_EDITED, 0))
+    profile = Profile(dataset, series, time, received_at, table, columns, schema, is_arrival, *added)
     return Batch(profile, _outliers(outliers), _acceptances(accepted))
 
 
