@@ -13,6 +13,7 @@ from itertools import islice
 from random import Random
 
 import numpy as np
+from sqlalchemy import update
 
 from benchmarks.command import first_run, timed
 from benchmarks.dense import jobs
@@ -30,6 +31,7 @@ from qss.service.core import Service
 from qss.service.intake.lineage import store_lineage
 from qss.simulator.meshes import random_mesh
 from qss.store.database import Store
+from qss.store.tables import column_coverage
 
 SAMPLE = 200
 PAUSE = 0.03
@@ -42,8 +44,9 @@ def commands(settings: dict[str, str]) -> Iterator[Row]:
         return f"{run.seconds:.1f} s, {run.megabytes:,.0f} MB"
 
     listing = f"`qss list --limit 10`: {figure('list', '--limit', '10')}"
+    yield "`qss domains`, with no column coverage stored", figure("domains"), listing
+    yield "`qss domains`, with it stored", figure("domains"), listing
     yield "`qss coverage`, in a new process", figure("coverage", "--limit", "10"), listing
-    yield "`qss domains`, in a new process", figure("domains"), listing
 
 
 def routes(settings: dict[str, str], history: History) -> Iterator[Row]:
@@ -115,6 +118,8 @@ def rows(size: int) -> Iterator[Row]:
     with loaded_store("sqlite", size) as store:
         first_run(store.settings, size)
         yield from commands(store.settings)
+        with closing(Store(store.url)) as opened, opened.write() as db:  # so that the server has to work it out
+            db.execute(update(column_coverage).values(shares=None, as_of=None))
         yield from routes(store.settings, store.history)
         yield ranking("without reading the store", store.url)
     yield from dense_rankings(size // 10)

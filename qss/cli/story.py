@@ -9,16 +9,22 @@ from pathlib import Path
 
 from qss.atlas.server import as_unavailable
 from qss.cli import render
+from qss.cli.commands.coverage import draw_coverage
 from qss.cli.commands.stewards import draw_incidents
 from qss.cli.output import heading, note, say, working
+from qss.documents import operations as op
 from qss.documents import requests as ask
+from qss.documents.coverage import CoverageQuery
+from qss.documents.monitors import SentProfiles
 from qss.documents.stewardship import IncidentQuery
 from qss.model.errors import QssError, Unavailable
 from qss.model.records import Edge
 from qss.model.words import count
 from qss.server import serving_in_thread
+from qss.service.advice.coverage import coverage
 from qss.service.consumers import gate, views
 from qss.service.core import Service
+from qss.service.dispatch import perform
 from qss.service.operators import atlas_admin
 from qss.service.producers import ingest
 from qss.service.scheduler import pull, score
@@ -36,6 +42,7 @@ UNTOUCHED = "marketing.campaign_targets"
 CLUSTER = "@qss_demo"
 
 _TABLES_PER_NOTE = 10
+_CHECKS_SHOWN = 5
 
 
 def tell_story(folder: Path, through_atlas: bool) -> Settings:
@@ -79,6 +86,10 @@ def tell_story(folder: Path, through_atlas: bool) -> Settings:
         say()
         for line in (f"To {alert['domain']}: {alert['title']}", "", *alert["text"].splitlines()):
             say(f"  | {line}")
+
+    heading("6. Which checks to add next")
+    _command(f"coverage --limit {_CHECKS_SHOWN}")
+    draw_coverage(coverage(service, CoverageQuery(limit=_CHECKS_SHOWN)))
 
     heading("Look around")
     say(f"  export QSS_DATABASE_URL={shlex.quote(settings.database_url)}")
@@ -139,6 +150,9 @@ def _night(service: Service, warehouse: Warehouse, folder: Path, faults: dict[st
             if number and number % _TABLES_PER_NOTE == 0 and not sys.stderr.isatty():  # where no spinner turns
                 note(f"Validated {number} of {count(len(bank.TABLES), 'table')}.")
             warehouse.validate(table, dataset=table.name + cluster, spool_dir=str(folder / "spool"))
+            if not faults:  # one night's profiles name the columns, which the lineage does not
+                profile = warehouse.profile(table) | {"dataset": table.name + cluster}
+                perform(service, op.PROFILE, SentProfiles.model_validate(profile))
         report = score.run(service, ask.ScoreRequest())
     if report.errors:
         raise Unavailable(report.errors[0])

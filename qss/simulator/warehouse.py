@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from ge_actions.profiling.measuring import measure
 from qss.model.records import Edge
 from qss.simulator.tables import Expect, Table
 
@@ -53,6 +54,10 @@ class Warehouse:
             self._checkpoints[table.name] = self._checkpoint(table, action_options)
         frame = self._db.execute(f"SELECT * FROM {table.name}").df()
         self._checkpoints[table.name].run(batch_parameters={"dataframe": frame})
+
+    def profile(self, table: Table) -> dict[str, Any]:
+        """What `qss profile` would send."""
+        return measure(self._db, table.name).body
 
     @cached_property
     def _context(self) -> Any:

@@ -49,7 +49,28 @@ def test_weight_passes_up_through_filters_and_edges_with_no_map(world):
 
 def test_a_dataset_whose_columns_are_not_all_known_is_never_wholly_covered(world):
     world.result("a.t", [check("x")])
-    assert shares(world) == {"a": 0.5}
+    assert shares(world) == {"a": 0.25}
+
+
+@pytest.mark.parametrize(
+    ("trivial", "hard"),
+    [
+        (lambda n: check(f"c{n}", "not_null"), lambda n: check(f"c{n % 2}", f"rule {n}")),
+        (lambda n: check("id", f"rule {n}"), lambda n: check(f"c{n}")),
+        (lambda n: check(None, f"rule {n}"), lambda n: check(None, f"rule {n}")),
+    ],
+)
+def test_ten_trivial_checks_look_worse_than_a_hundred_hard_ones_with_no_schema(world, trivial, hard):
+    world.result("trivial.t", [*map(trivial, range(10))])
+    world.result("hard.t", [*map(hard, range(100))])
+    assert shares(world)["trivial"] < shares(world)["hard"]
+
+
+def test_one_checked_key_and_no_schema_look_worse_than_many_checks_of_a_wide_table(world):
+    flows(world, *(f"wide.t:c{number}" for number in range(30)))
+    world.result("wide.t", [check(f"c{number}") for number in range(10)])
+    world.result("bare.t", [check("id", "unique")])
+    assert shares(world) == {"bare": 0.25, "wide": 0.3333}
 
 
 def test_a_domain_that_has_opted_out_has_no_figure(world):
@@ -93,26 +114,26 @@ def test_on_a_large_mesh_one_server_surveys_and_neither_the_domains_nor_the_gate
     assert shares(other := new_server(world)) == {"a": None, "b": None}
     may_end.set()
     assert has_surveyed(world)
-    assert shares(other)["a"] == 0.5
+    assert shares(other)["a"] == 0.25
     assert not has_surveyed(other)
 
 
 @pytest.mark.parametrize(("start", "almost"), [(new_server, "59m"), (new_process, "1439m")])
 def test_a_new_process_gives_the_stored_figure_with_its_time_until_that_is_old(world, large, start, almost):
-    assert shares(world) == {"a": 0.5}
+    assert shares(world) == {"a": 0.25}
     worked_out_at = world.now
     world.result("a.t", [check("x", "not_null")])
     world.wait(almost)
     (row,) = (process := start(world)).call(op.DOMAINS).items
-    assert (row.column_coverage, row.column_coverage_at, has_surveyed(process)) == (0.5, worked_out_at, False)
+    assert (row.column_coverage, row.column_coverage_at, has_surveyed(process)) == (0.25, worked_out_at, False)
     world.wait("1m")
     shares(process := start(world))
     assert has_surveyed(process)
-    assert shares(new_server(world)) == {"a": 0.125}
+    assert shares(new_server(world)) == {"a": 0.0625}
 
 
 def test_the_command_says_how_old_a_stored_figure_is_and_can_renew_it(world, server, large):
-    assert "50%" in qss("domains").stdout
+    assert "25%" in qss("domains").stdout
     world.result("a.t", [check("x", "not_null")])
     assert "as of" in qss("domains").stderr
-    assert "12%" in qss("domains", "--fresh").stdout
+    assert "6%" in qss("domains", "--fresh").stdout

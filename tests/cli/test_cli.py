@@ -142,6 +142,7 @@ def test_the_demo_tells_its_story_and_leaves_the_real_store_alone(tmp_path, monk
     assert "ALLOW" in good_night
     assert "path: reference.fx_rates -> risk.exposure -> aml.screening" in bad_night.split("HOLD")[1]
     assert "To reporting: [QSS] 3 datasets of reporting fell because of reference.fx_rates" in bad_night
+    assert ["customer.accounts", "customer_id"] in [line.split()[:2] for line in bad_night.splitlines()]
     assert not (tmp_path / "qss.db").exists()
 
     monkeypatch.setenv("QSS_DATABASE_URL", f"sqlite:///{tmp_path}/qss-demo/demo.db")

@@ -33,6 +33,8 @@ class Checked(NamedTuple):
     strengths: tuple[tuple[str, Strength], ...] = ()
     idle: tuple[tuple[str, IdleReason], ...] = ()
     """The columns with a check that protects nothing."""
+    unplaced: int = 0
+    """How many checks of values name no column."""
 
 
 class DatasetFacts(NamedTuple):
@@ -91,15 +93,17 @@ def _columns(entry: Entry, profiled: Columns, checks: Sequence[CurrentCheck]) ->
 def _checked(checks: Sequence[CurrentCheck], stale_before: datetime) -> Checked:
     strengths: dict[str, Strength] = {}
     idle: list[tuple[str, IdleReason]] = []
+    unplaced = 0
     for current in checks:
-        reason, strength = why_idle(current, stale_before), strength_of(current.check)
-        for column in _keys(current.check):
+        reason, strength, columns = why_idle(current, stale_before), strength_of(current.check), _keys(current.check)
+        unplaced += WHOLE in columns and not reason
+        for column in columns:
             if reason:
                 idle.append((column, reason))
             else:
                 its_strength = Strength.BASIC if column == WHOLE else strength
                 strengths[column] = max(its_strength, strengths.get(column, Strength.NONE))
-    return Checked(tuple(sorted(strengths.items())), tuple(sorted(set(idle))))
+    return Checked(tuple(sorted(strengths.items())), tuple(sorted(set(idle))), unplaced)
 
 
 def _keys(check: Check) -> list[str]:

@@ -60,7 +60,8 @@ class Inventory:
         """Of each domain that has a dataset to check."""
         catalog = self.structure.catalog
         domains = np.where(self.gets_advice, catalog.domain_numbers, -1)
-        shares = checked_shares(self.links, self.strengths, self.weights, domains)
+        unplaced = numbers(one.checked.unplaced for one in self.facts)
+        shares = checked_shares(self.links, self.strengths, unplaced, self.weights, domains)
         return {catalog.domains[number]: share for number, share in shares.items()}
 
     def unowned(self, among: Flags) -> Nodes:

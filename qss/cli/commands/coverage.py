@@ -44,18 +44,18 @@ def coverage(
     """
     answer = call(connect(), op.COVERAGE, domain=domain, limit=limit or (_SHOWN_AS_JSON if as_json else _SHOWN))
     if not as_json:
-        _draw(answer)
+        draw_coverage(answer)
         return
     print_json(answer if full else answer.items)
     if limit is None and len(answer.items) < answer.total:
         note(f"These are the first {len(answer.items):,} of {answer.total:,}; see --limit and --domain.")
 
 
-def _draw(answer: Coverage) -> None:
+def draw_coverage(answer: Coverage) -> None:
     if answer.items:
         say(f"Checks to add, most useful first ({_part(len(answer.items), answer.total)})")
         table(["dataset", "column", "protects", "reaches", "such as", ""], map(_cells, answer.items))
-        say("Protects: the datasets that a fault reaches. An important one counts 10, and one protected above a tenth.")
+        say("Protects: the datasets reached. An important one counts 10 times, and a partly protected one a tenth.")
     else:
         say("No known column lacks a check.")
     if any(one.by_table for one in answer.items):
