@@ -13,9 +13,10 @@ FILLED_IN = "00000000"
 """Takes the place of a date or an id. It is valid in a string, as a number, and within a name."""
 
 _TOKENS = re.compile(
-    r"""\s*+(?: --[^\n]*+ | /\*.*?(?:\*/|\Z)
-    | ( '\\'(?!') | '(?:[^'\\]++|\\.)*+'? | "[^"]*+"? | `[^`]*+`? | \$\$.*?(?:\$\$|\Z) | \d[\w.]*+ | \w++ | [^\s;] )
-    | ; | \Z )""",
+    r"""( [A-Za-z_]\w*+ | [,().]                                                          # the commonest come first
+        | '\\'(?!') | '(?:[^'\\]++|\\.)*+'? | "[^"]*+"? | `[^`]*+`? | \$\$.*?(?:\$\$|\Z)
+        | \d[\w.]*+ | \w++ | (?!--|/\*)[^\s;] ) \s*+
+    | --[^\n]*+ | /\*.*?(?:\*/|\Z) | \s++""",
     re.VERBOSE | re.DOTALL,
 )
 _PER_RUN = re.compile(

@@ -12,10 +12,11 @@ from qss.model.columns import column_map, packed
 from qss.model.errors import NotFound
 from qss.model.records import Check, Dataset, Job
 from qss.service.advice import coverage as use_case
+from tests import events
 from tests.advice.coverage_reference import Plan, ranking
 from tests.artifacts import manifest, model, node
 from tests.batches import profile
-from tests.events import changed, event
+from tests.events import changed, event, mapped, schema
 from tests.sources.test_atlas_builds import hive_process
 from tests.world import new_process, qss, qss_json
 
@@ -115,6 +116,13 @@ def test_an_alias_in_a_readers_sql_is_never_taken_for_a_column(world, document):
     of_inputs = [one for one in world.call(op.COVERAGE).items if "joined" not in one.dataset]
     assert sorted(one.column for one in of_inputs) == ["amount", "customer", "fee", "id", "name"]
     assert all(one.confirmed for one in of_inputs)
+
+
+def test_an_input_has_the_columns_in_its_readers_events_though_their_maps_are_not_complete(world):
+    for at, names in enumerate(["x", "xy"], -9):
+        output = mapped("b.t", *(f"a.raw:{name}>{name}" for name in names), indirect=False)
+        world.ingest(event([events.dataset("a.raw", schema=schema(*names))], [output], at=at))
+        assert [one.column for one in world.call(op.COVERAGE, domain="a").items] == [*names]
 
 
 def test_with_no_maps_it_goes_by_table_and_says_so(world):

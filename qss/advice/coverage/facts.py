@@ -47,7 +47,7 @@ class DatasetFacts(NamedTuple):
 
 
 def dataset_facts(
-    mesh: Mesh, node: int, checks: Sequence[CurrentCheck], profiled: Columns, aliases: Iterable[str], now: datetime
+    mesh: Mesh, node: int, checks: Sequence[CurrentCheck], observed: Columns, aliases: Iterable[str], now: datetime
 ) -> DatasetFacts:
     """`checks` are the `reported` ones. Those of a domain that has opted out hold nothing, and so protect nothing."""
     entry = mesh.catalog[node]
@@ -56,7 +56,7 @@ def dataset_facts(
     is_scored, is_exposure = not mesh.structure.opted_out[node], _is_exposure(entry)
     checks = checks if is_scored else []
     return DatasetFacts(
-        columns=_columns(entry, profiled, checks)._replace(aliases=tuple(sorted(aliases))),
+        columns=_columns(entry, observed, checks)._replace(aliases=tuple(sorted(aliases))),
         checked=_checked(checks, now - mesh.rules(node).stale_after),
         weight=IMPORTANT if is_exposure or mesh.is_critical(node) else 1,
         gets_advice=is_scored and not is_exposure,
@@ -80,14 +80,14 @@ def _is_exposure(entry: Entry) -> bool:
     return is_of_dbt and any(name.startswith("exposure.") for name in entry.names)
 
 
-def _columns(entry: Entry, profiled: Columns, checks: Sequence[CurrentCheck]) -> Columns:
+def _columns(entry: Entry, observed: Columns, checks: Sequence[CurrentCheck]) -> Columns:
     """A whole schema settles it, since a check may name a column that is gone."""
     if entry.columns:
         return Columns(tuple(sorted(set(entry.columns.split(",")) - {WHOLE, ""})), are_all=True)
-    if profiled.are_all:
-        return profiled
+    if observed.are_all:
+        return observed
     named = {column for one in checks for column in _keys(one.check)}
-    return Columns(tuple(sorted(named.union(profiled.names) - {WHOLE})))
+    return Columns(tuple(sorted(named.union(observed.names) - {WHOLE})))
 
 
 def _checked(checks: Sequence[CurrentCheck], stale_before: datetime) -> Checked:

@@ -283,6 +283,8 @@ LINK = "link to "
 
 COLUMNS = "columns"
 """The topic of a dataset's columns. These add up, since an event may list only those that its job reads."""
+LISTED_COLUMNS = "listed columns"
+"""The same, of an input of a job whose column lineage is not complete. Only advice reads these."""
 
 
 def newest_facts(facets: Iterable[Facts]) -> Facts:
@@ -291,6 +293,8 @@ def newest_facts(facets: Iterable[Facts]) -> Facts:
         for topic, fact in facts.items():
             known = newest.get(topic, fact)
             newest[topic] = (
-                Fact(0, tuple(sorted({*known.value, *fact.value}))) if topic == COLUMNS else max(fact, known)
+                Fact(0, tuple(sorted({*known.value, *fact.value})))
+                if topic in (COLUMNS, LISTED_COLUMNS)
+                else max(fact, known)
             )
     return newest

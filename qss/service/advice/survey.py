@@ -15,6 +15,7 @@ from qss.advice.coverage.inventory import Inventory
 from qss.checks.judging import CurrentCheck
 from qss.model.arrays import Floats
 from qss.model.columns import WHOLE, column_key
+from qss.model.sources.runs import LISTED_COLUMNS, SOURCE
 from qss.monitors.history import History
 from qss.service.core import Service
 from qss.service.mesh.assessing import assessments
@@ -23,6 +24,7 @@ from qss.service.mesh.snapshots import Snapshot
 from qss.store.bulk import chunks
 from qss.store.mesh import definitions
 from qss.store.monitors import profiled_columns
+from qss.store.sources import runs
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ def take_survey(
         known = len(earlier.stale_at)
         facts[:known], stale_at[:known] = earlier.inventory.facts, earlier.stale_at
         not_passing = dict(earlier.not_passing)
-        stale_at[snapshot.changed_at > earlier.work] = -inf
+        stale_at[changed := np.flatnonzero(snapshot.changed_at > earlier.work)] = -inf
+        if mesh.structure is not earlier.inventory.structure:  # a job's events also name its inputs' columns
+            stale_at[mesh.graph.inputs(changed).ends] = -inf
         stale_at[[*mesh.catalog.known(name for name, *_ in profiled ^ earlier.profiled)]] = -inf
         stale_at[[*mesh.catalog.known(name for name, _ in aliases ^ earlier.aliases)]] = -inf
     outdated = np.flatnonzero(stale_at < snapshot.now.timestamp())
@@ -81,7 +85,7 @@ def take_survey(
     shared: dict[DatasetFacts, DatasetFacts] = {}  # many datasets have the same
     aliases_of = _by_dataset(snapshot, aliases)
     for nodes in chunks(outdated.tolist()):
-        checks, columns = _current_checks(db, snapshot, nodes), _profiled(db, snapshot, nodes)
+        checks, columns = _current_checks(db, snapshot, nodes), _observed(db, snapshot, nodes)
         for node in nodes:
             own = checks.get(node, [])
             found = dataset_facts(mesh, node, own, columns.get(node, Columns()), aliases_of.get(node, ()), snapshot.now)
@@ -111,10 +115,14 @@ def _by_dataset(snapshot: Snapshot, aliases: set[tuple[str, str]]) -> dict[int, 
     return found
 
 
-def _profiled(db: Connection, snapshot: Snapshot, nodes: Sequence[int]) -> dict[int, Columns]:
-    """The columns in the newest profiles of those datasets that no catalog describes."""
+def _observed(db: Connection, snapshot: Snapshot, nodes: Sequence[int]) -> dict[int, Columns]:
+    """For the datasets that no catalog describes: the columns in their newest profiles or readers' events."""
     catalog, found = snapshot.mesh.catalog, dict[int, Columns]()
     by_name = {name: node for node in nodes if not catalog[node].columns for name in catalog[node].names}
+    in_events = [name for name, node in by_name.items() if SOURCE in catalog[node].sources]
+    for name, facts in runs.facts_of(db, in_events).items():
+        if listed := facts.get(LISTED_COLUMNS):
+            found[by_name[name]] = Columns(listed.value)
     for name, packed in profiled_columns.histories(db, [*by_name]):
         with setting_aside(None):  # another release packed it
             new, old = _columns_in(History.unpacked(packed)), found.get(by_name[name], Columns())

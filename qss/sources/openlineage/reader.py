@@ -1,7 +1,7 @@
 """An OpenLineage event becomes a part of a run, facts about its datasets, and results."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -11,7 +11,7 @@ from ge_actions.identity import digest, iso_time
 from qss.model.errors import InvalidInput
 from qss.model.records import FAILING, Result
 from qss.model.sources.intake import Records
-from qss.model.sources.runs import ALL_INPUTS, COLUMNS, EVERY_DOMAIN, LINK, Fact, Facts, Run, RunState
+from qss.model.sources.runs import ALL_INPUTS, COLUMNS, EVERY_DOMAIN, LINK, LISTED_COLUMNS, Fact, Facts, Run, RunState
 from qss.model.validation import place_text, refuse_too_many_parts, validated
 from qss.sources.context import Context
 from qss.sources.openlineage.checks import assertions_alone, read_checks
@@ -70,9 +70,14 @@ def _read(event: Event, place: str, context: Context) -> Records:
     records.facets += [(one.id, _facts(one, time.timestamp())) for one in (*event.inputs, *event.outputs, *named)]
     records.statements += sql_statements(event)
     if run.covered:  # only a complete map raises the question whether a failed check names a real column
-        described = [one for one in (*event.inputs, *event.outputs) if one.facets.columns]
-        records.facets += [(one.id, {COLUMNS: Fact(0, tuple(sorted(one.facets.columns)))}) for one in described]
+        records.facets += _column_facts(COLUMNS, (*event.inputs, *event.outputs))
+    elif run.columns:
+        records.facets += _column_facts(LISTED_COLUMNS, event.inputs)
     return records
+
+
+def _column_facts(topic: str, datasets: Iterable[EventDataset]) -> list[tuple[str, Facts]]:
+    return [(one.id, {topic: Fact(0, tuple(sorted(names)))}) for one in datasets if (names := one.facets.columns)]
 
 
 def _run(event: Event, time: datetime, statements: list[tuple[Identifier, list[Source]]]) -> Run:
