@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 from qss.documents.answers import Document
 from qss.documents.requests import Request
 from qss.model.fields import AnyCase, Id, Name
+from qss.model.sources.allowed import Allowed
 
 Tool = Literal["gx", "dbt"]
 BatchSize = Literal["table", "day"]
@@ -23,6 +24,8 @@ Kind = Literal[
     "upper_case",
     "lower_case",
     "no_placeholders",
+    "in_list",
+    "in_range",
 ]
 
 
@@ -43,6 +46,8 @@ class Suggestion(Document):
     columns: list[str]
     low: float | None = Field(description="The least count of rows, median, or share of values that are not null.")
     high: float | None
+    allowed: Allowed | None = Field(description="The list or the range, as a contract or a consumer's test has it.")
+    name: str | None = Field(description="The name by which a contract knows the check.")
     text: str = Field(description="What it checks, in words.")
     origins: list[Origin]
     reason: str

@@ -17,6 +17,13 @@ from tests.world import qss
 pytestmark = pytest.mark.services
 
 TABLES = ("billing.payments", "shop.orders", "shop.currencies", "shop.revenue_history")
+MORE_MODELS = """
+models:
+  - name: staged
+    config: {materialized: view}
+    columns: [{name: code, data_tests: [{accepted_values: {arguments: {values: [EUR, USD]}}}]}]
+  - {name: described, description: It has no tests., config: {materialized: view}}
+"""
 OLD_GX = """
 import json, sys
 import pandas as pd
@@ -88,6 +95,35 @@ def test_the_tests_load_beside_a_projects_own_or_merged_into_them_and_fail_on_ba
     assert {"payments_id_unique", "payments_amount_positive"} <= outcomes(shop, "fail")
     assert len(outcomes(shop, "fail")) == 2 + len(ODD_NAMES)
     assert not outcomes(shop, "error")
+
+
+def test_lists_and_ranges_reach_dbt_from_a_consumer_and_from_a_contract(tmp_path, world):
+    world.now = None
+    load(shop := Shop(tmp_path / "shop"), "currency = 'USD'")
+    models = shop.folder / "models"
+    (models / "staged.sql").write_text("select currency as code, * from {{ source('billing', 'payments') }}")
+    (models / "described.sql").write_text("select * from {{ ref('staged') }}")
+    (models / "more.yml").write_text(MORE_MODELS)
+    shop.report("build --select staged described")
+    odd = {"metric": "invalidValues", "mustBe": 0, "arguments": {"validValues": ["EUR", "USD", "it's", "{{ 1 }}"]}}
+    columns = [
+        {"name": "code", "quality": [odd | {"name": "known code"}]},
+        {"name": "amount", "logicalTypeOptions": {"exclusiveMinimum": 0, "maximum": 5}},
+        {"name": "id", "logicalTypeOptions": {"maximum": 1_000}},
+    ]
+    world.ingest(promised := contract(name="shop.described", table={"properties": columns}))
+    for table in ("payments", "described"):
+        (models / f"{table}.yml").write_text(asked(world, table, format="dbt").file)
+    tests = {
+        "payments_currency_in_list",
+        *(f"described_{one}" for one in ("code_in_list", "amount_in_range", "id_in_range")),
+    }
+    shop.report(f"test --select {' '.join(tests)}")
+    assert outcomes(shop, "pass") == tests
+    assert judged(world, promised)[0] == "kept"
+    load(shop, "currency = 'GBP', amount = 0, id = 1001")
+    shop.dbt(f"test --select {' '.join(tests)}", status=1)
+    assert outcomes(shop, "fail") == tests
 
 
 @pytest.mark.parametrize("release", ["0.15", "0.18"])

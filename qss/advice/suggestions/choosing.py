@@ -11,10 +11,9 @@ from qss.advice.suggestions.from_profiles import from_profiles
 from qss.advice.suggestions.history import History
 from qss.advice.suggestions.rules import Identity, Proposal, Rule, identities, listed
 from qss.catalog.names import folded
-from qss.documents.suggestions import Suggestion
+from qss.documents.suggestions import Suggestion, Tool
 from qss.model.records import Check
 from qss.model.sources.contracts import Term
-from qss.model.words import count
 
 
 @dataclass(frozen=True)
@@ -24,23 +23,27 @@ class Facts:
     history: History
     columns: dict[str, str]
     """All its columns by folded name, or nothing if they are not known."""
-    checks: Sequence[Check] = ()
-    keys: Sequence[frozenset[str]] = ()
+    checks: Sequence[Check]
+    keys: Sequence[frozenset[str]]
     """The sets of columns that its checks find duplicates in."""
-    failed: Sequence[Check] = ()
+    failed: Sequence[Check]
     """The checks that have failed on it, at any time that is stored."""
-    unjudged: Sequence[tuple[str, Term]] = ()
-    consumers: Sequence[Consumer] = ()
+    unjudged: Sequence[tuple[str, Term]]
+    consumers: Sequence[Consumer]
+
+    def names(self, column: str) -> bool:
+        """Whether its schema or a promise has this column."""
+        return folded(column) in self.columns or any(_promises(term, column) for _, term in self.unjudged)
 
 
-def choose(facts: Facts, column: str | None = None) -> tuple[list[Suggestion], list[str]]:
+def choose(facts: Facts, tool: Tool, column: str | None) -> tuple[list[Suggestion], list[str]]:
     """The suggestions, those on the table first and then by column; and the remarks."""
     present = identities(facts.checks) | {Rule("unique", tuple(key)).identity for key in facts.keys}
     failed = identities(facts.failed)
     origins = (
         from_contracts([one for one in facts.unjudged if _promises(one[1], column)], facts.history, facts.columns),
         from_consumers([one.reading(column) for one in facts.consumers], facts.history, facts.columns, present),
-        from_profiles(facts.history),
+        from_profiles(facts.history, tool),
     )
     by_rule: dict[Identity, list[Proposal]] = defaultdict(list)
     for proposal in (one for advice in origins for one in advice.proposals if _is_on(one.rule, column, facts)):
@@ -54,9 +57,10 @@ def choose(facts: Facts, column: str | None = None) -> tuple[list[Suggestion], l
     remarks = [remark for advice in origins for remark in advice.remarks]
     if refused:
         remarks.append(f"Left out, since such a check has failed on it: {listed(refused)}.")
-    if len(new) < len(by_rule):
+    if had := [some[0].rule.text for identity, some in by_rule.items() if identity not in new]:
         remarks.append(
-            f"Left out: {count(len(by_rule) - len(new), 'check')} of a kind that it has already. Keep those."
+            f"Left out, since it has a check of that kind already: {listed(had)}. "
+            "The output lacks those, so do not overwrite a file that holds them: --into adds to it."
         )
     place = {name: number for number, name in enumerate(facts.columns.values())}
     needed.sort(key=lambda some: place.get(some[0].rule.columns[0], len(place)) if some[0].rule.identity[1] else -1)
@@ -71,9 +75,7 @@ def _is_on(rule: Rule, column: str | None, facts: Facts) -> bool:
 
 
 def _promises(term: Term, column: str | None) -> bool:
-    """A term that QSS cannot judge may name its column only in its text."""
-    names = [*term.columns, *chain(*term.key), term.text.partition(": ")[0]]
-    return column is None or folded(column) in map(folded, names)
+    return column is None or folded(column) in map(folded, chain(term.columns, *term.key))
 
 
 def _is_implied(identity: Identity, present: set[Identity]) -> bool:
@@ -88,12 +90,15 @@ def _has_shorter_key(identity: Identity, others: Iterable[Identity]) -> bool:
 
 def _suggestion(proposals: list[Proposal]) -> Suggestion:
     """Where several series propose one rule, the first has the bounds of the batch that it will run on."""
-    rule, first = proposals[0].rule, list(_first_of_each_origin(proposals))
+    rule = proposals[0].rule
+    first = list(_first_of_each_origin([one for one in proposals if one.rule.allowed == rule.allowed]))
     return Suggestion(
         kind=rule.kind,
         columns=list(rule.columns),
         low=rule.low,
         high=rule.high,
+        allowed=rule.allowed,
+        name=proposals[0].name,
         text=rule.text,
         origins=[one.origin for one in first],
         reason="; ".join(one.reason for one in first),

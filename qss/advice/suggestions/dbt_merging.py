@@ -8,17 +8,13 @@ from typing import Any, NamedTuple
 import yaml
 
 from qss.advice.suggestions.dbt_tests import as_yaml
+from qss.advice.suggestions.rules import Merged
 from qss.catalog.names import folded
 from qss.documents.suggestions import DbtEntry
 from qss.model.errors import InvalidInput
 
 _TEST_KEYS = ("data_tests", "tests")
 _NARROWING_KEYS = ("column_name", "where", "limit", "fail_calc", "warn_if", "error_if")
-
-
-class Merged(NamedTuple):
-    text: str
-    added: int
 
 
 class _Insertion(NamedTuple):

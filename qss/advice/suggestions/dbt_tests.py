@@ -10,10 +10,13 @@ import yaml
 from ge_actions.identity import digest
 from qss.advice.suggestions.rules import Version, listed
 from qss.documents.suggestions import DbtEntry, Suggestion
+from qss.model.sources.allowed import Allowed
+from qss.model.sources.dbt import CALL
 
-_ACCEPTED = {"not_negative": "abs(value_field)", "positive": "case when value_field > 0 then value_field else 1 end"}
-"""`accepted_values` calls each value `value_field`, and these are equal to it only if it is a good one."""
-_KINDS = ("not_null", "unique", *_ACCEPTED)
+_SIGNS = {"not_negative": Allowed(low=0), "positive": Allowed(low=0, strict_low=True)}
+_KINDS = ("not_null", "unique", "in_list", "in_range", *_SIGNS)
+_NOT_TEXT = re.compile(rf"\\|{CALL}")
+"""A backslash is an escape on some warehouses only."""
 _PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
 
 
@@ -50,8 +53,7 @@ def properties(entry: DbtEntry, suggestions: Iterable[Suggestion], version: Vers
 
 def expressible(suggestions: Sequence[Suggestion]) -> tuple[list[Suggestion], list[str]]:
     """Those that dbt can run, and a remark on the others."""
-    # A backtick would end the quoted name on some warehouses, and is plain text on others.
-    kept = [one for one in suggestions if one.kind in _KINDS and not any("`" in name for name in one.columns)]
+    kept = list(filter(_is_expressible, suggestions))
     others = [one.text for one in suggestions if one not in kept]
     return kept, [f"Left out, since dbt's own tests cannot say them: {listed(others)}. See --format gx."] * bool(others)
 
@@ -77,6 +79,13 @@ def without_jinja(text: str) -> str:
     return re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
 
 
+def _is_expressible(one: Suggestion) -> bool:
+    # A backtick would end the quoted name on some warehouses, and is plain text on others.
+    has_backtick = any("`" in name for name in one.columns)
+    has_code = one.allowed and any(_NOT_TEXT.search(str(value)) for value in one.allowed.values)
+    return one.kind in _KINDS and not has_backtick and not has_code
+
+
 def _column(name: str) -> dict[str, Any]:
     if '"' in name:  # with `quote`, some adapters double it and others do not
         return {"name": without_jinja(_in_sql(name)), "quote": False}
@@ -94,11 +103,26 @@ def _test(table: str, one: Suggestion, version: Version) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     if len(one.columns) > 1:
         arguments = {"column_name": " || '|' || ".join(map(_in_sql, one.columns))}
-    elif kind in _ACCEPTED:
-        kind, arguments = "accepted_values", {"values": [_ACCEPTED[kind]], "quote": False}
+    elif allowed := one.allowed or _SIGNS.get(kind):
+        kind, arguments = "accepted_values", _accepted(allowed)
     body |= arguments if not arguments or (version and version < (1, 10, 8)) else {"arguments": arguments}
-    meta = {"suggested_from": ", ".join(one.origins), "reason": re.sub(r"[{}]", "", one.reason)}
+    meta: dict[str, Any] = {"suggested_from": ", ".join(one.origins), "reason": re.sub(r"[{}]", "", one.reason)}
+    if one.name:
+        meta["qss"] = {"name": without_jinja(one.name)}
     return {kind: body | {"config": {"meta": meta}}}
+
+
+def _accepted(allowed: Allowed) -> dict[str, Any]:
+    """The arguments of `accepted_values`, which puts quotes around each value and escapes nothing."""
+    if any(isinstance(one, str) for one in allowed.values):
+        return {"values": [without_jinja(str(one).replace("'", "''")) for one in allowed.values]}
+    return {"values": list(allowed.values) or [_itself_if_within(allowed)], "quote": False}
+
+
+def _itself_if_within(allowed: Allowed) -> str:
+    """`accepted_values` calls each value `value_field`. This SQL is equal to it only if it is in the range."""
+    within = " and ".join(f"value_field {operator} {bound}" for operator, bound in allowed.bounds)
+    return f"case when {within} then value_field when value_field = 0 then 1 else 0 end"
 
 
 def _slug(*words: str) -> str:

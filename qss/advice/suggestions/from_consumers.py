@@ -9,6 +9,7 @@ from qss.advice.suggestions.rules import Advice, Identity, Proposal, Rule, kind_
 from qss.catalog.names import folded
 from qss.checks.judging import CurrentCheck
 from qss.model.records import Check
+from qss.model.sources.dbt import DataTest
 
 
 class Derived(NamedTuple):
@@ -18,7 +19,7 @@ class Derived(NamedTuple):
     """The key of the dataset's column."""
     is_copy: bool = False
     keeps_rows: bool = False
-    """Whether every job on the way makes exactly one row of each."""
+    """Whether every job on the way makes exactly one row of each, as far as its SQL or its lineage shows."""
 
 
 class Consumer(NamedTuple):
@@ -27,6 +28,8 @@ class Consumer(NamedTuple):
     checks: Sequence[CurrentCheck]
     failed: Sequence[Check]
     """Its checks that have failed, at any time that is stored."""
+    tests: Mapping[tuple[str, tuple[str, ...]], DataTest]
+    """Those of its checks that are dbt's, by name and columns."""
 
     def reading(self, column: str | None) -> "Consumer":
         """It, with only the checks on what comes from this column, if one is given."""
@@ -48,15 +51,18 @@ def from_consumers(
                 continue
             spelled = {folded(name): name for name in check.columns}
             names = tuple(columns.get(one.column) or spelled.get(one.column, one.column) for one in sources)
-            kind = kind_of(check)
-            rule = Rule(kind, names) if kind else None
-            if rule and rule.identity in present:
+            kind, test = kind_of(check), consumer.tests.get((check.name, check.columns))
+            if kind and Rule(kind, names).identity in present:
                 continue
-            tested = f"{current.label} on {consumer.id}"
-            if rule is None or rule.kind not in ("not_null", "unique"):
-                left_out["their arguments are not stored"].append(tested)
-            elif obstacle := _obstacle(rule, current, consumer, sources, history):
-                left_out[obstacle].append(tested)
+            if kind in ("not_null", "unique"):
+                rule = Rule(kind, names)
+            elif test and test.allowed:
+                rule = history.allowing(names[0], test.allowed)
+            else:
+                left_out["QSS does not know what they allow"].append(f"{current.label} on {consumer.id}")
+                continue
+            if obstacle := _obstacle(rule, current, consumer, sources, history):
+                left_out[obstacle].append(f"{current.label} on {consumer.id}")
             else:
                 how = "a copy of" if all(one.is_copy for one in sources) else "a column derived from"
                 reason = f"{consumer.id} passes it on {how} {', '.join(names)}"
@@ -80,6 +86,9 @@ def _obstacle(rule: Rule, current: CurrentCheck, consumer: Consumer, sources: li
         return "their columns are not known to be copies, and no profile shows that they hold here"
     if not all(one.keeps_rows for one in sources):
         return "rows may be filtered or joined on the way, and no profile shows that they hold here"
-    if check.rows_failed is None or (current.partition and rule.kind == "unique"):
+    # Only arguments can make a check tolerate bad rows.
+    test = consumer.tests.get((check.name, check.columns))
+    is_exact = test.counts_rows if test else check.rows_failed == 0 or not check.arguments
+    if not is_exact or (current.partition and rule.kind == "unique"):
         return "they may not have counted every row, and no profile shows that they hold here"
     return ""

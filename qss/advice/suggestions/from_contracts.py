@@ -11,24 +11,42 @@ from qss.model.sources.contracts import Term
 def from_contracts(unjudged: Iterable[tuple[str, Term]], history: History, columns: Mapping[str, str]) -> Advice:
     """`unjudged` has the terms that no check decides, each after its contract's id."""
     advice, by_hand = Advice(), []
-    for contract, term in unjudged:
-        if term.kind == "other":
-            by_hand.append(f"`{term.text}`" + (f" (name the check {term.checks[0]})" if term.checks else ""))
-        if term.kind not in ("no_nulls", "unique"):
+    for contract, term in _with_ranges_whole(unjudged):
+        name = next(iter(term.checks), None)
+        if term.kind == "other" and not term.allowed:
+            by_hand.append(f"`{term.text}`" + (f" (name the check {name})" if name else ""))
+        if term.kind not in ("no_nulls", "unique") and not term.allowed:
             continue
-        promised = f"the contract {contract} promises that {term.text}"
-        names = [_spelling(spellings, columns) for spellings in term.key or [term.columns]]
-        rule = Rule("not_null" if term.kind == "no_nulls" else "unique", tuple(filter(None, names)))
-        if not all(names):
+        promised = f"the contract {contract} promises " + (f"`{term.text}`" if term.allowed else f"that {term.text}")
+        spelled = [_spelling(spellings, columns) for spellings in term.key or [term.columns]]
+        if len(names := tuple(filter(None, spelled))) < len(spelled):
             advice.remarks.append(f"Left out: {promised}, but the dataset has no such column.")
-        elif against := history.contradiction(rule):
+            continue
+        if term.allowed:
+            rule = history.allowing(names[0], term.allowed)
+        else:  # these judge a promise under any name
+            rule, name = Rule("not_null" if term.kind == "no_nulls" else "unique", names), None
+        if against := history.contradiction(rule):
             advice.remarks.append(f"Left out: {promised}, but {against}.")
         else:
             unproven = "" if history.confirms(rule) else ", which no profile has measured"
-            advice.proposals.append(Proposal(rule, "contract", promised + unproven))
+            advice.proposals.append(Proposal(rule, "contract", promised + unproven, name))
     if by_hand:
         advice.remarks.append(f"Write checks for these promises by hand: {listed(by_hand, 20)}.")
     return advice
+
+
+def _with_ranges_whole(terms: Iterable[tuple[str, Term]]) -> list[tuple[str, Term]]:
+    """A column's minimum and maximum are two terms, and make one check."""
+    others, ranges = [], dict[tuple[str, tuple[str, ...]], Term]()
+    for contract, term in terms:
+        if not term.allowed or term.allowed.values:
+            others.append((contract, term))
+        elif (first := ranges.setdefault((contract, term.columns), term)) is not term and first.allowed:
+            both = first.allowed.model_copy(update=term.allowed.model_dump(exclude_defaults=True))
+            update = {"text": f"{first.text}, {term.text.rpartition(': ')[2]}", "allowed": both}
+            ranges[contract, term.columns] = first.model_copy(update=update)
+    return others + [(contract, term) for (contract, _), term in ranges.items()]
 
 
 def _spelling(spellings: tuple[str, ...], columns: Mapping[str, str]) -> str | None:

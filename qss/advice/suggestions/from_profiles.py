@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from statistics import median
 
-from qss.advice.suggestions.history import History, Reading, Series
+from qss.advice.suggestions.history import History, Series
 from qss.advice.suggestions.rules import Advice, Proposal, Rule
-from qss.documents.suggestions import Kind
-from qss.model.profiles import ColumnMetric, is_measured
+from qss.documents.suggestions import Kind, Tool
+from qss.model.profiles import BY, ColumnMetric, is_measured
 from qss.model.words import count
 
 FEWEST_BATCHES = 7
@@ -24,11 +24,11 @@ _FEWEST_VALUES = 200
 _UUID_LENGTH = 36
 
 
-def from_profiles(history: History) -> Advice:
+def from_profiles(history: History, tool: Tool) -> Advice:
     advice = Advice()
     for series in history.series:
         found = [*_of_table(history, series)]
-        found += [one for name in series.columns for one in _Column(history, series, name).rules()]
+        found += [one for name in series.columns for one in _Column(history, series, name, tool).rules()]
         advice.proposals += [Proposal(rule, "profiles", reason) for rule, reason in found]
     advice.remarks = list(_remarks(history))
     return advice
@@ -51,8 +51,8 @@ def _of_table(history: History, series: Series) -> Iterator[tuple[Rule, str]]:
 
 
 class _Column:
-    def __init__(self, history: History, series: Series, name: str) -> None:
-        self._history, self._series, self._name = history, series, name
+    def __init__(self, history: History, series: Series, name: str, tool: Tool) -> None:
+        self._history, self._series, self._name, self._tool = history, series, name, tool
         self._nulls = series.readings(name, "null_share")
         self._values = sum(one.rows * (1 - one.value) for one in self._nulls)
         self._where = series.described(len(self._nulls))
@@ -74,26 +74,25 @@ class _Column:
         if not self._history.sees(self._series, self._name):
             return
         worst = max(one.value for one in self._history.readings(self._name, "null_share"))
+        # pandas reads `NA` and the like in a CSV file as null.
+        placeholders = self._history.readings(self._name, "placeholder_share") if self._tool == "gx" else []
+        worst += (unsure := max((one.value for one in placeholders), default=0))
         if worst == 0:
             yield self._rule("not_null", "no nulls")
         elif len(self._nulls) >= FEWEST_FOR_BOUNDS and (allowed := worst * _ROOM_FOR_NULLS + 0.02) <= _MOST_NULLS:
             rule = Rule("mostly_not_null", (self._name,), math.floor((1 - allowed) * 100) / 100)
-            yield rule, f"at most {worst * 100:.2g}% nulls in {self._where}"
+            yield rule, f"at most {worst * 100:.2g}% nulls{' or N/A' * bool(unsure)} in {self._where}"
 
     def _of_duplicates(self) -> Iterator[tuple[Rule, str]]:
-        alone = Rule("unique", (self._name,))
-        if not self._series.readings(self._name, "distinct_share"):
-            return
-        if self._history.confirms(alone):
-            if self._series.is_whole_table or self._history.size == "day":
+        shares, day = self._series.readings(self._name, "distinct_share"), self._series.day_column
+        if self._history.confirms(Rule("unique", (self._name,))):
+            if shares and (self._series.is_whole_table or self._history.size == "day"):
                 yield self._rule("unique", "no duplicates")
-        elif (day := self._series.day_column) and self._is_always(
-            1, self._series.readings(self._name, "distinct_share")
-        ):
-            if day != self._name:
+        elif day and {one.value for one in shares} == {1}:
+            if day == self._name:  # equal times are on one day
+                yield self._rule("unique", "no duplicates")
+            else:
                 yield Rule("unique", (self._name, day)), f"no duplicates within a day in {self._where}"
-            else:  # equal times are on one day
-                yield self._rule("unique", "no duplicates")
 
     def _of_numbers(self) -> Iterator[tuple[Rule, str]]:
         if not self._always("negative_share", 0):
@@ -132,11 +131,7 @@ class _Column:
             yield self._rule("no_placeholders", "no blank, N/A or the like")
 
     def _always(self, metric: ColumnMetric, value: float) -> bool:
-        return self._is_always(value, self._history.readings(self._name, metric))
-
-    @staticmethod
-    def _is_always(value: float, readings: list[Reading]) -> bool:
-        return {one.value for one in readings} == {value}
+        return {one.value for one in self._history.readings(self._name, metric)} == {value}
 
     def _rule(self, kind: Kind, seen: str) -> tuple[Rule, str]:
         return Rule(kind, (self._name,)), f"{seen} in {self._where}"
@@ -175,7 +170,7 @@ def _remarks(history: History) -> Iterator[str]:
         yield f"{so_far}. Bounds on rows, nulls and medians take {FEWEST_FOR_BOUNDS}. {more}"
     if not is_measured(main.name):
         yield f"Its only profiles came with its runs ({main.name}), so the checks are for such batches. {more}"
-    elif main.name.startswith("by ") and history.size == "table":
+    elif main.name.startswith(BY) and history.size == "table":
         yield (
             "Its profiles are of days, which prove no uniqueness across days, and leave out rows with no date. "
             "Profile it without --by too; or, for a GX suite that runs on one day's rows, give --batch day."

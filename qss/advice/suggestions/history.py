@@ -1,18 +1,26 @@
 """A dataset's profiles as evidence for checks, with the anomalies set aside."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from qss.advice.suggestions.rules import Rule
 from qss.catalog.names import folded
 from qss.documents.suggestions import BatchSize
 from qss.model.profiles import BY, WHOLE_TABLE, ColumnMetric, Outlier, Profile, is_measured
+from qss.model.sources.allowed import Allowed, Number
 from qss.model.words import count
 from qss.monitors.series import Batch
 
 IsAnomaly = Callable[[Profile, Outlier], bool]
+
+_PYTHON_TYPES: dict[str, Any] = {"number": tuple[Number, ...], "boolean": tuple[bool, ...], "text": tuple[str, ...]}
+_LAX = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 class Reading(NamedTuple):
@@ -60,6 +68,13 @@ class Series:
             if (value := one.columns.get(column, {}).get(metric)) is not None
         ]
 
+    def distinct_counts(self, column: str) -> Iterator[Reading]:
+        for one in self.batches:
+            metrics, rows = one.columns.get(column, {}), one.table.get("rows", 0)
+            if "distinct_share" in metrics:
+                values = rows * (1 - metrics.get("null_share", 0))
+                yield Reading(round(values * metrics["distinct_share"]), rows, one.time)
+
     def described(self, batches: int) -> str:
         return f"{count(batches, 'profile')} ({self.name})"
 
@@ -89,6 +104,8 @@ class History:
 
     def contradiction(self, rule: Rule) -> str | None:
         """Why a batch with no anomaly would have failed a rule that a contract or a consumer asks for."""
+        if rule.allowed:
+            return self._outside(rule.columns[0], rule.allowed)
         if rule.kind == "not_null":
             bad = [one for one in self.readings(rule.columns[0], "null_share") if one.value > 0]
             return f"it had nulls on {max(one.time for one in bad):%Y-%m-%d}" if bad else None
@@ -100,7 +117,7 @@ class History:
 
     def confirms(self, rule: Rule) -> bool:
         """Whether a batch of the size that the check will see, however few there are, is known to pass it."""
-        if len(rule.columns) > 1 or self.contradiction(rule):
+        if len(rule.columns) > 1 or rule.allowed or self.contradiction(rule):
             return False
         if rule.kind == "not_null":
             return any(
@@ -112,6 +129,42 @@ class History:
     def sees(self, series: Series, column: str) -> bool:
         """Whether a series would show a column's nulls. Rows with no date are in none of the days."""
         return self.size == "day" or series.name != BY + column.casefold()
+
+    def allowing(self, column: str, allowed: Allowed) -> Rule:
+        """With a list's values in the column's type. SQL takes `'1'` for `1`, but GX on a frame does not."""
+        if allowed.values and (wanted := _PYTHON_TYPES.get(self._type_of(column) or "")):
+            with suppress(ValidationError):
+                allowed = Allowed(values=TypeAdapter(wanted, config=_LAX).validate_python(allowed.values))
+        return Rule("in_list" if allowed.values else "in_range", (column,), allowed=allowed)
+
+    def _type_of(self, column: str) -> str | None:
+        """As `qss profile` last saw it: `number`, `text` and so on."""
+        types = (series.schema.get(name) for series, name in self._with(column) if is_measured(series.name))
+        return next(filter(None, types), None)
+
+    def _outside(self, column: str, allowed: Allowed) -> str | None:
+        """A profile has no values, but its counts and signs can show that some were not allowed."""
+        seen: dict[str, list[Reading]] = {}
+        if allowed.values:
+            seen["more values than that"] = [
+                one
+                for series, name in self._with(column)
+                for one in series.distinct_counts(name)
+                if is_measured(series.name) and one.value > len(allowed.values)
+            ]
+        elif self._type_of(column) not in (None, "number"):
+            return "it is not a column of numbers"
+        else:
+            negatives, zeros = (self.readings(column, metric) for metric in ("negative_share", "zero_share"))
+            seen["zeros"] = [one for one in zeros if one.value and not allowed.has_in_range(0)]
+            if allowed.low is not None and allowed.low >= 0:
+                seen["negative values"] = [one for one in negatives if one.value]
+            if not any(one.value for one in negatives):  # then some value is as high as the level, and some as low
+                low, high = allowed.low or 0, math.inf if allowed.high is None else allowed.high
+                levels = self.readings(column, "level")
+                seen["values outside that"] = [one for one in levels if not low * 0.99 <= one.value <= high * 1.01]
+        found = (f"it had {what} on {max(one.time for one in bad):%Y-%m-%d}" for what, bad in seen.items() if bad)
+        return next(found, None)
 
     def _distinct_shares(self, column: str) -> Iterator[tuple[Series, list[Reading]]]:
         """Only `qss profile` is known to count exactly. Duplicates across days do not count against a day."""

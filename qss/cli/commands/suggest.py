@@ -29,7 +29,7 @@ def suggest(
     ] = None,
     into: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="Add the tests to its entry in this dbt properties file, or project folder."),
+        typer.Option(metavar="PATH", help="Add the checks to this GX suite, dbt properties file or dbt project."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -37,16 +37,14 @@ def suggest(
 
     Example: qss suggest sales.orders --format gx > orders.json
     """
-    tool = (tool or ("dbt" if into else "gx")).strip().lower()
-    if into and tool == "gx":
-        raise typer.BadParameter("--into is for --format dbt")
+    tool = tool or ("dbt" if into and into.suffix.lower() != ".json" else "gx")
     asked = {"format": tool, "column": column, "batch": batch, "tool_version": tool_version}
     answer = call(connect(), op.SUGGEST, id=dataset, **asked)
     outcome = f"Suggested {count(len(answer.suggestions), 'check')} for {answer.dataset}."
-    if into:
-        from qss.cli.dbt_properties import add_tests
+    if into and answer.suggestions:
+        from qss.cli.check_files import add_checks
 
-        outcome = add_tests(into, answer, tool_version) if answer.suggestions else outcome
+        outcome = add_checks(into, answer, tool_version)
     if as_json:
         print_json(answer)
     elif not into:

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from qss.model.sources.allowed import Allowed
+
 UNIQUE_TOGETHER = "are unique together"
 _NO_CHECK = "no check is known to test it"
 
@@ -26,6 +28,8 @@ class Term(_Stored):
     """The names of the checks that decide whether the term is kept."""
     obstacle: str = _NO_CHECK
     """The reason to show if the term cannot be judged."""
+    allowed: Allowed | None = None
+    """The list or the range that it holds its column to."""
 
     @model_validator(mode="before")
     @classmethod

@@ -8,9 +8,12 @@ from pydantic import BaseModel, ConfigDict
 
 from qss.model.definitions import Definition, Outlines
 from qss.model.records import Build, BuildKind, Check, CheckStatus, Dataset, Job
+from qss.model.sources.allowed import Allowed
 
 SOURCE = "dbt"
 DEFAULT_TARGET = "the default target"
+CALL = r"^\s*(env_var|ref|var|source|doc)\s*\("
+"""The pattern of a test's argument that dbt runs as Jinja, though it has no braces."""
 
 
 class DataTest(NamedTuple):
@@ -24,6 +27,8 @@ class DataTest(NamedTuple):
     """False for the freshness of a source that sets no threshold."""
     states_gating: bool = False
     """Whether its author set `gating`, true or false. If so, `auto_block` leaves it alone."""
+    allowed: Allowed | None = None
+    """The list or the range that it holds its column to."""
 
 
 class Query(NamedTuple):

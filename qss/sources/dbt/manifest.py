@@ -154,7 +154,13 @@ class _Graph:
             check = check._replace(concerns="inputs")
         if also_reads := read - tested if len(tested) == 1 else read:
             check = check._replace(also_reads=tuple(sorted(also_reads)))
-        return DataTest(check, tuple(sorted(tested)), node.config.counts_every_row, states_gating="gating" in settings)
+        return DataTest(
+            check,
+            tuple(sorted(tested)),
+            node.config.counts_every_row,
+            states_gating="gating" in settings,
+            allowed=node.test_metadata.allowed if node.test_metadata else None,
+        )
 
     def _dataset(self, id_: str) -> Dataset:
         node = self.nodes[id_]

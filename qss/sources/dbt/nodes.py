@@ -10,6 +10,8 @@ from ge_actions.gx_checks import section
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.fields import AnyCase, Name, OneOrMany, Time
 from qss.model.limits import MAX_NODES
+from qss.model.sources.allowed import Allowed
+from qss.model.sources.dbt import CALL
 from qss.model.validation import Foreign, validated
 
 _ESSENTIAL = (
@@ -23,6 +25,8 @@ _MERGING = (
     "invalidate_hard_deletes",
 )
 _EMPTIED_INPUT = re.compile(r"\(select \* from \S+ (?:where false )?limit 0\)")
+_CODE_IN_TEXT = re.compile(r"['\\]|\{[{%#]|" + CALL)
+"""What SQL or dbt does not take as it is written, in a test's quoted value."""
 
 
 def reads_no_rows(compiled_code: str) -> bool:
@@ -107,6 +111,22 @@ class Config(Foreign):
 class TestMetadata(Foreign):
     name: Name
     arguments: dict[str, Any] = Field(default_factory=dict, validation_alias=AliasPath("kwargs"))
+
+    @property
+    def allowed(self) -> Allowed | None:
+        """What a test of dbt, dbt_utils or dbt_expectations allows, unless SQL or a macro has a say in that."""
+        given = self.arguments
+        if given.get("row_condition") or given.get("group_by"):
+            return None
+        if self.name in ("accepted_range", "expect_column_values_to_be_between"):
+            is_strict = bool(given.get("strictly")) or not given.get("inclusive", True)
+            return Allowed.between(given.get("min_value"), given.get("max_value"), is_strict, is_strict)
+        if self.name not in ("accepted_values", "expect_column_values_to_be_in_set"):
+            return None
+        allowed = Allowed.among(given.get("values", given.get("value_set")))
+        texts = [one for one in allowed.values if isinstance(one, str)] if allowed else []
+        is_quoted = given.get("quote", given.get("quote_values", True))
+        return None if texts and (not is_quoted or any(map(_CODE_IN_TEXT.search, texts))) else allowed
 
 
 class Freshness(Foreign):

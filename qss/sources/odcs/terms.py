@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
 from qss.model.limits import MAX_NAME
+from qss.model.sources.allowed import Allowed
 from qss.model.sources.contracts import UNIQUE_TOGETHER, Term
 from qss.model.times import duration_text, parse_duration
 from qss.sources.odcs.parts import Column, ContractFile, Property, Rule, Table, word
@@ -20,6 +21,7 @@ _CRITICAL = ("critical", "high", "true", "yes")
 _NULLS, _DUPLICATES = ("nullvalues", "nullcheck", "nullcount"), ("duplicatevalues", "duplicatecount")
 _YEARS = re.compile(r"([\d.]+) ?(?:y|yrs?|years?)")
 _MAX_TEXT = 200
+_UNNAMED = "give the rule a name or id, and a check the same name"
 
 
 class Level(NamedTuple):
@@ -35,7 +37,7 @@ def terms_of(table: Table, file: ContractFile, levels: list[Level]) -> tuple[Ter
     if _is_critical(table, file, custom):
         terms.append(Term(kind="critical", text="it is critical, so it has checks"))
     terms += [_table_rule(rule, table) for rule in table.quality]
-    terms += [*_key_terms(table), *_unmeasured(table, "")]
+    terms += [*_key_terms(table), *_unmeasured(table, ())]
     terms += [term for column in table.properties for term in _column_terms(column, "")]
     return tuple(dict.fromkeys(terms))
 
@@ -112,7 +114,7 @@ def _is_critical(table: Table, file: ContractFile, custom: list[Property]) -> bo
 
 
 def _column_terms(column: Column, within: str) -> Iterator[Term]:
-    yield from _unmeasured(column, f"{within}{column.spellings[0]}: ")
+    yield from _unmeasured(column, tuple(within + name for name in column.spellings))
     if column.required or column.primary_key:
         yield _of_column("no_nulls", column, within)
     if column.unique:
@@ -150,11 +152,24 @@ def _tolerates_none(rule: Rule) -> bool:
     return conditions in ({"must_be": "0"}, {"must_be_less_or_equal_to": "0"})
 
 
-def _unmeasured(part: Column, start: str) -> Iterator[Term]:
+def _unmeasured(part: Column, columns: tuple[str, ...]) -> Iterator[Term]:
+    start = f"{columns[0]}: " if columns else ""
     for option, value in part.logical_type_options.items():
-        yield Term(kind="other", text=_text(f"{start}{option}", value))
+        allowed = _bound(option, part.logical_type_options) if columns else None
+        yield Term(kind="other", text=_text(f"{start}{option}", value), columns=columns, allowed=allowed)
     if part.relationships:
-        yield Term(kind="other", text=_text(f"{start}its relationships hold"))
+        yield Term(kind="other", text=_text(f"{start}its relationships hold"), columns=columns)
+
+
+def _bound(option: str, options: dict[str, Any]) -> Allowed | None:
+    """Up to v3.0, `exclusiveMinimum` is a switch for `minimum`. Since then it is a bound of its own."""
+    if option in ("minimum", "exclusiveMinimum"):
+        is_strict = option != "minimum" or options.get("exclusiveMinimum") is True
+        return Allowed.between(options[option], None, strict_low=is_strict)
+    if option in ("maximum", "exclusiveMaximum"):
+        is_strict = option != "maximum" or options.get("exclusiveMaximum") is True
+        return Allowed.between(None, options[option], strict_high=is_strict)
+    return None
 
 
 def _of_column(kind: str, column: Column, within: str, checks: tuple[str, ...] = ()) -> Term:
@@ -171,9 +186,10 @@ def _rule(rule: Rule, column: Column | None, within: str) -> Term:
     said = (f"{name.replace('_', ' ')} {value}" for name, value in rule.conditions.items())
     what = rule.name or rule.id or (_text(rule.metric, *said) if rule.metric else rule.description)
     text = _text(column and f"{within}{column.spellings[0]}:", what or _text(f"a {rule.type} rule", *said))
-    if not names:
-        return Term(kind="other", text=text, obstacle="give the rule a name or id, and a check the same name")
-    return Term(kind="other", text=text, columns=column.spellings if column else (), checks=names)
+    is_list = column and not within and metric == "invalidvalues" and _tolerates_none(rule) and len(rule.arguments) == 1
+    allowed = Allowed.among(rule.arguments.get("validValues")) if is_list else None
+    term = Term(kind="other", text=text, columns=column.spellings if column else (), checks=names, allowed=allowed)
+    return term if names else term.model_copy(update={"obstacle": _UNNAMED})
 
 
 def _text(*parts: object) -> str:

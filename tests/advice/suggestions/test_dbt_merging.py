@@ -4,6 +4,8 @@ import yaml
 from qss.advice.suggestions.dbt_merging import merged
 from qss.documents.suggestions import DbtEntry
 from qss.model.errors import InvalidInput
+from tests.advice.suggestions.orders import orders, profiled
+from tests.world import qss
 
 ORDERS = DbtEntry(section="models", name="orders")
 NOT_NULL, UNIQUE, KEY = ({kind: {"name": name}} for kind, name in (("not_null", "n"), ("unique", "u"), ("unique", "k")))
@@ -54,3 +56,11 @@ def test_only_the_named_sources_table_is_edited():
 def test_a_list_that_another_model_shares_is_not_edited():
     with pytest.raises(InvalidInput, match="line 3"):
         merged("models:\n- name: other\n  columns: &all [{name: id}]\n- name: orders\n  columns: *all\n", ORDERS, TABLE)
+
+
+def test_into_writes_a_new_file_and_later_adds_to_it(world, tmp_path):
+    profiled(world, orders(), by="day")
+    for column in ("amount", "currency"):
+        qss("suggest", "orders", "--column", column, "--into", tmp_path / "suggested.yml")
+    (table,) = yaml.safe_load((tmp_path / "suggested.yml").read_text())["models"]
+    assert [one["name"] for one in table["columns"]] == ["amount", "currency"]

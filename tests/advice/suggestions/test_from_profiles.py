@@ -102,9 +102,9 @@ def test_a_check_that_the_dataset_has_or_has_failed_is_not_suggested(world):
 def test_one_column_can_be_asked_for_and_an_unknown_one_is_an_error(world):
     profiled(world, orders(), by="day")
     assert set(suggested(world, column="AMOUNT")) == {"not_null amount", "positive amount", "median amount"}
-    with pytest.raises(NotFound, match="did you mean 'amount'"):
+    with pytest.raises(NotFound, match="amount"):
         asked(world, column="amuont")
-    with pytest.raises(NotFound, match="it has id, line, day"):
+    with pytest.raises(NotFound, match="it has amount, change"):
         asked(world, column="zzz")
 
 
@@ -125,3 +125,9 @@ def test_a_dbt_test_is_there_before_it_has_run_unless_it_skips_rows(world):
 def test_a_model_that_is_only_described_gets_no_second_entry(world):
     Project(world, model("t", "table", "raw") | {"patch_path": "p://models/t.yml"}, model("u", "table", "raw"))("parse")
     assert [asked(world, name, format="dbt").dbt_entry.exists for name in "tu"] == [True, False]
+
+
+def test_a_files_model_is_named_without_its_ending(world):
+    profile(world, "s3://lake/orders.parquet")
+    assert asked(world, "s3://lake/orders.parquet", format="dbt").dbt_entry.name == "orders"
+    assert "runs no test" in remarks(world, "s3://lake/orders.parquet", format="dbt")
