@@ -11,7 +11,7 @@ from qss.advice.suggestions.from_profiles import from_profiles
 from qss.advice.suggestions.history import History
 from qss.advice.suggestions.rules import Identity, Proposal, Rule, identities, listed
 from qss.catalog.names import folded
-from qss.documents.suggestions import Suggestion, Tool
+from qss.documents.suggestions import Suggestion
 from qss.model.records import Check
 from qss.model.sources.contracts import Term
 
@@ -36,14 +36,14 @@ class Facts:
         return folded(column) in self.columns or any(_promises(term, column) for _, term in self.unjudged)
 
 
-def choose(facts: Facts, tool: Tool, column: str | None) -> tuple[list[Suggestion], list[str]]:
+def choose(facts: Facts, column: str | None) -> tuple[list[Suggestion], list[str]]:
     """The suggestions, those on the table first and then by column; and the remarks."""
     present = identities(facts.checks) | {Rule("unique", tuple(key)).identity for key in facts.keys}
     failed = identities(facts.failed)
     origins = (
         from_contracts([one for one in facts.unjudged if _promises(one[1], column)], facts.history, facts.columns),
         from_consumers([one.reading(column) for one in facts.consumers], facts.history, facts.columns, present),
-        from_profiles(facts.history, tool),
+        from_profiles(facts.history),
     )
     by_rule: dict[Identity, list[Proposal]] = defaultdict(list)
     for proposal in (one for advice in origins for one in advice.proposals if _is_on(one.rule, column, facts)):

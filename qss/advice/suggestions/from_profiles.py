@@ -6,7 +6,7 @@ from statistics import median
 
 from qss.advice.suggestions.history import History, Series
 from qss.advice.suggestions.rules import Advice, Proposal, Rule
-from qss.documents.suggestions import Kind, Tool
+from qss.documents.suggestions import Kind
 from qss.model.profiles import BY, ColumnMetric, is_measured
 from qss.model.words import count
 
@@ -24,11 +24,11 @@ _FEWEST_VALUES = 200
 _UUID_LENGTH = 36
 
 
-def from_profiles(history: History, tool: Tool) -> Advice:
+def from_profiles(history: History) -> Advice:
     advice = Advice()
     for series in history.series:
         found = [*_of_table(history, series)]
-        found += [one for name in series.columns for one in _Column(history, series, name, tool).rules()]
+        found += [one for name in series.columns for one in _Column(history, series, name).rules()]
         advice.proposals += [Proposal(rule, "profiles", reason) for rule, reason in found]
     advice.remarks = list(_remarks(history))
     return advice
@@ -51,8 +51,8 @@ def _of_table(history: History, series: Series) -> Iterator[tuple[Rule, str]]:
 
 
 class _Column:
-    def __init__(self, history: History, series: Series, name: str, tool: Tool) -> None:
-        self._history, self._series, self._name, self._tool = history, series, name, tool
+    def __init__(self, history: History, series: Series, name: str) -> None:
+        self._history, self._series, self._name = history, series, name
         self._nulls = series.readings(name, "null_share")
         self._values = sum(one.rows * (1 - one.value) for one in self._nulls)
         self._where = series.described(len(self._nulls))
@@ -74,8 +74,8 @@ class _Column:
         if not self._history.sees(self._series, self._name):
             return
         worst = max(one.value for one in self._history.readings(self._name, "null_share"))
-        # pandas reads `NA` and the like in a CSV file as null.
-        placeholders = self._history.readings(self._name, "placeholder_share") if self._tool == "gx" else []
+        # pandas and `dbt seed` read some of them in a CSV file as null.
+        placeholders = self._history.readings(self._name, "placeholder_share")
         worst += (unsure := max((one.value for one in placeholders), default=0))
         if worst == 0:
             yield self._rule("not_null", "no nulls")

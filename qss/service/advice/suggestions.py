@@ -50,7 +50,7 @@ def suggest(service: Service, query: SuggestionQuery) -> Suggestions:
             facts, column = _facts(db, snapshot, node, query, projects), query.column
             if column and not facts.names(column):
                 column = find_column(db, snapshot, node, column)
-            suggestions, remarks = choose(facts, query.format, column)
+            suggestions, remarks = choose(facts, column)
 
     version = parsed_version(query.tool_version)
     if query.format == "dbt":

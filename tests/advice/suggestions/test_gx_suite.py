@@ -118,7 +118,7 @@ def test_the_suite_passes_on_a_csv_file_whose_text_pandas_takes_for_nulls(world,
     profiled(world, str(file), by="day")
     assert not failed(validated(asked(world, column="currency").file, pd.read_csv(file)))
     assert "mostly_not_null currency" in suggested(world)
-    assert "not_null currency" in suggested(world, format="dbt")
+    assert "not_null currency" not in suggested(world, format="dbt")
 
 
 def listing(*values, **rule):
