@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from qss.cli.files import read_file
 from qss.model.errors import InvalidInput
 from qss.sources.dbt.manifest import tables_of
-from qss.sources.dbt.nodes import read_nodes
+from qss.sources.dbt.nodes import Node, read_nodes
 from qss.sources.syntax import decode, json_documents, unpacked
 
 _INSTEAD = "give the database's URL: qss profile URL --dbt TARGET"
@@ -27,17 +28,18 @@ class Warehouse:
         self.notices: list[str] = []
 
     def tables(self) -> list[str]:
-        """Their ids, which are also their names in the database."""
+        """Their ids, which are their names in the database too. Inputs go first, as rows are compared with theirs."""
         document = _json(self._manifest)
         try:
-            nodes = tables_of(read_nodes(document, "", self.notices))
+            file = read_nodes(document, "", self.notices)
+            nodes, depths = tables_of(file), _depths(file.sources | file.nodes)
         except (InvalidInput, ValueError) as error:
             raise InvalidInput(f"{self._manifest}: not a dbt manifest that can be read: {error}") from None
         external = [name for name, node in nodes.items() if node.is_input and "external_location" in node.all_meta]
         self.notices += [f"Left out {name}, which is a file and no table of the database." for name in external]
         if not (tables := sorted(nodes.keys() - external)):
             raise InvalidInput(f"{self._manifest}: the project has no tables")
-        return tables
+        return sorted(tables, key=lambda name: _depth(nodes[name], depths))
 
     def connect(self, stack: ExitStack) -> Any:
         """A source for the profiler. What had to be opened is closed with the stack."""
@@ -146,3 +148,15 @@ def _yaml(file: Path) -> dict[str, Any]:
         mark = getattr(error, "problem_mark", None)
         raise InvalidInput(f"{file}: not valid YAML" + (f" on line {mark.line + 1}" if mark else "")) from None
     return document if isinstance(document, dict) else {}
+
+
+def _depths(nodes: Mapping[str, Node]) -> dict[str, int]:
+    depths: dict[str, int] = {}
+    for id_ in TopologicalSorter({id_: node.parents for id_, node in nodes.items()}).static_order():
+        if id_ in nodes:
+            depths[id_] = _depth(nodes[id_], depths)
+    return depths
+
+
+def _depth(node: Node, depths: Mapping[str, int]) -> int:
+    return 1 + max((depths.get(parent, 0) for parent in node.parents), default=0)

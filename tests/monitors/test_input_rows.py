@@ -6,6 +6,7 @@ import pytest
 
 from qss.documents import operations as op
 from tests.batches import anomalies, batch, profile
+from tests.events import DB, job
 
 
 def input_rows(day):
@@ -75,3 +76,41 @@ def test_a_day_is_compared_with_the_same_day_of_the_input_and_sending_it_again_c
     send("a.raw", "created", input_rows)
     assert send("b.stg", "order_date", kept).state == "anomalous"
     assert send("b.stg", "order_date", kept).batches == 0
+
+
+def backfill(world, count, step, share_at):
+    """The input varies from batch to batch, and the table keeps a share of it that depends on the time."""
+    times = [world.now - step * (count - number) for number in range(count)]
+    inputs = [input_rows(number) for number in range(count)]
+    kept = [int(rows * share_at(time)) for time, rows in zip(times, inputs, strict=True)]
+    for dataset, rows in (("a.raw", inputs), ("b.stg", kept)):
+        world.call(op.PROFILE, dataset=dataset, batches=list(map(batch, times, rows)))
+    return [one.time for one in world.call(op.ANOMALIES, past=True).items]
+
+
+def test_a_share_that_differs_every_month_start_is_unusual_only_the_first_time(pair):
+    times = backfill(pair, 80, timedelta(days=1), lambda time: 0.8 if time.day == 1 else 1)
+    assert [(time.month, time.day) for time in times] == [(11, 1)]
+
+
+def test_hourly_batches_are_not_unusual_at_weekends(pair):
+    assert backfill(pair, 14 * 24, timedelta(hours=1), lambda time: 0.8 if time.weekday() > 4 else 1) == []
+
+
+def test_a_table_that_was_not_rebuilt_is_not_compared_with_its_inputs_new_rows(world):
+    for day in range(11):
+        world.wait("1d")
+        for name, source in [("a.raw", "z.landing"), ("b.stg", "a.raw")][: 1 if day == 10 else 2]:
+            world.wait("1m")
+            world.ingest(job(name, f"{source}:x>x", run=f"{name} {day}") | {"eventTime": world.now.isoformat()})
+        profile(world, f"{DB}/a.raw", rows=11_500 if day == 10 else input_rows(day))
+        profile(world, f"{DB}/b.stg", rows=8_500 if day == 10 else input_rows(day))
+    assert anomalies(world) == []
+
+
+def test_a_table_that_is_profiled_before_its_input_is_not_compared_with_yesterdays(pair):
+    for rows in [10_000] * 10 + [12_000]:
+        pair.wait("1d")
+        profile(pair, "b.stg", rows=rows)
+        profile(pair, "a.raw", rows=rows)
+    assert not any("such an input" in one.message for one in pair.call(op.ANOMALIES, past=True).items)

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from sqlalchemy import Connection
+
+from qss.lineage.builds import ALWAYS_RUNNING, EVER, NEVER
 from qss.model.profiles import BY, WHOLE_TABLE, Profile
-from qss.monitors.series import Batch
+from qss.model.records import Build
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.store.mesh import builds
@@ -12,7 +15,7 @@ from qss.store.monitors import profiles
 
 
 def add_input_rows(service: Service, arrivals: Sequence[Profile]) -> None:
-    """They are of one series. That input must have been profiled since its last build, or else since the last batch."""
+    """They are of one series."""
     first, newest = min(one.time for one in arrivals), max(one.time for one in arrivals)
     name, series = arrivals[0].dataset, arrivals[0].series
     with service.reading() as (db, snapshot):
@@ -22,14 +25,17 @@ def add_input_rows(service: Service, arrivals: Sequence[Profile]) -> None:
         alike = (some for some in of_inputs if _is_alike(some[0].profile.series, series))
         if not (largest := max(alike, key=lambda some: some[0].profile.table.get("rows", 0), default=None)):
             return
-        since = max((one.profile.time for one in profiles.batches_before(db, (name, series), first, 1)), default=None)
-        of_largest = snapshot.mesh.catalog[snapshot.mesh.catalog.node(largest[0].profile.dataset)].names
-        built_at = max((one.finished_at for one in builds.newest(db, of_largest).values()), default=None)
+        last_at = max((one.profile.time for one in profiles.batches_before(db, (name, series), first, 1)), default=None)
+        own_build, input_build = (_last_build(db, snapshot.mesh, one) for one in (name, largest[0].profile.dataset))
     for profile in sorted(arrivals, key=lambda one: one.time):
-        batch = _read_for(profile, largest, since if built_at is None or built_at > profile.time else built_at)
-        if batch and all(one.metric != "rows" for one in batch.outliers):  # else the input's is the anomaly
-            profile.input_rows = batch.profile.table.get("rows")
-        since = profile.time
+        if series.startswith(WHOLE_TABLE):
+            since = _comparable_since(profile.time, last_at, own_build, input_build)
+            read = [one for one in largest if since <= one.profile.time <= profile.time]
+        else:
+            read = [one for one in largest if one.profile.time == profile.time]
+        if read and all(one.metric != "rows" for one in read[-1].outliers):  # else the input's is the anomaly
+            profile.input_rows = read[-1].profile.table.get("rows")
+        last_at = profile.time
 
 
 def _input_names(mesh: Mesh, name: str) -> list[str]:
@@ -38,13 +44,20 @@ def _input_names(mesh: Mesh, name: str) -> list[str]:
     return [name for one in parents if not mesh.structure.opted_out[one] for name in mesh.catalog[one].names]
 
 
+def _last_build(db: Connection, mesh: Mesh, name: str) -> Build | None:
+    names = [one for node in mesh.catalog.fits(name) for one in mesh.catalog[node].names]
+    return max(builds.newest(db, names).values(), key=lambda one: one.finished_at, default=None)
+
+
 def _is_alike(series: str, other: str) -> bool:
     """A day's column may have another name in the input."""
     return series == other or all(one.startswith(BY) and " for " not in one for one in (series, other))
 
 
-def _read_for(profile: Profile, batches: Sequence[Batch], since: datetime | None) -> Batch | None:
-    if not profile.series.startswith(WHOLE_TABLE):
-        return next((one for one in batches if one.profile.time == profile.time), None)
-    newer = [one for one in batches if one.profile.time <= profile.time and (not since or since <= one.profile.time)]
-    return newer[-1] if newer else None
+def _comparable_since(time: datetime, last_at: datetime | None, own: Build | None, of_input: Build | None) -> datetime:
+    """From when the input's profiles show the rows that a table, profiled at `time`, was built from."""
+    if of_input and of_input.finished_at <= time:
+        is_behind = own and own.kind not in ALWAYS_RUNNING and own.finished_at < of_input.started_at
+        return NEVER if is_behind else of_input.finished_at
+    # A profile that came just after the table's last one is of that run.
+    return last_at + (time - last_at) / 2 if last_at else EVER
