@@ -62,10 +62,10 @@ def first_cause(lines: Sequence[str], root: str) -> range:
 
 
 def is_advice(lines: Sequence[str], number: int, cause: range) -> bool:
-    """Whether a line of a body gives a command to run, or says whom to ask about the first cause."""
+    """Whether a line of a body gives a command to run, or says where the fault began or whom to ask about it."""
     if lines[number].startswith("Ask: "):
         return number > cause.start and not any(line.startswith("Cause: ") for line in lines[cause.stop : number])
-    return lines[number].startswith(("On it? ", "Is it normal? ", "To go on anyway: "))
+    return lines[number].startswith(("The fault ", "On it? ", "Is it normal? ", "To go on anyway: "))
 
 
 def cut(text: str, width: int) -> str:
@@ -91,8 +91,9 @@ def _question(alert: Alert) -> Iterator[str]:
     """What the owner of a likely cause is told."""
     root = alert.root
     for cause in _asked(alert):
-        yield _is_it_the_cause(cause, _name(cause.dataset), _name(root.dataset))
-        yield from _evidence(cause)
+        stop = "." if cause.certainty == "likely" else ""
+        yield _is_it_the_cause(cause, _name(cause.dataset), _name(root.dataset)) + stop
+        yield from _evidence(cause.evidence)
     if alert.asked:
         yield f"{_name(root.dataset)} is in {root.domain}."
         yield from _failures(root)
@@ -114,11 +115,11 @@ def _origin(alert: Alert) -> Iterator[str]:
     cause = alert.causes[0]
     began = "most likely began" if cause.certainty == "likely" else "may have begun"
     if not alert.asked and cause.dataset != root.dataset:
-        yield f"It {began} on {_name(cause.dataset)}, which belongs to {_whom(cause)}."
-        yield from _evidence(cause) if alert.own else ()
+        yield f"The fault {began} on {_name(cause.dataset)}, which belongs to {_whom(cause)}."
+        yield from _evidence(cause.evidence) if alert.own else ()
     elif not alert.asked and alert.own:
-        yield f"It {began} on {_name(root.dataset)} itself."
-        yield from _evidence(cause)
+        yield f"The fault {began} on {_name(root.dataset)} itself."
+        yield from _evidence(cause.evidence[1:])  # the first repeats what has failed
     if alert.own or alert.asked:
         yield f"The evidence, and what else is suspect: qss why {shlex.quote(_name(root.dataset))}"
 
@@ -177,8 +178,8 @@ def _asked(alert: Alert) -> list[Cause]:
     return [one for one in alert.causes if one.dataset in alert.asked]
 
 
-def _evidence(cause: Cause) -> Iterator[str]:
-    return (f"- {cut(sentence, 2 * _LONGEST_NAME)}" for sentence in cause.evidence[:_SHOWN])
+def _evidence(sentences: Sequence[str]) -> Iterator[str]:
+    return (f"- {cut(sentence, 2 * _LONGEST_NAME)}" for sentence in sentences[:_SHOWN])
 
 
 def _whom(one: IncidentSummary | Cause) -> str:

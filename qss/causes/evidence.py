@@ -8,7 +8,7 @@ from typing import NamedTuple
 from qss.causes.parts import Part
 from qss.causes.symptoms import ABOUT_ROWS, LATENESS, ROWS, Symptom, columns_in, kind_of
 from qss.causes.versions import Versions
-from qss.checks.judging import CurrentCheck
+from qss.checks.judging import BUILD_SUITE, CurrentCheck
 from qss.checks.windows import FailureWindow
 from qss.model.columns import WHOLE, column_key
 from qss.model.definitions import DefinitionChange, DefinitionHistory
@@ -38,6 +38,10 @@ class Record(NamedTuple):
         schemas = (batch.profile.schema or () for one in self.series for batch in (one.batches[0], one.batches[-1]))
         return {column_key(name) for schema in schemas for name in schema}
 
+    @property
+    def has_failed_build(self) -> bool:
+        return any(window.last.suite == BUILD_SUITE for window in self.failures)
+
 
 class Weight(IntEnum):
     HINT = 1
@@ -52,7 +56,7 @@ class Against(NamedTuple):
     weight: Weight
     kind: str
     columns: frozenset[str]
-    """None if it is about the rows."""
+    """Empty if it is about the rows."""
     words: str
     is_anomaly: bool = False
 
@@ -85,7 +89,8 @@ def failed_checks(record: Record, symptom: Symptom, part: Part, versions: Versio
         if part.includes(columns) and (is_standing or is_news(passed_at, window.failed_at, versions)):
             verb = "could not run" if window.only_errored else "failed"
             mended = f", and passed again at {time_text(window.mended_at)}" if window.mended_at else ""
-            words = f"{window.last.label} {verb} at {time_text(window.failed_at)}{mended}"
+            label = "the last build" if window.last.suite == BUILD_SUITE else window.last.label
+            words = f"{label} {verb} at {time_text(window.failed_at)}{mended}"
             yield Against(weight_of(kind, columns, symptom, part), kind, columns, words)
 
 

@@ -50,32 +50,37 @@ class Found(NamedTuple):
 
 def causes_in(searches: Sequence[Search]) -> list[Found]:
     """The likeliest first: by how grave the symptom is, then by the evidence, then by how many symptoms agree."""
-    every = [(search, at, one) for search in searches for at, one in enumerate(ranked(search))]
-    votes = Counter(one.candidate.dataset for _, _, one in every if one.is_suspected)
-    every.sort(
-        key=lambda it: (
-            not it[2].is_suspected,
-            _gravity(it[0]),
-            -it[2].strength,
-            -votes[it[2].candidate.dataset],
-            it[1],
-        )
-    )
+    every = [(search, place, one) for search in searches for place, one in enumerate(ranked(search))]
+    suspected = [one.candidate for _, _, one in every if one.is_suspected]
+    votes = Counter(one.dataset for one in suspected)
     # Where one symptom's cause has evidence against it, the others' are most likely that one too.
-    has_evidence = any(one.is_suspected and one.candidate.against for _, _, one in every)
-    found: dict[int, Found] = {}
-    for search, _, one in every:
-        is_suspected = one.is_suspected and (bool(one.candidate.against) or not has_evidence)
-        known = found.setdefault(one.candidate.dataset, Found(search, one, one.columns, is_suspected))
-        if is_suspected and known.rank is not one:
-            columns = sorted({*known.columns, *one.columns}) if known.columns and one.columns else []
-            found[known.dataset] = known._replace(
-                columns=columns if known.is_suspected else one.columns, is_suspected=True
-            )
-    return sorted(found.values(), key=lambda one: not one.is_suspected)
+    needs_evidence = any(one.against for one in suspected)
+
+    def order(entry: tuple[Search, int, Ranked]) -> tuple[int, ...]:
+        search, place, one = entry
+        return not one.is_suspected, _gravity(search), -one.strength, -votes[one.candidate.dataset], place
+
+    by_dataset: dict[int, Found] = {}
+    for search, _, one in sorted(every, key=order):
+        is_suspected = one.is_suspected and (bool(one.candidate.against) or not needs_evidence)
+        found = Found(search, one, one.columns, is_suspected)
+        known = by_dataset.get(found.dataset)
+        by_dataset[found.dataset] = _joined(known, found) if known else found
+    return sorted(by_dataset.values(), key=lambda one: not one.is_suspected)
+
+
+def _joined(first: Found, other: Found) -> Found:
+    """Two findings on one dataset. It is suspected in the columns of both, or as a whole if either says so."""
+    if not other.is_suspected:
+        return first
+    if not first.is_suspected:
+        return first._replace(columns=other.columns, is_suspected=True)
+    return first._replace(columns=sorted({*first.columns, *other.columns}) if first.columns and other.columns else [])
 
 
 def _gravity(search: Search) -> int:
     """0 for a failure that blocks, 1 for another critical one, and 2 for a warning or an anomaly."""
     current = search.symptom.check
-    return 2 if current is None else 0 if current.blocks else 1 + (current.check.severity != "critical")
+    if current and current.blocks:
+        return 0
+    return 1 if current and current.check.severity == "critical" else 2

@@ -16,6 +16,8 @@ MOST_SUSPECTED = 3
 
 
 class Ranked(NamedTuple):
+    """A candidate, as a cause of one symptom."""
+
     candidate: Candidate
     strength: int
     """How much speaks for it, so that the causes of several symptoms can be compared. 0 if it is only not cleared."""
@@ -29,12 +31,14 @@ class Ranked(NamedTuple):
     def columns(self) -> list[str]:
         """Those that the fault is in. There are none if it is in the rows, or they are not known."""
         against, part = self.candidate.against, self.candidate.way.part
-        worst = max((one.weight for one in against), default=None)
-        seen = [one.columns for one in against if one.weight == worst or one.weight > Weight.HINT] or [part.values]
-        if not all(seen) or any(WHOLE in columns for columns in seen):
+        seen = [one for one in against if one.weight > Weight.HINT]
+        named = [one.columns for one in seen or against] or [part.values]
+        if any(not columns or WHOLE in columns for columns in named):
             return []
-        every = frozenset().union(*seen)
-        return sorted(every if worst != Weight.HINT else every & (part.values | part.keys) or every)
+        every = frozenset().union(*named)
+        # A change of SQL or schema may name columns that have no bearing on the symptom.
+        bearing = every & (part.values | part.keys)
+        return sorted(bearing if bearing and not seen else every)
 
 
 def ranked(search: Search) -> list[Ranked]:
@@ -65,18 +69,14 @@ def _by_evidence(search: Search, accused: list[Candidate]) -> list[Ranked]:
 def _by_elimination(search: Search) -> list[Ranked]:
     left = [one for one in search.candidates.values() if one.way.is_open and not one.cleared]
     first, others = _furthest(search, left)
-    # An anomaly is evidence against its own dataset. But a job that is as it was has only handed it on.
-    if search.symptom.is_anomaly and not left[0].has_same_sql:
-        first, others = left[:1], [one for one in (*first, *others) if one is not left[0]]
+    # An anomaly or a failed build is evidence against its own dataset. But a job that is as it was has handed it on.
+    start = search.candidates[search.symptom.dataset]
+    if (search.symptom.is_anomaly or search.symptom.is_failed_build) and not start.has_same_sql:
+        first, others = [start], [one for one in (*first, *others) if one is not start]
     tied = tuple(one.dataset for one in (*first, *others))
+    is_alone, suspected = len(tied) == 1, len(first) if len(first) <= MOST_SUSPECTED else 0
     return [
-        Ranked(
-            one,
-            strength=int(len(tied) == 1),
-            is_likely=len(tied) == 1,
-            is_suspected=at < len(first) <= MOST_SUSPECTED,
-            rivals=tied[:at] + tied[at + 1 :],
-        )
+        Ranked(one, int(is_alone), is_alone, is_suspected=at < suspected, rivals=tied[:at] + tied[at + 1 :])
         for at, one in enumerate((*first, *others))
     ]
 

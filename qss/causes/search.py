@@ -64,6 +64,8 @@ class Way:
 
 @dataclass
 class Candidate:
+    """A dataset that the walk has reached, with the evidence on it."""
+
     dataset: int
     way: Way
     record: Record
@@ -79,6 +81,8 @@ class Candidate:
     @property
     def has_same_sql(self) -> bool:
         """Whether its SQL is known not to have changed, as far as it bears on the symptom."""
+        if self.record.has_failed_build:  # only a build that succeeds reports its SQL
+            return False
         known_since = self.record.definition.known_since.get("sql")
         was_known = known_since is not None and known_since <= self.versions.inputs.good_at
         changes = evidence.definition_changes(self.record, self.way.part, self.versions)
@@ -86,6 +90,8 @@ class Candidate:
 
 
 class Search:
+    """The candidates for one symptom's cause. They are examined a hop at a time, as it is made."""
+
     def __init__(self, mesh: Mesh, symptom: Symptom, records: Records) -> None:
         self.mesh, self.symptom, self._records = mesh, symptom, records
         self.candidates: dict[int, Candidate] = {}
@@ -115,14 +121,12 @@ class Search:
         symptom, times = self.symptom, versions(way.reads, record.builds if self._trusts_builds else ())
         if node == symptom.dataset:
             return self._examine_start(way, record, times)
-        way = replace(way, part=(part := way.part.within(record.columns)))
-        level = self.mesh.rules(node).sensitivity
+        part, level = way.part.within(record.columns), self.mesh.rules(node).sensitivity
+        way = replace(way, part=part)
         against = [*evidence.failed_checks(record, symptom, part, times)]
         proofs = [*evidence.passed_checks(record, symptom, part, times)]
         for series in record.series:
-            against += profiles.new_nulls(series, symptom, part, times)
-            against += profiles.jumps(series, part, times)
-            against += profiles.unusual(series, symptom, part, times, level)
+            against += profiles.against(series, symptom, part, times, level)
             proofs += profiles.normal(series, symptom, part, times, self._is_blind)
         against += evidence.changes(record, symptom, part, times)
         if times.is_unchanged and not times.is_missing and symptom.passed_at and symptom.kind != LATENESS:
@@ -150,8 +154,9 @@ class Search:
         """Whether what was found on a dataset can have come down to the symptom."""
         if against.weight == Weight.HINT:
             return self.symptom.kind not in way.ruled_out
-        kinds = {against.kind, _ALL, *[profiles.ANY_ANOMALY] * against.is_anomaly}
-        return kinds.isdisjoint(way.ruled_out)
+        if against.is_anomaly and profiles.ANY_ANOMALY in way.ruled_out:
+            return False
+        return way.ruled_out.isdisjoint([against.kind, _ALL])
 
     def _next(self, nodes: list[int]) -> dict[int, Way]:
         """The inputs of these candidates that are still to be examined, or to be examined again."""
@@ -160,9 +165,12 @@ class Search:
             for parent, way in self._ways_up(self.candidates[node], inputs):
                 known = ways.get(parent) or (self.candidates[parent].way if parent in self.candidates else None)
                 if known is None:
-                    ways |= {parent: way} if self._is_worth_examining(parent, way) else {}
-                elif (merged := known.merged(way)) != known and parent not in self.below([node], ways):  # a cycle
-                    ways[parent] = merged
+                    if self._is_worth_examining(parent, way):
+                        ways[parent] = way
+                elif (merged := known.merged(way)) != known:
+                    closes_a_cycle = parent in self.below([node], ways)
+                    if not closes_a_cycle:
+                        ways[parent] = merged
         return ways
 
     def _ways_up(self, candidate: Candidate, inputs: list[Input]) -> Iterator[tuple[int, Way]]:
@@ -186,8 +194,10 @@ class Search:
 
     def _is_worth_examining(self, node: int, way: Way) -> bool:
         """Past what is cleared, only evidence against a dataset can make it a cause. Most have none."""
-        if way.is_open or _ALL in way.ruled_out:
-            return way.is_open
+        if way.is_open:
+            return True
+        if _ALL in way.ruled_out:
+            return False
         below_a_failure, below_a_change = self._below_news
         return node in below_a_failure or (node in below_a_change and profiles.ANY_ANOMALY not in way.ruled_out)
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import groupby, islice
 from typing import Final, NamedTuple
 
-from qss.checks.judging import CurrentCheck
+from qss.checks.judging import BUILD_SUITE, CurrentCheck
 from qss.checks.windows import FailureWindow
 from qss.model.columns import WHOLE, column_key
 from qss.model.records import Check
@@ -53,6 +53,15 @@ class Symptom(NamedTuple):
     @property
     def is_anomaly(self) -> bool:
         return bool(self.check and self.check.anomaly)
+
+    @property
+    def is_failed_build(self) -> bool:
+        return bool(self.check and self.check.suite == BUILD_SUITE)
+
+    @property
+    def has_never_passed(self) -> bool:
+        """Whether it is a check that may always have failed, so that its fault need not be new."""
+        return bool(self.check) and not self.is_anomaly and self.passed_at is None
 
 
 def own_troubles(mesh: Mesh, node: int) -> list[CurrentCheck]:
@@ -123,7 +132,7 @@ def of_check(node: int, current: CurrentCheck, windows: Sequence[FailureWindow])
 
 def of_failed_build(node: int, current: CurrentCheck, last_good_at: datetime | None) -> Symptom:
     """A job that cannot run has most often lost a column, which may be any that it reads."""
-    return Symptom(node, "its last build failed", SCHEMA, frozenset([WHOLE]), last_good_at, current.time, current)
+    return Symptom(node, "the last build failed", SCHEMA, frozenset([WHOLE]), last_good_at, current.time, current)
 
 
 def of_deadline(node: int, current: CurrentCheck, now: datetime) -> Symptom:
@@ -138,7 +147,7 @@ def of_anomaly(
     metric, column = current.anomaly.metric, current.anomaly.column
     times = (monitor.time, now) if metric == LATENESS else (passed_at, monitor.failed_at or monitor.seen_at)
     columns = frozenset([column_key(column)] if column else ())
-    return Symptom(node, f"anomaly ({current.description})", metric, columns, *times, current)
+    return Symptom(node, f"there is an anomaly ({current.description})", metric, columns, *times, current)
 
 
 def of_column(node: int, column: str, now: datetime) -> Symptom:

@@ -38,6 +38,12 @@ class Versions(NamedTuple):
     is_missing: bool = False
     """Whether it usually would have been."""
 
+    @property
+    def profiled_from(self) -> datetime:
+        """As `read_from`, for profiles. With no builds to go by, one that follows a good run is of that run's data."""
+        good_at, bad_at = self.inputs
+        return self.read_from if self.built_at else good_at + (bad_at - good_at) / 2
+
 
 def versions(reads: Reads, builds: Sequence[Build]) -> Versions:
     """By a table's builds, oldest first. A view, or a table whose builds are not reported, goes by the clock."""

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from qss.causes.lists import listed, named
 from qss.causes.merging import Found
 from qss.causes.search import Search
-from qss.causes.wording import listed
+from qss.causes.symptoms import Symptom
+from qss.causes.wording import opted_out
 from qss.documents.causes import Cause, Why
 from qss.lineage.region import Region
 from qss.model.arrays import Nodes, numbers
@@ -19,23 +21,20 @@ _MOST_CAUSES = 10
 
 
 def explain(mesh: Mesh, node: int, searches: Sequence[Search], causes: Sequence[Found]) -> Why:
-    symptoms, by_dataset = [one.symptom for one in searches], dict[int, Found]()
+    """`causes` may name a dataset more than once, if the symptoms of several datasets were traced."""
+    by_dataset: dict[int, Found] = {}
     for one in causes:
         by_dataset.setdefault(one.dataset, one)
-    first = list(by_dataset.values())
+    distinct = list(by_dataset.values())
     suspects = _suspects(mesh, [one for one in causes if one.is_suspected])
     suspects = mesh.catalog.by_id(suspects[suspects != node])
     return Why(
         dataset=mesh.catalog[node].id,
-        symptoms=[
-            one.description + f" on {mesh.catalog[one.dataset].id}" * (one.dataset != node)
-            for one in symptoms
-            if one.check
-        ],
-        causes=[one.as_cause() for one in first[:_MOST_CAUSES]],
+        symptoms=[_described(mesh, one.symptom, node) for one in searches if one.symptom.check],
+        causes=[one.as_cause() for one in distinct[:_MOST_CAUSES]],
         suspects=mesh.catalog.ids(suspects[:MAX_PAGE]),
         suspect_count=len(suspects),
-        notices=[*_notices(mesh, node, searches, first)],
+        notices=[*_notices(mesh, node, searches, distinct)],
     )
 
 
@@ -46,12 +45,21 @@ def as_recorded(mesh: Mesh, incident: Incident) -> Why:
 
 def causes_of(mesh: Mesh, incident: Incident, only_suspected: bool = False) -> list[Cause]:
     """An incident's likely causes, as the last scoring run that looked for them left them."""
-    stored = (one for one in incident.likely_causes or () if one.is_suspected or not only_suspected)
-    return [
-        Cause(domain=mesh.catalog[node].domain, owners=mesh.owners(node), **one._asdict())
-        for one in stored
-        for node in mesh.catalog.with_ids([one.dataset]).tolist()
-    ]
+    causes = []
+    for one in incident.likely_causes or ():
+        for node in mesh.catalog.with_ids([one.dataset]).tolist():
+            cause = Cause(domain=mesh.catalog[node].domain, owners=mesh.owners(node), **one._asdict())
+            if has_opted_out := mesh.structure.opted_out[node]:  # perhaps since the evidence was found
+                cause.evidence = [opted_out(one.dataset)]
+            if not only_suspected or (one.is_suspected and not has_opted_out):
+                causes.append(cause)
+    return causes
+
+
+def _described(mesh: Mesh, symptom: Symptom, asked_about: int) -> str:
+    if symptom.dataset == asked_about:
+        return symptom.description
+    return f"{symptom.description} on {mesh.catalog[symptom.dataset].id}"
 
 
 def _suspects(mesh: Mesh, causes: Sequence[Found]) -> Nodes:
@@ -68,22 +76,20 @@ def _suspects(mesh: Mesh, causes: Sequence[Found]) -> Nodes:
 def _notices(mesh: Mesh, node: int, searches: Sequence[Search], causes: Sequence[Found]) -> Iterator[str]:
     name, symptoms = mesh.catalog[node].id, [one.symptom for one in searches]
     if mesh.structure.opted_out[node]:
-        yield f"The domain of {name} has opted out of scoring, so nothing is known of it."
+        yield opted_out(name)
     elif not symptoms:
-        unchecked = (
-            "" if mesh.qualities[node].has_checks else " It has no checks, so that is no proof that it is sound."
-        )
-        yield f"No check fails, and no anomaly is open, on {name} or on what it is built from.{unchecked}"
+        nothing = f"No check fails, and no anomaly is open, on {name} or on what it is built from."
+        has_checks = mesh.qualities[node].has_checks
+        yield nothing if has_checks else f"{nothing} It has no checks, so that is no proof that it is sound."
     elif not causes:
         yield "Nothing is known against that column, or what it is built from. That is no proof that it is sound."
-    unmapped = {one.dataset for search in searches for one in search.candidates.values() if not one.is_mapped}
-    if unmapped:
-        jobs = listed(mesh.catalog.ids(mesh.catalog.by_id(unmapped)))
-        yield f"There is no column map for the job that builds {jobs}, so from there it goes by table."
-    if never := [one.description for one in symptoms if one.check and not one.is_anomaly and not one.passed_at]:
-        yield f"No earlier pass is known where {listed(never)}, so this may be an old fault, or a wrong check."
+    if unmapped := {one.dataset for search in searches for one in search.candidates.values() if not one.is_mapped}:
+        tables = named(mesh, mesh.catalog.by_id(unmapped).tolist())
+        yield f"There is no column map, or only part of one, for {tables}, so from there the search goes by table."
+    if never := [one.check.label for one in symptoms if one.check and one.has_never_passed]:
+        yield f"No earlier pass of {listed(never)} is known, so this may be an old fault, or a wrong check."
     if causes and causes[0].rank.rivals:
-        tied = listed(mesh.catalog.ids([causes[0].dataset, *causes[0].rank.rivals]))
+        tied = named(mesh, [causes[0].dataset, *causes[0].rank.rivals])
         yield f"{tied} cannot be told apart. A check or a profile on each would settle it next time."
     if len(causes) > _MOST_CAUSES:
         yield f"These are the first {_MOST_CAUSES} of {len(causes):,} candidates."

@@ -61,3 +61,23 @@ def test_of_two_changes_the_furthest_is_first_and_neither_is_certain(built):
         ("db.main.stg", "possible"),
         ("db.main.mart", "possible"),
     ]
+
+
+def test_a_failed_build_is_its_own_first_cause_and_its_sql_is_not_said_to_be_the_same(built):
+    broken = "select id, amuont as total, note from db.main.raw"
+    project = Project(built, model("stg", "table", "raw") | {"raw_code": broken, "compiled_code": broken})
+    project("build", "stg:error", after="1d")
+    own, source = built.call(op.WHY, id="stg").causes
+    assert (own.dataset, own.evidence[0]) == ("db.main.stg", "On db.main.stg, the last build failed.")
+    assert not any("has not changed" in sentence for sentence in (*own.evidence, *source.evidence))
+
+
+def test_a_table_that_a_check_only_compares_with_is_not_called_an_input(world):
+    test = data_test("t", "mart", "keys", kind="relationships")
+    project = Project(world, model("mart"), model("keys", "table", "raw"), test)
+    for outcome in ("pass", "fail"):
+        project("build", f"keys:success mart:success t:{outcome}", after="1d")
+    assert [one.evidence[0] for one in world.call(op.WHY, id="mart").causes[:2]] == [
+        "The check compares db.main.mart with db.main.keys, which is built from db.main.raw.",
+        "The check compares db.main.mart with db.main.keys.",
+    ]

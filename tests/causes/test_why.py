@@ -1,12 +1,15 @@
 """Which dataset `qss why` blames, on what evidence."""
 
+from datetime import timedelta
+
 import pytest
 
+from qss.causes.lists import listed
 from qss.causes.symptoms import kind_of
 from qss.documents import operations as op
 from qss.model.errors import NotFound
 from qss.model.records import Check
-from tests.batches import profile, teach
+from tests.batches import batch, profile, teach
 from tests.causes.pipeline import JOBS, Pipeline, check, full, mart, not_null, short
 from tests.world import qss, qss_json
 
@@ -21,9 +24,9 @@ def test_the_cause_is_the_furthest_dataset_with_evidence_against_it(world):
     assert (cause.dataset, cause.columns, cause.certainty) == (full("a.raw"), ["x"], "likely")
     assert cause.evidence == [
         f"`amount` is derived from `x` in {full('a.raw')}, through {full('b.stg')} and {full('b.int')}.",
-        f"On {full('a.raw')}, 15% of x was null at 2026-01-07 06:02 UTC, and none before.",
+        f"On {full('a.raw')}, 15% of `x` was null at 2026-01-07 06:02 UTC, and none before.",
         f"It shows in {full('b.stg')} too.",
-        f"Its input {full('z.landing')} is cleared: x had no nulls at 2026-01-07 06:01 UTC.",
+        f"Its input {full('z.landing')} is cleared: `x` had no nulls at 2026-01-07 06:01 UTC.",
     ]
     assert short(answer.suspects) == ["b.int", "b.stg", "d.beside", "d.reads_x"]
     assert (answer.symptoms, answer.notices) == (["not_null amount failed"], [])
@@ -102,7 +105,7 @@ def test_rows_that_are_lost_upstream_explain_nulls_though_none_were_null(world):
 def test_a_few_new_nulls_are_evidence_though_they_are_no_anomaly(world):
     pipeline = Pipeline(world, profiled=["a.raw", "b.stg"]).night(NULLS, {"b.stg": {"x": 0.0003}})
     assert pipeline.causes() == ["b.stg"]
-    assert "0.03% of x was null" in pipeline.why().causes[0].evidence[1]
+    assert "0.03% of `x` was null" in pipeline.why().causes[0].evidence[1]
 
 
 @pytest.mark.parametrize(("rows_failed", "first"), [(4_000, "b.int"), (3, "z.landing")])
@@ -115,6 +118,49 @@ def test_a_monitor_that_is_still_learning_clears_nothing(world):
     pipeline = Pipeline(world).night(OUT_OF_RANGE)
     profile(world, full("b.stg"))
     assert pipeline.causes()[0] == "z.landing"
+
+
+def test_a_profile_that_follows_the_good_run_clears_nothing_in_the_next(world):
+    world.edges("a.raw > c.mart")
+    world.result("c.mart", mart())
+    world.wait("15m")
+    profile(world, "a.raw", amount=0.0)
+    world.wait("45m")
+    world.result("c.mart", mart(nulls="failed"))
+    assert [one.dataset for one in world.call(op.WHY, id="c.mart").causes] == ["a.raw", "c.mart"]
+
+
+def test_nulls_in_a_first_profile_are_a_hint(world):
+    pipeline = Pipeline(world).night(NULLS)
+    for name, share in (("a.raw", 0.0), ("b.stg", 0.15)):
+        profile(world, full(name), x=share)
+    (cause,) = pipeline.why().causes
+    assert (cause.dataset, cause.certainty) == (full("b.stg"), "possible")
+    assert cause.evidence[1].endswith("15% of `x` was null at 2026-01-07 06:08 UTC, in its first profile.")
+
+
+def test_usual_nulls_do_not_clear_a_table_of_a_check_that_has_never_passed(world):
+    world.edges("a.raw > c.mart")
+    days = [batch(world.now - timedelta(days=day), amount=0.15) for day in range(28, -1, -1)]
+    world.call(op.PROFILE, dataset="a.raw", batches=days)
+    world.result("c.mart", [not_null("amount", "failed")])
+    (cause,) = world.call(op.WHY, id="c.mart").causes
+    assert (cause.dataset, cause.certainty) == ("a.raw", "possible")
+
+
+def test_new_duplicates_are_evidence_before_a_monitor_has_learned(world):
+    world.edges("a.raw > b.stg > c.mart")
+    for share, status in ((0.0, "passed"), (0.001, "failed")):
+        world.wait("1d")
+        world.call(op.PROFILE, dataset="b.stg", batches=[batch() | {"duplicate_share": share}])
+        world.wait("1m")
+        world.result("c.mart", [check("unique", "x", status)])
+    (cause,) = world.call(op.WHY, id="c.mart").causes
+    assert "On b.stg, 0.1% of the rows were duplicates" in cause.evidence[1]
+
+
+def test_a_list_is_never_cut_short_of_one_name():
+    assert (listed("abcdef"), listed("abcdefg")) == ("a, b, c, d, e and f", "a, b, c, d, e and 2 more")
 
 
 def test_a_missing_build_is_evidence(world):
@@ -149,7 +195,7 @@ def test_with_no_column_maps_it_goes_by_table_and_says_so(world):
     assert [(one.dataset, one.columns) for one in answer.causes] == [("a.raw", ["y"])]
     assert answer.suspects == ["b.stg", "d.other"]
     assert answer.notices == [
-        "There is no column map for the job that builds b.stg and c.mart, so from there it goes by table."
+        "There is no column map, or only part of one, for b.stg and c.mart, so from there the search goes by table."
     ]
 
 
@@ -217,6 +263,6 @@ def test_the_command_gives_the_evidence_and_the_suspects(world):
     Pipeline(world).night(NULLS | {"b.stg": [not_null("x", "failed")]})
     shown = qss("why", "c.mart").stdout
     assert f"1. Likely cause: {full('b.stg')} (x)\n  `amount` is derived from" in shown
-    assert f"Suspects: also built from it\n  {full('b.int')}\n  {full('d.beside')}\n" in shown
+    assert f"Suspects, also built from the likeliest cause\n  {full('b.int')}\n  {full('d.beside')}\n" in shown
     assert qss_json("why", "c.mart")["causes"][0].keys() >= {"dataset", "columns", "evidence"}
     assert "nearest: amount" in qss("why", "c.mart", "--column", "amont", status=1).stderr

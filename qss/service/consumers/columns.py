@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from sqlalchemy import Connection
 
-from qss.causes.wording import listed
+from qss.causes.lists import listed
 from qss.model.columns import WHOLE, column_key
 from qss.model.errors import NotFound
 from qss.service.mesh.snapshots import Snapshot

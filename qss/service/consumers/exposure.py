@@ -24,9 +24,10 @@ def label_exposure(db: Connection, snapshot: Snapshot, node: int, document: Qual
             anomaly.exposure = "unknown" if mesh.catalog[cause].candidates else label
 
     for view, (reached, reason) in zip(document.suspected, mesh.suspected(node), strict=False):
-        if reached.hops:
-            cause = mesh.catalog.find(reason.cause)
+        causes = mesh.catalog.fits(reason.cause)
+        if not reached.hops:
+            view.exposure = "exposed"
+        elif len(causes) == 1:
+            cause = min(causes)
             window = suspected_window(reason, tracer.builds_of([cause])[cause])
             view.exposure = tracer.trace(cause, [window], towards=node).label_by_windows(node)
-        else:
-            view.exposure = "exposed"

@@ -58,7 +58,9 @@ class AlertGroups:
             for domain in dict.fromkeys(
                 [*audience, *(self._mesh.catalog[one].domain for one in self._mesh.catalog.by_id(change.exposed))]
             ):
-                self._drafts[incident.root, domain].own.append((cast("News", kind), incident))
+                own = self._drafts[incident.root, domain].own
+                if kind != "explained" or all(one is not incident for _, one in own):  # other news gives the cause too
+                    own.append((cast("News", kind), incident))
         if kind in ("cleared", "improved"):
             self._report_recoveries(self._by_id[incident.root])
         for (root, _), draft in self._drafts.items() if kind == "cleared" else ():
@@ -73,12 +75,14 @@ class AlertGroups:
         changes = []
         for incident in (one for one in incidents if not one.clearing_since):
             for cause in causes_of(self._mesh, incident, only_suspected=True):
-                if told.isdisjoint([(cause.dataset, cause.certainty), (cause.dataset, "likely")]):
-                    told.add((cause.dataset, cause.certainty))
-                    incident.asked = {**(incident.asked or {}), cause.dataset: cause.certainty}
-                    if cause.domain != incident.domain and routes_of(self._mesh.policy, cause.domain):
-                        self._drafts[incident.id, cause.domain].asked.append(cause.dataset)
-                        changes.append(Change(incident, "suspected", f"{cause.domain} was told about {cause.dataset}"))
+                is_news = told.isdisjoint([(cause.dataset, cause.certainty), (cause.dataset, "likely")])
+                told.add((cause.dataset, cause.certainty))
+                # It is noted even if another incident has told them, because that one may end first.
+                if (asked := incident.asked or {}).get(cause.dataset) != "likely":
+                    incident.asked = {**asked, cause.dataset: cause.certainty}
+                if is_news and cause.domain != incident.domain and routes_of(self._mesh.policy, cause.domain):
+                    self._drafts[incident.id, cause.domain].asked.append(cause.dataset)
+                    changes.append(Change(incident, "suspected", f"{cause.domain} was told about {cause.dataset}"))
         return changes
 
     def report_falls(self, before: Mapping[str, Score], changed: Sequence[Score]) -> None:

@@ -1,12 +1,13 @@
 """A scoring run's search for the causes of incidents. It looks again only where something has changed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
 
+import numpy as np
 from sqlalchemy import Connection
 
 from qss.causes.merging import Found
 from qss.incidents.lifecycle import Change, node_of
+from qss.lineage.adjacency import UNREACHED
 from qss.model.arrays import numbers
 from qss.model.causes import LikelyCause
 from qss.model.decisions import Incident
@@ -21,13 +22,7 @@ from qss.store.monitors import profiles
 class CauseTracker:
     def __init__(self, db: Connection, snapshot: Snapshot, last: Mapping[int, Searched]) -> None:
         self._db, self._snapshot, self._mesh, self._finder = db, snapshot, snapshot.mesh, CauseFinder(db, snapshot)
-        changed_at = snapshot.changed_at
-        same = {node: one for node, one in last.items() if changed_at[one.examined].max() <= one.work}
-        # A normal profile is no news to the mesh, but it clears a candidate.
-        batches = profiles.newest_batches(db, [name for one in same.values() for name in one.newest_batches])
-        self._known = {
-            node: one for node, one in same.items() if all(batches.get(k) == v for k, v in one.newest_batches.items())
-        }
+        self._known = _still_valid(db, snapshot, last)
         self.searched: dict[int, Searched] = {}
         """By dataset, what this run has used. The next one starts from it."""
 
@@ -38,14 +33,29 @@ class CauseTracker:
     def update(self, incidents: Sequence[Incident]) -> Iterator[Change]:
         """Set the likely causes of the roots that page, and yield a change where one has been found since it opened."""
         for incident in incidents:
-            node = node_of(self._mesh, incident)
             if incident.echo_of or not incident.pages:
                 incident.likely_causes = None
-            elif node is not None and not incident.clearing_since and self._is_due(incident):
+                continue
+            self._follow_renames(incident)
+            node = node_of(self._mesh, incident)
+            if node is not None and not incident.clearing_since and self._is_due(incident):
                 before, incident.likely_causes = incident.likely_causes, self._search(node).causes
                 first = _likely_elsewhere(incident.likely_causes, incident)
-                if before is not None and first and first != _likely_elsewhere(before, incident):
+                was_told = first and (incident.asked or {}).get(first) == "likely"
+                if before is not None and first and first != _likely_elsewhere(before, incident) and not was_told:
                     yield Change(incident, "explained", f"it most likely began on {first}")
+
+    def _follow_renames(self, incident: Incident) -> None:
+        catalog = self._mesh.catalog
+
+        def current(name: str) -> str:
+            fits = catalog.fits(name)
+            return catalog[min(fits)].id if len(fits) == 1 else name
+
+        if incident.likely_causes:
+            incident.likely_causes = [one._replace(dataset=current(one.dataset)) for one in incident.likely_causes]
+        if incident.asked:
+            incident.asked = {current(name): certainty for name, certainty in incident.asked.items()}
 
     def _is_due(self, incident: Incident) -> bool:
         """Evidence comes in for a while after a failure. After that, the causes stand."""
@@ -78,8 +88,31 @@ class CauseTracker:
         return LikelyCause(cause.dataset, cause.columns, cause.certainty, cause.evidence, since, is_suspected)
 
 
+def _still_valid(db: Connection, snapshot: Snapshot, last: Mapping[int, Searched]) -> dict[int, Searched]:
+    """The last run's searches that would find the same again."""
+    if not last:
+        return {}
+    mesh, is_changed = snapshot.mesh, snapshot.changed_at > min(one.work for one in last.values())
+    # Above a cleared dataset, a search examines only those that have gone wrong.
+    has_gone_wrong = mesh.failures.failing | mesh.suspicion.failures.failing
+    hops_from_news = mesh.graph.hops_from(np.flatnonzero(is_changed & has_gone_wrong))
+    same = {
+        node: one._replace(work=snapshot.work)
+        for node, one in last.items()
+        if hops_from_news[node] == UNREACHED and not is_changed[one.examined].any()
+    }
+    # A normal profile is no news to the mesh, but it clears a candidate.
+    newest = profiles.newest_batches(db, [name for one in same.values() for name in one.newest_batches])
+    return {
+        node: one
+        for node, one in same.items()
+        if all(newest.get(name) == time for name, time in one.newest_batches.items())
+    }
+
+
 def is_recent(incident: Incident, snapshot: Snapshot) -> bool:
-    moved_at: datetime = max(incident.opened_at, incident.moved_at)
+    """Whether it has opened or worsened so lately that evidence may still come in."""
+    moved_at = max(incident.opened_at, incident.moved_at)
     return snapshot.now - moved_at <= snapshot.mesh.policy.defaults.echo_window
 
 

@@ -12,6 +12,7 @@ from qss.model.decisions import Incident
 from qss.scoring.mesh import Mesh
 from qss.service.mesh.bad_records import setting_aside
 from qss.service.mesh.snapshots import Snapshot
+from qss.store.mesh import results
 from qss.store.mesh.changes import next_revision
 from qss.store.outcomes import suspicions
 
@@ -48,9 +49,11 @@ def _of_causes(mesh: Mesh, failing: Sequence[Incident]) -> _ByNode:
     for incident in failing:
         for cause in incident.likely_causes or ():
             if cause.is_suspected and cause.dataset != incident.dataset:
-                columns, about = tuple(cause.columns), (cause.certainty, incident.id, incident.dataset)
-                for node in mesh.catalog.with_ids([cause.dataset]).tolist():
-                    yield node, Suspected(columns, cause.dataset, columns, *about, cause.since)
+                columns = tuple(cause.columns)
+                reason = Suspected(
+                    columns, cause.dataset, columns, cause.certainty, incident.id, incident.dataset, cause.since
+                )
+                yield from ((node, reason) for node in mesh.catalog.with_ids([cause.dataset]).tolist())
 
 
 def _left_behind(
@@ -61,7 +64,7 @@ def _left_behind(
     work_seen: int | None,
 ) -> _ByNode:
     """The tables that were built from a likely cause before its incident's checks passed again, and not since."""
-    mesh, now, still_failing = snapshot.mesh, snapshot.now, {one.id for one in failing}
+    mesh, now, still_failing = snapshot.mesh, snapshot.now.timestamp(), {one.id for one in failing}
     by_fault: dict[Suspected, dict[int, Suspected]] = defaultdict(dict)
     for name, reasons in stored.items():
         for one in reasons:
@@ -69,16 +72,25 @@ def _left_behind(
             if is_over and (node := mesh.catalog.node_of(name)) is not None:
                 by_fault[one._replace(columns=())][node] = one
     for fault, known in by_fault.items():
-        if fault.until is None:
-            is_accepted = any(mesh.qualities[node].overridden for node in mesh.catalog.fits(fault.seen_on))
-            yield from () if is_accepted else _traced(db, snapshot, fault._replace(until=now.timestamp()))
-        elif now.timestamp() - fault.until < _LONGEST_WAIT.total_seconds():
+        if fault.until is None:  # its incident has only just stopped failing
+            if not _was_dismissed(db, mesh, fault):
+                yield from _traced(db, snapshot, fault._replace(until=now))
+        elif now - fault.until < _LONGEST_WAIT.total_seconds():
             is_same = work_seen is not None and snapshot.changed_at[list(known)].max() <= work_seen
             yield from known.items() if is_same else _traced(db, snapshot, fault)
 
 
+def _was_dismissed(db: Connection, mesh: Mesh, fault: Suspected) -> bool:
+    """Whether its incident has stopped failing because somebody said that the failure does not count."""
+    nodes = mesh.catalog.fits(fault.seen_on)
+    retired = results.retirements_by_name(db, [name for node in nodes for name in mesh.catalog[node].names])
+    is_retired = any(one.time.timestamp() > fault.since for some in retired.values() for one in some)
+    return is_retired or any(mesh.qualities[node].overridden or mesh.structure.opted_out[node] for node in nodes)
+
+
 def _traced(db: Connection, snapshot: Snapshot, fault: Suspected) -> _ByNode:
-    with setting_aside(f"what was built from {fault.cause}"):
-        for cause in snapshot.mesh.catalog.with_ids([fault.cause]).tolist() if snapshot.knows_builds else ():
-            left = built_meanwhile(snapshot.mesh, cause, fault, snapshot.tracer(db).builds_of)
+    causes = snapshot.mesh.catalog.fits(fault.cause)
+    if snapshot.knows_builds and len(causes) == 1:
+        with setting_aside(f"what was built from {fault.cause}"):
+            left = built_meanwhile(snapshot.mesh, min(causes), fault, snapshot.tracer(db).builds_of)
             yield from ((node, fault._replace(columns=columns)) for node, columns in left.items())
