@@ -26,8 +26,7 @@ class Part(NamedTuple):
 
     def within(self, columns: Set[str]) -> "Part":
         """It, less the values that a dataset with these columns cannot have. A map lists all that a name may mean."""
-        values = self.values & {*columns, WHOLE}
-        return self._replace(values=values) if columns and values else self
+        return self._replace(values=self.values & {*columns, WHOLE}) if columns else self
 
     def merged(self, other: "Part") -> "Part":
         return Part(self.values | other.values, self.keys | other.keys)

@@ -25,10 +25,11 @@ _ALL = "all"
 class News(NamedTuple):
     """The datasets on which something has happened lately."""
 
-    failed: Collection[int]
-    """A check has failed."""
-    changed: Collection[int]
-    """A batch was unusual, or the SQL or schema changed."""
+    failed: Mapping[str, Collection[int]]
+    """By the kind of check."""
+    unusual: Collection[int]
+    redefined: Collection[int]
+    """The SQL or schema has changed."""
 
 
 class Records(NamedTuple):
@@ -122,7 +123,7 @@ class Search:
         if node == symptom.dataset:
             return self._examine_start(way, record, times)
         part, level = way.part.within(record.columns), self.mesh.rules(node).sensitivity
-        way = replace(way, part=part)
+        way = replace(way, part=part, is_open=way.is_open and (bool(part.values) or symptom.is_about_rows))
         against = [*evidence.failed_checks(record, symptom, part, times)]
         proofs = [*evidence.passed_checks(record, symptom, part, times)]
         for series in record.series:
@@ -194,12 +195,9 @@ class Search:
 
     def _is_worth_examining(self, node: int, way: Way) -> bool:
         """Past what is cleared, only evidence against a dataset can make it a cause. Most have none."""
-        if way.is_open:
-            return True
-        if _ALL in way.ruled_out:
-            return False
-        below_a_failure, below_a_change = self._below_news
-        return node in below_a_failure or (node in below_a_change and profiles.ANY_ANOMALY not in way.ruled_out)
+        if way.is_open or _ALL in way.ruled_out:
+            return way.is_open
+        return any(node in below for kind, below in self._below_news if kind not in way.ruled_out)
 
     @cached_property
     def _compared(self) -> tuple[int, ...]:
@@ -209,12 +207,13 @@ class Search:
         return tuple(node for node in also if node != symptom.dataset)
 
     @cached_property
-    def _below_news(self) -> list[set[int]]:
-        """For each list of `News`: the symptom's ancestors that are in it, or below one that is."""
+    def _below_news(self) -> list[tuple[str, set[int]]]:
+        """Each kind of fault, with the ancestors that are at or below news which it takes that kind to rule out."""
         mesh, start = self.mesh, self.symptom.dataset
         above = mesh.graph.search_upstream([start, *self._compared]).reached()
         above = mesh.catalog.by_id(above[above != start])
         news = self._records.news(above, self._good_at - mesh.rules(start).stale_after)
-        graph = mesh.graph.among(above) if any(news) else mesh.graph
-        starts = (np.flatnonzero(np.isin(above, list(some))) for some in news)
-        return [set(above[graph.search_downstream(some).reached()].tolist()) if len(some) else set() for some in starts]
+        by_kind = [*news.failed.items(), (profiles.ANY_ANOMALY, news.unusual), (self.symptom.kind, news.redefined)]
+        starts = [(kind, np.flatnonzero(np.isin(above, list(nodes)))) for kind, nodes in by_kind if nodes]
+        graph = mesh.graph.among(above) if starts else mesh.graph
+        return [(kind, set(above[graph.search_downstream(some).reached()].tolist())) for kind, some in starts]

@@ -93,7 +93,7 @@ def troubles_reaching(mesh: Mesh, node: int) -> Iterator[tuple[int, list[Current
     if mesh.suspicion.anomalies:
         yield from by_dataset(mesh.suspicion.reaching(node).blocking())
     for _, reason in mesh.suspected(node):
-        for dataset in mesh.catalog.fits(reason.seen_on) - seen:
+        for dataset in mesh.catalog.fits(reason.seen_on) - seen if not reason.until else ():
             seen.add(dataset)
             yield dataset, own_troubles(mesh, dataset)
 

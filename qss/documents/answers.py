@@ -159,7 +159,7 @@ WARNINGS = {
 class SuspectedView(Document):
     cause: str = Field(description="The dataset on which an incident's fault may have begun.")
     columns: list[str]
-    incident: int
+    incident: int | None = Field(description="Null if the cause had an anomaly, which has ended.")
     message: str
     exposure: Exposure = "unknown"
 

@@ -220,6 +220,8 @@ def suspect_words(mesh: Mesh, cause: Cause, reason: Suspected) -> str:
     """Why a dataset is suspect, as the rest of a sentence that begins with its name."""
     origin = mesh.catalog[cause.failure.dataset].id
     who = f"is suspect: {origin}, {count(cause.hops, 'hop')} upstream," if cause.hops else "is suspect: it"
+    if reason.incident is None:
+        return f"{who} was last built while {reason.cause} had an anomaly"
     failure = f"what went wrong on {reason.seen_on} (incident {reason.incident})"
     if reason.until:
         return f"{who} was last built while {reason.cause} had the fault that most likely led to {failure}"

@@ -28,9 +28,10 @@ class Suspected(NamedTuple):
     """The dataset itself. Once the fault is mended, the one that this was built from in the meantime."""
     cause_columns: Sequence[str]
     certainty: Certainty
-    incident: int
+    incident: int | None
+    """None if the fault was an anomaly of the cause."""
     seen_on: str
-    """The incident's dataset."""
+    """The dataset on which the fault showed."""
     since: float
     until: float | None = None
-    """When the incident's checks passed again. Both are in epoch seconds."""
+    """When it was seen to be mended. Both are in epoch seconds."""

@@ -1,6 +1,7 @@
 """The causes of a dataset's symptoms, as `qss why` gives them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from qss.causes.search import Search
 from qss.causes.symptoms import Symptom
 from qss.causes.wording import opted_out
 from qss.documents.causes import Cause, Why
+from qss.gate.reasons import suspect_words
 from qss.lineage.region import Region
 from qss.model.arrays import Nodes, numbers
 from qss.model.decisions import Incident
-from qss.model.limits import MAX_PAGE
+from qss.model.limits import MAX_CAUSES, MAX_PAGE
 from qss.model.records import Check
 from qss.scoring.mesh import Mesh
 
@@ -28,10 +30,11 @@ def explain(mesh: Mesh, node: int, searches: Sequence[Search], causes: Sequence[
     distinct = list(by_dataset.values())
     suspects = _suspects(mesh, [one for one in causes if one.is_suspected])
     suspects = mesh.catalog.by_id(suspects[suspects != node])
+    mended = [cause for dataset, cause in dict(_mended(mesh, node)).items() if dataset not in by_dataset]
     return Why(
         dataset=mesh.catalog[node].id,
         symptoms=[_described(mesh, one.symptom, node) for one in searches if one.symptom.check],
-        causes=[one.as_cause() for one in distinct[:_MOST_CAUSES]],
+        causes=[*(one.as_cause() for one in distinct[:_MOST_CAUSES]), *mended][:_MOST_CAUSES],
         suspects=mesh.catalog.ids(suspects[:MAX_PAGE]),
         suspect_count=len(suspects),
         notices=[*_notices(mesh, node, searches, distinct)],
@@ -54,6 +57,15 @@ def causes_of(mesh: Mesh, incident: Incident, only_suspected: bool = False) -> l
             if not only_suspected or (one.is_suspected and not has_opted_out):
                 causes.append(cause)
     return causes
+
+
+def _mended(mesh: Mesh, node: int) -> Iterator[tuple[int, Cause]]:
+    """The causes whose fault is over, though this dataset or one that it reads has not been built since."""
+    for reached, reason in islice(mesh.suspected(node), MAX_CAUSES):
+        for cause in mesh.catalog.with_ids([reason.cause]).tolist() if reason.until else ():
+            evidence = [f"{mesh.catalog[node].id} {suspect_words(mesh, reached, reason)}."]
+            about = {"dataset": reason.cause, "domain": mesh.catalog[cause].domain, "owners": mesh.owners(cause)}
+            yield cause, Cause(**about, columns=reason.cause_columns, certainty=reason.certainty, evidence=evidence)
 
 
 def _described(mesh: Mesh, symptom: Symptom, asked_about: int) -> str:

@@ -27,3 +27,15 @@ def test_late_data_has_not_reached_a_table_that_was_not_due(world):
     pipeline.night(fresh("failed"), skip=["b.stg", "e.weekly"])
     labels = {name: world.show(full(name)).upstream_risks[0].exposure for name in ("b.int", "e.weekly", "e.daily")}
     assert labels == {"b.int": "unknown", "e.weekly": "not_yet", "e.daily": "not_yet"}
+
+
+def test_a_weekly_table_stays_suspect_after_an_anomaly_until_it_is_rebuilt(world):
+    pipeline = Pipeline(world, WEEKLY, ["a.raw"])
+    for _ in range(7):
+        pipeline.night(skip=["e.weekly"])
+    pipeline.night(profiles={"a.raw": {"x": 0.4}})
+    assert pipeline.night(skip=["e.weekly"]).suspects() == {"e.weekly", "e.daily"}
+    warnings = {one.code: one.message for one in world.gate(full("e.weekly")).warnings}
+    assert f"was last built while {full('a.raw')} had an anomaly" in warnings["suspect"]
+    assert pipeline.causes("e.weekly") == ["a.raw"]
+    assert pipeline.night().suspects() == set()

@@ -9,14 +9,14 @@ from functools import cache, partial
 
 from sqlalchemy import Connection
 
-from qss.model.profiles import Profile
+from qss.model.profiles import BY, Profile
 from qss.monitors.arrivals import Arrivals
 from qss.monitors.history import LOOKBACK, History
 from qss.monitors.series import Batch, EndedOutlier, Learner, Monitor, stepped
 from qss.store.bulk import chunks
 from qss.store.mesh import policies
 from qss.store.mesh.changes import next_revision
-from qss.store.monitors import ended_anomalies, profiles
+from qss.store.monitors import ended_anomalies, profiles, untraced_anomalies
 from qss.store.monitors.profiles import Key, StoredMonitor
 
 _SOON = timedelta(minutes=15)
@@ -82,6 +82,9 @@ def _judge(
     profiles.save_monitors(db, monitors)
     if ended and policies.current(db).has_gating_rules:
         ended_anomalies.add(db, ended)
+    # An earlier day's rows stay in the table, whatever is rebuilt. The gate warns of those in another way.
+    if replaced := [one for one in ended if not one.series.startswith(BY)]:
+        untraced_anomalies.add(db, replaced)
 
 
 def _resumed(

@@ -12,7 +12,7 @@ from qss.causes import symptoms
 from qss.causes.evidence import Record, Series
 from qss.causes.merging import Found, causes_in
 from qss.causes.search import News, Records, Search
-from qss.causes.symptoms import Symptom, own_troubles
+from qss.causes.symptoms import Symptom, kind_of, own_troubles
 from qss.causes.versions import Reads
 from qss.checks.anomalies import is_enabled
 from qss.checks.judging import BUILD_SUITE, POLICY_SUITE, CurrentCheck
@@ -20,7 +20,7 @@ from qss.checks.quality import judged
 from qss.checks.windows import FailureWindow
 from qss.model.arrays import Nodes
 from qss.model.definitions import DefinitionHistory
-from qss.model.records import Build, Result
+from qss.model.records import Result
 from qss.monitors.series import Batch, Monitor
 from qss.service.mesh.snapshots import Snapshot
 from qss.store.mesh import definitions, results, unsettled
@@ -95,49 +95,50 @@ class CauseFinder:
         since, until = reads.good_at, reads.bad_at + self.mesh.policy.defaults.echo_window
         builds, histories = self._tracer.builds_of(nodes), definitions.histories(db, names)
         checked, series = results.between(db, names, since, until), profiles.series_between(db, names, since, until)
-        failed = unsettled.last_failures(db, names)
+        failed = unsettled.names_that_failed(db, names)
         for node in nodes:
             its = catalog[node].names
-            has_failed = any(name in failed for name in its)
-            yield (
-                node,
-                Record(
-                    builds[node],
-                    [*(self._windows_of(node) if has_failed else ()), *self._failed_builds(node, builds[node])],
-                    self._passes(node, [one for name in its for one in checked.get(name, ())]),
-                    [Series(self._watched(node, some), learning) for name in its for some, learning in series[name]],
-                    _merged([histories[name] for name in its if name in histories]),
-                ),
+            windows = self._windows_of(node) if failed.intersection(its) else []
+            record = Record(
+                builds[node],
+                windows + self._failed_builds(node),
+                self._passes(node, [one for name in its for one in checked.get(name, ())]),
+                [Series(self._watched(node, some), learning) for name in its for some, learning in series[name]],
+                _merged([histories[name] for name in its if name in histories]),
             )
+            yield node, record
 
     def _news(self, nodes: Nodes, since: datetime) -> News:
         db, catalog = self._db, self.mesh.catalog
         owner = {name: node for node in nodes.tolist() for name in catalog[node].names}
         names = list(owner)
-        failed = {owner[name] for name, time in unsettled.last_failures(db, names).items() if time >= since}
-        changed = [*profiles.names_with_outliers(db, names, since), *definitions.names_changed(db, names, since)]
-        return News(failed.union(nodes[self.mesh.failures.failing[nodes]].tolist()), {owner[name] for name in changed})
+        failed, detailed = defaultdict(set), self.mesh.qualities.detailed
+        for result in unsettled.failures_since(db, names, since):
+            for check in (check for check in result.checks if check.may_fail):
+                failed[kind_of(check)].add(owner[result.dataset])
+        for node in detailed.keys() & owner.values():
+            for current in detailed[node].failures:
+                failed[kind_of(current.check)].add(node)
+        unusual, redefined = profiles.names_with_outliers(db, names, since), definitions.names_changed(db, names, since)
+        return News(failed, {owner[name] for name in unusual}, {owner[name] for name in redefined})
 
     def _windows_of(self, node: int) -> list[FailureWindow]:
         if node not in self._windows:
             self._windows[node] = self._tracer.undecided_windows(node)
         return self._windows[node]
 
-    def _failed_builds(self, node: int, builds: Sequence[Build]) -> list[FailureWindow]:
+    def _failed_builds(self, node: int) -> list[FailureWindow]:
         quality = self.mesh.qualities.detailed.get(node)
-        failed = (
-            (one for one in (*quality.failures, *quality.overridden) if one.suite == BUILD_SUITE) if quality else ()
-        )
-        return [FailureWindow(one, None, one.time, only_errored=False) for one in failed]
+        failing = (*quality.failures, *quality.overridden) if quality else ()
+        return [FailureWindow(one, None, one.time, only_errored=False) for one in failing if one.suite == BUILD_SUITE]
 
     def _passes(self, node: int, some: list[Result]) -> list[CurrentCheck]:
-        mesh = self.mesh
-        checks = (
-            (result, one)
-            for result in some
-            for one in judged(mesh.catalog, node, result, (), (), mesh.policy, self._now)
-        )
-        return [one for result, one in checks if result.proves(one.check)]
+        catalog, policy, passes = self.mesh.catalog, self.mesh.policy, list[CurrentCheck]()
+        for result in some:
+            passes += (
+                one for one in judged(catalog, node, result, (), (), policy, self._now) if result.proves(one.check)
+            )
+        return passes
 
     def _watched(self, node: int, batches: list[Batch]) -> list[Batch]:
         """The batches without the outliers of monitors that the policy has switched off."""

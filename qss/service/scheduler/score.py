@@ -17,7 +17,6 @@ from qss.service.mesh import saving
 from qss.service.mesh.last_run import LastRun
 from qss.service.mesh.snapshots import Snapshot, build_snapshot
 from qss.service.mesh.stored_scores import store_scores
-from qss.service.scheduler import suspects
 from qss.service.scheduler.alerts import queue_alerts, track_incidents
 from qss.service.scheduler.causes import CauseTracker
 from qss.service.scheduler.column_maps import parse_needed
@@ -25,6 +24,7 @@ from qss.service.scheduler.deliver import deliver
 from qss.service.scheduler.lease import Lease
 from qss.service.scheduler.retention import prune_when_due
 from qss.service.scheduler.review import Review
+from qss.service.scheduler.suspects import Suspects
 from qss.service.scheduler.thinning import thin_when_due
 from qss.service.scheduler.write_back import is_publishing, queue_write_back
 from qss.service.stewards.recovery import past_failures, settle
@@ -98,7 +98,7 @@ def score_within(service: Service, db: Connection) -> Scored:
     changed, before, stored = store_scores(db, mesh, last and last.scores, now)
     causes = CauseTracker(db, snapshot, last.searched if last else {})
     incidents = track_incidents(db, snapshot, before, changed, causes)
-    suspicions = suspects.changed_suspicions(db, snapshot, incidents.uncleared, last.reviewed.work if last else None)
+    suspects = Suspects(db, snapshot, incidents.uncleared, last.reviewed.work if last else None)
     past = past_failures(db, mesh, incidents.uncleared, now)
     holds = Review(service, db, snapshot, last and last.reviewed, incidents.regrouped)
 
@@ -107,7 +107,7 @@ def score_within(service: Service, db: Connection) -> Scored:
     holds.record(db)
     queue_write_back(service, db, mesh, now)
     settle(db, past, now)
-    suspects.record(db, suspicions)
+    suspects.record(db)
     changes.forget_old(db, snapshot.revisions.revision)
 
     only_read = service.atlas is not None and not is_publishing(service, atlas_store.state(db))

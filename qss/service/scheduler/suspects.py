@@ -1,8 +1,9 @@
-"""Which datasets the incidents' likely causes make suspect, while they fail and until what they fed is rebuilt."""
+"""Which datasets are suspect: an incident's likely causes while it fails, then what they fed until it is rebuilt."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
+from itertools import chain
 
 from sqlalchemy import Connection
 
@@ -12,8 +13,10 @@ from qss.model.decisions import Incident
 from qss.scoring.mesh import Mesh
 from qss.service.mesh.bad_records import setting_aside
 from qss.service.mesh.snapshots import Snapshot
+from qss.service.scheduler.ended_anomalies import left_by_anomalies
 from qss.store.mesh import results
 from qss.store.mesh.changes import next_revision
+from qss.store.monitors import untraced_anomalies
 from qss.store.outcomes import suspicions
 
 _LONGEST_WAIT = timedelta(days=35)
@@ -22,26 +25,30 @@ _LONGEST_WAIT = timedelta(days=35)
 _ByNode = Iterator[tuple[int, Suspected]]
 
 
-def changed_suspicions(
-    db: Connection, snapshot: Snapshot, incidents: Sequence[Incident], work_seen: int | None
-) -> dict[str, list[Suspected]]:
-    """The rows to store. `work_seen` is how far the last run had got, if that is known."""
-    mesh, stored = snapshot.mesh, suspicions.standing(db)
-    failing = [one for one in incidents if not (one.clearing_since or one.cleared_at)]
-    wanted = defaultdict(list)
-    for node, reason in (*_of_causes(mesh, failing), *_left_behind(db, snapshot, stored, failing, work_seen)):
-        wanted[min(mesh.catalog[node].names)].append(reason)
-    return {
-        name: sorted(wanted[name], key=repr)
-        for name in {*wanted, *stored}
-        if {*wanted[name]} != {*stored.get(name, ())}
-    }
+class Suspects:
+    """One scoring run's changes to the stored suspicions."""
 
+    def __init__(
+        self, db: Connection, snapshot: Snapshot, incidents: Sequence[Incident], work_seen: int | None
+    ) -> None:
+        """`work_seen` is how far the last run had got, if that is known."""
+        mesh, stored, self._ended = snapshot.mesh, suspicions.standing(db), untraced_anomalies.waiting(db)
+        failing = [one for one in incidents if not (one.clearing_since or one.cleared_at)]
+        wanted = defaultdict(set)
+        for node, reason in chain(
+            _of_causes(mesh, failing),
+            _left_behind(db, snapshot, stored, failing, work_seen),
+            left_by_anomalies(db, snapshot, self._ended.values()),
+        ):
+            wanted[min(mesh.catalog[node].names)].add(reason)
+        changed = (name for name in {*wanted, *stored} if wanted[name] != set(stored.get(name, ())))
+        self._changed = {name: sorted(wanted[name], key=repr) for name in changed}
 
-def record(db: Connection, changed: Mapping[str, Sequence[Suspected]]) -> None:
-    """It needs the write lock."""
-    if changed:
-        suspicions.save(db, changed, next_revision(db))
+    def record(self, db: Connection) -> None:
+        """It needs the write lock."""
+        untraced_anomalies.remove(db, [*self._ended])
+        if self._changed:
+            suspicions.save(db, self._changed, next_revision(db))
 
 
 def _of_causes(mesh: Mesh, failing: Sequence[Incident]) -> _ByNode:

@@ -39,9 +39,8 @@ _NAMED = SELECT.where(_IS_NAMED)
 _SINCE = Prepared(_NAMED.where(results.c.time >= bindparam("first")))
 _FIRST_FAILURE = Prepared(select(func.min(results.c.time)).where(_IS_UNSETTLED, _IS_NAMED))
 _ANY_SHADOWED = Prepared(select(results.c.serial).where(_IS_NAMED, IS_SHADOWED).limit(1))
-_LAST_FAILURES = Prepared(
-    select(results.c.dataset, func.max(results.c.time)).where(_IS_UNSETTLED, _IS_NAMED).group_by(results.c.dataset)
-)
+_NAMES_THAT_FAILED = Prepared(select(results.c.dataset).where(_IS_UNSETTLED, _IS_NAMED).distinct())
+_FAILURES_SINCE = Prepared(_NAMED.where(_IS_UNSETTLED, results.c.time >= bindparam("since")))
 _ANY_UNSETTLED = Prepared(select(results.c.serial).where(_IS_UNSETTLED).limit(1))
 
 
@@ -54,9 +53,13 @@ def first_failure_time(db: Connection) -> datetime | None:
     return min(filter(None, times), default=None)
 
 
-def last_failures(db: Connection, names: Sequence[str]) -> dict[str, datetime]:
-    """Those of these names that have an unsettled failure, each with the time of its newest."""
-    return dict(_LAST_FAILURES.rows(db, names=names))
+def names_that_failed(db: Connection, names: Sequence[str]) -> set[str]:
+    """Those of these names that have an unsettled failure."""
+    return set(_NAMES_THAT_FAILED.scalars(db, names=names))
+
+
+def failures_since(db: Connection, names: Sequence[str], since: datetime) -> list[Result]:
+    return list(map(as_result, _FAILURES_SINCE.rows(db, names=names, since=since)))
 
 
 def names_with_failures(

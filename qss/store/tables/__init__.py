@@ -17,7 +17,7 @@ from qss.store.tables.of_mesh import (
     saved_mesh,
     state,
 )
-from qss.store.tables.of_monitors import ended_anomalies, monitors, profiles
+from qss.store.tables.of_monitors import ended_anomalies, monitors, profiles, untraced_anomalies
 from qss.store.tables.of_outcomes import (
     column_coverage,
     destinations,
@@ -90,5 +90,6 @@ __all__ = [
     "thinned_results",
     "tokens",
     "unread_messages",
+    "untraced_anomalies",
     "validations",
 ]

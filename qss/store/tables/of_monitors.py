@@ -54,19 +54,27 @@ monitors = Table(
     Index("monitors_by_anomaly", "anomalous_from", "dataset"),
 )
 
+
+def _ended_outliers(name: str, *indexes: Index) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("serial", Serial, primary_key=True),
+        Column("dataset", Text, nullable=False),
+        Column("series", Text, nullable=False),
+        Column("time", UtcTime, nullable=False),
+        Column("outlier", JSON, nullable=False),
+        Column("passed_at", UtcTime, nullable=False),
+        Column("failed_at", UtcTime, nullable=False),
+        Column("last_at", UtcTime, nullable=False),
+        Column("mended_at", UtcTime, nullable=False),
+        Column("received_at", UtcTime, nullable=False),
+        *indexes,
+    )
+
+
 # Kept only under a policy that can make an anomaly gating, and only until it is settled as a failed result is.
-ended_anomalies = Table(
-    "ended_anomalies",
-    metadata,
-    Column("serial", Serial, primary_key=True),
-    Column("dataset", Text, nullable=False),
-    Column("series", Text, nullable=False),
-    Column("time", UtcTime, nullable=False),
-    Column("outlier", JSON, nullable=False),
-    Column("passed_at", UtcTime, nullable=False),
-    Column("failed_at", UtcTime, nullable=False),
-    Column("last_at", UtcTime, nullable=False),
-    Column("mended_at", UtcTime, nullable=False),
-    Column("received_at", UtcTime, nullable=False),
-    Index("ended_anomalies_by_dataset", "dataset"),
-)
+ended_anomalies = _ended_outliers("ended_anomalies", Index("ended_anomalies_by_dataset", "dataset"))
+
+# Kept under any policy, until the next scoring run.
+untraced_anomalies = _ended_outliers("untraced_anomalies")

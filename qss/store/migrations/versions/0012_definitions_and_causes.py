@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from qss.store.migrations.columns import Time, key, required
+from qss.store.migrations.columns import Serial, Time, key, required
 
 revision = "0012"
 down_revision = "0011"
@@ -40,3 +40,12 @@ def upgrade() -> None:
         "suspicions", key("dataset", sa.Text), sa.Column("reasons", sa.JSON), required("revision", sa.BigInteger)
     )
     op.create_index("suspicions_by_revision", "suspicions", ["revision"])
+    op.create_table(
+        "untraced_anomalies",
+        key("serial", Serial),
+        required("dataset", sa.Text),
+        required("series", sa.Text),
+        required("time", Time),
+        required("outlier", sa.JSON),
+        *(required(name, Time) for name in ("passed_at", "failed_at", "last_at", "mended_at", "received_at")),
+    )
