@@ -73,7 +73,7 @@ def _new_nulls(series: Series, part: Part, versions: Versions) -> Iterator[Again
 def _undated_nulls(series: Series, symptom: Symptom, part: Part, versions: Versions) -> Iterator[Against]:
     """Nulls that need not be new: they are in the first profile, or the check has never passed."""
     for batch in _read(series, versions)[-1:]:
-        is_first = batch is series.batches[0] and batch.profile.time > versions.since
+        is_first = series.is_learning and batch is series.batches[0] and batch.profile.time > versions.since
         if is_first or symptom.has_never_passed:
             for column, words in _nulls(batch.profile, part):
                 words += ", in its first profile" if is_first else ""

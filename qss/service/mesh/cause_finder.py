@@ -38,7 +38,7 @@ class Diagnosis(NamedTuple):
 
 
 class CauseFinder:
-    """It keeps what it has read, so one serves all the searches of a request or a scoring run."""
+    """It keeps what it has read, since the searches for one dataset's symptoms cover much the same ground."""
 
     def __init__(self, db: Connection, snapshot: Snapshot) -> None:
         self._db, self._now, self._tracer, self.mesh = db, snapshot.now, snapshot.tracer(db), snapshot.mesh

@@ -117,14 +117,15 @@ class Snapshot:
         outdated = {*shape.reread, *mesh.qualities.due(now), *judged_by_builds(db, structure, mesh.qualities, built)}
         outdated.update(structure.catalog.nodes_of(results.names_changed_since(db, since)).tolist())
         outdated.update(structure.catalog.known(profiles.names_changed_since(db, since)))
-        outdated.update(structure.catalog.known(suspicions.names_changed_since(db, since)))
         outdated.update(node for node in before.keys() | after.keys() if before.get(node) != after.get(node))
-        if self._are_many(outdated):
+        # A suspicion bears on no hold and no cause, so it does not count as a change below.
+        assessed = outdated.union(structure.catalog.known(suspicions.names_changed_since(db, since)))
+        if self._are_many(assessed):
             qualities = all_qualities(db, structure, history, now)
         else:
-            qualities = reassessed(db, structure, history, mesh.qualities, numbers(outdated), now)
+            qualities = reassessed(db, structure, history, mesh.qualities, numbers(assessed), now)
         rewired = {*shape.reread, *(node for node in shape.rewired if node in qualities.detailed)}
-        updated = mesh.updated(qualities, numbers(outdated), structure, rewired)
+        updated = mesh.updated(qualities, numbers(assessed), structure, rewired)
 
         # A trace passes over what is retired. One that came by an ended edge is not above a new reader, but has
         # read the name of its input.

@@ -21,7 +21,7 @@ from qss.store.monitors import profiles
 
 class CauseTracker:
     def __init__(self, db: Connection, snapshot: Snapshot, last: Mapping[int, Searched]) -> None:
-        self._db, self._snapshot, self._mesh, self._finder = db, snapshot, snapshot.mesh, CauseFinder(db, snapshot)
+        self._db, self._snapshot, self._mesh = db, snapshot, snapshot.mesh
         self._known = _still_valid(db, snapshot, last)
         self.searched: dict[int, Searched] = {}
         """By dataset, what this run has used. The next one starts from it."""
@@ -68,7 +68,7 @@ class CauseTracker:
 
     def _search_anew(self, node: int) -> Searched:
         with setting_aside(f"the causes of {self._mesh.catalog[node].id}"):
-            searches, found = self._finder.causes(node)
+            searches, found = CauseFinder(self._db, self._snapshot).causes(node)
             candidates = [one for search in searches for one in search.candidates.values()]
             in_doubt = {one.dataset for one in candidates if one.way.is_open and not one.cleared}
             names = [name for one in in_doubt for name in self._mesh.catalog[one].names]
