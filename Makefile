@@ -63,6 +63,7 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.profiling
+	$(BIN)/python -m benchmarks.coverage
 
 bench-pages: .venv/has-dev
 	$(BIN)/python -m benchmarks.pages

@@ -31,6 +31,11 @@ class _Swagger2(GenerateJsonSchema):
         names = ", ".join(choice["cls"].__name__ for choice in schema["choices"].values() if "cls" in choice)
         return {"type": "object", "description": f"By its `kind`, one of: {names}"}
 
+    def union_schema(self, schema: Any) -> JsonSchemaValue:
+        generated = super().union_schema(schema)
+        types = [one.get("type", "object") for one in generated.get("anyOf", ())]
+        return {"description": f"Of any of these types: {', '.join(types)}"} if types else generated
+
     def dict_schema(self, schema: Any) -> JsonSchemaValue:
         generated = super().dict_schema(schema)
         if names := generated.pop("propertyNames", {}).get("enum"):

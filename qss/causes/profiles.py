@@ -5,13 +5,14 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from qss.causes.evidence import Against, Cleared, Series, Weight, is_news, weight_of
-from qss.causes.lists import listed, quoted
+from qss.causes.lists import quoted
 from qss.causes.parts import Part
 from qss.causes.symptoms import DUPLICATES, LATENESS, NULLS, ROWS, SCHEMA, Symptom
 from qss.causes.versions import Versions
 from qss.model.columns import WHOLE, column_key
 from qss.model.profiles import BY, ColumnMetric, Measure, Outlier, Profile, Sensitivity, is_measured
 from qss.model.times import time_text
+from qss.model.words import listed
 from qss.monitors.series import Batch
 from qss.monitors.wording import describe, number_text
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from math import isclose
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from qss.monitors.judging import judge
 
 _SCHEMA_CHANGE_STANDS = timedelta(hours=20)
 """Until a nightly job's next run."""
+_A_MOMENT = timedelta(milliseconds=1)
 _SAME_WITHIN = 0.1
 """A batch that is profiled again stays accepted while its value is this close to the one that the steward saw."""
 
@@ -100,6 +101,15 @@ class Monitor(NamedTuple):
         still = {(one.measure, level) for one in after.outliers for level in one.bands}
         gone = (one for one in self.outliers if any((one.measure, level) not in still for level in one.bands))
         return [EndedOutlier(self.dataset, self.series, self.time, one, *times, after.received_at) for one in gone]
+
+    def lateness_ended_by(self, batch: Batch) -> list["EndedOutlier"]:
+        """If the next batch has come late. What was built around the usual time, and until then, read old data."""
+        late = [one for one in batch.outliers if one.metric == "lateness"]
+        if not (late and self.due):
+            return []
+        came_at, usual_at = batch.profile.time, datetime.fromtimestamp(self.due.usual_at, UTC)
+        times = usual_at - (usual_at - self.time) / 4, usual_at, usual_at, came_at - _A_MOMENT
+        return [EndedOutlier(self.dataset, self.series, usual_at, late[0], *times, batch.profile.received_at)]
 
     @property
     def anomalous_from(self) -> float | None:

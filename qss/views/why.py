@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from qss.causes.lists import listed, named
+from qss.causes.lists import named
 from qss.causes.merging import Found
 from qss.causes.search import Search
 from qss.causes.symptoms import Symptom
@@ -17,6 +17,7 @@ from qss.model.arrays import Nodes, numbers
 from qss.model.decisions import Incident
 from qss.model.limits import MAX_CAUSES, MAX_PAGE
 from qss.model.records import Check
+from qss.model.words import listed
 from qss.scoring.mesh import Mesh
 
 _MOST_CAUSES = 10

@@ -1,6 +1,7 @@
 """Whether a suspect table has been built from the fault yet."""
 
 from tests.causes.pipeline import JOBS, Pipeline, check, full, mart
+from tests.events import job
 
 WEEKLY = JOBS | {"e.weekly": ["a.raw:x>x"], "e.daily": ["e.weekly:x>x"]}
 
@@ -38,4 +39,15 @@ def test_a_weekly_table_stays_suspect_after_an_anomaly_until_it_is_rebuilt(world
     warnings = {one.code: one.message for one in world.gate(full("e.weekly")).warnings}
     assert f"was last built while {full('a.raw')} had an anomaly" in warnings["suspect"]
     assert pipeline.causes("e.weekly") == ["a.raw"]
+    assert pipeline.night().suspects() == set()
+
+
+def test_so_does_one_that_was_built_while_its_input_was_late(world):
+    pipeline = Pipeline(world)
+    for _ in range(14):
+        pipeline.night()
+    pipeline.night(skip=["a.raw"])
+    world.wait("8h")
+    world.ingest(job("a.raw", *JOBS["a.raw"], run="late") | {"eventTime": world.now.isoformat()})
+    assert pipeline.suspects() == set(JOBS) - {"a.raw"}
     assert pipeline.night().suspects() == set()

@@ -9,11 +9,12 @@ from qss.advice.suggestions.from_consumers import Consumer, from_consumers
 from qss.advice.suggestions.from_contracts import from_contracts
 from qss.advice.suggestions.from_profiles import from_profiles
 from qss.advice.suggestions.history import History
-from qss.advice.suggestions.rules import Identity, Proposal, Rule, identities, listed
+from qss.advice.suggestions.rules import Identity, Proposal, Rule, identities
 from qss.catalog.names import folded
 from qss.documents.suggestions import Suggestion
 from qss.model.records import Check
 from qss.model.sources.contracts import Term
+from qss.model.words import listed
 
 
 @dataclass(frozen=True)

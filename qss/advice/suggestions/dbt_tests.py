@@ -8,10 +8,11 @@ from typing import Any
 import yaml
 
 from ge_actions.identity import digest
-from qss.advice.suggestions.rules import Version, listed
+from qss.advice.suggestions.rules import Version
 from qss.documents.suggestions import DbtEntry, Suggestion
 from qss.model.sources.allowed import Allowed
 from qss.model.sources.dbt import CALL
+from qss.model.words import listed
 
 _SIGNS = {"not_negative": Allowed(low=0), "positive": Allowed(low=0, strict_low=True)}
 _KINDS = ("not_null", "unique", "in_list", "in_range", *_SIGNS)

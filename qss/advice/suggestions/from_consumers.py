@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from qss.advice.suggestions.history import History
-from qss.advice.suggestions.rules import Advice, Identity, Proposal, Rule, kind_of, listed
+from qss.advice.suggestions.rules import Advice, Identity, Proposal, Rule, kind_of
 from qss.catalog.names import folded
 from qss.checks.judging import CurrentCheck
 from qss.model.records import Check
 from qss.model.sources.dbt import DataTest
+from qss.model.words import listed
 
 
 class Derived(NamedTuple):
@@ -67,7 +68,9 @@ def from_consumers(
                 how = "a copy of" if all(one.is_copy for one in sources) else "a column derived from"
                 reason = f"{consumer.id} passes it on {how} {', '.join(names)}"
                 advice.proposals.append(Proposal(rule, "consumer", reason))
-    advice.remarks = [f"Consumers' checks left out, since {why}: {listed(some, 20)}." for why, some in left_out.items()]
+    advice.remarks = [
+        f"Consumers' checks left out, since {why}: {listed(some, most=20)}." for why, some in left_out.items()
+    ]
     return advice
 
 

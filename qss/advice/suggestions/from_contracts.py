@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from qss.advice.suggestions.history import History
-from qss.advice.suggestions.rules import Advice, Proposal, Rule, listed
+from qss.advice.suggestions.rules import Advice, Proposal, Rule
 from qss.catalog.names import folded
 from qss.model.sources.contracts import Term
+from qss.model.words import listed
 
 
 def from_contracts(unjudged: Iterable[tuple[str, Term]], history: History, columns: Mapping[str, str]) -> Advice:
@@ -32,7 +33,7 @@ def from_contracts(unjudged: Iterable[tuple[str, Term]], history: History, colum
             unproven = "" if history.confirms(rule) else ", which no profile has measured"
             advice.proposals.append(Proposal(rule, "contract", promised + unproven, name))
     if by_hand:
-        advice.remarks.append(f"Write checks for these promises by hand: {listed(by_hand, 20)}.")
+        advice.remarks.append(f"Write checks for these promises by hand: {listed(by_hand, most=20)}.")
     return advice
 
 

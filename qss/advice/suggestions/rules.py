@@ -8,6 +8,7 @@ from qss.catalog.names import folded
 from qss.documents.suggestions import Kind, Origin
 from qss.model.records import Check
 from qss.model.sources.allowed import Allowed
+from qss.model.words import listed
 
 Identity = tuple[Kind, frozenset[str]]
 """A kind of check, with the folded names of its columns."""
@@ -116,11 +117,6 @@ def identities(checks: Iterable[Check]) -> set[Identity]:
         if kind := kind_of(check):
             found |= {(one, frozenset(map(folded, check.columns))) for one in (kind, *_ALSO.get(kind, ()))}
     return found
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    every = list(dict.fromkeys(names))
-    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 def parsed_version(text: str | None) -> Version:

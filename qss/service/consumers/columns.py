@@ -4,9 +4,9 @@ from difflib import get_close_matches
 
 from sqlalchemy import Connection
 
-from qss.causes.lists import listed
 from qss.model.columns import WHOLE, column_key
 from qss.model.errors import NotFound
+from qss.model.words import listed
 from qss.service.mesh.snapshots import Snapshot
 from qss.store.monitors import profiles
 

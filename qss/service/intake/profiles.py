@@ -64,7 +64,7 @@ def _changed(
 def _judge(
     db: Connection, changes: Mapping[Key, list[Batch]], stored: Mapping[Key, StoredMonitor], now: datetime
 ) -> None:
-    judged, monitors, ended = list[Batch](), [], list[EndedOutlier]()
+    judged, monitors, ended, were_late = list[Batch](), [], list[EndedOutlier](), list[EndedOutlier]()
     revision, any_late = cache(partial(next_revision, db)), cache(partial(profiles.any_late, db, now + _SOON))
     for key, changed in changes.items():
         before = stored.get(key)
@@ -73,6 +73,8 @@ def _judge(
         monitor, its_ended = stepped(before and before.monitor, [state for _, state in followed])
         judged += [batch for batch, _ in followed]
         ended += its_ended
+        if before and followed[0][0].profile.time > before.monitor.time:
+            were_late += before.monitor.lateness_ended_by(followed[0][0])
         # A build ends the lateness of its dataset's other names too.
         may_end_lateness = monitor.is_arrival and not monitor.due and any_late()
         is_news = may_end_lateness or _changes_an_answer(before and before.monitor, monitor, now)
@@ -83,7 +85,7 @@ def _judge(
     if ended and policies.current(db).has_gating_rules:
         ended_anomalies.add(db, ended)
     # An earlier day's rows stay in the table, whatever is rebuilt. The gate warns of those in another way.
-    if replaced := [one for one in ended if not one.series.startswith(BY)]:
+    if replaced := [one for one in (*ended, *were_late) if not one.series.startswith(BY)]:
         untraced_anomalies.add(db, replaced)
 
 

@@ -1,19 +1,20 @@
-"""Which datasets are suspect: an incident's likely causes while it fails, then what they fed until it is rebuilt."""
+"""Which datasets are suspect: an incident's likely causes, and what a mended fault has left until it is rebuilt."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from itertools import chain
 
 from sqlalchemy import Connection
 
 from qss.causes.exposure import built_meanwhile
+from qss.checks.quality import judged_outlier
 from qss.model.causes import Suspected
 from qss.model.decisions import Incident
+from qss.monitors.series import EndedOutlier
 from qss.scoring.mesh import Mesh
 from qss.service.mesh.bad_records import setting_aside
 from qss.service.mesh.snapshots import Snapshot
-from qss.service.scheduler.ended_anomalies import left_by_anomalies
 from qss.store.mesh import results
 from qss.store.mesh.changes import next_revision
 from qss.store.monitors import untraced_anomalies
@@ -38,7 +39,7 @@ class Suspects:
         for node, reason in chain(
             _of_causes(mesh, failing),
             _left_behind(db, snapshot, stored, failing, work_seen),
-            left_by_anomalies(db, snapshot, self._ended.values()),
+            *(_traced(db, snapshot, fault) for fault in _of_anomalies(mesh, self._ended.values())),
         ):
             wanted[min(mesh.catalog[node].names)].add(reason)
         changed = (name for name in {*wanted, *stored} if wanted[name] != set(stored.get(name, ())))
@@ -70,7 +71,7 @@ def _left_behind(
     failing: Sequence[Incident],
     work_seen: int | None,
 ) -> _ByNode:
-    """The tables that were built from a likely cause before its incident's checks passed again, and not since."""
+    """The tables that were built from a likely cause or an anomaly before it was mended, and not since."""
     mesh, now, still_failing = snapshot.mesh, snapshot.now.timestamp(), {one.id for one in failing}
     by_fault: dict[Suspected, dict[int, Suspected]] = defaultdict(dict)
     for name, reasons in stored.items():
@@ -101,3 +102,17 @@ def _traced(db: Connection, snapshot: Snapshot, fault: Suspected) -> _ByNode:
         with setting_aside(f"what was built from {fault.cause}"):
             left = built_meanwhile(snapshot.mesh, min(causes), fault, snapshot.tracer(db).builds_of)
             yield from ((node, fault._replace(columns=columns)) for node, columns in left.items())
+
+
+def _of_anomalies(mesh: Mesh, ended: Iterable[EndedOutlier]) -> Iterator[Suspected]:
+    """A mended fault for each dataset and period. What a gating anomaly has left is blocked instead."""
+    columns = defaultdict(set)
+    for one in ended:
+        node = mesh.catalog.node_of(one.dataset)
+        if node is not None and one.outlier.metric != "duration" and not mesh.structure.opted_out[node]:
+            judged = judged_outlier(mesh.catalog, node, one.outlier, one.series, one.time, mesh.policy)
+            if any(not current.blocks for current in judged):
+                columns[node, one.passed_at.timestamp(), one.mended_at.timestamp()].add(one.outlier.column or "")
+    for (node, since, until), names in columns.items():
+        name, its_columns = mesh.catalog[node].id, () if "" in names else tuple(sorted(names))
+        yield Suspected((), name, its_columns, "likely", None, name, since, until)

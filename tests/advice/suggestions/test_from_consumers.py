@@ -76,8 +76,8 @@ def test_without_column_maps_a_name_is_no_proof(world):
 @pytest.mark.parametrize(
     ("test", "text"),
     [
-        ({"arguments": {"values": ["a", "b"]}}, "x is one of a, b"),
-        ({"arguments": {"values": [1, 2], "quote": False}}, "x is one of 1, 2"),
+        ({"arguments": {"values": ["a", "b"]}}, "x is one of a and b"),
+        ({"arguments": {"values": [1, 2], "quote": False}}, "x is one of 1 and 2"),
         ({"kind": "accepted_range", "arguments": {"min_value": 0, "inclusive": False}}, "x is > 0"),
         ({"kind": "expect_column_values_to_be_between", "arguments": {"max_value": 1.5}}, "x is <= 1.5"),
         ({"kind": "accepted_range", "arguments": {"min_value": 0, "max_value": "total"}}, None),
