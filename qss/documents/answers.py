@@ -152,6 +152,7 @@ WARNINGS = {
     "assumed_unread": "A column fails upstream, and OpenLineage, which can miss a UDF, says that it is not read.",
     "several_data_sources": "Its results come from several data sources or dbt targets; see `qss doctor`.",
     "earlier_anomaly": "A recent day had an anomaly, and its rows may still be there; see `qss anomalies --all`.",
+    "sql_changed": "Its SQL changed in the last day, in columns that no check covers; see `qss why --column`.",
     "retired": "It is retired, until another result arrives.",
 }
 

@@ -81,3 +81,15 @@ def test_a_table_that_a_check_only_compares_with_is_not_called_an_input(world):
         "The check compares db.main.mart with db.main.keys, which is built from db.main.raw.",
         "The check compares db.main.mart with db.main.keys.",
     ]
+
+
+def test_an_edit_that_no_check_covers_is_warned_of_for_a_day(built):
+    edited = {
+        "mid": "select id, amount as total, id as note from db.main.stg",
+        "mart": SQL["mart"].replace("total", "-total as total"),
+    }
+    build(built, **edited)
+    assert ["sql_changed" in built.show(name).warnings for name in SQL] == [False, True, False]
+    assert built.call(op.WHY, id="mart", column="note").causes[0].dataset == "db.main.mid"
+    build(built, **edited)
+    assert "sql_changed" not in built.show("mid").warnings

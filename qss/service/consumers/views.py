@@ -1,19 +1,25 @@
 """Serves the read-only views. Scores come from the live mesh, as the gate's do, so no two views can disagree."""
 
-import numpy as np
+from datetime import timedelta
 
+import numpy as np
+from sqlalchemy import Connection
+
+from qss.checks.judging import CurrentCheck
 from qss.documents.answers import ColumnsView, EdgeView, Quality
 from qss.documents.operations import DatasetPage, DomainPage, EdgePage
 from qss.documents.requests import DatasetQuery, LineageQuery, Paged, QualityQuery
 from qss.lineage.adjacency import UNREACHED
 from qss.lineage.edges import jobs_on
 from qss.model.arrays import Floats, Nodes
-from qss.model.columns import merged, unpacked
+from qss.model.columns import column_key, merged, unpacked
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.service.advice.column_coverage import column_coverage
 from qss.service.consumers.exposure import label_exposure
 from qss.service.core import Service
+from qss.service.mesh.snapshots import Snapshot
+from qss.store.mesh import definitions
 from qss.store.mesh.lineage import jobs_into
 from qss.views.anomalies import monitor_views
 from qss.views.domains import domain_scores
@@ -41,6 +47,7 @@ def quality(service: Service, query: QualityQuery) -> Quality:
         document = explain(snapshot.mesh, node, assessment.checks, query.risks, context)
         if document.status != "unavailable":
             document.monitors = monitor_views(assessment.monitors, assessment.quality)
+            document.warnings += ["sql_changed"] * _has_unchecked_edit(db, snapshot, node, assessment.checks)
         label_exposure(db, snapshot, node, document)
         return document
 
@@ -97,3 +104,10 @@ def _edges(mesh: Mesh, query: LineageQuery) -> Nodes:
         below = (query.direction != "upstream") & (mesh.graph.hops_from(node, reach)[upstream] != UNREACHED)
         wanted &= above | below
     return np.flatnonzero(wanted)
+
+
+def _has_unchecked_edit(db: Connection, snapshot: Snapshot, node: int, checks: list[CurrentCheck]) -> bool:
+    """A wrong column can look just like the right one to a monitor."""
+    edits = definitions.sql_changes(db, snapshot.mesh.catalog[node].names, snapshot.now - timedelta(days=1))
+    checked = {column_key(name) for one in checks for name in one.check.columns}
+    return any(not checked.issuperset(edit.columns) for edit in edits)

@@ -9,24 +9,22 @@ from qss.lineage.builds import ALWAYS_RUNNING, EVER, NEVER
 from qss.model.profiles import BY, WHOLE_TABLE, Profile
 from qss.model.records import Build
 from qss.scoring.mesh import Mesh
-from qss.service.core import Service
 from qss.store.mesh import builds
 from qss.store.monitors import profiles
 
 
-def add_input_rows(service: Service, arrivals: Sequence[Profile]) -> None:
+def add_input_rows(db: Connection, mesh: Mesh, arrivals: Sequence[Profile]) -> None:
     """They are of one series."""
     first, newest = min(one.time for one in arrivals), max(one.time for one in arrivals)
     name, series = arrivals[0].dataset, arrivals[0].series
-    with service.reading() as (db, snapshot):
-        if not (names := _input_names(snapshot.mesh, name)):
-            return
-        of_inputs = (some for its in profiles.series_between(db, names, first, newest).values() for some, _ in its)
-        alike = (some for some in of_inputs if _is_alike(some[0].profile.series, series))
-        if not (largest := max(alike, key=lambda some: some[0].profile.table.get("rows", 0), default=None)):
-            return
-        last_at = max((one.profile.time for one in profiles.batches_before(db, (name, series), first, 1)), default=None)
-        own_build, input_build = (_last_build(db, snapshot.mesh, one) for one in (name, largest[0].profile.dataset))
+    if not (names := _input_names(mesh, name)):
+        return
+    of_inputs = (some for its in profiles.series_between(db, names, first, newest).values() for some, _ in its)
+    alike = (some for some in of_inputs if _is_alike(some[0].profile.series, series))
+    if not (largest := max(alike, key=lambda some: some[0].profile.table.get("rows", 0), default=None)):
+        return
+    last_at = max((one.profile.time for one in profiles.batches_before(db, (name, series), first, 1)), default=None)
+    own_build, input_build = (_last_build(db, mesh, one) for one in (name, largest[0].profile.dataset))
     for profile in sorted(arrivals, key=lambda one: one.time):
         if series.startswith(WHOLE_TABLE):
             since = _comparable_since(profile.time, last_at, own_build, input_build)

@@ -3,6 +3,8 @@
 from collections import Counter
 from datetime import datetime
 
+from sqlalchemy import Connection
+
 from ge_actions.batches import partition_pattern
 from qss.documents.monitors import ProfileReport, SentBatch, SentProfiles
 from qss.model.errors import InvalidInput
@@ -25,13 +27,15 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     now, (name, partition) = service.clock(), split_partition(sent.dataset)
     series = measured_series(sent.by, partition_pattern(partition or ""))
     arrivals = [as_profile(name, series, batch, sent.by is not None, now) for batch in sent.batches]
-    _spell_columns_as_before(service, arrivals)
     times = {one.time for one in arrivals}
     if len(times) < len(arrivals):
         raise InvalidInput("two batches have the same time; give each its own `time`")
-    add_input_rows(service, arrivals)
-    add_edited_columns(service, newest := max(arrivals, key=lambda one: one.time))
-    landed = _new_day(service, newest) if sent.by is not None else []
+    newest = max(arrivals, key=lambda one: one.time)
+    with service.reading() as (db, snapshot):
+        _spell_columns_as_before(db, arrivals, now)
+        add_input_rows(db, snapshot.mesh, arrivals)
+        add_edited_columns(db, snapshot.mesh.catalog, newest)
+        landed = _new_day(db, newest) if sent.by is not None else []
     held_back = {one.time for one in days_held_back(service, arrivals)}
     taken = [one for one in arrivals if one.time not in held_back]
     changed = max(store(service, Records(profiles=taken + landed)).profiles - len(landed), 0)
@@ -57,11 +61,9 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     )
 
 
-def _spell_columns_as_before(service: Service, arrivals: list[Profile]) -> None:
+def _spell_columns_as_before(db: Connection, arrivals: list[Profile], now: datetime) -> None:
     """A column whose name comes in another letter case keeps its history, which is found by the name."""
-    with service.store.read() as db:
-        key = arrivals[0].dataset, arrivals[0].series
-        newest = profiles.batches_before(db, key, service.clock() + MAX_CLOCK_LEAD, 1)
+    newest = profiles.batches_before(db, (arrivals[0].dataset, arrivals[0].series), now + MAX_CLOCK_LEAD, 1)
     known = (newest[0].profile.schema or {}) if newest else {}
     for one in arrivals:
         schema = one.schema or {}
@@ -93,10 +95,9 @@ def as_profile(name: str, series: str, batch: SentBatch, is_a_day: bool, now: da
     return Profile(name, series, time if is_a_day else min(time, now), now, table, columns, schema)
 
 
-def _new_day(service: Service, newest: Profile) -> list[Profile]:
+def _new_day(db: Connection, newest: Profile) -> list[Profile]:
     """The arrival of a day that the table did not have. A table that gets no more days is then late, and not normal."""
-    with service.store.read() as db:
-        known = profiles.monitors_by_day(db, [newest.dataset])
+    known = profiles.monitors_by_day(db, [newest.dataset])
     if not any(one.series == newest.series and one.time < newest.time for one in known):
         return []
     return [Profile(newest.dataset, NEW_DAYS + newest.series, newest.received_at, newest.received_at, is_arrival=True)]

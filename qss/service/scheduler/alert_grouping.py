@@ -73,7 +73,7 @@ class AlertGroups:
         told = {(one.dataset, "likely") for one in ongoing if one.pages}
         told.update(pair for one in ongoing for pair in (one.asked or {}).items())
         changes = []
-        for incident in (one for one in incidents if not one.clearing_since):
+        for incident in filter(_has_more_to_ask, incidents):
             for cause in causes_of(self._mesh, incident, only_suspected=True):
                 is_news = told.isdisjoint([(cause.dataset, cause.certainty), (cause.dataset, "likely")])
                 told.add((cause.dataset, cause.certainty))
@@ -168,6 +168,12 @@ class AlertGroups:
     @cached_property
     def _subscriptions(self) -> list[tuple[str, str]]:
         return [(name, pattern) for name, domain in self._mesh.policy.domains.items() for pattern in domain.subscribe]
+
+
+def _has_more_to_ask(incident: Incident) -> bool:
+    asked = incident.asked or {}
+    unasked = (one for one in incident.likely_causes or () if asked.get(one.dataset) not in (one.certainty, "likely"))
+    return not incident.clearing_since and any(one.is_suspected for one in unasked)
 
 
 def reminders(db: Connection, mesh: Mesh, stored: list[Incident], changes: list[Change], now: datetime) -> list[Change]:

@@ -49,7 +49,7 @@ class CauseTracker:
         catalog = self._mesh.catalog
 
         def current(name: str) -> str:
-            fits = catalog.fits(name)
+            fits = () if name == incident.dataset else catalog.fits(name)
             return catalog[min(fits)].id if len(fits) == 1 else name
 
         if incident.likely_causes:

@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, bindparam, delete, exists, func, select
 
 from qss.lineage.definitions.history import history_of
-from qss.model.definitions import Copied, Definition, DefinitionHistory, Outline, Outlines, Version
+from qss.model.definitions import Copied, Definition, DefinitionChange, DefinitionHistory, Outline, Outlines, Version
 from qss.store.bulk import upsert
 from qss.store.prepared import Prepared, among
 from qss.store.tables import definitions, outlines
@@ -51,6 +51,10 @@ def histories(db: Connection, names: Collection[str], since: datetime | None = N
     for name in stored.keys() - found.keys():  # a dbt model of which no build is known
         found[name] = DefinitionHistory({}, [], _outline([*stored[name].values()][-1]).copies)
     return found
+
+
+def sql_changes(db: Connection, names: Sequence[str], since: datetime | None = None) -> list[DefinitionChange]:
+    return [one for history in histories(db, names, since).values() for one in history.changes if one.kind == "sql"]
 
 
 def names_changed(db: Connection, names: Sequence[str], since: datetime) -> set[str]:
