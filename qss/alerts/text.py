@@ -141,9 +141,8 @@ def _cause(alert: Alert) -> Iterator[str]:
         yield alert.note
     if alert.recovered or alert.still_low:
         yield f"Well again: {_count(alert.recovered)}." + f" Still low: {alert.still_low:,}." * bool(alert.still_low)
-    causes = [root] * (
-        alert.event not in _GOOD_NEWS and root.state != "cleared" and not alert.asked
-    ) + alert.other_causes[:2]
+    names_the_root = alert.event not in _GOOD_NEWS and root.state != "cleared" and not alert.asked
+    causes = [root] * names_the_root + alert.other_causes[:2]
     for cause in (cause for cause in causes if cause.id not in its_own):
         yield f"Cause: {_name(cause.dataset)}, in {cause.domain}."
         yield from _failures(cause)

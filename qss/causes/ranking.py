@@ -74,7 +74,8 @@ def _by_elimination(search: Search) -> list[Ranked]:
     if (search.symptom.is_anomaly or search.symptom.is_failed_build) and not start.has_same_sql:
         first, others = [start], [one for one in (*first, *others) if one is not start]
     tied = tuple(one.dataset for one in (*first, *others))
-    is_alone, suspected = len(tied) == 1, len(first) if len(first) <= MOST_SUSPECTED else 0
+    is_alone = len(tied) == 1 and not search.is_cut_short
+    suspected = len(first) if len(first) <= MOST_SUSPECTED else 0
     return [
         Ranked(one, int(is_alone), is_alone, is_suspected=at < suspected, rivals=tied[:at] + tied[at + 1 :])
         for at, one in enumerate((*first, *others))

@@ -18,6 +18,9 @@ from qss.model.arrays import Nodes
 from qss.model.columns import WHOLE
 from qss.scoring.mesh import Mesh
 
+MAX_EXAMINED = 150
+"""For one symptom, the nearest first. In a dense mesh half of all datasets are ancestors."""
+
 _ALL = "all"
 """Among the kinds of fault that a dataset is free of, it stands for every kind."""
 
@@ -98,13 +101,18 @@ class Search:
         self.candidates: dict[int, Candidate] = {}
         self._good_at = symptom.passed_at or symptom.failed_at - mesh.policy.defaults.echo_window
         self._trusts_builds, self._is_blind = True, False
+        self.is_cut_short, allowance = False, MAX_EXAMINED
 
         ways = {symptom.dataset: Way(Part(symptom.columns), Reads(self._good_at, symptom.failed_at))}
         while ways:
             times = [time for way in ways.values() for time in way.reads]
             found = records.of(ways, Reads(min(times), max(times)))
             self.candidates |= {node: self._examine(node, way, found[node]) for node, way in ways.items()}
+            allowance -= len(ways)
             ways = self._next(list(ways))
+            if ways and len(ways) > allowance and len(self.candidates) > 1:  # the first hop is always taken
+                with_news = {node: way for node, way in ways.items() if self._leads_to_news(node, way)}
+                self.is_cut_short, ways = True, with_news if len(with_news) <= allowance else {}
 
     def accuses(self, node: int) -> bool:
         return node in self.candidates and bool(self.candidates[node].against)
@@ -197,6 +205,9 @@ class Search:
         """Past what is cleared, only evidence against a dataset can make it a cause. Most have none."""
         if way.is_open or _ALL in way.ruled_out:
             return way.is_open
+        return self._leads_to_news(node, way)
+
+    def _leads_to_news(self, node: int, way: Way) -> bool:
         return any(node in below for kind, below in self._below_news if kind not in way.ruled_out)
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from qss.causes.lists import named
 from qss.causes.merging import Found
-from qss.causes.search import Search
+from qss.causes.search import MAX_EXAMINED, Search
 from qss.causes.symptoms import Symptom
 from qss.causes.wording import opted_out
 from qss.documents.causes import Cause, Why
@@ -104,6 +104,8 @@ def _notices(mesh: Mesh, node: int, searches: Sequence[Search], causes: Sequence
     if causes and causes[0].rank.rivals:
         tied = named(mesh, [causes[0].dataset, *causes[0].rank.rivals])
         yield f"{tied} cannot be told apart. A check or a profile on each would settle it next time."
+    if any(one.is_cut_short for one in searches):
+        yield f"The search stopped at about {MAX_EXAMINED} datasets, so the fault may have begun further up."
     if len(causes) > _MOST_CAUSES:
         yield f"These are the first {_MOST_CAUSES} of {len(causes):,} candidates."
     if symptoms and not mesh.catalog[node].in_lineage:

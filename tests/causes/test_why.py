@@ -266,3 +266,15 @@ def test_the_command_gives_the_evidence_and_the_suspects(world):
     assert f"Suspects, also built from the likeliest cause\n  {full('b.int')}\n  {full('d.beside')}\n" in shown
     assert qss_json("why", "c.mart")["causes"][0].keys() >= {"dataset", "columns", "evidence"}
     assert "nearest: amount" in qss("why", "c.mart", "--column", "amont", status=1).stderr
+
+
+def test_a_search_that_would_take_in_hundreds_stops_and_says_so(world):
+    world.edges("b.stg > c.mart", *(f"a.t{number} > b.stg" for number in range(200)))
+    world.result("c.mart", "p")
+    world.wait("1d")
+    world.result("c.mart", "F")
+    answer = world.call(op.WHY, id="c.mart")
+    assert [(one.dataset, one.certainty) for one in answer.causes] == [("b.stg", "possible"), ("c.mart", "possible")]
+    assert answer.notices[-1].startswith("The search stopped at about 150 datasets")
+    world.result("a.t77", "F")
+    assert world.call(op.WHY, id="c.mart").causes[0].dataset == "a.t77"

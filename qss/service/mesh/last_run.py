@@ -34,6 +34,7 @@ class Searched(NamedTuple):
     accused: Sequence[int]
     """The datasets that have evidence against them."""
     causes: Sequence[LikelyCause]
+    is_cut_short: bool = False
 
 
 class LastRun(NamedTuple):

@@ -28,7 +28,8 @@ class CauseTracker:
 
     def can_explain(self, cause: int, node: int) -> bool:
         """Whether what is wrong on one dataset can have come down to another, past the datasets between."""
-        return cause in self._search(node).accused
+        searched = self._search(node)
+        return cause in searched.accused or (searched.is_cut_short and cause not in searched.examined)
 
     def update(self, incidents: Sequence[Incident]) -> Iterator[Change]:
         """Set the likely causes of the roots that page, and yield a change where one has been found since it opened."""
@@ -78,6 +79,7 @@ class CauseTracker:
                 dict.fromkeys(names) | profiles.newest_batches(self._db, names),
                 [one.dataset for one in candidates if one.against],
                 [self._stored(one) for one in found[:MAX_CAUSES]],
+                any(one.is_cut_short for one in searches),
             )
         return Searched(self._snapshot.work, numbers([node]), {}, [], [])
 
