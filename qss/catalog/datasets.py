@@ -174,6 +174,10 @@ class Catalog:
             return {node}
         return self._loose_names(name).fits(self._resolver.respell(name)) or self.known([name])
 
+    def stored_names(self, name: str) -> list[str]:
+        """Every name under which the store holds something of the datasets that this one fits."""
+        return [one for node in self.fits(name) for one in self[node].names]
+
     def spelled(self, name: str) -> set[int]:
         """The datasets that have a name as one of their own spellings."""
         return self._loose_names(name).spelled(self._resolver.respell(name))

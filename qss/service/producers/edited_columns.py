@@ -10,8 +10,7 @@ from qss.store.monitors import profiles
 
 
 def add_edited_columns(db: Connection, catalog: Catalog, newest: Profile) -> None:
-    names = [name for node in catalog.fits(newest.dataset) for name in catalog[node].names]
-    if edits := definitions.sql_changes(db, names):
+    if edits := definitions.sql_changes(db, catalog.stored_names(newest.dataset)):
         for before in profiles.batches_before(db, (newest.dataset, newest.series), newest.time, 1):
             edited = {name for one in edits if one.time >= before.profile.received_at for name in one.columns}
             newest.edited = frozenset(name for name in newest.columns if column_key(name) in edited)

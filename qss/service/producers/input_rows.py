@@ -43,8 +43,8 @@ def _input_names(mesh: Mesh, name: str) -> list[str]:
 
 
 def _last_build(db: Connection, mesh: Mesh, name: str) -> Build | None:
-    names = [one for node in mesh.catalog.fits(name) for one in mesh.catalog[node].names]
-    return max(builds.newest(db, names).values(), key=lambda one: one.finished_at, default=None)
+    newest = builds.newest(db, mesh.catalog.stored_names(name))
+    return max(newest.values(), key=lambda one: one.finished_at, default=None)
 
 
 def _is_alike(series: str, other: str) -> bool:

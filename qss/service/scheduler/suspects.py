@@ -91,7 +91,7 @@ def _left_behind(
 def _was_dismissed(db: Connection, mesh: Mesh, fault: Suspected) -> bool:
     """Whether its incident has stopped failing because somebody said that the failure does not count."""
     nodes = mesh.catalog.fits(fault.seen_on)
-    retired = results.retirements_by_name(db, [name for node in nodes for name in mesh.catalog[node].names])
+    retired = results.retirements_by_name(db, mesh.catalog.stored_names(fault.seen_on))
     is_retired = any(one.time.timestamp() > fault.since for some in retired.values() for one in some)
     return is_retired or any(mesh.qualities[node].overridden or mesh.structure.opted_out[node] for node in nodes)
 
