@@ -209,7 +209,7 @@ class _Run:
             options = {
                 **self.flow.options,
                 "stage": "post_stage" if step == "post_stage" else "pre_stage",
-                "partition": self.partition,
+                "partition": self.flow.options.get("partition") if self.partition is None else self.partition,
             }
             validated = send(result, self.flow.dataset, **options)
             self._note(**{step: (sent := {"id": validated.id, "findings": findings, "problems": validated.problems})})

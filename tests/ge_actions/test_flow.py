@@ -97,6 +97,15 @@ def test_a_name_or_a_content_is_loaded_once(pipeline):
     assert pipeline.flow.replay(path, "tuesday").passed == 1
 
 
+def test_a_partition_in_the_options_keeps_a_good_file_from_clearing_a_bad_one(pipeline, world):
+    pipeline.flow = replace(pipeline.flow, options={"partition": "a"})
+    pipeline.stopped(pipeline.file("a", "100,x"), "a")
+    replace(pipeline.flow, options={"partition": "b"}).run(pipeline.file("b", "1,x"), "b")
+    assert world.gate("vendor.t").decision == "hold"
+    pipeline.flow.run(pipeline.file("c", "2,x"), "c", partition="c")
+    assert {one.partition for one in world.call(op.HISTORY, id="vendor.t", kind="result").items} == {"a", "b", "c"}
+
+
 def test_a_resumed_run_never_publishes_what_another_has_staged(pipeline, world):
     first = pipeline.file("a", "100,x")
     pipeline.stopped(first, "a", partition="a")
