@@ -64,9 +64,11 @@ bench: .venv/has-dev
 	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.profiling
 	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.dbt
 
 bench-pages: .venv/has-dev
-	$(BIN)/python -m benchmarks.pages
+	$(BIN)/python -m benchmarks.pages --store sqlite
+	$(BIN)/python -m benchmarks.pages --store postgresql
 
 bench-scale: .venv/has-dev
 	$(BIN)/python -m benchmarks.scale --store sqlite

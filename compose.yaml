@@ -7,6 +7,8 @@ x-qss: &qss
     QSS_DATABASE_URL: postgresql://qss:qss@postgres/qss
     QSS_REDIS_URL: redis://redis/0
     QSS_ADMIN_TOKEN: ${QSS_ADMIN_TOKEN:?set it to 32 or more random characters}
+    QSS_MAIL_URL: ${QSS_MAIL_URL:-}
+    QSS_MAIL_DOMAINS: ${QSS_MAIL_DOMAINS:-}
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_started}

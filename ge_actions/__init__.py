@@ -1,6 +1,6 @@
 """What runs inside a team's pipeline: the checkpoint action, `profile`, and the client of the gate.
 
-Public is what `__all__` lists here, and in `gates`, `airflow` and `spark`. All else is private.
+Public is what `__all__` lists here, and in `gates`, `airflow`, `dagster` and `spark`. All else is private.
 """
 
 from __future__ import annotations

@@ -14,6 +14,7 @@ from typing import Any
 from ge_actions.dimensions import DIMENSIONS, dimension_of
 from ge_actions.errors import MalformedResult
 from ge_actions.identity import digest
+from ge_actions.messages import safe_message
 
 Json = Mapping[str, Any]
 Notice = Callable[[str], None]
@@ -136,18 +137,20 @@ def _read_check(entry: Any, place: str, notice: Notice) -> dict[str, Any]:
     if arguments.get("row_condition"):
         name += f" where {digest(arguments['row_condition'], 8)}"
     settings = author_settings(config, name, notice)
+    status = _status(entry, place)
     is_serious = "gating" not in settings and settings.get("severity", "critical") == "critical"
     return {
         "name": name,
         "type": kind,
         "columns": columns,
         "arguments": digest(_arguments(config), 8),
-        "status": _status(entry, place),
+        "status": status,
         "dimension": dimension_of(kind),
         "severity": "critical",
         "weight": 1.0,
         "gating": False,
         **_counts(outcome),
+        **(_message(entry) if status == "errored" else {}),
         **{key: count for key in _ISSUE_KEYS if (count := _count(outcome.get(key))) is not None},
         **({"auto_block": "once_passed"} if is_serious else {}),
         **reach_of_time_bounds(kind, arguments),
@@ -185,12 +188,20 @@ def _status(entry: Json, place: str) -> str:
     success = entry.get("success", "missing")
     if success is not None and not isinstance(success, bool):
         raise MalformedResult(f"{place}.success: must be true or false")
-    # The flag is at the top, or under the id of each metric that failed; one file can hold both shapes.
-    info = section(entry, "exception_info")
-    raised = any(isinstance(part, Mapping) and part.get("raised_exception") for part in (info, *info.values()))
-    if raised or success is None:
+    if _exceptions(entry) or success is None:
         return "errored"
     return "passed" if success else "failed"
+
+
+def _exceptions(entry: Json) -> list[Json]:
+    # The flag is at the top, or under the id of each metric that failed; one file can hold both shapes.
+    info = section(entry, "exception_info")
+    return [part for part in (info, *info.values()) if isinstance(part, Mapping) and part.get("raised_exception")]
+
+
+def _message(entry: Json) -> dict[str, str]:
+    safe = (safe_message(part.get("exception_message")) for part in _exceptions(entry))
+    return next(({"message": message} for message in safe if message), {})
 
 
 def _count(value: object) -> int | None:

@@ -111,6 +111,8 @@ def _read(wrapper: object, place: str, notice: Notice, fault: Notice | None) -> 
     selectors = {**_flatten(section(definition, "batch_identifiers")), **section(meta, "batch_parameters")}
     # With no time, a result's id is a digest of all that it says.
     counts = read_counts(entries) if time else None
+    for check in () if time else checks:  # a result with no time is known by all that it says, as it was before
+        check.pop("message", None)
     return Validation(
         place=place,
         result={

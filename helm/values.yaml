@@ -6,12 +6,20 @@ image:
 
 # Required: a Secret that exists already. Each of its keys becomes a variable.
 # It needs QSS_DATABASE_URL, QSS_REDIS_URL and, at the first install, QSS_ADMIN_TOKEN.
+# With QSS_MAIL_URL in it, owners are mailed about their incidents; QSS_MAIL_DOMAINS can go in `env`.
 existingSecret: ""
 
 # Settings that are no secret, for every container.
 env:
   QSS_LOG_FORMAT: json
   QSS_LOG_LEVEL: info
+
+# Single sign-on; see docs/reference/sign-on.md. It needs QSS_SESSION_SECRET and QSS_OIDC_CLIENT_SECRET in the Secret,
+# and the ingress or QSS_PUBLIC_URL. Its other settings go in `env`.
+signOn:
+  issuer: ""
+  clientId: ""
+  groups: {}  # such as {risk-stewards: {role: steward, domains: [risk]}}
 
 # Applied before each install and upgrade. Give files here, or name a ConfigMap of them.
 policy:

@@ -17,6 +17,7 @@ from qss.api.access import is_loopback
 from qss.api.app import THREADS
 from qss.model.errors import InvalidInput, Unavailable
 from qss.service.core import Service
+from qss.service.operators.address import listens_at
 from qss.service.operators.tokens import is_open
 from qss.settings import Settings
 from qss.web.app import create_app
@@ -25,6 +26,8 @@ from qss.worker.queue import RunQueue, score_after_changes
 
 _SWITCH_SECONDS = 0.0002
 """Beside a busy thread, a request waits this long after each query and array operation. Python's default is 5 ms."""
+_LOOPBACK_OF = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+"""These stand for every address, and no link can name them."""
 
 
 def serve(settings: Settings, host: str, port: int, processes: int, announce: Callable[[str], None]) -> None:
@@ -33,17 +36,21 @@ def serve(settings: Settings, host: str, port: int, processes: int, announce: Ca
         raise InvalidInput(f"with no token the API listens on loopback only, not on {host}; see `qss token create`")
     if settings.redis_url:
         RunQueue(settings)  # refuses a wrong URL in one line; in the worker it would be a traceback
-    service.store.close()  # the worker is forked, and must not inherit connections
     try:
         # Bound here, so that a port in use is one clear line, and port 0 can be announced.
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise Unavailable(f"cannot listen on {host}:{port}: {error.strerror}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # for those who connect before gunicorn is up
-    announce(
-        f"Serving {service.store.location} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    )
+    port = listener.getsockname()[1]
+    listens_at(service, _url(_LOOPBACK_OF.get(host, host), port))
+    service.store.close()  # the worker is forked, and must not inherit connections
+    announce(f"Serving {service.store.location} at {_url(host, port)}")
     _Gunicorn(service, settings, listener.detach(), processes).run()
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 @contextmanager

@@ -4,13 +4,22 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import DirectoryPath, Field, FilePath, SecretStr, ValidationError
+from pydantic import AfterValidator, DirectoryPath, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ge_actions.kafka import TOPIC
 from qss.model.errors import InvalidInput
 from qss.model.fields import AnyCase, Duration
 from qss.model.validation import first_problem
+
+
+def _long_enough(secret: SecretStr) -> SecretStr:
+    if len(secret) < 32:
+        raise ValueError("must have at least 32 characters; `openssl rand -hex 32` makes one")
+    return secret
+
+
+LongSecret = Annotated[SecretStr, AfterValidator(_long_enough)]
 
 
 class Settings(BaseSettings):
@@ -21,10 +30,11 @@ class Settings(BaseSettings):
     parameters after a `?`."""
     url: str | None = None
     """A server for commands and pipelines to talk to, instead of a store."""
-    public_url: str = "http://127.0.0.1:8000"
+    public_url: str | None = None
     """Where people reach the server, for links in alerts, badges and Atlas. With a path, the server answers
-    [under it](operations.md#behind-a-proxy) too."""
-    admin_token: Annotated[SecretStr, Field(min_length=32)] | None = None
+    [under it](operations.md#behind-a-proxy) too. Without it, alerts link to where `qss serve` listens; of two, the
+    first to start."""
+    admin_token: LongSecret | None = None
     """32 or more random characters. `qss migrate` makes it the first [token](operations.md#access)."""
     checkpoints: FilePath | None = None
     """The file of [checkpoints that may be run on demand](pipelines.md#on-demand)."""
@@ -33,6 +43,30 @@ class Settings(BaseSettings):
     alert."""
     notify_env: str = ""
     """Likewise, of the variables that its routes may read."""
+    mail_url: SecretStr | None = None
+    """`mailtos://USER:PASSWORD@HOST?from=qss@example.com`, with no recipient: [mail owners](alerts.md#mail-to-owners)
+    about their incidents, with no route for each."""
+    mail_domains: str = ""
+    """`example.com, *.example.com`: mail only the owners in these domains. By default, all."""
+
+    oidc_issuer: str | None = None
+    """The provider for [single sign-on](sign-on.md), such as `https://id.example.com/realms/staff`."""
+    oidc_client_id: str | None = None
+    """As registered there."""
+    oidc_client_secret: SecretStr | None = None
+    """Likewise. A public client has none."""
+    oidc_groups: str | None = None
+    """JSON that gives [groups their roles](sign-on.md#roles): `{"risk": {"role": "steward", "domains": ["risk"]}}`."""
+    oidc_scopes: str = "email profile"
+    """What to ask for beside `openid`. Add `groups` if the provider has that scope."""
+    oidc_name_claim: str = "email"
+    """The claim that names a person in decisions and the audit log. Choose one that people cannot edit."""
+    oidc_groups_claim: str = "groups"
+    """The claim that lists their groups."""
+    session_secret: LongSecret | None = None
+    """32 or more random characters, the same for every server. It signs the cookie of single sign-on."""
+    session_length: Annotated[Duration, Field(ge=timedelta(seconds=1), le=timedelta(days=30))] = timedelta(hours=8)
+    """How long a single sign-on lasts, and so how long someone who has left a group keeps its rights."""
 
     redis_url: SecretStr | None = None
     """`redis://HOST:6379/0`: Celery's broker; `rediss://` [for TLS](operations.md#redis-over-tls). Give each

@@ -3,6 +3,7 @@
 import shutil
 from contextlib import contextmanager
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 
@@ -16,6 +17,13 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=program, args=[only_loopback])
         yield browser
         browser.close()
+
+
+def serious_findings(page):
+    """What axe-core finds serious or critical in the page as it is, each with the elements at fault."""
+    violations = Axe().run(page).response["violations"]
+    serious = (one for one in violations if one["impact"] in ("serious", "critical"))
+    return {one["id"]: [node["html"][:120] for node in one["nodes"]] for one in serious}
 
 
 def open_lineage(page, atlas, ui, guid, user="admin"):

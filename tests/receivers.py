@@ -53,12 +53,18 @@ class Receiver:
 
 class MailServer:
     def __init__(self):
-        self.messages = []
+        self.messages, self.recipients, self.refusals = [], [], {}
         self.port = int(closed_port().rpartition(":")[2])
         self._controller = Controller(self, hostname="127.0.0.1", port=self.port)
 
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if address not in self.refusals:
+            envelope.rcpt_tos.append(address)
+        return self.refusals.get(address, "250 OK")
+
     async def handle_DATA(self, server, session, envelope):  # noqa: N802 (aiosmtpd's name)
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        self.recipients += envelope.rcpt_tos
         return "250 OK"
 
     def __enter__(self):
@@ -68,5 +74,13 @@ class MailServer:
     def __exit__(self, *_):
         self._controller.stop()
 
+    @property
+    def url(self):
+        return f"mailto://127.0.0.1:{self.port}?from=qss@example.com"
+
     def route(self, to):
-        return f"'mailto://127.0.0.1:{self.port}?from=qss@example.com&to={to}@example.com'"
+        return f"'{self.url}&to={to}@example.com'"
+
+    def take(self):
+        taken, self.messages = self.messages, []
+        return taken

@@ -23,6 +23,10 @@ VIEWS = {
     "dataset": "dataset?id=aml.customer_risk",
     "wide-graph": "dataset?id=reporting.board_pack",
     "datasets": "datasets",
+    "monitor": "monitor?id=reporting.liquidity",
+    "why": "why?id=reporting.liquidity&column=balance",
+    "coverage": "coverage",
+    "report": "report",
     "holds": "holds",
     "what-if": "what-if?id=transactions.payments&own_score=50",
 }
@@ -33,10 +37,10 @@ def our_page(browser, settings):
     with serving_in_thread(build_service(settings)) as url:
         for (view, path), (look, (width, scheme)) in product(VIEWS.items(), LOOKS.items()):
             with browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme) as page:
-                page.goto(f"{url}/ui/{path}")
+                page.goto(f"{url}/ui/{path}", wait_until="networkidle")  # a graph may come by its own request
                 page.screenshot(path=EVERY / f"{view}-{look}.png", full_page=True)
                 if (view, look) == ("incident", "light"):
-                    box = page.locator(".card").first.bounding_box()
+                    box = page.locator(".card:has(.canvas)").bounding_box()
                     top = {"x": 0, "y": 0, "width": width, "height": box["y"] + box["height"] + 14}
                     page.screenshot(path=MANUAL / "incident.png", full_page=True, clip=top)
 

@@ -237,6 +237,24 @@ class Prometheus(Server):
         return [(series["metric"], float(series["value"][1])) for series in answer["data"]["result"]]
 
 
+class OpenIdProvider(Server):
+    """The certified `oidc-provider`, with one client. Its accounts are in tests/integration/provider.mjs."""
+
+    stop_signal = signal.SIGKILL
+
+    def __init__(self):
+        super().__init__()
+        self.url = f"http://localhost:{self.port}"  # to a browser, another site than 127.0.0.1
+        self.callbacks = []
+
+    def prepare(self):
+        shutil.copy(Path(__file__).parent / "integration" / "provider.mjs", self.folder)
+        (self.folder / "node_modules").symlink_to(TOOLS / "oidc" / "node_modules")
+
+    def command(self):
+        return ["node", "provider.mjs", self.port, PASSWORD, *self.callbacks]
+
+
 class Kafka(Server):
     """Anybody may do anything at `address`. At `secure_address` it takes TLS, and the user `qss` by SCRAM or PLAIN."""
 

@@ -54,6 +54,11 @@ spec:
         {{- if and $values.ingress.enabled (not (hasKey $values.env "QSS_PUBLIC_URL")) }}
         - {name: QSS_PUBLIC_URL, value: "http{{ if $values.ingress.tlsSecret }}s{{ end }}://{{ $values.ingress.host }}"}
         {{- end }}
+        {{- if ($values.signOn).issuer }}
+        - {name: QSS_OIDC_ISSUER, value: {{ quote $values.signOn.issuer }}}
+        - {name: QSS_OIDC_CLIENT_ID, value: {{ required "signOn.clientId is needed with signOn.issuer" $values.signOn.clientId | quote }}}
+        - {name: QSS_OIDC_GROUPS, value: {{ toJson $values.signOn.groups | quote }}}
+        {{- end }}
         {{- range $name, $value := $values.env }}
         - {name: {{ quote $name }}, value: {{ quote $value }}}
         {{- end }}

@@ -23,6 +23,8 @@ class Answer(NamedTuple):
     """Safe to show: it quotes neither the address nor the reply."""
     reached_others: bool = False
     """One mail went to several, and some took it. Apprise does not record which."""
+    is_to_recipient: bool = False
+    """A mail server said it of the mailbox, and not of the session or the message."""
 
 
 def http_fault(status: int) -> Fault:
@@ -42,7 +44,7 @@ def answers_in(log: Iterable[tuple[str, str]]) -> list[Answer]:
         elif found := _SMTP.match(entry):
             recipient, code = found.groups()
             to_message = not recipient and not previous.startswith(_SMTP_SESSION)
-            answers.append(Answer(_smtp_fault(int(code), to_message), f"SMTP {code}"))
+            answers.append(Answer(_smtp_fault(int(code), to_message), f"SMTP {code}", is_to_recipient=bool(recipient)))
         elif found := _SMTP_COPY.match(entry):
             answers.append(Answer("address", f"SMTP {found[1]}", reached_others=True))
         elif entry.startswith("Socket Exception: "):

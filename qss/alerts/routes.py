@@ -9,6 +9,7 @@ from qss.model.errors import InvalidInput
 from qss.policy.rules import Policy, Rules, Webhook
 
 FALLBACK = "(defaults)"
+WEEKLY_REPORT = "report.weekly"
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 _SCHEME = re.compile(r"[a-z][a-z0-9]{0,19}(?=://)")
@@ -61,6 +62,7 @@ def _named(owner: str, section: Rules) -> list[Route]:
         kind = scheme[0] if scheme else "alert"
         if isinstance(target, Webhook):
             kind = "webhook" if "incident" in target.events else "hold-webhook"
+            kind = "report-webhook" if target.events == ["report"] else kind
         seen[kind] += 1
         routes.append(Route(f"{owner}/{kind}" + (f"-{seen[kind]}" if seen[kind] > 1 else ""), target))
     return routes

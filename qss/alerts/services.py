@@ -7,15 +7,21 @@ from typing import Any
 
 from qss.alerts.apprise_log import private_log
 from qss.alerts.faults import Answer, answers_in
+from qss.alerts.routes import WEEKLY_REPORT
 from qss.alerts.shortening import Wording, shortened
-from qss.alerts.text import cut
 from qss.model.errors import InvalidInput, Unavailable
 from qss.model.outbox import Failure
+from qss.model.words import cut
 
 _SAFE_LENGTH = 4_000
 """Slack advises no more, and cuts off what is far longer. In Teams this is under its 28 kB, however it is escaped."""
 _LENGTH_AFTER_REFUSAL = 500
 _TITLE_MARKUP = 16  # what apprise puts around a title that it moves into the body
+
+# These get the weekly report. Dozens of apprise's others page or ring somebody, and it keeps adding more.
+_MAIL = "Email Brevo MailerSend Mailgun Office365 Postmark Resend SendGrid SendPulse SES SMTP2Go SparkPost"
+_CHAT = "Discord Feishu GoogleChat Lark Matrix Mattermost RocketChat Slack Telegram WebexTeams Workflows Zoom Zulip"
+_FOR_REPORTS = {f"Notify{name}" for name in f"{_MAIL} {_CHAT} JSON Form XML".split()}
 
 
 def apprise_service(address: str) -> Any:
@@ -30,18 +36,26 @@ def apprise_service(address: str) -> Any:
     return service
 
 
+def takes_reports(service: object) -> bool:
+    """Whether a service of apprise is mail, a team's chat or a plain POST."""
+    return type(service).__name__ in _FOR_REPORTS
+
+
 def notify(address: str, payload: dict[str, Any]) -> Failure | None:
     """Send the alert, and note in its payload whom it reached. Raises Unavailable if the route as a whole is down."""
     service, told = apprise_service(address), payload.setdefault("told", [])
+    if payload["event"] == WEEKLY_REPORT and not takes_reports(service):
+        problem = "this service may page somebody, so it gets no report"
+        return Failure(f"{problem}; set the route's variable where scoring runs, and none is queued", permanent=True)
     if service.overflow_mode == "split":  # the address asks apprise for the whole text, in parts
-        return _outcome(_send(service, Wording(payload["title"], payload["text"]), payload["event"]), told)
+        return _outcome(send(service, Wording(payload["title"], payload["text"]), payload["event"]), told)
     _skip_those_told(service, told)
     wording = _within(_limit(service), service, payload)
-    answers = _send(service, wording, payload["event"])
+    answers = send(service, wording, payload["event"])
     # Apprise does not know every limit: a server of one's own sets its own, and some count bytes.
     refused = any(one.fault == "message" and one.words.startswith("HTTP") for one in answers)
     if refused and (brief := _within(min(_limit(service), _LENGTH_AFTER_REFUSAL), service, payload)) != wording:
-        answers = _send(service, brief, payload["event"])
+        answers = send(service, brief, payload["event"])
     return _outcome(answers, told)
 
 
@@ -58,12 +72,12 @@ def _outcome(answers: list[Answer], told: list[str]) -> Failure | None:
     raise Unavailable(f"the service did not take the message ({words})")
 
 
-def _send(service: Any, wording: Wording, event: str) -> list[Answer]:
+def send(service: Any, wording: Wording, event: str) -> list[Answer]:
     """Returns the answers of the recipients that did not take it."""
     from apprise import Apprise, NotifyFormat, NotifyType
 
     tone = NotifyType.SUCCESS if event in ("incident.cleared", "incident.improved") else NotifyType.FAILURE
-    tone = NotifyType.INFO if event == "test" else tone
+    tone = NotifyType.INFO if event in ("test", WEEKLY_REPORT) else tone
     # Declared as text, so that apprise escapes it for the services that read HTML or Markdown.
     with private_log() as log:
         taken = Apprise(service).notify(wording.body, wording.title, tone, NotifyFormat.TEXT)

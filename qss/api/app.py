@@ -43,7 +43,7 @@ def create_api(service: Service) -> Flask:
     app.config.update(MAX_CONTENT_LENGTH=MAX_BYTES + 1, RESTX_INCLUDE_ALL_MODELS=True, RESTX_MASK_SWAGGER=False)
     app.url_map.merge_slashes = False
     app.url_map.converters["string"] = _AnyText
-    serve_under_path_of(service.alerting.public_url, app)
+    serve_under_path_of(service.alerting.public_url or "", app)
 
     @app.get("/healthz")
     def alive() -> dict[str, str]:

@@ -24,7 +24,7 @@ _STATUSES = {
 
 
 def status_of(error: errors.QssError) -> int:
-    return _STATUSES.get(type(error), 500)
+    return next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 500)
 
 
 def register_error_handlers(app: Flask, api: Api) -> None:

@@ -1,14 +1,17 @@
 """Pydantic's shapes in Swagger 2.0, the only dialect that Flask-RESTX writes."""
 
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import Any
 
 from flask_restx import Api
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
+from qss.api.samples import SAMPLES, Sample
 from qss.documents.answers import Document, ResultView, ScoreChange
 from qss.documents.operations import Operation
 from qss.documents.requests import Content
+from qss.model.times import duration_text
 
 _REFERENCE = "#/definitions/{model}"
 _PARAMETER_KEYS = ("type", "format", "enum", "default", "minimum", "maximum", "items", "description")
@@ -46,6 +49,9 @@ class _Swagger2(GenerateJsonSchema):
         generated = super().default_schema(schema)
         return {key: value for key, value in generated.items() if key != "default" or value is not None}
 
+    def encode_default(self, dft: Any) -> Any:
+        return duration_text(dft) if isinstance(dft, timedelta) else super().encode_default(dft)  # we do not read P7D
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -55,9 +61,6 @@ def register_schemas(api: Api, operations: Iterable[Operation[Any, Any]]) -> Non
     models |= {op.request for op in operations if op.method == "POST" and not issubclass(op.request, Content)}
     inputs: Any = [(model, "validation") for model in sorted(models, key=lambda model: model.__name__)]
     _, schemas = models_json_schema(inputs, ref_template=_REFERENCE, schema_generator=_Swagger2)
-    api.schema_model(
-        "Content", {"type": "object", "description": "A file's content, as it is; see docs/reference/formats.md"}
-    )
     for name, schema in schemas["$defs"].items():
         if schema.get("additionalProperties") is False and "id" in schema["properties"]:  # it travels in the path
             del schema["properties"]["id"]
@@ -66,27 +69,39 @@ def register_schemas(api: Api, operations: Iterable[Operation[Any, Any]]) -> Non
 
 
 def describe(api: Api, handler: Callable[..., Any], operation: Operation[Any, Any], name: str) -> None:
-    fields = operation.request.model_json_schema(schema_generator=_Swagger2)["properties"]
+    handler.__doc__ = f"{operation.summary}\n\nFor the roles: {', '.join(operation.roles)}"
+    handler.__apidoc__ = {  # type: ignore[attr-defined]
+        "id": name,
+        "params": _parameters(operation, SAMPLES.get(operation, Sample())),
+        "responses": {"200": ("The answer", operation.answer.__name__, {}), "default": ("An error", "Error", {})},
+    }
+
+
+def _parameters(operation: Operation[Any, Any], sample: Sample) -> dict[str, dict[str, Any]]:
+    """Swagger 2.0 has `example` only in a schema. Elsewhere its page reads `x-example`."""
+    request = operation.request.model_json_schema(schema_generator=_Swagger2)
+    fields = request["properties"]
     parameters: dict[str, dict[str, Any]] = {}
     if fields.pop("id", None):
         parameters["id"] = {
             "in": "path",
             "description": "Its number or name; a dataset also goes by aliases and trailing parts",
+            "x-example": sample.id,
         }
-    body = None
+    body: dict[str, Any] = {}
     if fields.pop("content", None):
-        body = "Content"
-    elif operation.method == "POST":
-        body, fields = operation.request.__name__ if fields else None, {}
+        kind = {"type": "array", "items": {"type": "object"}} if isinstance(sample.body, list) else {"type": "object"}
+        body = kind | {"description": "A file's content, as it is; see docs/reference/formats.md"}
+    elif operation.method == "POST" and fields:
+        body, fields = {"allOf": [{"$ref": _REFERENCE.format(model=operation.request.__name__)}]}, {}
+    if body:
+        parameters["payload"] = {"in": "body", "required": True, "schema": body | {"example": sample.body}}
     for key, schema in fields.items():
         parameters[key] = {"in": "query", **{part: schema[part] for part in _PARAMETER_KEYS if part in schema}}
         if schema["type"] == "array":
             parameters[key]["collectionFormat"] = "multi"
-
-    handler.__doc__ = f"{operation.summary}\n\nFor the roles: {', '.join(operation.roles)}"
-    handler.__apidoc__ = {  # type: ignore[attr-defined]
-        "id": name,
-        "params": parameters,
-        "expect": [api.models[body]] if body else [],
-        "responses": {"200": ("The answer", operation.answer.__name__, {}), "default": ("An error", "Error", {})},
-    }
+        if key in request.get("required", ()):
+            parameters[key]["required"] = True
+        if key in sample.query:
+            parameters[key]["x-example"] = sample.query[key]
+    return parameters

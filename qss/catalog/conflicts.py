@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from qss.catalog.folders import folder_key
 from qss.catalog.names import folded, glob, is_literal
 from qss.policy.rules import Policy
 
 
 def conflicts(policy: Policy) -> Iterator[str]:
     yield from _overlapping_claims(policy)
+    yield from _shared_folders(policy)
     yield from _contradicting_aliases(policy)
 
 
@@ -31,6 +33,14 @@ def _overlapping_claims(policy: Policy) -> Iterator[str]:
                     f"domains.{domain}.datasets: {pattern!r} is also claimed by the domain {other}, "
                     f"with {other_pattern!r}; two domains cannot claim one dataset"
                 )
+
+
+def _shared_folders(policy: Policy) -> Iterator[str]:
+    first: dict[str, str] = {}
+    for name, domain in policy.domains.items():
+        for folder in domain.dbt_folders:
+            if (other := first.setdefault(folder_key(folder), name)) != name:
+                yield f"domains.{name}.dbt_folders: {folder!r} is also listed by the domain {other}"
 
 
 def _contradicting_aliases(policy: Policy) -> Iterator[str]:

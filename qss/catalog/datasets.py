@@ -192,6 +192,15 @@ class Catalog:
             raise NotFound(f"no dataset matches {name!r}" + (f"; nearest: {', '.join(nearest)}" if nearest else ""))
         return min(fits)
 
+    def successor(self, node: int) -> int:
+        """The dataset that this one's job builds now: itself, unless it was left in a rename."""
+        name = self[node].renamed_to
+        return node if name is None or (found := self.node_of(name)) is None else found
+
+    def find_job(self, name: str) -> int:
+        """The dataset whose job a name means. A job is still known by the table that it built before a rename."""
+        return self.successor(self.find(name))
+
     def alone(self, name: str, local_names: tuple[str, ...] = ()) -> Entry:
         """The dataset that a name would be if it fitted no other."""
         return self.domain_rules.alone(self._resolver.respell(name), local_names)
@@ -229,8 +238,12 @@ class Catalog:
         return self.ids(nodes[label] for label in get_close_matches(wanted, likely))
 
     def containing(self, text: str) -> Nodes:
-        wanted = text.casefold()
-        return self.nodes.compress([wanted in id_.casefold() for id_ in self.ids(self.nodes)])
+        """The datasets whose ids contain every word of a text, in any order and letter case."""
+        ids = self._folded_ids
+        found: Sequence[int] = range(len(ids))
+        for word in sorted(set(text.casefold().split()), key=len, reverse=True):  # the longest narrows most
+            found = [at for at in found if word in ids[at]]
+        return self.nodes[numbers(found)]
 
     def matching(self, pattern: str) -> list[int]:
         return list(self.by_id(self._labels.matching(pattern)).tolist())
@@ -243,6 +256,11 @@ class Catalog:
     @cached_property
     def members(self) -> dict[str, Nodes]:
         return {domain: self.nodes[some] for domain, some in sorted(self.by_domain(self.nodes), key=lambda one: one[0])}
+
+    @cached_property
+    def id_lengths(self) -> Nodes:
+        """By node."""
+        return overwritten(numbers(), len(self), 0, self.nodes, numbers(map(len, self._folded_ids)))
 
     @cached_property
     def dropped(self) -> Flags:
@@ -284,6 +302,11 @@ class Catalog:
     @cached_property
     def _loose(self) -> dict[frozenset[int], LooseNames]:
         return {}
+
+    @cached_property
+    def _folded_ids(self) -> list[str]:
+        """Those of `nodes`."""
+        return [id_.casefold() for id_ in self.ids(self.nodes)]
 
     @cached_property
     def _bare_ids(self) -> list[tuple[str, int]]:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from qss.catalog.entries import Entry
+from qss.catalog.folders import covering, folder_key
 from qss.catalog.names import bare, dataset_glob, endings, folded, is_literal, plainest
 from qss.model.paths import is_path
 from qss.policy.rules import Policy
@@ -15,7 +16,7 @@ _FIRST_PART = re.compile(r"([^./]+)[./]")
 
 
 class Domains:
-    """The policy's patterns decide; failing those, a dataset's contract or source; failing those, its name."""
+    """The policy's patterns decide; failing those, a dataset's contract, its source, its dbt folder, or its name."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
@@ -30,12 +31,21 @@ class Domains:
             else:
                 globs.append(f"(?P<rank{rank}>{dataset_glob(pattern).pattern})")
         self._globs = re.compile("|".join(reversed(globs)) or "(?!)")
+        self._folders = {folder_key(one): name for name, domain in policy.domains.items() for one in domain.dbt_folders}
         # Matching asks these of the same few names over and over.
         self.claim_by_ending = lru_cache(maxsize=1_024)(self._claim_by_ending)
         self.claim_of_names = lru_cache(maxsize=1_024)(self._claim_of_names)
 
     def of(self, entry: Entry, stated: str | None = None) -> str:
         return self.claim(entry) or self._policy.spelling(stated or entry.domain or _domain_in(entry))
+
+    def of_folder(self, folder: str | None) -> str:
+        """The domain that lists the closest folder at or above one of a dbt project; empty if none does."""
+        keys = covering(folder) if folder and self._folders else ()
+        return next((self._folders[key] for key in keys if key in self._folders), "")
+
+    def by_name(self, entry: Entry) -> str:
+        return self._policy.spelling(_domain_in(entry))
 
     def alone(self, name: str, local_names: tuple[str, ...] = ()) -> Entry:
         """The dataset that a respelled name would be if it fitted no other."""

@@ -51,6 +51,8 @@ class Entry:
     """The names that only readers from other domains use. They are not among its spellings."""
     meanings: dict[str, list[str]] = field(default_factory=dict)
     """For each of its names that is a reference and fits several datasets: a stored name of each."""
+    renamed_to: str | None = None
+    """If its job has left it: a stored name of the table that it builds now, or an empty text if the job is gone."""
 
     @classmethod
     def named(cls, name: str, local_names: tuple[str, ...] = ()) -> "Entry":
@@ -108,7 +110,7 @@ class Entry:
         contracts = [(contract.id, contract.subjects.index(subject)) for contract, subject in self.contracts]
         lists = self.spellings, self.sources, self.local_names, self.owners, self.tags, self.adopted, self.references
         others = self.names, self.domain, self.dropped_at, self.replaced_at, self.columns, self.candidates
-        naming = self.is_torn, self.origin, self.by_producer, self.meanings
+        naming = self.is_torn, self.origin, self.by_producer, self.meanings, self.renamed_to
         return self.id.encode() + END + to_json((*others, contracts, naming, *lists)) + END
 
     @classmethod
@@ -116,12 +118,14 @@ class Entry:
         id_, facts, _ = row.split(END)
         names, domain, dropped_at, replaced_at, columns, candidates, bound, naming, *lists = from_json(facts)
         spellings, sources, local_names, owners, tags, adopted, references = map(tuple, lists)
-        is_torn, origin, by_producer, meanings = naming
+        is_torn, origin, by_producer, meanings, renamed_to = naming
         life = dropped_at and datetime.fromisoformat(dropped_at), replaced_at and datetime.fromisoformat(replaced_at)
         promised = tuple((contracts[key], contracts[key].subjects[at]) for key, at in bound) if bound else ()
         described = sources, local_names, domain, owners, tags, *life, columns
         matched = adopted, candidates, promised, is_torn, origin, by_producer, references, meanings
-        return cls(id_.decode(), spellings, names, *described, *matched)
+        entry = cls(id_.decode(), spellings, names, *described, *matched)
+        entry.renamed_to = renamed_to
+        return entry
 
 
 class Labels:

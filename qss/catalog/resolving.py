@@ -10,10 +10,10 @@ from qss.catalog.domains import Domains
 from qss.catalog.entries import Entry
 from qss.catalog.joining import join
 from qss.catalog.matching import LooseNames
-from qss.catalog.names import Respelling, plainest
+from qss.catalog.names import Respelling, bare, plainest
 from qss.catalog.references import References
 from qss.model.arrays import Nodes, key_of, numbers
-from qss.model.records import Dataset, ResultNames, SentFor
+from qss.model.records import NO_TABLE, Dataset, ResultNames, SentFor
 from qss.model.sources.contracts import Contract, Subject
 from qss.policy.rules import Policy
 
@@ -60,9 +60,12 @@ class Resolver:
         """Lineage makes the datasets, results join those, and references join either."""
         groups, torn_names = join([one for one in records if not one.is_reference], self.respell, self.domains)
         entries = [self._lineage_entry(group) for group in groups]
+        read = {bare(self.respell(one.name)) for one in records if one.is_reference}
         for entry, group in zip(entries, groups, strict=True):
             entry.domain, entry.is_torn = self.domains.of(entry), not torn_names.isdisjoint(entry.names)
             entry.by_producer = all(record.sender for record in group)
+            if entry.renamed_to is not None and not read.isdisjoint(map(bare, entry.spellings)):
+                entry.dropped_at = None
         for entry, contract, _ in self._covered(entries, contracts):  # which names it takes depends on its domain
             entry.domain = self.domains.of(entry, stated=contract.domain)
         references = References([one for one in records if one.is_reference], self.domains, self.respell)
@@ -77,7 +80,8 @@ class Resolver:
     def _lineage_entry(self, records: list[Dataset]) -> Entry:
         if len(records) == 1 and not (only := records[0]).other_names and not only.dropped_at:  # most datasets
             id_ = self.respell(only.name)
-            described = only.domain or "", only.owners, only.tags, None, only.replaced_at, only.columns
+            domain = only.domain or self.domains.of_folder(only.folder)
+            described = domain, only.owners, only.tags, None, only.replaced_at, only.columns
             return Entry(id_, (id_,), [only.name], (only.source,), only.local_names, *described)
         records = sorted(records, key=self._precedence)
         lead = records[0]
@@ -85,18 +89,22 @@ class Resolver:
         dropped_at, replaced_at = _last_drop([record for record in records if record.source == lead.source])
         if dropped_at and any(record.written_at and record.written_at > dropped_at for record in records):
             dropped_at, replaced_at = None, dropped_at  # another source has seen it made anew
+        stated = [*(one.domain for one in records), *(self.domains.of_folder(one.folder) for one in records)]
+        if left := _as_left(records):
+            dropped_at = None if any(map(_only_reads, records)) else left.dropped_at
         return Entry(
             id=self.respell(lead.name),
             spellings=tuple(dict.fromkeys(spellings)),
             names=list(dict.fromkeys(record.name for record in records)),
             sources=tuple(dict.fromkeys(record.source for record in records)),
             local_names=tuple(name for record in records for name in record.local_names),
-            domain=next((record.domain for record in records if record.domain), ""),
+            domain=next(filter(None, stated), ""),
             owners=next((record.owners for record in records if record.owners), ()),
             tags=tuple(tag for record in records for tag in record.tags),
             dropped_at=dropped_at,
             replaced_at=replaced_at,
             columns=",".join(filter(None, (record.columns for record in records))) or None,
+            renamed_to=None if not left else "" if left.renamed_to == NO_TABLE else left.renamed_to,
         )
 
     def _precedence(self, record: Dataset) -> tuple[int, bool, bool, bool, str, str]:
@@ -172,6 +180,21 @@ def _parts(counts: Nodes, stems: Nodes) -> list[Nodes]:
     links = csr_array((np.ones(len(stems)), (np.arange(size).repeat(counts), stems)), shape=(stems.max() + 1,) * 2)
     part_of = csgraph.connected_components(links, directed=False)[1][:size] // _NAMES_AT_A_TIME
     return np.split(np.argsort(part_of, kind="stable"), np.bincount(part_of).cumsum()[:-1])
+
+
+def _as_left(records: list[Dataset]) -> Dataset | None:
+    """The record which says that a table's job has left it, unless another job has written it since."""
+    for left in records:
+        if left.is_left and (left_at := left.dropped_at):
+            is_written = any(one.written_at and one.written_at > left_at for one in records)
+            is_written |= any(one.folder and not one.is_left for one in records)  # another dbt project builds it
+            return None if is_written or any(one.name == left.renamed_to for one in records) else left
+    return None
+
+
+def _only_reads(record: Dataset) -> bool:
+    """Whether a source knows a table as an input. Atlas lists every table, read or not."""
+    return record.written_at is None and record.dropped_at is None and record.source != "atlas"
 
 
 def _last_drop(records: list[Dataset]) -> tuple[datetime | None, datetime | None]:

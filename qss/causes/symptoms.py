@@ -152,4 +152,4 @@ def of_anomaly(
 
 def of_column(node: int, column: str, now: datetime) -> Symptom:
     """The symptom that somebody has in mind who asks about a column that no check faults."""
-    return Symptom(node, f"`{column}` is in doubt", "values", frozenset([column]), None, now)
+    return Symptom(node, f"`{column}` is in doubt", "values", frozenset([column_key(column)]), None, now)

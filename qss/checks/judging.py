@@ -105,7 +105,7 @@ class Judge:
 
     def failed_build(self, build: Build) -> list[CurrentCheck]:
         """The check that stands for a failed build. The data is only late, so it blocks but changes no score."""
-        check = Check("build", (), "failed", None, "timeliness", auto_block="always")
+        check = Check("build", (), "failed", None, "timeliness", auto_block="always", detail=build.detail)
         implied = self._implied(check, BUILD_SUITE, build.finished_at, build.run)
         return [current._replace(weight=0.0, data_source=build.data_source) for current in implied]
 

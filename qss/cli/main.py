@@ -18,12 +18,14 @@ from qss.cli.commands import (
     policy,
     profile,
     reading,
+    report,
     running,
     stewards,
     suggest,
     why,
     writing,
 )
+from qss.cli.dbt import commands as dbt
 from qss.cli.output import fail
 from qss.model.errors import QssError
 
@@ -37,8 +39,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (running, writing, profile, reading, why, coverage, suggest, gate, stewards):
+for module in (running, writing, profile, reading, why, coverage, suggest, report, gate, stewards):
     app.add_typer(module.commands)
+app.add_typer(dbt.commands, name="dbt")
 app.add_typer(policy.commands, name="policy")
 app.add_typer(contract.commands, name="contract")
 app.add_typer(atlas.commands, name="atlas")

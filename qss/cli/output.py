@@ -73,10 +73,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Cell]], indent: str = "
     """A line per row, whatever the width, so that ids stay whole for grep. Rich's tables wrap, and are slow."""
     from rich.cells import cell_len
 
+    def width_of(cell: str) -> int:
+        text = _COLOUR_CODE.sub("", cell) if "\x1b" in cell else cell
+        return len(text) if text.isascii() else cell_len(text)
+
     values = list(rows)
     numeric = [all(not isinstance(row[column], str) for row in values) for column in range(len(header))]
     lines = [[typer.style(title, dim=True) for title in header]] + [[*map(cell_text, row)] for row in values]
-    lengths = [[cell_len(_COLOUR_CODE.sub("", cell)) for cell in line] for line in lines]
+    lengths = [[*map(width_of, line)] for line in lines]
     widths = [max(column) for column in zip(*lengths, strict=True)]
     text = []
     for line, sizes in zip(lines, lengths, strict=True):

@@ -6,6 +6,7 @@ from itertools import groupby
 from qss.cli.output import Cell, cell_text, coloured, heading, say, table
 from qss.documents import answers as doc
 from qss.documents import reports
+from qss.documents.failures import detail_lines
 from qss.documents.pipelines import ReconciliationView, ValidationJob
 from qss.documents.surroundings import Affected, Impact
 from qss.model.records import FAILING
@@ -25,7 +26,8 @@ def datasets(rows: Sequence[doc.DatasetScores]) -> None:
 
 
 def _marks(row: doc.DatasetScores) -> str:
-    return ", ".join(["suspect"] * row.suspect + ["stale"] * row.stale)
+    why = [row.why()] if isinstance(row, doc.ListedDataset) and row.cause else []
+    return ", ".join(["suspect"] * row.suspect + ["stale"] * row.stale + why)
 
 
 def anomalies(rows: Sequence[doc.AnomalyView]) -> None:
@@ -99,12 +101,32 @@ def quality(document: doc.Quality) -> None:
         heading("Checks")
         table(["status", "check", "suite", "dimension", "weight", "rows failed"], map(_check, document.checks), "  ")
         say("  ", ", ".join(f"{name} {score:.2f}" for name, score in document.dimensions.items()))
+    failures([one for one in document.checks if one.detail and detail_lines(one.detail)], with_commands=True)
+
+
+def failures(checks: Sequence[doc.CheckView], with_commands: bool = False) -> None:
+    details = [(check, check.detail) for check in checks if check.detail]
+    if details:
+        heading("What failed")
+    for check, detail in details[:_SHOWN_REASONS]:
+        where = f" / {check.partition}" * bool(check.partition) + " [overridden]" * check.overridden
+        say("  ", coloured(check.status), f" {check.name}{where}", f": {detail.found}" * bool(detail.found))
+        for line in detail_lines(detail):
+            say(f"    {line}")
+    if len(details) > _SHOWN_REASONS:
+        say(f"  and {len(details) - _SHOWN_REASONS:,} more; see --json")
+    for rerun in dict.fromkeys(
+        detail.rerun for _, detail in details[:_SHOWN_REASONS] if with_commands and detail.rerun
+    ):
+        say(f"  Once it is fixed: {rerun}")
 
 
 def impact(report: Impact) -> None:
     if report.own_score is None:
         say(f"The domain of {report.dataset} has opted out of scoring, so its failures are not handed on.")
         return
+    for warning in report.warnings:
+        say(coloured("warning"), f": {warning}")
     how = "a gating check failed" if report.gating else f"the own score fell to {report.own_score:g}"
     say(f"If {how} on {report.dataset}, which reaches {count(report.reach, 'dataset')}:")
     if not report.total:
@@ -118,7 +140,7 @@ def impact(report: Impact) -> None:
     say()
 
     def cells(one: Affected) -> list[Cell]:
-        job = "held already" if one.held_now else "held" * one.held
+        job = (one.job or "held" * one.held).replace("_", " ")
         return [one.dataset, one.hops, one.trust_score_now, one.trust_score, coloured(one.status), job]
 
     table(["dataset", "hops", "trust now", "then", "status", "its job"], map(cells, report.items), "  ")
@@ -165,6 +187,7 @@ def _check(check: doc.CheckView) -> list[Cell]:
         + " [overridden]" * check.overridden
     )
     rows = f"{check.rows_failed:,} of {check.rows_checked:,}" if check.rows_checked and check.rows_failed else ""
+    rows = rows or (check.detail and check.detail.found) or ""
     suite = f"{check.suite} / {check.partition}" if check.partition else check.suite
     return [coloured(check.status), name, suite, check.dimension, check.weight, rows]
 
@@ -190,6 +213,8 @@ def _reason(reason: doc.Reason, prefix: str) -> None:
         )
     elif reason.release and reason.release.startswith("qss accept"):
         say(f"      It ends with a normal batch. Its steward can call this one normal: {reason.release}")
+    elif reason.release and reason.release.startswith("qss retire"):
+        say(f"      It ends once rebuilt without that table. Its steward can forget the table: {reason.release}")
     elif reason.release and reason.cause:
         say(f"      It ends when those checks pass again. Its steward can accept the data: {reason.release}")
     if reason.incident:
@@ -292,17 +317,3 @@ def policy_report(report: reports.PolicyReport) -> None:
 
 def _brief(scores: doc.DatasetScores | None) -> str:
     return f"{cell_text(scores.trust_score)} {scores.status}, in {scores.domain}" if scores else "-"
-
-
-def diagnosis(report: reports.Diagnosis) -> None:
-    say(f"Store {report.store}: {count(report.datasets, 'dataset')}, {count(report.edges, 'edge')}.")
-    if report.without_lineage is not None:
-        say(f"{report.without_lineage:.1%} of the datasets have no lineage.")
-    for finding in report.findings:
-        say(coloured(finding.level), f" [{finding.code}] {finding.message}")
-        for line in finding.fix.split("\n") if finding.fix else ():
-            say(f"    {line}")
-    if any(finding.fix for finding in report.findings):
-        say("Where a guess is right, add its lines to your policy: applying `defaults` replaces that whole section.")
-    if not report.findings:
-        say("Nothing needs attention.")

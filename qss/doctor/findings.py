@@ -13,6 +13,7 @@ from qss.doctor.idle_patterns import IsUsed, idle_check_rules, idle_patterns
 from qss.doctor.kept_edges import kept_edges
 from qss.doctor.look_alikes import look_alikes
 from qss.doctor.loose_matches import loose_matches
+from qss.doctor.renames import renames
 from qss.doctor.unclaimed import unclaimed
 from qss.doctor.unjoined import unjoined
 from qss.doctor.unmatched_contracts import unmatched_contracts
@@ -25,7 +26,7 @@ from qss.scoring.mesh import Mesh
 
 def diagnose(mesh: Mesh, is_used: IsUsed) -> Iterator[Finding]:
     of_names = unmatched_results, unmatched_contracts, unjoined, look_alikes, loose_matches
-    of_policy = double_claims, unclaimed, idle_patterns, partial(idle_check_rules, is_used=is_used)
+    of_policy = double_claims, unclaimed, renames, idle_patterns, partial(idle_check_rules, is_used=is_used)
     for kind in (*of_names, *of_policy, violations, shared_names, cycles, kept_edges):
         yield from kind(mesh)
 

@@ -5,9 +5,11 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from qss.documents.failures import FailureDetail
 from qss.model.columns import WHOLE
 from qss.model.profiles import Metric
 from qss.model.records import CheckStatus, Dimension, Exposure, Severity, Status
+from qss.model.words import cut
 
 
 class Document(BaseModel):
@@ -44,6 +46,36 @@ class DatasetScores(Document):
     )
 
 
+class StatusCause(Document):
+    """Why a dataset is critical or degraded."""
+
+    code: Literal["blocked", "exposed", "low_trust", "anomaly"] = Field(description="As in the gate's reasons.")
+    dataset: str = Field(description="Where the check fails, or failed. It may be the listed dataset itself.")
+    check: str | None = Field(description="Null if only `qss show` can tell which of its checks matter here.")
+    others: int = Field(default=0, description="How many further causes of this status there are.")
+
+
+class ListedDataset(DatasetScores):
+    cause: StatusCause | None = Field(default=None, description="For a blocked dataset, the gate's first reason.")
+
+    def why(self) -> str:
+        """The cause in a few words."""
+        if not (cause := self.cause):
+            return ""
+        where = "its own check" if cause.dataset == self.dataset else cause.dataset
+        check = f" ({cut(cause.check, _CHECK_WIDTH)})" if cause.check else ""
+        return _CAUSES[cause.code].format(where) + check + f" and {cause.others:,} more" * bool(cause.others)
+
+
+_CHECK_WIDTH = 60
+_CAUSES = {
+    "blocked": "blocked by {}",
+    "exposed": "needs a rebuild after {}",
+    "low_trust": "lowered by {}",
+    "anomaly": "flagged by a monitor",
+}
+
+
 class CheckView(Document):
     name: str
     columns: list[str]
@@ -62,6 +94,7 @@ class CheckView(Document):
     overridden: bool = Field(description="It failed, and counts as passed in the own score.")
     rows_checked: int | None
     rows_failed: int | None
+    detail: FailureDetail | None = Field(default=None, description="If it failed or errored.")
 
 
 class UpstreamRisk(Document):
@@ -141,6 +174,7 @@ WARNINGS = {
     "no_lineage": "It is in no lineage, so its failures reach nothing; see `qss doctor`.",
     "ambiguous_name": "This name fits several datasets; see `qss doctor`.",
     "violation": "It is marked critical, and has no suite.",
+    "renamed": "Its model was renamed and builds another table, so these rows are stale.",
     "dropped": "It was dropped, and hands on its last score.",
     "unreadable_result": "Its newest result could not be read; see `qss doctor`.",
     "stale_pull": "Atlas has not been read lately, so results may be missing.",
@@ -239,6 +273,15 @@ class CheckOutcome(Document):
     rows_failed: int | None
 
 
+class CheckChange(Document):
+    name: str = Field(description="With its columns.")
+    before: CheckStatus | None = Field(description="Null if the earlier result did not list it, or there is none.")
+    after: CheckStatus | None = Field(description="Null if the suite no longer lists it.")
+
+    def words(self) -> str:
+        return f"{self.name}: " + f"{self.before} → " * bool(self.before) + (self.after or "removed")
+
+
 class ResultView(Document):
     kind: Literal["result"] = "result"
     time: datetime
@@ -249,6 +292,7 @@ class ResultView(Document):
     run_by: str | None
     checks: list[CheckOutcome]
     rejected_by: str | None = None
+    changes: list[CheckChange] = Field(default=[], description="Within its suite and partition; new failures first.")
 
 
 class RetirementView(Document):

@@ -26,6 +26,6 @@ class Why(Document):
     dataset: str
     symptoms: list[str] = Field(description="The failed checks and anomalies that were traced.")
     causes: list[Cause] = Field(description="The likeliest first.")
-    suspects: list[str] = Field(description="What else is built from the likely cause; at most 10,000.")
+    suspects: list[str] = Field(description="What else is built from a suspected cause; at most 10,000.")
     suspect_count: int
     notices: list[str] = []

@@ -4,9 +4,21 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from qss.documents import answers as doc
-from qss.documents import causes, coverage, monitors, pipelines, reports, suggestions, surroundings
+from qss.documents import (
+    causes,
+    coverage,
+    dbt,
+    dbt_diff,
+    monitors,
+    period,
+    pipelines,
+    reports,
+    suggestions,
+    surroundings,
+)
 from qss.documents import requests as ask
 from qss.documents import stewardship as st
+from qss.documents.trend import ScoreTrend, TrendQuery
 from qss.model.access import Role
 
 Asked = TypeVar("Asked", bound=ask.Request)
@@ -30,7 +42,7 @@ class Operation(Generic[Asked, Answer]):
     roles: tuple[Role, ...] = EVERYONE
 
 
-class DatasetPage(doc.Page[doc.DatasetScores]): ...
+class DatasetPage(doc.Page[doc.ListedDataset]): ...
 
 
 class HistoryPage(doc.Page[doc.HistoryEntry]): ...
@@ -54,7 +66,7 @@ class HoldPage(doc.Page[doc.HoldView]): ...
 class MessagePage(doc.Page[reports.MessageView]): ...
 
 
-class IncidentPage(doc.Page[st.IncidentSummary]): ...
+class IncidentPage(doc.Page[st.ListedIncident]): ...
 
 
 class DecisionPage(doc.Page[st.DecisionView]): ...
@@ -89,6 +101,7 @@ HOLDS = Operation("GET", "/holds", ask.HoldQuery, HoldPage, "Who is held, since 
 DATASETS = Operation("GET", "/datasets", ask.DatasetQuery, DatasetPage, "Datasets and their scores")
 QUALITY = Operation("GET", "/datasets/{id}/quality", ask.QualityQuery, doc.Quality, "A dataset's scores, explained")
 HISTORY = Operation("GET", "/datasets/{id}/history", ask.HistoryQuery, HistoryPage, "Its past, newest first")
+TREND = Operation("GET", "/datasets/{id}/trend", TrendQuery, ScoreTrend, "Its scores over time, thinned for a chart")
 GRAPH = Operation(
     "GET",
     "/datasets/{id}/graph",
@@ -100,15 +113,26 @@ IMPACT = Operation(
     "GET", "/datasets/{id}/impact", surroundings.ImpactQuery, surroundings.Impact, "What would follow if it failed"
 )
 WHY = Operation("GET", "/datasets/{id}/why", causes.WhyQuery, causes.Why, "Where its fault began")
+MONITOR = Operation(
+    "GET", "/datasets/{id}/monitor", monitors.MonitorQuery, monitors.MonitorHistory, "A metric, and its expected bands"
+)
 SUGGEST = Operation(
     "GET", "/datasets/{id}/suggestions", suggestions.SuggestionQuery, suggestions.Suggestions, "Checks to add to it"
 )
 COVERAGE = Operation("GET", "/coverage", coverage.CoverageQuery, coverage.Coverage, "Where checks are missing")
+REPORT = Operation("GET", "/report", period.ReportQuery, period.PeriodReport, "A period's incidents, holds and trends")
+DBT_HELD = Operation("GET", "/dbt/held", dbt.HeldQuery, dbt.HeldModels, "The dbt models whose jobs are held")
+DBT_REBUILD = Operation("GET", "/dbt/rebuild", dbt.RebuildQuery, dbt.RebuildCommands, "The dbt commands that clean up")
+DBT_DIFF = Operation("POST", "/dbt/diff", dbt_diff.DiffRequest, dbt_diff.ManifestDiff, "What a change would touch")
 VERDICT = Operation(
     "GET", "/datasets/{id}/verdict", pipelines.VerdictQuery, pipelines.ResultVerdict, "Whether one batch may go on"
 )
 RECONCILIATIONS = Operation(
-    "GET", "/datasets/{id}/reconciliations", pipelines.ReconciliationQuery, ReconciliationPage, "Their counts over time"
+    "GET",
+    "/datasets/{id}/reconciliations",
+    pipelines.ReconciliationQuery,
+    ReconciliationPage,
+    "What its reconciliations found, over time",
 )
 VALIDATE = Operation("POST", "/validate/{id}", st.Named, pipelines.ValidationJob, "Run its checkpoint", WRITERS)
 VALIDATION = Operation("GET", "/validations/{id}", st.Named, pipelines.ValidationJob, "How a validation went")
@@ -140,9 +164,13 @@ INCIDENTS = Operation("GET", "/incidents", st.IncidentQuery, IncidentPage, "One 
 INCIDENT = Operation("GET", "/incidents/{id}", st.IncidentRequest, st.IncidentView, "Its echoes, reach and timeline")
 RECOVERY = Operation("GET", "/incidents/{id}/recovery", st.RecoveryQuery, st.Recovery, "What to rebuild, in order")
 CLOSE = Operation("POST", "/incidents/{id}/close", st.Decide, st.DecisionView, "Stop waiting for rebuilds", STEWARDS)
-ACK = Operation("POST", "/incidents/{id}/ack", st.NoteRequest, st.DecisionView, "Stop the reminders", STEWARDS)
-RELEASE = Operation("POST", "/incidents/{id}/release", st.ReleaseRequest, st.DecisionView, "Let one go on", STEWARDS)
-OVERRIDE = Operation("POST", "/datasets/{id}/override", st.OverrideRequest, st.DecisionView, "Accept it", STEWARDS)
+ACK = Operation("POST", "/incidents/{id}/ack", st.AckRequest, st.DecisionView, "Stop the reminders", STEWARDS)
+RELEASE = Operation(
+    "POST", "/incidents/{id}/release", st.ReleaseRequest, st.DecisionView, "Let a consumer go on", STEWARDS
+)
+OVERRIDE = Operation(
+    "POST", "/datasets/{id}/override", st.OverrideRequest, st.DecisionView, "Let its failed checks pass", STEWARDS
+)
 ACCEPT = Operation(
     "POST", "/datasets/{id}/accept", monitors.AcceptRequest, st.DecisionView, "Call its anomalies normal", STEWARDS
 )
@@ -150,6 +178,7 @@ REJECT = Operation("POST", "/datasets/{id}/reject", st.Decide, st.DecisionView, 
 DECISIONS = Operation("GET", "/decisions", st.DecisionQuery, DecisionPage, "The stewards' decisions")
 REVOKE = Operation("POST", "/decisions/{id}/revoke", st.NoteRequest, st.DecisionView, "Undo one", STEWARDS)
 TRY_ROUTES = Operation("POST", "/domains/{id}/notify-test", st.Named, st.RouteTrial, "Try its routes", STEWARDS)
+TRY_MAIL = Operation("POST", "/mail-test", st.MailTrial, st.RouteTrial, "Try the mail to owners", ADMINS)
 AUDIT = Operation("GET", "/audit", ask.Paged, AuditPage, "Who decided or changed what, newest first")
 TOKENS = Operation("GET", "/tokens", ask.Paged, TokenPage, "The tokens' names and roles", ADMINS)
 CREATE_TOKEN = Operation("POST", "/tokens/create", st.TokenRequest, st.NewToken, "Make a token", ADMINS)

@@ -139,6 +139,10 @@ class PolicyVersion(Document):
     policy: dict[str, Any] = Field(description="With the addresses under `notify` hidden.")
 
 
+OFFERED_POLICY = "dbt_domains"
+"""The code of the finding whose `fix` is a whole policy file."""
+
+
 class Finding(Document):
     code: str
     level: Literal["error", "warning", "note"]

@@ -58,8 +58,10 @@ class Upload(Content):
 class DatasetQuery(Paged):
     domain: Name | None = None
     status: list[Annotated[Status, AnyCase]] = []
-    search: str | None = Field(default=None, description="Text that the id contains, in any letter case, or an alias.")
-    sort: Literal["trust", "cqs", "upstream", "status", "validated", "domain", "dataset"] = "trust"
+    search: str | None = Field(default=None, description="Parts of the id, in any order and case; or an alias.")
+    sort: Literal["trust", "cqs", "upstream", "status", "validated", "domain", "dataset", "length"] = Field(
+        default="trust", description="`length` is the id's, so a search's closest fits come first."
+    )
     descending: bool = Field(default=False, description="The highest first. Those that have no value stay last.")
 
 
@@ -119,6 +121,8 @@ class GateRequest(_GateTerms):
 
 class HoldQuery(Paged):
     released: bool = Field(default=False, description="Include holds that have ended.")
+    consumer: Name | None = Field(default=None, description="Only this domain's.")
+    incident: int | None = Field(default=None, ge=1, lt=2**63, description="Only those that name this root cause.")
 
 
 class RetireRequest(Request):

@@ -19,7 +19,7 @@ def answer(asked: GateQuestion, context: GateContext, reasons_only: bool = False
     """With `reasons_only`, for those who ask thousands of questions, it lacks warnings and scores."""
     mesh, say, consumer = context.mesh, Reasons(context), consumer_of(context.mesh, asked)
     # Not mesh.find: the job that makes a dropped table anew must be able to ask about its inputs.
-    job = mesh.catalog.find(asked.inputs_of) if asked.inputs_of else None
+    job = mesh.catalog.find_job(asked.inputs_of) if asked.inputs_of else None
     questions = list(questions_in(mesh, asked, consumer, job))
     said = GateAnswer(decision="allow", reasons=[], pulled_at=context.pulled_at)
 
@@ -62,9 +62,10 @@ def answer(asked: GateQuestion, context: GateContext, reasons_only: bool = False
 
 def questions_in(mesh: Mesh, asked: GateQuestion, consumer: str | None, job: int | None) -> Iterator[Question]:
     """One for each dataset that is named, and for each input of the job."""
-    named = dict.fromkeys(map(mesh.find, asked.dataset))
+    named = dict.fromkeys(node for name in asked.dataset for node in mesh.find_read(name))
     parents = [] if job is None else mesh.graph.parents(job).tolist()
-    inputs = {node: job for node in parents if not mesh.forgotten[node] and not (node == job and node in named)}
+    parents = [node for node in parents if not mesh.forgotten[node] or mesh.catalog[node].renamed_to is not None]
+    inputs = {node: job for node in parents if not (node == job and node in named)}
     for node, read_by in (named | inputs | named).items():
         rules = mesh.policy.rules(consumer or mesh.catalog[node].domain)
         threshold = rules.hold_below if asked.min_trust is None else asked.min_trust
@@ -74,13 +75,13 @@ def questions_in(mesh: Mesh, asked: GateQuestion, consumer: str | None, job: int
 def consumer_of(mesh: Mesh, asked: GateQuestion) -> str | None:
     """The domain whose policy decides; with none, each dataset's own does."""
     if asked.consumer is None:
-        return mesh.catalog[mesh.catalog.find(asked.inputs_of)].domain if asked.inputs_of else None
+        return mesh.catalog[mesh.catalog.find_job(asked.inputs_of)].domain if asked.inputs_of else None
     return mesh.find_domain(asked.consumer)
 
 
 def by_job(mesh: Mesh, questions: list[GateQuestion]) -> Iterator[GateQuestion]:
     """Several jobs' questions, each without the datasets that another of them is about to replace."""
-    jobs = [mesh.catalog.find(one.inputs_of) if one.inputs_of else None for one in questions]
+    jobs = [mesh.catalog.find_job(one.inputs_of) if one.inputs_of else None for one in questions]
     for job, question in zip(jobs, questions, strict=True):
         others = set(jobs) - {job}
         asked = [name for name in question.dataset if not others or mesh.find(name) not in others]

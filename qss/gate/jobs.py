@@ -12,6 +12,9 @@ from qss.scoring import trust
 from qss.scoring.propagation import Propagation
 from qss.scoring.reach import Causes
 
+FEW_JOBS = 50
+"""So many jobs of a released domain are quicker to put to `decide()` than the mesh is to score without the failure."""
+
 
 def held_jobs(context: GateContext, jobs: Nodes) -> Flags:
     """By dataset: whether the gate would hold the job that builds it, among these."""
@@ -35,7 +38,9 @@ class Outlook:
 
     def __init__(self, context: GateContext, domain: str, jobs: Nodes) -> None:
         mesh, rules, propagation = context.mesh, context.mesh.policy.rules(domain), context.mesh.cautious_propagation
-        if released := context.released(domain):
+        released = context.released(domain)
+        self._ignores_releases = bool(released) and len(jobs) <= FEW_JOBS
+        if released and not self._ignores_releases:
             propagation = Propagation(mesh.structure.with_ambiguous(mesh.failures.without(released)))
         self._context, self._rules, self._propagation, self._jobs = context, rules, propagation, jobs
 
@@ -54,6 +59,8 @@ class Outlook:
 
     def holds(self) -> Flags:
         """Those that are left once each excuse of `excuse_for` is ruled out."""
+        if self._ignores_releases:  # a release only lifts holds, so `may_hold` is still true of each job that is held
+            return np.asarray(self._unmet)
         mesh, failures, jobs = self._context.mesh, self._propagation.failures, self._jobs
         inputs, outputs, worst = self._inputs, self._outputs, self._propagation.received.origin[self._inputs]
         its_own = failures.failing[outputs] & ((worst == outputs) | (worst == inputs) | (inputs == outputs))

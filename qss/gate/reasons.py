@@ -4,8 +4,10 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
+from qss.catalog.entries import Entry
 from qss.checks.judging import BUILD_SUITE, POLICY_SUITE, CurrentCheck
 from qss.documents.answers import Reason
+from qss.gate.comparisons import awaited_by
 from qss.gate.context import GateContext
 from qss.gate.decide import Excuse, Question, Verdict, excuse_for
 from qss.model.causes import Suspected
@@ -13,7 +15,7 @@ from qss.model.decisions import Decision
 from qss.model.limits import MAX_CAUSES, MAX_LISTED
 from qss.model.records import Assumption
 from qss.model.times import time_text
-from qss.model.words import count
+from qss.model.words import count, listed
 from qss.scoring.mesh import Mesh
 from qss.scoring.reach import Cause, Causes
 
@@ -46,6 +48,11 @@ _ASSUMPTIONS: dict[Assumption, str] = {
 _AMBIGUOUS = (
     "is held by a result whose name, {name}, fits {fits}: {failed} there. An alias in the policy says which is meant"
 )
+_AWAITED = (
+    ". It is compared with a table that is built from it, so it may pass only once the held jobs of {jobs} have run. "
+    "After the fix, release them; for dbt, `qss dbt rebuild` has the command"
+)
+_RENAMED = "is no longer built, so its rows are stale and may be bad: its model now builds {new}. Read that instead"
 _EXCUSES: dict[Excuse, str] = {
     "cycle": "is not held, so that this job can repair the cycle that it is on",
     "repair": "is not held, since the job of {job} may be what repairs it",
@@ -98,8 +105,11 @@ class Reasons:
             yield from self._anomalies(anomalies, not_gating)
         if not (verdict.blocked or verdict.low_trust):
             yield from self._suspected(question)
+        if entry.renamed_to:
+            yield self._reason("renamed", node, _RENAMED.format(new=entry.renamed_to), node)
         if entry.dropped_at:
-            yield self._caution("dropped", node)
+            if not entry.renamed_to:
+                yield self._caution("dropped", node)
             return
         yield from (self._gap(code, question) for code in verdict.tolerated)
         if past := self._context.recent_bad_day(node):
@@ -158,10 +168,14 @@ class Reasons:
             reason = self._reason("ambiguous_result", node, text, origin, failing)
         else:
             where = f"on {entry.id}, {count(nearest.hops, 'hop')} upstream" if nearest.hops else "on it"
-            dropped = ", before it was dropped" if entry.dropped_at else ""
-            reason = self._reason(code, node, f"{words}: {failed} {where}{dropped}", origin, failing)
+            text = f"{words}: {failed} {where}{_before_it_went(entry)}{self._awaited(origin) if holds else ''}"
+            reason = self._reason(code, node, text, origin, failing)
             reason.path, reason.column_path = self._paths(causes, nearest)
         return reason
+
+    def _awaited(self, cause: int) -> str:
+        held = awaited_by(self._mesh, cause).held
+        return _AWAITED.format(jobs=listed(map(self._id, held[: MAX_CAUSES + 1]), len(held))) if held else ""
 
     def _anomalies(self, causes: Causes, some: Iterable[Cause], holds: bool = False) -> Iterator[Reason]:
         """A reason for each of the first few datasets that these anomalies are on."""
@@ -210,6 +224,8 @@ class Reasons:
             reason.checks = [current.check.name for current in failing[:MAX_LISTED]]
             reason.incident = incident.root if incident else None
             reason.release = _release_command(self._id(cause), failing)
+            if self._mesh.catalog[cause].renamed_to is not None:  # its checks will never run again
+                reason.release = shlex.join(["qss", "retire", "--reason=WHY", "--", self._id(cause)])
         return reason
 
     def _id(self, node: int) -> str:
@@ -244,6 +260,12 @@ def _failed(failing: Sequence[CurrentCheck], name_source: bool = False) -> str:
 
 def _described(anomalies: Sequence[CurrentCheck]) -> str:
     return anomalies[0].description + (f"; and {len(anomalies) - 1} more" if anomalies[1:] else "")
+
+
+def _before_it_went(entry: Entry) -> str:
+    if entry.renamed_to is None:
+        return ", before it was dropped" if entry.dropped_at else ""
+    return f", before its model moved to {entry.renamed_to}" if entry.renamed_to else ", before its model was removed"
 
 
 def _release_command(dataset: str, failing: Sequence[CurrentCheck]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,6 +23,23 @@ class Trouble(NamedTuple):
     """Its own score, or 100 if it has none, as when it has no checks and only its build failed."""
     cause: int | None = None
     """The dataset whose anomaly explains it."""
+
+
+class Ending(NamedTuple):
+    """When a failure ended."""
+
+    time: datetime
+    """By the evidence: the pass, the build or the decision."""
+    known_at: datetime
+    """When that evidence came."""
+
+
+class Endings(Protocol):
+    def of_checks(self, node: int, incident: Incident) -> Ending:
+        """The end of the last of an incident's failures."""
+
+    def of_exposure(self, node: int, incident: Incident) -> datetime | None:
+        """When the last table that had its bad data was rebuilt, or was called clean. None if none had any."""
 
 
 def identity(current: CurrentCheck) -> str:

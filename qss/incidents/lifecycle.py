@@ -1,6 +1,7 @@
 """How incidents open, worsen and clear."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from ge_actions.identity import digest
 from qss.checks.judging import POLICY_SUITE, CurrentCheck
 from qss.incidents.anomaly_causes import CanExplain
 from qss.incidents.echoes import group_echoes, group_under_anomalies
-from qss.incidents.evidence import Trouble, has_anomalies, identity, troubles
+from qss.incidents.evidence import Ending, Endings, Trouble, has_anomalies, identity, troubles
 from qss.model.decisions import EventKind, Incident
 from qss.scoring.mesh import Mesh
 
@@ -22,6 +23,11 @@ class Change(NamedTuple):
     ends_paging: bool = False
     """Whether this change leaves only warnings, so that the owner is no longer paged."""
     exposed: Collection[int] = ()
+
+    @property
+    def time(self) -> datetime | None:
+        """When it happened, if that may be before the run that found it."""
+        return {"cleared": self.incident.cleared_at, "recovering": self.incident.clearing_since}.get(self.kind)
 
 
 def node_of(mesh: Mesh, incident: Incident) -> int | None:
@@ -52,6 +58,7 @@ def advance(
     next_id: int,
     now: datetime,
     exposed_to: Callable[[int], Collection[int]],
+    endings: Endings,
     holding: Collection[int] = (),
     can_explain: CanExplain = lambda *_: True,
 ) -> list[Change]:
@@ -60,19 +67,27 @@ def advance(
     `holding` are the datasets whose anomaly holds a consumer.
     """
     nodes = [node_of(mesh, incident) for incident in incidents]
-    by_node = {node: incident for node, incident in zip(nodes, incidents, strict=True) if node is not None}
+    going_on = ((node, one) for node, one in zip(nodes, incidents, strict=True) if not _is_over(mesh, one, now))
+    by_node = {node: incident for node, incident in going_on if node is not None}
     failing = troubles(mesh, by_node, holding, now, can_explain)
     changes: list[Change] = []
     active: dict[int, Incident] = {}
     for node, incident in zip(nodes, incidents, strict=True):
         if node is not None:
             incident.dataset, incident.domain = (entry := mesh.catalog[node]).id, entry.domain
-        if node is not None and node in failing and node not in active:
+        if node is not None and node in failing and _is_over(mesh, incident, now):
+            # No run came between the end of its delay and this failure, which is a new incident.
+            incident.cleared_at = incident.clearing_since
+            changes.append(Change(incident, "cleared", "its failures had ended before the next one began"))
+        elif node is not None and node in failing and node not in active:
             active[node], incident.clearing_since, incident.recovering = incident, None, False
             changes += _improve(mesh, node, incident, failing[node], now)
             changes += _worsen(mesh, node, incident, failing[node], now)
         else:
-            changes += _wind_down(mesh, node, incident, () if node is None or node in active else exposed_to(node), now)
+            exposed = () if node is None or node in active else exposed_to(node)
+            was_waiting = incident.recovering and not incident.checks
+            _date_the_end(node, incident, bool(exposed), endings, now)
+            changes += _wind_down(mesh, node, incident, exposed, was_waiting, now)
 
     ended = {incident.id for incident in incidents if incident.cleared_at}
     orphans = {node: incident for node, incident in active.items() if incident.echo_of in ended}
@@ -99,21 +114,58 @@ def advance(
     for number, node in enumerate(unseen, next_id + len(new)):
         entry, failed_at = mesh.catalog[node], min(one.check.time for one in mesh.exposed[node].failures)
         incident = Incident(entry.id, entry.domain, now, failed_at, failed_at, 0, {}, pages=True, id=number)
-        incident.clearing_since, incident.recovering = now, True
+        incident.clearing_since, incident.recovering = max(failed_at, endings.of_checks(node, incident).time), True
         changes.append(_recovering(incident, exposed_to(node)))
     return changes
 
 
+def as_of(mesh: Mesh, incident: Incident, now: datetime) -> Incident:
+    """The incident, as cleared if the next scoring run will clear it only because its delay has passed."""
+    if incident.cleared_at or not _is_over(mesh, incident, now):
+        return incident
+    if (node := node_of(mesh, incident)) is not None and (mesh.failures.failing[node] or node in mesh.exposed):
+        return incident
+    return replace(incident, cleared_at=incident.clearing_since)
+
+
+def _date_the_end(node: int | None, incident: Incident, is_exposed: bool, endings: Endings, now: datetime) -> None:
+    """Set `clearing_since` to the time of the evidence: the last pass, and once nothing is exposed the last rebuild."""
+    was_failing, was_recovering = incident.clearing_since is None, incident.recovering
+    ended_at, incident.recovering = incident.clearing_since or incident.moved_at, is_exposed
+    if was_failing:
+        ending = Ending(now, now) if node is None else endings.of_checks(node, incident)
+        incident.checks = {name: since or ending.known_at.timestamp() for name, since in incident.checks.items()}
+        ended_at = max(ended_at, ending.time)
+    if not is_exposed and (was_failing or was_recovering):
+        rebuilt_at = None if node is None else endings.of_exposure(node, incident)
+        ended_at = max(ended_at, min(now, rebuilt_at or (now if was_recovering else ended_at)))
+    incident.clearing_since = ended_at
+
+
+def delay_ends(mesh: Mesh, incident: Incident) -> datetime | None:
+    """When an incident will have been quiet for `clear_after`. That runs from when the last pass came, and not from its
+    own time, or results that come late would each open and clear an incident."""
+    if incident.clearing_since is None:
+        return None
+    known_at = max(filter(None, incident.checks.values()), default=None)
+    quiet_since = datetime.fromtimestamp(known_at, UTC) if known_at else incident.clearing_since
+    return quiet_since + mesh.policy.rules(incident.domain).clear_after
+
+
+def _is_over(mesh: Mesh, incident: Incident, now: datetime) -> bool:
+    ends = delay_ends(mesh, incident)
+    return ends is not None and ends <= now and not incident.recovering
+
+
 def _wind_down(
-    mesh: Mesh, node: int | None, incident: Incident, exposed: Collection[int], now: datetime
+    mesh: Mesh, node: int | None, incident: Incident, exposed: Collection[int], was_waiting: bool, now: datetime
 ) -> Iterator[Change]:
     """Clear an incident that has stopped failing, or mark it recovering while datasets still need a rebuild. It waits
-    for `clear_after` first, which stops flapping."""
-    incident.clearing_since, incident.recovering = incident.clearing_since or now, bool(exposed)
-    if now - incident.clearing_since < mesh.policy.rules(incident.domain).clear_after:
+    for `clear_after` first, which stops flapping, unless it `was_waiting` for those rebuilds alone."""
+    if not was_waiting and now < (delay_ends(mesh, incident) or now):
         return
     if not exposed:
-        incident.cleared_at = now
+        incident.cleared_at = incident.clearing_since
         yield Change(incident, "cleared", _why_cleared(mesh, node, incident))
     elif incident.checks:
         incident.checks = {}
@@ -156,12 +208,13 @@ def _worsen(mesh: Mesh, node: int, incident: Incident, trouble: Trouble, now: da
     failing, score, _ = trouble
     fresh = [current for current in failing if identity(current) not in incident.checks]
     if fresh or score < incident.worst_score or (_pages(failing) and not incident.pages):
-        incident.checks |= dict.fromkeys(map(identity, fresh))
+        incident.checks |= (news := dict.fromkeys(map(identity, fresh)))
         incident.worst_score = min(score, incident.worst_score)
         incident.moved_at = max(incident.moved_at, _failed_at(fresh or failing, now))
         incident.pages |= _pages(failing)
         incident.acknowledged_by = None  # what was acknowledged was less than this
-        yield Change(incident, "worsened", _describe(mesh, node, trouble))
+        new_first = sorted(failing, key=lambda current: identity(current) not in news)
+        yield Change(incident, "worsened", _describe(mesh, node, trouble._replace(failing=new_first)))
 
 
 def _pages(failing: list[CurrentCheck]) -> bool:

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from qss.documents.stewardship import Rebuild
 from qss.model.decisions import Incident
+from qss.model.limits import MAX_CAUSES
 from qss.model.records import BuildKind
 from qss.scoring.exposure import Trace
 from qss.scoring.mesh import Mesh
@@ -34,6 +35,16 @@ def rebuild_plan(mesh: Mesh, traces: dict[int, Trace], incident: Incident) -> li
     unmended = {cause for cause in traces if mesh.failures.failing[cause]} - exposed
     still_to_do = _steps(waits_for, exposed | (unmended & {n for some in waits_for.values() for n in some}))
     kept_by = {node: kind for trace in traces.values() for node in trace.exposed if (kind := trace.kept_by(node))}
+
+    def unclean_inputs(node: int) -> list[str]:
+        """The nearest that are still bad. Views, and tables that are clean, are looked through."""
+        found, seen, queue = list[int](), {node}, [node]
+        while queue and len(found) < MAX_CAUSES:
+            for parent in waits_for.get(queue.pop(), set()) - seen:
+                seen.add(parent)
+                (found if parent in still_to_do else queue).append(parent)
+        return sorted(mesh.catalog.ids(found))[:MAX_CAUSES]
+
     return [
         Rebuild(
             step=steps[node],
@@ -41,6 +52,7 @@ def rebuild_plan(mesh: Mesh, traces: dict[int, Trace], incident: Incident) -> li
             domain=mesh.catalog[node].domain,
             owners=mesh.owners(node),
             state="rebuilt" if node in rebuilt else "ready" if still_to_do[node] == 1 else "waiting",
+            waits_for=unclean_inputs(node) if still_to_do.get(node, 1) > 1 else [],
             rebuilt_at=rebuilt.get(node),
             full_refresh=kept_by.get(node) == "increment",
             remedy=_REMEDIES.get(kept_by.get(node), "").format(incident=incident.id) or None,

@@ -1,6 +1,7 @@
 """Lineage as arrays. Nodes are numbered from 0."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,9 @@ from qss.model.arrays import Flags, Nodes, distinct, located
 
 Marks = NDArray[np.uint64]
 """A bit for each of up to 64 searches that are made at once."""
+
+SEARCHES_AT_ONCE = 64
+_BITS_IN_BYTE = np.array([byte.bit_count() for byte in range(256)], dtype=np.uint8)
 
 
 class Graph:
@@ -102,6 +106,19 @@ class Graph:
             np.minimum.at(nearest, ring[edges.starts], nearest[edges.ends])
         return nearest, search.hops
 
+    def rings_below(self, starts: Sequence[ArrayLike]) -> Iterator[tuple[Nodes, Marks]]:
+        """A search from each group of nodes. For each hop, from 0: the nodes that some come to first, and which."""
+        marks = np.zeros(self.size, dtype="<u8")
+        for bit, group in enumerate(starts):
+            marks[np.asarray(group)] |= np.uint64(1 << bit)
+        fresh = marks[nodes := np.flatnonzero(marks)]
+        while len(nodes):
+            yield nodes, fresh
+            nodes, fresh = self.passed_down(nodes, fresh)
+            fresh &= ~marks.take(nodes)
+            nodes, fresh = nodes.compress(is_new := fresh != 0), fresh.compress(is_new)
+            marks[nodes] |= fresh
+
     def passed_down(self, nodes: Nodes, marks: Marks) -> tuple[Nodes, Marks]:
         """The children of these nodes, each with the marks of its parents among them."""
         offsets, by_node = self._children.offsets, np.zeros(self.size, dtype=marks.dtype)
@@ -169,6 +186,17 @@ class Graph:
     def __getstate__(self) -> dict[str, Any]:
         """What is slow to work out is saved with it."""
         return {name: value for name, value in vars(self).items() if name != "downstream"}
+
+
+def count_searches(marks: Marks) -> Nodes:
+    """How many bits each mark has. NumPy has a function for it only from 2.0."""
+    in_bytes = _BITS_IN_BYTE.take(marks.view(np.uint8)).view(np.uint64)
+    return np.asarray((in_bytes * np.uint64(0x0101010101010101)) >> np.uint64(56), dtype=np.intp)  # adds up the bytes
+
+
+def first_search(marks: Marks) -> Nodes:
+    """The number of each mark's lowest bit."""
+    return count_searches(~marks & (marks - np.uint64(1)))
 
 
 def _sorted(edges: Edges, rank: Nodes) -> Edges:

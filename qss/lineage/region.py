@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import chain, islice, repeat
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qss.lineage.columns import Places, owners
-from qss.lineage.graph import Graph, Marks
+from qss.lineage.graph import SEARCHES_AT_ONCE, Graph, Marks
 from qss.model.arrays import Flags, Nodes, distinct, numbers
 
 Below = Callable[[Nodes], tuple[Nodes, Nodes]]
@@ -64,25 +64,25 @@ class Region:
             *_, reached = self._search_all(some)
             yield from _bits(reached[among[self.datasets]], len(some)).sum(axis=0, dtype=np.intp).tolist()
 
+    def reached_from_each(self, starts: Sequence[Places]) -> Iterator[Nodes]:
+        """For each group of places, the datasets that it reaches, its own included."""
+        for some in _in_64s(starts):
+            *_, reached = self._search_all(some)
+            yield from (self.datasets.compress(reached & np.uint64(1 << bit) != 0) for bit in range(len(some)))
+
     @cached_property
     def _dataset_of(self) -> Nodes:
         return np.asarray(self.datasets.searchsorted(self.owner))
 
     def _search_all(self, starts: Sequence[Places]) -> Iterator[Marks]:
         """The searches that have come to each dataset: at each hop up to `max_hops`, or else until none goes on."""
-        marks, reached = np.zeros(len(self.places), dtype="<u8"), np.zeros(len(self.datasets), dtype="<u8")
-        for bit, group in enumerate(starts):
-            marks[self.number(group)] |= np.uint64(1 << bit)
-        fresh = marks[places := np.flatnonzero(marks)]
-        for hops in count():
+        reached = np.zeros(len(self.datasets), dtype="<u8")
+        rings = self.graph.rings_below([self.number(group) for group in starts])
+        if self._max_hops is not None:
+            rings = islice(chain(rings, repeat((numbers(), reached[:0]))), self._max_hops + 1)
+        for places, fresh in rings:
             np.bitwise_or.at(reached, self._dataset_of[places], fresh)
             yield reached
-            if hops == self._max_hops or (self._max_hops is None and not len(places)):
-                return
-            places, fresh = self.graph.passed_down(places, fresh)
-            fresh &= ~marks.take(places)
-            places, fresh = places.compress(is_new := fresh != 0), fresh.compress(is_new)
-            marks[places] |= fresh
 
 
 def _bits(marks: Marks, searches: int) -> NDArray[np.uint8]:
@@ -91,4 +91,4 @@ def _bits(marks: Marks, searches: int) -> NDArray[np.uint8]:
 
 
 def _in_64s(starts: Sequence[Places]) -> Iterator[Sequence[Places]]:
-    return (starts[first : first + 64] for first in range(0, len(starts), 64))
+    return (starts[first : first + SEARCHES_AT_ONCE] for first in range(0, len(starts), SEARCHES_AT_ONCE))

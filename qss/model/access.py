@@ -6,9 +6,15 @@ from typing import Literal
 from qss.model.errors import Forbidden
 
 Role = Literal["reader", "producer", "steward", "admin"]
+"""From the lowest to the highest."""
 
 ANONYMOUS = "anonymous"
 """The name of any caller of a server that has no tokens."""
+
+
+def require_fitting_domains(role: Role, domains: list[str]) -> None:
+    if (role in ("producer", "steward")) != bool(domains):
+        raise ValueError("a producer or steward needs a domain; a reader or admin covers all, and takes none")
 
 
 @dataclass(frozen=True)

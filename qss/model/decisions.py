@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Self
 from qss.model.causes import Certainty, LikelyCause
 
 DecisionKind = Literal["override", "reject", "release", "ack", "close", "accept"]
+Mailed = Literal["by_route", "told", "told_to_rebuild"]
 EventKind = Literal[
     "opened",
     "worsened",
@@ -19,6 +20,7 @@ EventKind = Literal[
     "revoked",
     "reminded",
     "ungrouped",
+    "renamed",
     "explained",
     "suspected",
     "accepted",
@@ -58,6 +60,11 @@ class Decision:
     expires_at: datetime | None = None
     revoked_at: datetime | None = None
     id: int = 0
+
+    @property
+    def datasets(self) -> set[str]:
+        """Those that it bears on. After a rename, the table that was left is among them."""
+        return {self.dataset, *(one.dataset for one in self.covers)}
 
     def stands(self, now: datetime) -> bool:
         return all(end is None or now < end for end in (self.expires_at, self.revoked_at))
@@ -101,6 +108,8 @@ class Incident:
     """The likeliest first. None if they have not been looked for: it is an echo, or only warnings fail."""
     asked: Mapping[str, Certainty] | None = None
     """The likely causes whose owners have been told, and how."""
+    mailed: Mapping[str, Mailed] | None = None
+    """By address: the owners who have heard of it."""
 
     @property
     def root(self) -> int:

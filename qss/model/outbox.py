@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 ATLAS = "atlas"
+DEFAULT_URL = "http://127.0.0.1:8000"
+"""Where `qss serve` listens unless it is told otherwise."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,13 @@ class Failure(NamedTuple):
 class Alerting:
     """The operator's settings for alerts."""
 
-    public_url: str = "http://127.0.0.1:8000"
+    public_url: str | None = None
     hosts: tuple[str, ...] = ()
     """What a policy that comes over the API may send to, and which variables it may read."""
     variables: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    mail_url: str | None = field(default=None, repr=False)
+    """The mail server through which owners are told. Without one, they are not."""
+    mail_domains: tuple[str, ...] = ()
+    own_url: str | None = None
+    """Where this process listens, if it is a server."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
+from qss.model.details import Detail
+
 CheckStatus = Literal["passed", "failed", "errored", "skipped"]
 Dimension = Literal["accuracy", "completeness", "consistency", "timeliness", "uniqueness", "validity"]
 Severity = Literal["critical", "warning", "info"]
@@ -22,6 +24,9 @@ Sender = Literal["owner", "reader", "short name"]
 a dataset only by its ending. Other readers' names are not taken for every later table that ends in them."""
 
 FAILING = ("failed", "errored")
+
+NO_TABLE = "(none)"
+"""The `renamed_to` of a table whose job is gone, though the table is not."""
 
 
 class Check(NamedTuple):
@@ -52,6 +57,8 @@ class Check(NamedTuple):
     """The other datasets that it compares its own with. Their jobs may be what repairs a failure."""
     ran_at: float | None = None
     """When it ran, in epoch seconds, if not at its result's time."""
+    detail: Detail | None = None
+    """Only a check that failed or errored has one."""
 
     @property
     def may_fail(self) -> bool:
@@ -142,10 +149,13 @@ class Dataset:
     written_at: datetime | None = None
     """When it was last written, if its source reports events. A write after `dropped_at` makes it live again."""
     renamed_to: str | None = None
+    """Its new name. With `dropped_at`, its job has left it behind: for that table, or for `NO_TABLE`."""
     local_names: tuple[str, ...] = ()
     """Its name or aliases without the namespace, given when the full name does not show where that ends."""
     columns: str | None = None
     """The keys of all its columns, separated by commas, if the source knows them."""
+    folder: str | None = None
+    """For what a dbt project defines: its package's name, and then the folder of its file."""
     sender: Sender | None = field(default=None, compare=False)
     """None once someone who acts for every domain has sent the name. The source has no say in this."""
 
@@ -155,8 +165,12 @@ class Dataset:
         return self.sender in ("reader", "short name")
 
     @property
+    def is_left(self) -> bool:
+        return self.renamed_to is not None and self.dropped_at is not None
+
+    @property
     def other_names(self) -> tuple[str, ...]:
-        return (*self.aliases, self.renamed_to) if self.renamed_to else self.aliases
+        return (*self.aliases, self.renamed_to) if self.renamed_to and not self.is_left else self.aliases
 
 
 class SentFor(NamedTuple):
@@ -209,6 +223,8 @@ class Build(NamedTuple):
     """The partitions that it wrote, if it left the others alone."""
     data_source: str | None = None
     """The dbt target that it ran on."""
+    detail: Detail | None = None
+    """Only a failed one has one."""
 
 
 class LastBuilds(NamedTuple):

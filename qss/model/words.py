@@ -9,6 +9,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def cut(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
 def listed(some: Iterable[str], total: int = 0, most: int = MAX_CAUSES) -> str:
     """`a, b and c`, or `a, b and 7 more`. With the `total`, only the first few need be given."""
     names = list(dict.fromkeys(some))

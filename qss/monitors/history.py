@@ -20,8 +20,8 @@ LOOKBACK = 512
 INPUT_ROWS = Measure("rows", "")
 """Where a history keeps `Profile.input_rows`. No column is without a name, and this measure is never judged."""
 
-_ALWAYS_KEPT = 64
-_KEPT_SECONDS = 96 * 86400  # three month ends
+ALWAYS_KEPT = 64
+KEPT_SECONDS = 96 * 86400  # three month ends
 _REPEAT_SECONDS = 600  # so that LOOKBACK repeats span longer than a shift takes to become normal
 _SPARE_MEASURES = 1000
 _SHARES = frozenset(metric for metric in get_args(Metric) if metric.endswith("_share"))
@@ -97,8 +97,8 @@ class History:
         self.schema = self.schema.after(profile, outliers, since=float(self.times[0]))
 
     def _forget_old_batches(self) -> None:
-        recent = len(self.times) - int(self.times.searchsorted(self.times[-1] - _KEPT_SECONDS))
-        kept = min(max(recent, _ALWAYS_KEPT), LOOKBACK)
+        recent = len(self.times) - int(self.times.searchsorted(self.times[-1] - KEPT_SECONDS))
+        kept = min(max(recent, ALWAYS_KEPT), LOOKBACK)
         self.times, self.values, self.marks = self.times[-kept:], self.values[:, -kept:], self.marks[:, -kept:]
 
     def _forget_old_measures(self) -> None:
@@ -106,7 +106,7 @@ class History:
         is_known = ~np.isnan(self.values)
         kept: Flags = is_known.sum(axis=1) > 0
         if len(kept) > _SPARE_MEASURES:
-            most = int(is_known[:, -_ALWAYS_KEPT:].sum(axis=0).max()) + _SPARE_MEASURES
+            most = int(is_known[:, -ALWAYS_KEPT:].sum(axis=0).max()) + _SPARE_MEASURES
             absent_for = np.where(kept, is_known[:, ::-1].argmax(axis=1), LOOKBACK)
             kept[absent_for.argsort(kind="stable")[most:]] = False
         if not kept.all():

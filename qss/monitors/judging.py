@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from qss.model.profiles import Measure, Metric, Outlier, Profile, Sensitivity
+from qss.model.profiles import Band, Measure, Metric, Outlier, Profile, Sensitivity
 from qss.monitors.history import INPUT_ROWS, Flags, History, Mark, numbers_of
 from qss.monitors.rule.comparison import Comparison
 from qss.monitors.rule.expecting import Expectation
@@ -47,7 +47,7 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
         return Judgement(outliers, learning=True)
 
     comparison = Comparison(history, numbers, profile.time)
-    is_normal = (history.marks != Mark.OUTLIER.value) & ~np.isnan(history.values)
+    is_normal = _normal_in(history)
     known = {measure: row for measure in numbers if (row := history.measures.get(measure)) is not None}
     known.pop(INPUT_ROWS, None)
     ready, learning = _warmed_up(comparison, known, is_normal)
@@ -69,6 +69,27 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
         outliers = [*(one for one in outliers if one.measure != _ROWS), outlier]
     outliers.sort(key=lambda outlier: (-len(outlier.bands), _ORDER.index(outlier.metric)))
     return Judgement(outliers, learning)
+
+
+def is_learning(history: History, profile: Profile, measure: Measure) -> bool:
+    """Whether `judge` has too little history to judge one measure of this batch."""
+    if len(history.times) < WARM_UP or measure not in history.measures:
+        return True
+    comparison = Comparison(history, numbers_of(profile), profile.time)
+    ready, _ = _warmed_up(comparison, {measure: history.measures[measure]}, _normal_in(history))
+    return not ready
+
+
+def expected_band(history: History, profile: Profile, measure: Measure, sensitivity: Sensitivity) -> Band | None:
+    """The band that holds a value in which `judge` finds no outlier. None if it lets the value pass without one."""
+    comparison = Comparison(history, numbers_of(profile), profile.time)
+    width = WIDTHS[sensitivity] * (_AFTER_AN_EDIT if measure.column in profile.edited else 1)
+    return Expectation(Track(measure, comparison), Twins(comparison)).met_band(width)
+
+
+def _normal_in(history: History) -> Flags:
+    is_normal: Flags = (history.marks != Mark.OUTLIER.value) & ~np.isnan(history.values)
+    return is_normal
 
 
 def _outliers(

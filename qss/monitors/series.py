@@ -144,7 +144,7 @@ class Learner:
     def recall(self, earlier: Sequence[Batch]) -> None:
         """Learn again from batches that have been judged, oldest first."""
         for batch in earlier:
-            self._learn(batch)
+            self.learn(batch)
         if earlier:
             self.due, self.standing = self._due_after(earlier[-1]), earlier[-1].standing
 
@@ -156,7 +156,7 @@ class Learner:
         outliers += self._recent_schema_changes(profile)
         came_late = self.due and self.due.outlier(profile.time)
         batch = batch._replace(outliers=[*outliers, *filter(None, [came_late])])
-        self._learn(batch)
+        self.learn(batch)
         self.due, self.standing = self._due_after(batch), batch.standing
         newest = profile.dataset, profile.series, profile.time, profile.received_at, profile.is_arrival
         return batch, Monitor(*newest, learning, self.standing, self.due)
@@ -170,7 +170,8 @@ class Learner:
                 if profile.time.timestamp() - found_at < _SCHEMA_CHANGE_STANDS.total_seconds():
                     yield one._replace(found_at=found_at)
 
-    def _learn(self, batch: Batch) -> None:
+    def learn(self, batch: Batch) -> None:
+        """Add a batch that has been judged to the history."""
         its_own = [one for one in batch.outliers if one.metric != "lateness" and not one.found_at]
         self.history.add(batch.profile, its_own, batch.accepted_measures)
         if batch.profile.is_arrival:

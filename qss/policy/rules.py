@@ -6,7 +6,7 @@ docs/reference/policy.md is made from the docstrings.
 from datetime import timedelta
 from functools import cached_property
 from hashlib import sha256
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -19,9 +19,15 @@ Caution = Literal[
 ]
 """What the gate only warns of, unless `hold_on` lists it."""
 
+Event = Literal["incident", "hold", "report"]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 EVERY_DATASET = "*"
+HIDDEN_ROUTE = "(hidden)"
+"""Is shown for a route, whose address may hold a password. In a file that is applied, it keeps the stored route."""
+
 _SEVERITY_WEIGHTS: dict[Severity, float] = {"critical": 1.0, "warning": 0.5, "info": 0.0}
 _DBT_SEVERITIES = {"error": "critical", "warn": "warning"}
 _DbtSeverity = BeforeValidator(lambda word: _DBT_SEVERITIES.get(plain := str(word).strip().lower(), plain))
@@ -92,8 +98,8 @@ class Webhook(Section):
     """Its URL."""
     secret_env: Name | None = None
     """The variable that holds the secret with which [its body is signed](alerts.md#webhooks)."""
-    events: Annotated[list[Annotated[Literal["incident", "hold"], AnyCase]], OneOrMany] = ["incident", "hold"]
-    """What it is told of."""
+    events: Annotated[list[Annotated[Event, AnyCase]], OneOrMany] = ["incident", "hold"]
+    """What it is told of. List `report` too for [the weekly report](report.md#every-week)."""
 
 
 def _for_every_dataset(value: Any) -> Any:
@@ -102,6 +108,15 @@ def _for_every_dataset(value: Any) -> Any:
 
 def _all_or_none(value: Any) -> Any:
     return {"true": [EVERY_DATASET], "false": []}.get(str(value).lower(), value)
+
+
+def _report_day(value: Any) -> Any:
+    word = str(value).strip().lower()
+    if word in ("none", "false", "never", "off", "no"):
+        return None
+    if word not in ("weekly", "true", *get_args(Weekday)):
+        raise ValueError("it takes `weekly`, a day such as `friday`, or `false`")
+    return "monday" if word in ("weekly", "true") else word
 
 
 class Rules(Section):
@@ -163,6 +178,8 @@ class Rules(Section):
     """Named in the gate's reasons and in alerts."""
     notify: Annotated[list[Name | Webhook], OneOrMany] = []
     """[Routes](alerts.md) for alerts."""
+    report: Annotated[Weekday | None, BeforeValidator(_report_day)] = None
+    """`weekly`, or a day: sends [the report](report.md#every-week). Under `defaults`, the company's; not inherited."""
 
     @model_validator(mode="after")
     def _shares_add_up(self) -> Self:
@@ -199,6 +216,8 @@ class Defaults(Rules):
 class Domain(Rules):
     datasets: Names = []
     """Patterns of the datasets that it claims."""
+    dbt_folders: Names = []
+    """[Folders](domains.md#from-a-dbt-project) whose models, seeds and snapshots are its own: `shop/models/finance`."""
     subscribe: Names = []
     """Patterns of other domains' datasets that it wants alerts about."""
 

@@ -71,13 +71,14 @@ class Trace:
             alike[window.needs_full_rebuild, window.last.data_source].append(window)
         self._clean_since: dict[int, datetime] = {}
         """By place that has had bad data. NEVER if it still has."""
-        self._beyond_increments: set[int] = set()
+        self.beyond_increments: set[int] = set()
+        """The datasets whose bad rows only a full rebuild removes."""
         for (rows_stay, data_source), some in alike.items():
             for place, periods in self._follow(some, rows_stay, data_source).items():
                 if periods and self._owner[place] < mesh.graph.size:
                     end = max(one.end for one in periods)
                     self._clean_since[place] = max(end, self._clean_since.get(place, end))
-                    self._beyond_increments |= {int(self._owner[place])} if rows_stay and end == NEVER else set()
+                    self.beyond_increments |= {int(self._owner[place])} if rows_stay and end == NEVER else set()
 
     @property
     def bad_places(self) -> Nodes:
@@ -122,11 +123,13 @@ class Trace:
         return any(self._further_round(node) & nodes for node in nodes - {self._cause})
 
     def kept_by(self, node: int) -> BuildKind | None:
-        """The kind of a dataset's newest build, if running that again would leave its bad rows in place."""
-        if node not in self.exposed or node not in self._beyond_increments:
+        """The kind of a dataset's usual build, if running that again would leave its bad rows in place."""
+        if node not in self.exposed or node not in self.beyond_increments:
             return None
-        kind = self._builds[node][-1].kind
-        return None if kind in REPLACES_ROWS else kind
+        *earlier, kind = (build.kind for build in self._builds[node])
+        if kind in REPLACES_ROWS:  # after a full refresh, it goes back to increments
+            return "increment" if earlier[-1:] == ["increment"] else None
+        return kind
 
     def label(self, table: int) -> Exposure:
         """As to all of the cause's failures."""

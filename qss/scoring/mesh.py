@@ -109,6 +109,22 @@ class Mesh:
         vars(mesh)["_records"] = self._records
         return mesh
 
+    def as_worsening_of(self, before: "Mesh", node: int) -> Self:
+        """The same mesh, knowing that it differs from `before` only by a failure on one dataset.
+
+        If no risk or block can have lessened, scoring what is below it needs no other ancestor. One more check makes
+        the dataset's other failures weigh less, which cannot matter if they gate, or once the whole table fails a
+        gating one.
+        """
+        is_worst = any(one.check.check.gating and not one.is_narrowed for one in self.failures.on(node))
+        all_gate = all(one.check.check.gating for one in before.failures.on(node))
+        if node in before.exposed or not (all_gate or is_worst):
+            return self
+        received = before.propagation.received.but_for([node, *self.reexposed.tolist()])
+        mesh = replace(self, earlier=received and received._replace(only_worse=True))
+        vars(mesh)["_records"] = self._records
+        return mesh
+
     def settled(self) -> Self:
         """The same mesh, with what is slow to work out as part of it."""
         suspicion, likely_causes = self.suspicion.settled(), self.likely_causes.settled()
@@ -137,10 +153,19 @@ class Mesh:
         return list(dict.fromkeys(named or self.policy.defaults.owners))
 
     def find(self, name: str) -> int:
-        node = self.catalog.find(name)
-        if self.forgotten[node]:
+        if self.forgotten[node := self.find_any(name)]:
             raise NotFound(f"{self.catalog[node].id} was dropped, and nothing that is live depends on it")
         return node
+
+    def find_any(self, name: str) -> int:
+        """As `find`, even if it was dropped. A renamed model's old name means the model, once nothing reads that."""
+        node = self.catalog.find(name)
+        return self.catalog.successor(node) if self.forgotten[node] else node
+
+    def find_read(self, name: str) -> list[int]:
+        """What a pipeline that names a dataset may read. After a rename, it may mean the old table or the new."""
+        node = self.catalog.find(name)
+        return [self.find(name)] if self.catalog[node].renamed_to is None else [node, self.catalog.successor(node)]
 
     def find_domain(self, name: str) -> str:
         domain = self.policy.spelling(name)

@@ -32,12 +32,18 @@ class Received(NamedTuple):
     """Where in it: the numbers of the places' names."""
     outdated: frozenset[int] = frozenset()
     """What is at or below these has changed since."""
+    only_worse: bool = False
+    """The changes have only added failures, so what came from elsewhere need not be worked out again."""
+
+    def blocked_places(self, nodes: Nodes) -> Nodes:
+        nodes, columns = self.blocked_columns.items(nodes)
+        return np.asarray(columns << 32 | nodes)
 
     def but_for(self, changed: Collection[int]) -> "Received | None":
         """With these outdated too. None if keeping track would cost more than it saves."""
         if len(self.outdated) + len(changed) > _MOST_OUTDATED:
             return None
-        return self._replace(outdated=self.outdated.union(changed)) if changed else self
+        return self._replace(outdated=self.outdated.union(changed), only_worse=False) if changed else self
 
 
 class Propagation:
@@ -58,12 +64,18 @@ class Propagation:
             changed = tables.search_downstream(numbers(earlier.outdated)).reached()
         else:
             return earlier
-        above = self.failures.columns.catalog.by_id(tables.search_upstream(changed).reached())
+        sources = changed if earlier.only_worse else tables.search_upstream(changed).reached()
+        above = self.failures.columns.catalog.by_id(sources)
         at = tables.rank[above].searchsorted(tables.rank[changed])
         (risks, origins), blocked = self._largest_risks(above), self._blocked_places(above, changed)
+        risks, origins = risks[at], origins[at]
+        if earlier.only_worse:
+            origins = np.where(risks > earlier.risk[changed], origins, earlier.origin[changed])
+            risks = np.maximum(risks, earlier.risk[changed])
+            blocked = np.union1d(blocked, earlier.blocked_places(changed))
         return Received(
-            overwritten(earlier.risk, tables.size, 0, changed, risks[at]),
-            overwritten(earlier.origin, tables.size, 0, changed, origins[at]),
+            overwritten(earlier.risk, tables.size, 0, changed, risks),
+            overwritten(earlier.origin, tables.size, 0, changed, origins),
             overwritten(earlier.blocked, tables.size, False, changed, np.isin(changed, owners(blocked))),
             earlier.blocked_columns.without(changed).adding(owners(blocked), blocked >> 32),
         )
@@ -79,8 +91,7 @@ class Propagation:
 
     def blocked_places(self, nodes: Nodes) -> Nodes:
         """Those of some datasets, in no order."""
-        nodes, columns = self.received.blocked_columns.items(nodes)
-        return np.asarray(columns << 32 | nodes)
+        return self.received.blocked_places(nodes)
 
     def nearest_blocker(self, dataset: int) -> int | None:
         return self._nearest_blockers.get(dataset)
@@ -128,13 +139,13 @@ class Propagation:
         return numbers(place for node in blockers for place in self.failures.places_on(node, only_blocking=True))
 
     def _blocked_places(self, above: Nodes, nodes: Nodes) -> Nodes:
-        """Those of some datasets, given these and all their ancestors."""
+        """Those of some datasets, from the failures of those `above`, and from exposure."""
         exposed = (one.places for one in self.failures.exposures_of(nodes).values())
         places = np.concatenate([Region(self.failures.columns.below, self._blocking_places(above)).places, *exposed])
         return places.compress(np.isin(owners(places), nodes))
 
     def _largest_risks(self, nodes: Nodes) -> tuple[Floats, Nodes]:
-        """For some nodes that include all their ancestors, and are in the order of their ids."""
+        """What some nodes, which are in the order of their ids, receive from one another."""
         failures, is_narrowed = self.failures, located(nodes, distinct(numbers(self.failures.narrowed)))[1]
         own = np.nan_to_num(trust.risk(failures.own[nodes], 0, failures.decay), nan=_NOTHING)
         own[is_narrowed] = np.minimum(own[is_narrowed], 0)

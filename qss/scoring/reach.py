@@ -48,6 +48,14 @@ def reach(failures: Failures, dataset: int) -> Reach:
     return Reach(nodes, hops[first], distinct(np.append(nodes[nodes != dataset], exposed)))
 
 
+def blocked_by(failures: Failures, dataset: int) -> Nodes:
+    """The other datasets that one dataset's blocking failures arrive at."""
+    if not failures.blocking[dataset]:
+        return numbers()
+    nodes, _ = _below(failures, failures.places_on(dataset, only_blocking=True), None)
+    return nodes.compress(nodes != dataset)
+
+
 def reach_counts(failures: Failures, datasets: Sequence[int], among: Flags) -> dict[int, int]:
     """How many of `among` each dataset's failures affect, as `reach()` gives it, but for many at once."""
     mixed = {n for n in datasets if n in failures.exposed or len({one.check.blocks for one in failures.on(n)}) > 1}

@@ -16,6 +16,7 @@ from qss.gate.context import GateContext
 from qss.model.access import Caller
 from qss.model.errors import QssError
 from qss.model.outbox import Alerting
+from qss.model.sign_on import SignOn
 from qss.model.sources.intake import Records
 from qss.service.advice.kept_survey import KeptSurvey
 from qss.service.mesh import saving
@@ -63,6 +64,7 @@ class Service:
     kafka: Kafka | None = None
     redis_url: SecretStr | None = None
     alerting: Alerting = field(default_factory=Alerting)
+    sign_on: SignOn | None = None
     lease: timedelta = timedelta(seconds=30)
     """How long a process that has died keeps others from scoring."""
     retention: timedelta | None = None

@@ -23,6 +23,18 @@ CORRUPT_RATES = {
     "reference.fx_rates": "UPDATE reference.fx_rates SET to_eur = 1 / to_eur WHERE currency IN ('JPY', 'KRW')"
 }
 
+PROFILED = ("transactions.payments", "transactions.balances", "reporting.liquidity")
+"""The tables whose teams run `qss profile` every night. Each is built from the one before it."""
+AMOUNTS_IN_CENTS = {"transactions.payments": "UPDATE transactions.payments SET amount = 100 * amount"}
+"""A fault that passes every check."""
+
+
+def ordinary_night(number: int) -> dict[str, str]:
+    """What makes one good night's payments differ from another's: they are up to 5% smaller or larger."""
+    percent = 95 + number * 7 % 11
+    return {"transactions.payments": f"UPDATE transactions.payments SET amount = amount * {percent} // 100"}
+
+
 _CURRENCY = "['EUR', 'USD', 'GBP', 'CHF', 'JPY', 'KRW']"
 _TO_EUR = "[1, 0.92, 1.17, 1.05, 0.0062, 0.00067]"
 
@@ -35,8 +47,7 @@ TABLES = [
     ),
     table(
         "reference.fx_rates",
-        f"""SELECT currency, {_TO_EUR}[list_position({_CURRENCY}, currency)]::DOUBLE AS to_eur
-            FROM reference.currencies""",
+        f"SELECT unnest({_CURRENCY}) AS currency, unnest({_TO_EUR})::DOUBLE AS to_eur",
         unique("currency"),
         filled("to_eur"),
         between("to_eur", 0.0001, 5, gating=True),

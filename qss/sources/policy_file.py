@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from qss.documents.requests import PolicyFile
 from qss.model.errors import InvalidInput
 from qss.model.validation import Location, first_problem, place_text
-from qss.policy.rules import CheckRule, Defaults, Domain, EdgeRule, Policy, Rewrite, Webhook
+from qss.policy.rules import HIDDEN_ROUTE, CheckRule, Defaults, Domain, EdgeRule, Policy, Rewrite, Rules, Webhook
 from qss.sources.yaml_syntax import yaml_documents, yaml_line
+
+Section = TypeVar("Section", bound=Rules)
 
 _ITEMS: dict[str | int, type[BaseModel]] = {
     "checks": CheckRule,
@@ -30,8 +32,28 @@ class PolicyUpdate:
     def applied_to(self, policy: Policy) -> Policy:
         replaced = {name.casefold() for name in self.domains}
         kept = {name: domain for name, domain in policy.domains.items() if name.casefold() not in replaced}
-        domains = dict(sorted({**kept, **self.domains}.items()))
-        return Policy(defaults=self.defaults or policy.defaults, domains=domains)
+        given = {
+            name: _with_stored_routes(f"domains.{name}", section, policy.domains.get(policy.spelling(name), Domain()))
+            for name, section in self.domains.items()
+        }
+        defaults = _with_stored_routes("defaults", self.defaults or policy.defaults, policy.defaults)
+        return Policy(defaults=defaults, domains=dict(sorted((kept | given).items())))
+
+
+def _with_stored_routes(place: str, section: Section, stored: Rules) -> Section:
+    """The section with the stored routes, in their order, in place of the hidden ones."""
+    if not (hidden := section.notify.count(HIDDEN_ROUTE)):
+        return section
+    if hidden != len(stored.notify):
+        advice = "to remove a route, write out the others" if hidden < len(stored.notify) else "write out each new one"
+        raise InvalidInput(
+            f"{place}.notify: each {HIDDEN_ROUTE} keeps one of this section's stored routes, "
+            f"and it has {len(stored.notify) or 'none'}, not {hidden}; {advice}"
+        )
+    routes = iter(stored.notify)
+    return section.model_copy(
+        update={"notify": [next(routes) if one == HIDDEN_ROUTE else one for one in section.notify]}
+    )
 
 
 def read_policy(files: Sequence[PolicyFile]) -> PolicyUpdate:

@@ -26,7 +26,7 @@ from qss.model.errors import InvalidInput, Unavailable
 from qss.store.prepared import Prepared, driver_cursor
 from qss.store.tables import changes, state
 
-SCHEMA_VERSION = "0012"
+SCHEMA_VERSION = "0014"
 """The newest migration. Knowing it spares each command the import of Alembic."""
 
 LOCK_WAIT_SECONDS = 60
@@ -171,6 +171,15 @@ def lock(db: Connection) -> None:
 
 def revisions(db: Connection) -> Revisions:
     return Revisions(*_REVISIONS.rows(db)[0])
+
+
+def server_url(db: Connection) -> str | None:
+    """Where a server that has no public address listens, or last did."""
+    return db.scalar(select(state.c.server_url))  # type: ignore[no-any-return]
+
+
+def note_server_url(db: Connection, url: str) -> None:
+    db.execute(update(state).values(server_url=url))
 
 
 def _schema_version(db: Connection) -> str | None:

@@ -47,11 +47,12 @@ def _history(db: Connection, before: datetime, now: datetime) -> Iterator[tuple[
 
     yield t.thinned_results, [t.thinned_results.c.received_at < before, ~_is_retired(t.thinned_results)]
 
-    current = exists().where(
-        t.scores.c.dataset == t.score_history.c.dataset, t.scores.c.changed_at == t.score_history.c.changed_at
+    # The score that a dataset had at `before` stays, since a report compares later ones with it.
+    change, next_change = t.score_history.c, t.score_history.alias().c
+    is_outdated = ~exists().where(t.scores.c.dataset == change.dataset) | exists().where(
+        next_change.dataset == change.dataset, next_change.serial > change.serial, next_change.changed_at < before
     )
-    is_newest = t.score_history.c.serial == NEWEST_SCORE_CHANGE
-    yield t.score_history, [t.score_history.c.changed_at < before, ~current, ~is_newest]
+    yield t.score_history, [change.changed_at < before, is_outdated, change.serial != NEWEST_SCORE_CHANGE]
 
     # A group goes whole or not at all. The newest incident stays, so that its number is not given again.
     member = t.incidents.alias()
@@ -67,6 +68,7 @@ def _history(db: Connection, before: datetime, now: datetime) -> Iterator[tuple[
         [t.incidents.c.cleared_at < before, func.coalesce(t.incidents.c.echo_of, t.incidents.c.id).not_in(staying)],
     )
     yield t.incident_events, [~exists().where(t.incidents.c.id == t.incident_events.c.incident)]
+    yield t.former_echoes, [~exists().where(t.incidents.c.id == t.former_echoes.c.incident)]
 
     later = t.runs.alias()
     # A job's newest run may still be going, and its end need not repeat its inputs.

@@ -16,6 +16,7 @@ from qss.scoring import trust
 from qss.scoring.mesh import Mesh
 from qss.scoring.reach import Causes, Risk
 from qss.views.anomalies import open_anomalies, upstream_anomalies
+from qss.views.failures import failure_detail
 from qss.views.promises import promises
 
 
@@ -74,7 +75,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
 
 
 def check_view(current: CurrentCheck) -> CheckView:
-    return CheckView.model_validate({**current.check._asdict(), **current._asdict()})
+    return CheckView.model_validate({**current.check._asdict(), **current._asdict(), "detail": failure_detail(current)})
 
 
 def _suspected(mesh: Mesh, node: int) -> list[SuspectedView]:
@@ -147,7 +148,8 @@ def _warnings(mesh: Mesh, causes: Causes, context: GateContext) -> list[str]:
         "no_lineage": not entry.in_lineage and not entry.candidates,
         "ambiguous_name": bool(entry.candidates),
         "violation": bool(mesh.violations(np.array([node]))),
-        "dropped": entry.dropped_at is not None,
+        "renamed": bool(entry.renamed_to),
+        "dropped": entry.dropped_at is not None and not entry.renamed_to,
         "retired": quality.retired,
         "overridden": bool(quality.overridden),
         "unreadable_result": context.unreadable[node],

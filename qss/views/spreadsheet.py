@@ -7,14 +7,14 @@ from collections.abc import Iterable
 
 from qss.documents.answers import DatasetScores
 
-# Where a spreadsheet would see a formula, a number, a date or a truth value: at the start, and after whatever
-# it may take for a separator.
-_NOT_TEXT = re.compile(r"^(?=[^\w/]|\d|(?:true|false)$)|(?<=[;\t\r\n])(?=[\s\"]*[=+\-@])", re.IGNORECASE)
+# Where a formula would begin: at the start, and after whatever a spreadsheet may take for a separator. East Asian
+# editions of Excel accept the full-width signs too.
+_FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
 
 
 def scores_as_csv(rows: Iterable[DatasetScores]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, DatasetScores.model_fields)
+    writer = csv.DictWriter(text, DatasetScores.model_fields, extrasaction="ignore")
     writer.writeheader()
     for row in rows:
         writer.writerow(
@@ -24,4 +24,4 @@ def scores_as_csv(rows: Iterable[DatasetScores]) -> str:
 
 
 def _as_text(name: str) -> str:
-    return _NOT_TEXT.sub("'", name)
+    return _FORMULA.sub("'", name)

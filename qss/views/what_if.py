@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from qss.checks.judging import CurrentCheck
-from qss.documents.surroundings import Affected, DomainImpact, Impact, ImpactQuery, Supposition
+from qss.documents.surroundings import Affected, DomainImpact, Impact, ImpactQuery, JobOutcome, Supposition
 from qss.gate.context import GateContext
 from qss.gate.jobs import held_jobs
 from qss.incidents import blast_radius
@@ -20,6 +20,13 @@ from qss.scoring.reach import reach
 from qss.views.domains import count_statuses
 
 _SUITE = "(what if)"
+_OUTCOMES: dict[tuple[bool, bool], JobOutcome] = {
+    (False, False): "runs",
+    (False, True): "newly_held",
+    (True, True): "held_already",
+    (True, False): "freed",
+}
+"""By whether a job is held now, and whether it would be."""
 
 
 def gating_result(mesh: Mesh, node: int, failure: Supposition, now: datetime) -> Result:
@@ -38,27 +45,25 @@ def with_own_score(mesh: Mesh, node: int, failure: Supposition, score: float, no
         failing=(*real.failing, failed),
         failures=(*real.failures, failed),
         stale=False,
+        validated_at=now,
     )
     return mesh.with_qualities({node: supposed})
 
 
 def impact(today: GateContext, supposed: GateContext, query: ImpactQuery) -> Impact:
     real, mesh, node = today.mesh, supposed.mesh, today.mesh.find(query.id)
-    # A job is held over its inputs, and so one hop beyond the last of them.
-    found = reach(replace(mesh.failures, max_hops=mesh.failures.max_hops + 1), node)
-    reached, hops = found.affected, np.full(mesh.graph.size, UNREACHED)
-    if node in mesh.exposed:  # the lineage may no longer lead to these, or to the jobs that read them
-        reached = np.union1d(reached, mesh.graph.outputs(np.setdiff1d(reached, found.arrives)).ends)
-        once = LineageHistory(mesh.structure.columns, mesh.structure.ended_edges, [node])
-        is_known = once.datasets < len(hops)
-        hops[once.datasets[is_known]] = once.by_dataset(once.hops)[is_known]
-    hops[found.arrives] = found.hops
-    near = reached[mesh.listed[reached] & ~mesh.structure.opted_out[node] & (reached != node)]
-    held, held_now = held_jobs(supposed, near), held_jobs(today, near)
+    reached, hops = _reached(mesh, node)
+    # A job that reads only other columns can change too: the failed check is evidence, which `hold_on` may wait for.
+    below = np.flatnonzero((reached | (hops != UNREACHED)) & mesh.listed & ~mesh.structure.opted_out[node])
+    held, held_now = held_jobs(supposed, below), held_jobs(today, below)
+    falls = blast_radius.levels(mesh.scores.status) > blast_radius.levels(real.scores.status)
 
-    nodes = np.union1d(blast_radius.below_threshold(mesh, near), np.flatnonzero(held))
-    falls = mesh.scores.status != real.scores.status
-    is_news = (falls | (held != held_now))[nodes]
+    near = below[reached[below]]
+    is_shown = (held & reached) | (held != held_now)
+    is_shown[blast_radius.below_threshold(mesh, near)] = True
+    nodes = np.flatnonzero(is_shown)
+    is_worse = (falls | (held & ~held_now))[nodes]
+    is_news = is_worse | (held != held_now)[nodes]
     page = nodes[np.lexsort((mesh.catalog.rank[nodes], hops[nodes], ~is_news))][query.window]
     items = [
         Affected(
@@ -71,6 +76,7 @@ def impact(today: GateContext, supposed: GateContext, query: ImpactQuery) -> Imp
             trust_score_now=now.trust_score,
             status_now=now.status,
             held_now=held_now[one],
+            job=_OUTCOMES[held_now[one], held[one]],
         )
         for one, then, now in zip(page.tolist(), mesh.published(page), real.published(page), strict=True)
     ]
@@ -82,8 +88,32 @@ def impact(today: GateContext, supposed: GateContext, query: ImpactQuery) -> Imp
         own_score=trust.shown(mesh.failures.own[node]),
         gating=mesh.qualities[node].gated,
         reach=len(blast_radius.affected(mesh, node)),
-        domains=_by_domain(mesh, nodes[is_news], falls, held & ~held_now),
+        domains=_by_domain(mesh, nodes[is_worse], falls, held & ~held_now),
     )
+
+
+def job_outcomes(today: GateContext, supposed: GateContext, nodes: Nodes) -> dict[int, JobOutcome]:
+    """For the jobs that build these datasets."""
+    jobs = nodes[supposed.mesh.listed[nodes]]
+    held, held_now = held_jobs(supposed, jobs), held_jobs(today, jobs)
+    return {job: _OUTCOMES[held_now[job], held[job]] for job in jobs.tolist()}
+
+
+def _reached(mesh: Mesh, node: int) -> tuple[Flags, Nodes]:
+    """By dataset: whether the failure reaches it or its job, and its hops, whichever columns it reads."""
+    # A job is held over its inputs, and so one hop beyond the last of them.
+    max_hops = mesh.failures.max_hops + 1
+    found = reach(replace(mesh.failures, max_hops=max_hops), node)
+    reached, hops = np.zeros(mesh.graph.size, dtype=bool), mesh.graph.hops_from([node], max_hops)
+    reached[found.affected] = True
+    if node in mesh.exposed:  # the lineage may no longer lead to these, or to the jobs that read them
+        reached[mesh.graph.outputs(np.setdiff1d(found.affected, found.arrives)).ends] = True
+        once = LineageHistory(mesh.structure.columns, mesh.structure.ended_edges, [node])
+        is_known = once.datasets < len(hops)
+        hops[once.datasets[is_known]] = once.by_dataset(once.hops)[is_known]
+    hops[found.arrives] = found.hops
+    reached[node] = False
+    return reached, hops
 
 
 def _check(failure: Supposition) -> Check:

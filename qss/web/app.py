@@ -7,7 +7,8 @@ from qss.api.app import create_api
 from qss.api.errors import status_of
 from qss.model.errors import NotFound, QssError, Unauthenticated
 from qss.service.core import Service
-from qss.web import badges, incidents, pages, session
+from qss.web import badges, causes, coverage, incidents, monitors, pages, report, what_if
+from qss.web.access import drafts, session, sign_on
 from qss.web.helpers import FILTERS, GLOBALS
 
 HEADERS = {
@@ -23,6 +24,7 @@ def create_app(service: Service) -> Flask:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(FILTERS)
     app.jinja_env.globals.update(GLOBALS)
+    sign_on.set_up(app, service)
     ui = Blueprint("ui", __name__, static_folder="static", template_folder="templates")
 
     @ui.before_request
@@ -30,6 +32,8 @@ def create_app(service: Service) -> Flask:
         g.service, g.caller = service, None
         if request.method == "POST":
             session.refuse_other_sites()
+        else:
+            drafts.restore()
 
     @ui.after_request
     def harden(response: Response) -> Response:
@@ -40,7 +44,7 @@ def create_app(service: Service) -> Flask:
     @ui.errorhandler(QssError)
     def explain(error: QssError) -> ResponseReturnValue:
         if isinstance(error, Unauthenticated):
-            return session.sign_in_page(None, request.full_path if request.method == "GET" else None)
+            return session.ask_to_sign_in()
         return render_template("error.html", error=error), status_of(error)
 
     @ui.get("/<path:_>")
@@ -48,7 +52,7 @@ def create_app(service: Service) -> Flask:
         session.current_caller()
         raise NotFound("there is no such page")
 
-    for module in (pages, incidents, badges, session):
+    for module in (pages, incidents, causes, coverage, monitors, report, badges, sign_on, session, what_if):
         ui.register_blueprint(module.routes)
     app.register_blueprint(ui, url_prefix="/ui")
     app.view_functions["root"] = _to_front  # in place of Flask-RESTX's own, which only answers 404

@@ -1,10 +1,13 @@
-"""A dataset's scores over time, as the lines of a chart. Coordinates are percentages of its width and height."""
+"""A dataset's scores over time, as the marks of a chart. Coordinates are percentages of its width and height."""
 
 from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from qss.documents.answers import Quality, ScoreChange
+from qss.documents.trend import ResultScore, ScoreTrend, StoredTrust
+
+_NOW = 97
+"""Short of the edge, so that the live score has a line of its own."""
 
 
 class Line(NamedTuple):
@@ -16,25 +19,31 @@ class Line(NamedTuple):
 
 class Chart(NamedTuple):
     start: datetime
-    trust: list[Line]
-    cqs: list[Line]
-    changes: list[tuple[float, ScoreChange]]
+    middle: datetime
+    results: list[tuple[float, ResultScore]]
+    """Not joined by a line: a pass of one suite or partition does not end the failure of another."""
+    changes: list[tuple[float, StoredTrust]]
+    trust_lines: list[Line]
 
 
-def chart(newest_first: list[ScoreChange], quality: Quality, now: datetime) -> Chart | None:
-    if not newest_first:
+def chart(trend: ScoreTrend, live_trust: float | None, now: datetime) -> Chart | None:
+    times = [one.time for one in trend.results] + [one.time for one in trend.trust]
+    if not times:
         return None
-    start = newest_first[-1].time
-    span = max((now - start).total_seconds(), 1)
-    # Short of the edge, so that a change of a moment ago has a line of its own.
-    changes = [(min(97 * (one.time - start).total_seconds() / span, 97), one) for one in reversed(newest_first)]
-    # It ends on the live scores, which a scoring run may not have stored yet.
-    points: list[tuple[float, ScoreChange | Quality]] = [*changes, (97, quality), (100, quality)]
+    start = min(*times, now)
+
+    def x_of(time: datetime) -> float:
+        return _NOW if time >= now else _NOW * ((time - start) / (now - start))
+
+    results = [(x_of(one.time), one) for one in trend.results]
+    changes = [(x_of(one.time), one) for one in trend.trust]
     return Chart(
         start,
-        _steps([(x, one.trust_score) for x, one in points]),
-        _steps([(x, one.cqs) for x, one in points]),
+        start + (now - start) * 50 / _NOW,
+        results,
         changes,
+        # It ends on the live score, which a scoring run may not have stored yet.
+        _steps([*((x, one.score) for x, one in changes), (_NOW, live_trust), (100, live_trust)]),
     )
 
 

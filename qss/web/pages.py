@@ -6,14 +6,14 @@ from typing import Any
 from flask import Blueprint, Response, g, render_template, request
 
 from qss.documents import operations as op
-from qss.documents.answers import DomainScores, ScoreChange
+from qss.documents.answers import DomainScores
 from qss.documents.surroundings import GraphView
 from qss.model.limits import MAX_PAGE
 from qss.views.spreadsheet import scores_as_csv
+from qss.web.access.session import ask
 from qss.web.badges import badge_markdown
 from qss.web.chart import chart
 from qss.web.helpers import PAGE, heat
-from qss.web.session import ask
 
 routes = Blueprint("pages", __name__)
 
@@ -40,13 +40,20 @@ def domains() -> str:
 
 @routes.get("/holds")
 def holds() -> str:
-    return render_template("holds.html", holds=ask(op.HOLDS, limit=PAGE, **given("offset", "released")))
+    page = ask(op.HOLDS, limit=PAGE, **given("offset", "released", "consumer", "incident"))
+    return render_template("holds.html", holds=page)
 
 
 @routes.get("/datasets")
 def datasets() -> str:
     page = ask(op.DATASETS, limit=PAGE, **_selection(), **given("offset"))
     return render_template("datasets.html", page=page, domains=g.service.snapshot().mesh.catalog.members)
+
+
+@routes.get("/matches")
+def matches() -> str:
+    """What the search box suggests, as a piece of a page."""
+    return render_template("matches.html", page=ask(op.DATASETS, limit=8, sort="length", **given("search")))
 
 
 @routes.get("/datasets.csv")
@@ -66,7 +73,6 @@ def spreadsheet() -> Response:
 def dataset() -> str:
     quality = ask(op.QUALITY, **given("id"))
     shown = quality.status != "unavailable"
-    changes = ask(op.HISTORY, id=quality.dataset, kind="score", limit=200).items if shown else []
     cause = quality.blocked_by[:1] or quality.exposed_to[:1] or [risk.dataset for risk in quality.upstream_risks[:1]]
     with g.service.reading() as (db, snapshot):
         incident_on = g.service.gate_context(db, snapshot).incident_on
@@ -76,8 +82,8 @@ def dataset() -> str:
         "dataset.html",
         quality=quality,
         graph=graph_of(quality.dataset),
-        chart=chart([one for one in changes if isinstance(one, ScoreChange)], quality, snapshot.now),
-        results=ask(op.HISTORY, id=quality.dataset, kind="result", limit=8).items if shown else [],
+        chart=chart(ask(op.TREND, id=quality.dataset), quality.trust_score, snapshot.now),
+        results=ask(op.HISTORY, id=quality.dataset, kind="result", limit=8) if shown else None,
         reconciliations=ask(op.RECONCILIATIONS, id=quality.dataset, limit=14).items if shown else [],
         incident=incident,
         overrides=[one for one in overrides if one.expires_at or "overridden" in quality.warnings],
@@ -85,19 +91,14 @@ def dataset() -> str:
     )
 
 
-@routes.get("/what-if")
-def what_if() -> str:
-    if not request.args.get("id", "").strip():
-        return render_template(
-            "what_if.html", impact=None, suggestions=ask(op.DATASETS, sort="dataset", limit=200).items
-        )
-    impact = ask(op.IMPACT, limit=PAGE, **given("id", "own_score", "column", "dimension", "offset"))
-    graph = graph_of(impact.dataset, direction="downstream", what_if=True, **given("own_score", "column", "dimension"))
-    return render_template("what_if.html", impact=impact, graph=graph, suggestions=graph.nodes)
+@routes.get("/history")
+def history() -> str:
+    results = ask(op.HISTORY, kind="result", limit=PAGE, **given("id", "offset"))
+    return render_template("history.html", dataset=request.args["id"], results=results)
 
 
 def graph_of(dataset: str, **options: Any) -> GraphView:
-    return ask(op.GRAPH, id=dataset, expand=request.args.getlist("expand"), **options)
+    return ask(op.GRAPH, id=dataset, expand=request.args.getlist("expand"), from_root=True, **options)
 
 
 def given(*names: str) -> dict[str, str | None]:

@@ -12,10 +12,13 @@ EVERYONE = "reader producer steward admin"
 # Written out here, not read from the code, so that a change to either shows.
 ALLOWED = {
     EVERYONE: """GET /gate, GET /holds, GET /datasets, GET /datasets/{id}/quality, GET /datasets/{id}/history,
-        GET /datasets/{id}/graph, GET /datasets/{id}/impact,
-        GET /datasets/{id}/why, GET /datasets/{id}/suggestions, GET /coverage,
+        GET /datasets/{id}/graph, GET /datasets/{id}/impact, GET /datasets/{id}/monitor,
+        GET /datasets/{id}/why, GET /datasets/{id}/suggestions, GET /coverage, GET /report,
+        GET /dbt/held, GET /dbt/rebuild,
+        GET /datasets/{id}/trend,
         GET /lineage, GET /domains, GET /policy, GET /policy/history, GET /doctor, GET /outbox, GET /outbox/messages,
         GET /incidents, GET /incidents/{id}, GET /incidents/{id}/recovery, GET /decisions, GET /audit,
+        POST /dbt/diff,
         GET /datasets/{id}/verdict, GET /datasets/{id}/reconciliations, GET /validations/{id},
         GET /scores/jobs/{id}, GET /anomalies, POST /contracts/check""",
     "producer admin": "POST /results, POST /profiles, POST /ingest, POST /api/v1/lineage, POST /api/v1/lineage/batch",
@@ -24,7 +27,7 @@ ALLOWED = {
         POST /incidents/{id}/ack, POST /incidents/{id}/release, POST /decisions/{id}/revoke, POST /policy/check,
         POST /datasets/{id}/accept, POST /incidents/{id}/close, POST /policy/apply, POST /domains/{id}/notify-test""",
     "admin": """POST /atlas/setup, POST /atlas/prune, POST /outbox/retry, GET /tokens, POST /tokens/create,
-        POST /tokens/{id}/revoke""",
+        POST /tokens/{id}/revoke, POST /mail-test""",
 }
 ROUTES = {route.strip(): roles.split() for roles, routes in ALLOWED.items() for route in routes.split(",")}
 

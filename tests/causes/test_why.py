@@ -263,7 +263,7 @@ def test_the_command_gives_the_evidence_and_the_suspects(world):
     Pipeline(world).night(NULLS | {"b.stg": [not_null("x", "failed")]})
     shown = qss("why", "c.mart").stdout
     assert f"1. Likely cause: {full('b.stg')} (x)\n  `amount` is derived from" in shown
-    assert f"Suspects, also built from the likeliest cause\n  {full('b.int')}\n  {full('d.beside')}\n" in shown
+    assert f"Suspects, also built from a suspected cause\n  {full('b.int')}\n  {full('d.beside')}\n" in shown
     assert qss_json("why", "c.mart")["causes"][0].keys() >= {"dataset", "columns", "evidence"}
     assert "nearest: amount" in qss("why", "c.mart", "--column", "amont", status=1).stderr
 

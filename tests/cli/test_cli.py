@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import requests
 
+from qss.simulator import bank
 from tests.world import checks, closed_port, qss, qss_json
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -150,6 +151,11 @@ def test_the_demo_tells_its_story_and_leaves_the_real_store_alone(tmp_path, monk
     assert len({row["domain"] for row in rows.values()}) == 8
     assert rows["risk.exposure"]["cqs"] < 100
     assert (rows["aml.screening"]["cqs"], rows["aml.screening"]["trust_score"]) == (100, 36)
+
+    silent = bad_night.split("7. A fault that no check catches")[1]
+    assert ("level of balance" in silent, "1. Likely cause: transactions.payments (amount)" in silent) == (True, True)
+    assert {rows[name]["cqs"] for name in bank.PROFILED} == {100}
+    assert {one["state"] for one in qss_json("anomalies", "--all")} == {"open"}  # none on the ordinary nights
 
 
 def test_undated_results_of_one_call_take_the_worst_whatever_their_order(tmp_path):

@@ -1,5 +1,6 @@
 """What blocks with no policy, and whom."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -259,6 +260,24 @@ def test_the_job_of_another_table_that_the_failing_check_reads_may_run(world):
     assert (world.holds(inputs_of="other"), world.holds("orders")) == (True, True)
     project("test", "u:fail")
     assert "u" in world.gate(inputs_of="orders").reasons[0].checks
+
+
+def test_a_check_reads_the_inputs_of_an_ephemeral_model_that_it_compares_with(world):
+    models = model("items", "table", "raw"), model("orders", "table", "items"), model("known", "ephemeral", "orders")
+    Project(world, *models, data_test("fk", "items", "known", kind="relationships"))("test", "fk:fail")
+    assert (world.holds(inputs_of="orders"), world.holds("orders")) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("compared", "named"),
+    [(["a.far"], "a.near"), (["a.near", "a.aside"], "a.aside and a.near"), (["a.near"], None), (["a.above"], None)],
+)
+def test_a_hold_names_the_held_jobs_that_a_comparing_check_waits_for(world, compared, named):
+    world.edges("a.above > a.raw > a.near > a.far > a.below", "a.raw > a.aside")
+    world.result("a.raw", [{"name": one, "status": "failed", "gating": True, "also_reads": one} for one in compared])
+    (reason,) = world.gate(inputs_of="a.below").reasons
+    assert re.findall("the held jobs of (.*) have run", reason.message) == [named] * bool(named)
+    assert all(world.holds(inputs_of=job) for job in (named.split(" and ") if named else ()))
 
 
 def test_every_inputs_of_counts_and_each_job_has_its_own_hold(world, server):

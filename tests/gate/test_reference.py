@@ -98,6 +98,18 @@ def check_scores(scene):
             assert risk.exposure == (label if is_table else "unknown")
 
 
+def check_listed_causes(scene):
+    """Of the whole list, and of a page with only that dataset."""
+    for name, row in scene.world.listed().items():
+        assert bool(row.cause) == (row.status in ("critical", "degraded"))
+        assert scene.world.listed(search=name)[name].cause == row.cause
+        reasons = [one for one in scene.world.gate(name, consumer="a").reasons if one.code in ("blocked", "exposed")]
+        if reasons and not any(consumer == "a" for consumer, _ in scene.model.decisions):
+            cause, first = row.cause, reasons[0]
+            assert (cause.code, cause.dataset, cause.check) == (first.code, first.cause, first.checks[0])
+            assert min(1 + cause.others, 5) == len(reasons)
+
+
 def check_pushed_holds(scene):
     scene.world.score()
     edges = scene.tables.in_edges(scene.live)
@@ -156,5 +168,5 @@ def check_what_if(scene):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_view_agrees_with_the_reference(world, seed):
     scene = Scene(world, seed)
-    for check in (check_pushed_holds, check_scores, check_incidents, check_gate, check_what_if):
+    for check in (check_pushed_holds, check_scores, check_listed_causes, check_incidents, check_gate, check_what_if):
         check(scene)

@@ -65,6 +65,26 @@ def test_of_several_anomalies_the_furthest_up_is_the_cause_and_only_its_owner_is
     assert (mesh.incidents(), hooks.events()) == ({RAW: [STG, MART]}, ["a opened"])
 
 
+@pytest.mark.parametrize(("hold_on", "held"), [("[]", {}), ("[anomaly]", {"c": 1})])
+def test_it_counts_a_held_job_only_where_anomalies_hold(mesh, hooks, hold_on, held):
+    mesh.policy(f"defaults: {{notify: [{hooks.route()}]}}\ndomains: {{c: {{hold_on: {hold_on}}}}}")
+    mesh.edges(f"z.other > {MART}")
+    mesh.result("z.other", "F")
+    for name in (MART, STG, RAW):
+        profile(mesh, name, x=0.4)
+    mesh.score()
+    assert mesh.call(op.INCIDENT, id=RAW).held.by_domain == held
+    assert [one["held"]["by_domain"] for one in hooks.take() if one["domain"] == "a"] == [held]
+
+
+def test_it_counts_what_its_echo_holds(mesh, hooks):
+    profile(mesh, RAW, x=0.4)
+    mesh.result(STG, column_checks("x:F"))
+    assert mesh.incidents() == {RAW: [STG]}
+    assert mesh.call(op.INCIDENT, id=RAW).held.by_domain == {"c": 1}
+    assert [one["held"]["by_domain"] for one in hooks.take()] == [{"c": 1}] * 3
+
+
 def test_an_anomaly_on_a_column_does_not_explain_missing_rows(mesh):
     profile(mesh, RAW, x=0.4)
     profile(mesh, MART, rows=2_000)
@@ -89,7 +109,7 @@ def test_anomalies_on_a_cycle_make_one_group(mesh):
 def test_once_the_anomaly_is_accepted_the_failure_stands_alone_and_still_holds(mesh, hooks):
     profile(mesh, RAW, x=0.4)
     mesh.result(MART, column_checks("x:F"))
-    mesh.call(op.ACCEPT, id=RAW, reason="an optional field")
+    assert [mesh.call(op.ACCEPT, id=RAW, reason="an optional field").repeated for _ in range(2)] == [False, True]
     mesh.score()
     mesh.wait("5m")
     assert (mesh.incidents(), mesh.holds(MART)) == ({MART: []}, True)

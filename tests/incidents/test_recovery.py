@@ -350,3 +350,29 @@ def test_data_that_never_passed_was_bad_before_its_first_check(world):
     world.result("a.src", "F")
     world.result("a.src", "P")
     assert world.holds("b.mid")
+
+
+def test_what_waits_says_for_what(spoilt):
+    def waits():
+        spoilt.score()
+        return [[name.rpartition("/")[2] for name in one.waits_for] for one in spoilt.call(op.RECOVERY, id="1").items]
+
+    assert waits() == [["a.src"], ["a.src", "b.mid"]]
+    assert "a.src is clean" in create_app(spoilt.service).test_client().get("/ui/incidents/1").text
+    mend(spoilt)
+    assert (waits(), spoilt.call(op.RECOVERY, id="1").warning) == ([[], ["b.mid"]], None)
+
+
+def test_recovery_warns_of_a_reader_with_no_builds_among_those_with_some(spoilt):
+    spoilt.edges("a.src > d.sheet")
+    spoilt.score()
+    mend(spoilt)
+    build(spoilt, "b.mid", "c.end")
+    assert state(spoilt) == "cleared"
+    assert "cannot be seen for 1 dataset " in spoilt.call(op.RECOVERY, id="1").warning
+
+
+def test_closing_twice_is_one_decision(spoilt):
+    spoilt.score()
+    mend(spoilt)
+    assert [spoilt.call(op.CLOSE, id="1", reason="in place").id for _ in range(2)] == [1, 1]

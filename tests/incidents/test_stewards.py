@@ -203,7 +203,7 @@ def test_a_producer_cannot_release_those_who_do_not_name_themselves(broken):
 
 
 def test_revoking_an_old_acknowledgement_leaves_the_newer_one(broken):
-    old, _ = (broken.call(op.ACK, id="fx.rates").id for _ in range(2))
+    old, _ = (broken.call(op.ACK, id="fx.rates", reason=why).id for why in ("looking", "found it"))
     broken.call(op.REVOKE, id=old)
     assert (broken.call(op.INCIDENT, id="1").state, broken.call(op.DECISIONS).total) == ("acknowledged", 1)
 

@@ -1,5 +1,7 @@
 """Reading leaves Atlas as it was."""
 
+import json
+
 import pytest
 import requests
 from typer.main import get_command
@@ -7,6 +9,7 @@ from typer.testing import CliRunner
 
 from qss.cli.main import app
 from qss.documents import operations as op
+from tests.artifacts import manifest, model
 
 pytestmark = pytest.mark.services
 
@@ -16,6 +19,10 @@ READING = [
     "impact a.t",
     "why b.t",
     "coverage",
+    "report",
+    "dbt exclude",
+    "dbt rebuild",
+    "dbt diff manifest.json manifest.json",
     "suggest a.t --format gx",
     "history a.t",
     "reconciliations a.t",
@@ -45,7 +52,8 @@ READING = [
 ]
 WRITING = (
     "demo, simulate, serve, worker, consume, migrate, ingest, score, retire, validate, close, override, reject, "
-    "accept, profile, release, ack, revoke, policy apply, outbox retry, notify test, token create, token revoke"
+    "accept, profile, release, ack, revoke, policy apply, outbox retry, notify test, token create, token revoke, "
+    "dbt build"
 )
 CONTRACT = "{apiVersion: v3.0.2, kind: DataContract, id: c, version: '1', status: active, schema: [{name: a.t}]}"
 
@@ -69,6 +77,7 @@ def test_no_reading_command_or_route_changes_anything_in_atlas(world, hook, conn
     hook.result("a.t", "pP")
     hook.result("a.t", "pF")
     world.policy("defaults: {decay: 0.7}")
+    world.ingest(manifest(model("orders")))
     world.score()
     connect()  # as an admin, whom Atlas stops from nothing
     hook.result("b.t", "f")  # so that a scoring run, if one were started, would have something to write
@@ -76,6 +85,7 @@ def test_no_reading_command_or_route_changes_anything_in_atlas(world, hook, conn
     monkeypatch.chdir(tmp_path)
     (tmp_path / "policy.yaml").write_text("defaults: {decay: 0.5}")
     (tmp_path / "contract.yaml").write_text(CONTRACT)
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest(model("orders"))))
     before = all_of_it(hook)
     assert hook.scores("a.t")["cqs"] == 50
 

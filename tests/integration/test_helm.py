@@ -10,9 +10,12 @@ from pathlib import Path
 
 import pytest
 import requests
+import yaml
 
 from ge_actions.kafka import KafkaSender
 from qss.documents import operations as op
+from qss.settings import read_settings
+from qss.wiring import build_sign_on
 from tests.integration.company import stop
 from tests.integration.test_workers import stored
 from tests.servers import TOOLS, Server, eventually, free_port
@@ -211,3 +214,21 @@ def test_the_schema_refuses_a_wrong_value(value, named):
     done = subprocess.run([BIN / "helm", "template", CHART, *REQUIRED, "--set", value], capture_output=True, text=True)
     assert done.returncode == 1
     assert named in done.stderr
+
+
+def test_the_charts_sign_on_values_become_settings_that_the_server_reads(monkeypatch):
+    values = {
+        "ingress": {"enabled": True, "host": "qss.example.com", "tlsSecret": "tls"},
+        "signOn": {
+            "issuer": "https://id.example.com",
+            "clientId": "1234",
+            "groups": {'/risk, "EU"': {"role": "steward", "domains": ["risk"]}},
+        },
+    }
+    command = [BIN / "helm", "template", CHART, *REQUIRED, "--values=-", "--show-only=templates/api.yaml"]
+    manifests = yaml.safe_load_all(subprocess.check_output(command, input=json.dumps(values), text=True))
+    [pod] = [one["spec"]["template"] for one in manifests if one["kind"] == "Deployment"]
+    for variable in [*pod["spec"]["containers"][0]["env"], {"name": "QSS_SESSION_SECRET", "value": TOKEN}]:
+        monkeypatch.setenv(variable["name"], variable["value"])
+    sign_on = build_sign_on(read_settings())
+    assert (sign_on.client_id, sign_on.caller("one", values["signOn"]["groups"]).domains) == ("1234", ("risk",))

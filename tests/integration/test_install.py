@@ -19,6 +19,7 @@ from tests.release import RELEASED
 
 pytestmark = pytest.mark.services
 
+STATIC = ROOT / "qss/web/static"
 CHECKPOINT = """
 import sys
 import great_expectations as gx, pandas as pd
@@ -76,12 +77,10 @@ def test_the_main_job_the_page_and_the_migrations(source, tmp_path, monkeypatch)
         try:
             url = server.stderr.readline().split()[-1]
             page = requests.get(f"{url}/ui/dataset?id=aml.screening").text
-            parts = re.findall(r'(?:src|href)="(/ui/static/[^"]+)', page)
-            assert ("58.67" in page, len(parts), {requests.get(url + part).status_code for part in parts}) == (
-                True,
-                6,
-                {200},
-            )
+            parts = re.findall(r'(?:src|href)="/ui/static/([^"]+)', page)
+            assert ("58.67" in page, len(parts)) == (True, 7)
+            files = [file.relative_to(STATIC) for file in STATIC.rglob("*") if file.is_file()]
+            assert {requests.get(f"{url}/ui/static/{one}").status_code for one in (*parts, *files)} == {200}
         finally:
             server.terminate()
 

@@ -6,7 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, ResourceType
 
 from ge_actions import QualityWarning
@@ -26,7 +26,9 @@ pytestmark = pytest.mark.services
 
 def committed(kafka, topic):
     consumer = Consumer({"bootstrap.servers": kafka.address, "group.id": topic})
-    offsets = consumer.committed([TopicPartition(topic, number) for number in range(2)], timeout=10)
+    partitions = [TopicPartition(topic, number) for number in range(2)]
+    # A new broker has no coordinator for groups until some time after it is first asked for one.
+    offsets = eventually(lambda: consumer.committed(partitions, timeout=10), tolerating=KafkaException)
     consumer.close()
     return sum(max(one.offset, 0) for one in offsets)
 

@@ -115,7 +115,7 @@ def test_yaml_does_not_turn_names_into_numbers_or_booleans(world):
         ("domains: {a: {decay: 0.5}}", "belongs under `defaults`"),
         ("domains: {a: {notify: [{webhok: x}]}}", "webhok: unknown key; did you mean 'webhook'"),
         ("domains: {a: {notify: [{'https://example.com/x'}]}}", r"notify\[0\]: holds an unknown key"),
-        ("domains: {a: {notify: [{webhook: x, events: [y]}]}}", "must be 'incident' or 'hold'"),
+        ("domains: {a: {notify: [{webhook: x, events: [y]}]}}", "must be 'incident', 'hold' or 'report'"),
         ("defaults: {alpha: 0.5, beta: 0.6}", "must add up to 1"),
         ("defaults: {hold_below: 101}", "defaults.hold_below: must be less than or equal to 100"),
         ("defaults: {hold_below: .nan}", "hold_below"),

@@ -21,7 +21,7 @@ from qss.store import tables
 from qss.store.database import revisions
 from qss.store.mesh import policies
 from qss.store.outcomes import scores
-from tests.artifacts import Project, model
+from tests.artifacts import Project, manifest, model, node
 from tests.batches import profile, teach
 from tests.events import DB, changed, event, linked
 from tests.gate.histories import TABLES, documents, generate
@@ -89,14 +89,15 @@ def answers(world):
         except QssError as error:
             return str(error)
 
-    said = {name: ask(getattr(op, name)) for name in ("DATASETS", "LINEAGE", "DOMAINS", "INCIDENTS", "ANOMALIES")}
+    said = {name: ask(getattr(op, name)) for name in ("DATASETS", "LINEAGE", "DOMAINS", "ANOMALIES")}
     for name in (row["dataset"] for row in said["DATASETS"]["items"]):
         said["quality", name] = ask(op.QUALITY, id=name)
         said["gate", name], said["inputs", name] = ask(op.GATE, dataset=[name]), ask(op.GATE, inputs_of=name)
     for name in TABLES[:2]:
         said["graph", name], said["what if", name] = ask(op.GRAPH, id=name), ask(op.IMPACT, id=name, column="x")
         said["recovery", name] = ask(op.RECOVERY, id=name)
-    return said | {"DOCTOR": ask(op.DOCTOR)}  # last, since it counts the messages that the gate queues
+    # Last, since they count the holds that the gate records, and the messages that it queues.
+    return said | {"INCIDENTS": ask(op.INCIDENTS), "DOCTOR": ask(op.DOCTOR)}
 
 
 def assert_same_as_fresh(world):
@@ -142,6 +143,37 @@ def test_any_sequence_of_deltas_gives_the_answers_of_a_fresh_build(world, seed, 
             world.service = Service(world.service.store, world.service.clock)
         if step % 18 == 0:
             assert_same_as_fresh(world)
+
+
+def test_a_model_changes_domain_with_its_folder_and_with_the_policy(world, monkeypatch):
+    def send(folder, at):
+        stg = node("model.p.stg", original_file_path=f"models/{folder}/stg.sql")
+        mart = node("model.p.mart", "model.p.stg", original_file_path="models/mart.sql")
+        return lambda: writer.ingest(manifest(stg, mart, at=at))
+
+    def assign(domains):
+        return lambda: writer.policy(f"domains: {domains}")
+
+    monkeypatch.setattr(saving, "SMALLEST", 0)
+    monkeypatch.setattr(saving, "SECONDS_BETWEEN", 0)
+    world.policy(POLICY)
+    world.result("db.main.stg", "F")
+    world.score()
+    writer = new_process(world)
+    writer.listed()
+    monkeypatch.setattr(core, "build_snapshot", lambda *_: pytest.fail("the mesh was built anew"))
+    for step, domain in (
+        (send("one", -9), "db"),
+        (assign("{x: {dbt_folders: p/models/one}, y: {dbt_folders: p, auto_block: false}}"), "x"),
+        (send("two", -8), "y"),
+        (lambda: writer.ingest(event([], ["db.main.stg"], at=-7)), "y"),
+        (assign("{x: {dbt_folders: p/models/two}}"), "x"),
+        (assign("{x: {}, y: {}}"), "db"),
+    ):
+        step()
+        world.now = writer.now
+        assert [row.domain for name, row in world.listed().items() if name.endswith("stg")] == [domain]
+        assert_same_as_fresh(world)
 
 
 def test_a_build_that_is_sent_twice_still_reaches_a_mesh_that_is_behind(world):

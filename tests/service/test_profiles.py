@@ -167,3 +167,12 @@ def test_a_table_that_has_lost_its_newest_days_is_told_whose_state_it_gets(world
     assert world.call(op.PROFILE, dataset="a.t", by="day", batches=BATCHES[:50]).notices == []
     (notice,) = world.call(op.PROFILE, dataset="a.t", by="day", batches=BATCHES[:45]).notices
     assert f"a newer batch, of {DAYS[49]:%Y-%m-%d}" in notice
+
+
+def test_batches_sent_again_to_a_retired_series_say_that_nothing_counts(world):
+    teach(world, "sales.orders")
+    again = {"dataset": "sales.orders", "batches": [batch(world.now, rows=4_000)]}
+    assert world.call(op.PROFILE, **again).state == "anomalous"
+    world.retire("sales.orders", suite="(monitors)", reason="moved")
+    assert "was retired" in " ".join(world.call(op.PROFILE, **again).notices)
+    assert profile(world, "sales.orders", rows=4_000).notices == []

@@ -5,6 +5,8 @@ import pytest
 
 from qss.documents import operations as op
 from qss.views.picture import EXPANDS_BY, MAX_EDGES
+from qss.views.spreadsheet import _as_text
+from tests.batches import profile, teach
 from tests.world import qss, qss_json
 
 
@@ -62,6 +64,28 @@ def test_the_picture_keeps_a_distant_cause_and_trouble_before_healthy_neighbours
     assert len(drawn(world, "x.focus", expand=["x.focus"] * 2)[1]) == 200 + 2 * EXPANDS_BY
 
 
+def test_an_echos_picture_leads_from_its_root_though_another_failure_costs_it_more(world):
+    world.edges("a.root > a.mid > b.echo > c.end", "z.worse > b.echo")
+    world.result("a.root", "ppf")
+    world.result("z.worse", "f")
+    world.result("b.echo", "pf")
+    assert world.incidents()["a.root"] == ["b.echo"]
+    view, nodes = drawn(world, "b.echo", direction="downstream", from_root=True)
+    assert view.way == drawn(world, "b.echo")[0].way == ["a.root", "a.mid", "b.echo"]
+    assert {name: node.incident for name, node in nodes.items() if node.incident} == {
+        "a.root": "root",
+        "b.echo": "echo",
+    }
+    assert drawn(world, "b.echo", direction="downstream")[1].keys() == {"b.echo", "c.end"}
+
+
+def test_the_way_leads_from_an_anomaly_where_nothing_fails(world):
+    world.edges("a.odd > b.mid > c.end")
+    teach(world, "a.odd")
+    profile(world, "a.odd", rows=10)
+    assert drawn(world, "c.end")[0].way == ["a.odd", "b.mid", "c.end"]
+
+
 def test_a_sibling_is_not_lineage_until_it_is_asked_for(example):
     example.edges("sales.orders > sales.returns")
     assert "sales.returns" not in drawn(example, "risk.exposure")[1]
@@ -87,13 +111,19 @@ def test_sorting_leaves_what_has_no_value_last(example, sort, order):
     assert list(example.listed(sort=sort, descending=True)) == [ids[letter] for letter in expected]
 
 
-def test_names_stay_text_in_a_spreadsheet(world):
-    names = ["=1+1", "+x", "-x", "@x", "007", "TRUE", "\uff1d1", 'a,"b"\nc', "a;=1+1", "größe.t"]
-    for name in names:
+@pytest.mark.parametrize("space", [" ", "\t", "\r", "\n", "\u00a0"])
+def test_white_space_hides_no_formula_and_makes_none(space):
+    assert all(_as_text(f"{space}{sign}1").startswith("'") for sign in "=+-@")
+    assert _as_text(f"{space}a{space}b") == f"{space}a{space}b"
+
+
+def test_only_names_that_a_spreadsheet_would_run_are_escaped(world):
+    formulas = ["=1+1", "+x", "-x", "@x", "\uff1d1", '"=1']
+    harmless = ["007", "2024_sales.t", "TRUE", "#tmp", "[dbo].[t]", "./a.csv", "$x", "a-b@c", 'a,"b"\nc', "größe.t"]
+    for name in [*formulas, *harmless, "a;=1+1"]:
         world.result(name, "pf")
     rows = list(csv.DictReader(io.StringIO(qss("list", "--csv").stdout)))
-    marked = [f"'{name}" for name in names[:7]]
-    assert {row["dataset"] for row in rows} == {*marked, 'a,"b"\nc', "a;'=1+1", "größe.t"}
+    assert {row["dataset"] for row in rows} == {*(f"'{name}" for name in formulas), *harmless, "a;'=1+1"}
     assert {(row["trust_score"], row["upstream_score"]) for row in rows} == {("50.0", "")}
 
 

@@ -1,4 +1,4 @@
-"""The page over HTTP. tests/integration/test_browser.py uses it in a browser."""
+"""The page over HTTP. tests/integration/browser uses it in a browser."""
 
 import html
 import re
@@ -8,6 +8,7 @@ import pytest
 
 from qss.documents import operations as op
 from qss.web.app import create_app
+from qss.web.helpers import breakable
 from tests.world import hours, qss
 
 OURS = {"Sec-Fetch-Site": "same-origin"}
@@ -26,7 +27,7 @@ def sign_in(page, world, role, *domains, **form):
 
 
 def seen(page):
-    return re.findall(r'name="seen" value="(.*?)"', page.get("/ui/incidents/1").text)
+    return re.findall(r'name="form" value="(?!release).*\s.*"seen" value="(.*?)"', page.get("/ui/incidents/1").text)
 
 
 def decide(page, action, headers=OURS, **form):
@@ -82,7 +83,7 @@ def test_a_form_counts_only_from_our_own_page(page, example, headers, status):
 def test_a_visitor_is_offered_and_allowed_only_their_own_decisions(page, example, role, offered):
     example.score()
     sign_in(page, example, *role)
-    assert re.findall(r'name="action" value="(\w+)"', page.get("/ui/incidents/1").text) == offered
+    assert {*re.findall(r'name="action" value="(\w+)"', page.get("/ui/incidents/1").text)} == {*offered}
     assert decide(page, "ack").status_code == 403
     assert decide(page, "release", consumer="aml", duration="1h").status_code == 403
 
@@ -178,3 +179,10 @@ def test_the_overlay_is_installed_once_and_removed_without_a_trace(tmp_path):
     ]
     qss("atlas", "overlay", tmp_path, "--remove")
     assert ([file.read_bytes() for file in pages], [*(tmp_path / "js").iterdir()]) == ([shipped] * 2, [])
+
+
+def test_a_name_wraps_at_its_dots_and_only_a_long_part_between_its_words():
+    assert breakable("risk.fx_rates") == "risk.<wbr>fx_rates"
+    assert (
+        breakable("expect_values_to_be_unique(<b>)") == "expect_<wbr>values_<wbr>to_<wbr>be_<wbr>unique(<wbr>&lt;b&gt;)"
+    )

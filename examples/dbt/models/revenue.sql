@@ -1,1 +1,4 @@
-select country, sum(amount) as total from {{ ref('orders') }} group by country
+{{ config(materialized='incremental') }}
+
+select id, amount * 0.97 as net from {{ ref('orders') }}
+{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+import numpy as np
+
 from qss.advice.coverage.strength import Strength, strength_of, why_idle
 from qss.catalog.entries import Entry
 from qss.checks.judging import BUILD_SUITE, MONITOR_SUITE, POLICY_SUITE, SET_ASIDE_SUITE, CurrentCheck
 from qss.documents.coverage import IdleReason
+from qss.model.arrays import Flags, numbers
 from qss.model.columns import WHOLE, column_key
 from qss.model.records import Check
 from qss.scoring.mesh import Mesh
@@ -59,9 +62,22 @@ def dataset_facts(
         columns=_columns(entry, observed, checks)._replace(aliases=tuple(sorted(aliases))),
         checked=_checked(checks, now - mesh.rules(node).stale_after),
         weight=IMPORTANT if is_exposure or mesh.is_critical(node) else 1,
-        gets_advice=is_scored and not is_exposure,
+        gets_advice=gets_advice(mesh, node),
         is_unowned=is_scored and not mesh.owners(node),
     )
+
+
+def gets_advice(mesh: Mesh, node: int) -> bool:
+    """Whether a dataset can have checks that count."""
+    entry = mesh.catalog[node]
+    return bool(mesh.listed[node]) and not (entry.candidates or mesh.structure.opted_out[node] or _is_exposure(entry))
+
+
+def members(mesh: Mesh, domain: str | None) -> Flags:
+    """A domain's datasets, or all."""
+    among = np.full(len(mesh.catalog), domain is None)
+    among[mesh.catalog.members.get(domain or "", numbers())] = True
+    return among
 
 
 def reported(checks: Iterable[CurrentCheck]) -> list[CurrentCheck]:

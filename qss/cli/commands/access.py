@@ -64,8 +64,14 @@ def revoke(name: TokenName) -> None:
 
 
 @notify_commands.command()
-def test(domain: Annotated[str, typer.Argument(metavar="DOMAIN")], as_json: AsJson = False) -> None:  # noqa: PT028
-    """Send a test message by each of a domain's routes.
+def test(
+    domain: Annotated[str | None, typer.Argument(metavar="DOMAIN")] = None,  # noqa: PT028
+    mail: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Instead, mail this owner by QSS_MAIL_URL.")
+    ] = None,  # noqa: PT028
+    as_json: AsJson = False,  # noqa: PT028
+) -> None:
+    """Send a test message by each of a domain's routes, or to one owner.
 
     Example: qss notify test risk
     """
@@ -75,6 +81,8 @@ def test(domain: Annotated[str, typer.Argument(metavar="DOMAIN")], as_json: AsJs
             if not outcome.error:
                 say(f"{outcome.route}: sent")
 
-    trial = call(connect(), op.TRY_ROUTES, id=domain)
+    if (domain is None) == (mail is None):
+        raise typer.BadParameter("give a domain or --mail, and not both")
+    trial = call(connect(), op.TRY_ROUTES, id=domain) if mail is None else call(connect(), op.TRY_MAIL, to=mail)
     present(trial, as_json, draw)
     exit_on([f"{outcome.route}: {outcome.error}" for outcome in trial.routes if outcome.error])

@@ -12,6 +12,7 @@ from qss.cli.output import AsJson, note, say
 from qss.documents import operations as op
 from qss.documents.reports import PruneReport, SetupReport
 from qss.model.errors import QssError
+from qss.model.outbox import DEFAULT_URL
 from qss.model.words import count
 from qss.settings import read_settings
 
@@ -91,7 +92,7 @@ def overlay(
     if webapp is None:
         typer.echo(overlay.script(), nl=False)
         return
-    url = url or read_settings().public_url
+    url = url or read_settings().public_url or DEFAULT_URL
     try:
         changed = overlay.remove(webapp) if remove else overlay.install(webapp, url)
     except OSError as error:

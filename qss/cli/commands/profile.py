@@ -159,7 +159,7 @@ def _profile_project(
     folder: Path, source: str | None, target: str | None, options: Options, then_score: bool, as_json: bool
 ) -> None:
     from ge_actions.profiling.sources.opening import open_database
-    from qss.cli.dbt_warehouse import Warehouse
+    from qss.cli.dbt.warehouse import Warehouse
 
     warehouse = Warehouse(folder, target)
     tables, summary = warehouse.tables(), ProjectSummary(notices=warehouse.notices)

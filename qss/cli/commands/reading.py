@@ -7,6 +7,7 @@ import typer
 
 from qss.cli import render
 from qss.cli.backend import call, collect, connect
+from qss.cli.diagnosis import diagnosis, offered_policy
 from qss.cli.output import AsJson, Limit, note, print_json, say
 from qss.documents import operations as op
 from qss.model.limits import MAX_PAGE
@@ -31,16 +32,16 @@ def present(document: Any, as_json: bool, draw: Callable[[Any], None], if_empty:
 def list_datasets(
     domain: Annotated[str | None, typer.Option(help="Only this domain.")] = None,
     status: Annotated[list[str] | None, typer.Option(help="Only this status. Repeatable.")] = None,
-    search: Annotated[str | None, typer.Option(help="Only ids that contain this.")] = None,
+    search: Annotated[str | None, typer.Option(help="Only ids that contain all these words.")] = None,
     sort: Annotated[
-        str, typer.Option(help="`trust`, `cqs`, `upstream`, `status`, `validated`, `domain` or `dataset`.")
+        str, typer.Option(help="`trust`, `cqs`, `upstream`, `status`, `validated`, `domain`, `dataset` or `length`.")
     ] = "trust",
     descending: Annotated[bool, typer.Option("--descending", help="The highest first, not the lowest.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV whose names stay text in a spreadsheet.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV in which a spreadsheet runs no name.")] = False,
 ) -> None:
-    """List datasets and their scores.
+    """List datasets and their scores, with the cause of a low status.
 
     Example: qss list --domain risk --status critical
     """
@@ -180,6 +181,8 @@ def domains(
 @commands.command()
 def holds(
     released: Annotated[bool, typer.Option("--all", help="Include the holds that have ended.")] = False,
+    consumer: Annotated[str | None, typer.Option(metavar="DOMAIN", help="Only this domain's.")] = None,
+    incident: Annotated[int | None, typer.Option(metavar="NUMBER", help="Only those of this root cause.")] = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -187,19 +190,25 @@ def holds(
 
     Example: qss holds --all
     """
-    present(collect(op.HOLDS, limit, released=released), as_json, render.holds, "Nothing is held.")
+    rows = collect(op.HOLDS, limit, released=released, consumer=consumer, incident=incident)
+    present(rows, as_json, render.holds, "Nothing is held.")
 
 
 @commands.command()
 def doctor(
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    policy: Annotated[
+        bool, typer.Option("--policy", help="Print only the policy that it offers, from dbt's folders and groups.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Look for what could hide a failure: unmatched names, idle rules, cycles, violations.
 
     Example: qss doctor --strict
     """
+    if policy and as_json:
+        raise typer.BadParameter("give --policy or --json, not both; --json has the policy as a finding's `fix`")
     report = call(connect(), op.DOCTOR)
-    present(report, as_json, render.diagnosis)
+    present(report, as_json, offered_policy if policy else diagnosis)
     if not report.ok or (strict and any(finding.level == "warning" for finding in report.findings)):
         raise typer.Exit(1)

@@ -36,6 +36,8 @@ def demo(
     _require_demo_extra()
     from qss.cli.story import tell_story
 
+    if then_serve and port:  # the story's alerts are written before the server listens
+        os.environ.setdefault("QSS_PUBLIC_URL", f"http://127.0.0.1:{port}")
     settings = tell_story(folder, atlas)
     if then_serve:
         _serve(settings, "127.0.0.1", port)

@@ -1,5 +1,6 @@
 """Incidents, and what stewards decide about them."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
@@ -11,10 +12,11 @@ from qss.cli.commands.why import draw_causes
 from qss.cli.commands.writing import rescore
 from qss.cli.output import AsJson, Cell, Limit, cell_text, coloured, heading, note, say, table
 from qss.documents import operations as op
-from qss.documents.stewardship import AuditEntry, DecisionView, IncidentSummary, IncidentView, Recovery
+from qss.documents.failures import held_words
+from qss.documents.stewardship import AuditEntry, DecisionView, IncidentSummary, IncidentView, Recovery, told_words
 from qss.model.limits import MAX_PAGE
 from qss.model.times import time_text
-from qss.model.words import count
+from qss.model.words import listed
 
 commands = typer.Typer()
 
@@ -51,17 +53,20 @@ def recovery(incident: IncidentId, as_json: AsJson = False) -> None:
 
     def draw(plan: Recovery) -> None:
         say(coloured("", f"Incident {plan.incident}: {plan.dataset}"), f"  {plan.state}; {plan.remaining:,} to rebuild")
-        rows = ((one.step, one.dataset, coloured(one.state), ", ".join(one.owners) or one.domain) for one in plan.items)
+        rows = (
+            (one.step, one.dataset, coloured(one.state), ", ".join(one.owners) or one.domain, ", ".join(one.waits_for))
+            for one in plan.items
+        )
         if plan.items:
-            table(["step", "dataset", "state", "owners"], rows)
+            table(["step", "dataset", "state", "owners", "waits for"], rows)
         if plan.next_offset:
             say(f"and {plan.total - plan.next_offset:,} more")
         if incremental := [one.dataset for one in plan.items if one.full_refresh]:
             say(f"An increment leaves the bad rows in place, so refresh in full: {', '.join(incremental)}")
         for one in (one for one in plan.items if one.remedy):
             say(f"{one.dataset}: {one.remedy}")
-        if plan.unknown:
-            say(f"Nobody reports the builds of {count(plan.unknown, 'dataset')} within its reach.")
+        if plan.warning:
+            say(coloured("degraded", "Warning: "), plan.warning)
 
     present(call(connect(), op.RECOVERY, id=incident, limit=MAX_PAGE), as_json, draw)
 
@@ -111,7 +116,7 @@ def accept(
 
 @commands.command()
 def reject(dataset: DatasetId, reason: Reason, as_json: AsJson = False) -> None:
-    """Refuse a dataset's failed batch. The hold stays, and its producer is told to send a new one.
+    """Refuse a dataset's failed batch. The hold stays, and its domain's routes and owners are asked for a new one.
 
     Example: qss reject reference.fx_rates --reason 'rates are inverted'
     """
@@ -126,7 +131,7 @@ def release(
     reason: Reason,
     as_json: AsJson = False,
 ) -> None:
-    """Let one consumer go on despite an incident and its present echoes. No score changes.
+    """Let one consumer go on despite an incident, its root and their present echoes. No score changes.
 
     Example: qss release 7 --consumer reporting --for 4h --reason 'this return uses no yen'
     """
@@ -191,12 +196,14 @@ def audit(limit: Limit = None, as_json: AsJson = False) -> None:
     present(collect(op.AUDIT, limit), as_json, draw, "The audit log is empty.")
 
 
-def draw_incidents(rows: list[IncidentSummary]) -> None:
+def draw_incidents(rows: Sequence[IncidentSummary]) -> None:
     def cells(one: IncidentSummary) -> list[Cell]:
         troubles = [*one.failing_checks, *(f"anomaly ({message})" for message in one.anomalies)]
         failing = ", ".join(troubles[:2]) + ", ..." * (len(troubles) > 2) + " [blocking]" * one.blocking
-        if one.likely_cause not in (None, one.dataset) and not one.echo_of:
+        if troubles and one.likely_cause not in (None, one.dataset) and not one.echo_of:
             failing += f"; look first at {one.likely_cause}"
+        if one.blocking_echoes:
+            failing = "; ".join(filter(None, [failing, f"an echo blocks: {listed(one.blocking_echoes, most=2)}"]))
         return [
             one.id,
             one.dataset,
@@ -214,11 +221,28 @@ def draw_incidents(rows: list[IncidentSummary]) -> None:
 def _draw_incident(view: IncidentView) -> None:
     echo = f", an echo of incident {view.echo_of}" if view.echo_of else ""
     say(coloured("", f"Incident {view.id}: {view.dataset}"), f"  {view.state}{echo}")
+    if view.clears_at:
+        say(f"it clears at {time_text(view.clears_at)}, unless a check fails again")
     say(f"own score {cell_text(view.own_score)}, owned by {', '.join(view.owners) or view.domain}")
     say(
         f"reaches {view.reach:,}: ",
         ", ".join(f"{name} {number:,}" for name, number in view.reach_by_domain.items()) or "-",
     )
+    if view.mailed:
+        say(f"mailed {listed(view.mailed)}")
+    render.failures(view.failures)
+    if view.held.total:
+        heading("Held")
+        say("  ", held_words(view.held))
+    if view.holds:
+        heading("Those that have asked, and were held")
+        render.holds(view.holds)
+    if more := view.hold_count - len(view.holds):
+        say(f"and {more:,} more: qss holds --incident {view.echo_of or view.id}")
+    if view.next_steps:
+        heading("What to run")
+        for step in view.next_steps:
+            say(f"  {step.when} {step.command}")
     draw_causes(view.why)
     heading("Its group, the furthest upstream first")
     draw_incidents(view.causes)
@@ -236,6 +260,12 @@ def _decide(operation: op.Operation[Any, DecisionView], as_json: bool, **argumen
     def draw(one: DecisionView) -> None:
         checks = f" ({', '.join(one.checks[:5])})" * bool(one.checks)
         say(f"Decision {one.id}: {one.kind} of {one.dataset}{checks} for {one.domain}, {_until(one)}.")
+        if one.kind == "release":
+            say(f"It covers the whole group of incident {one.incident}: the root cause, and its present echoes.")
+        if one.repeated:
+            say("It was already on the record, so nothing has changed.")
+        if one.told is not None:
+            say(told_words(one.told, one.domain))
 
     backend = connect()
     decision = call(backend, operation, **arguments)

@@ -42,7 +42,7 @@ def draw_causes(answer: Why) -> None:
         for sentence in (*cause.evidence, f"Ask: {', '.join(cause.owners) or f'the {cause.domain} domain'}"):
             say(f"  {sentence}")
     if answer.suspects:
-        heading("Suspects, also built from the likeliest cause")
+        heading("Suspects, also built from a suspected cause")
         for suspect in answer.suspects[:_SHOWN_SUSPECTS]:
             say(f"  {suspect}")
         if (more := answer.suspect_count - _SHOWN_SUSPECTS) > 0:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -11,24 +10,19 @@ import typer
 from qss.cli import render
 from qss.cli.backend import Backend, call, connect, request_for
 from qss.cli.commands.reading import DatasetId, present
-from qss.cli.dbt_target import in_reading_order, is_manifest, is_results
-from qss.cli.files import display_name, files_in, read_file, with_exports_whole, zipped
-from qss.cli.output import AsJson, exit_on, fail, note, print_json, say, working
+from qss.cli.dbt.target import in_reading_order, is_results
+from qss.cli.files import files_in, with_exports_whole
+from qss.cli.ingesting import IngestSummary, ingest_files
+from qss.cli.output import AsJson, exit_on, note, print_json, say
 from qss.documents import operations as op
-from qss.documents.reports import IngestReport, ScoringReport
-from qss.documents.requests import Upload
-from qss.model.errors import Forbidden, InvalidInput, Unavailable
+from qss.documents.reports import ScoringReport
+from qss.model.errors import InvalidInput, Unavailable
 from qss.model.words import count
 
 commands = typer.Typer()
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".zip", ".gz")
 _LONGEST_JOB_SECONDS = 3_600
-
-
-class IngestSummary(IngestReport):
-    files: int = 0
-    scoring: ScoringReport | None = None
 
 
 @commands.command()
@@ -56,15 +50,7 @@ def ingest(
     files = in_reading_order(list(_expand(paths, summary)))
     if source and sum(not is_results(file) for file in files) > 1:
         raise typer.BadParameter("each file would replace the last; give one, or one dbt target", param_hint="--source")
-    template.call_began = datetime.now(UTC) if len(files) > 1 else None
-    refused_targets = set()
-    with working() as progress:
-        for number, file in enumerate(files, start=1):
-            progress(f"Reading {display_name(file)} ({number:,} of {len(files):,})")
-            if is_results(file) and file.parent in refused_targets:  # they could be taken for another target's
-                _report(f"{display_name(file)}: not read, since its manifest was refused", summary)
-            elif not _ingest_file(backend, file, template, summary) and is_manifest(file):
-                refused_targets.add(file.parent)
+    ingest_files(backend, files, template, summary)
     if summary.files:
         note(f"Wrote to {backend.location}")
         summary.scoring = rescore(backend) if then_score else None
@@ -78,33 +64,7 @@ def _expand(paths: list[Path], summary: IngestSummary) -> Iterator[Path]:
         try:
             yield from with_exports_whole(files_in(path, _SUFFIXES))
         except InvalidInput as error:
-            _report(str(error), summary)
-
-
-def _ingest_file(backend: Backend, file: Path, template: Upload, summary: IngestSummary) -> bool:
-    try:
-        content = zipped(file) if file.is_dir() else read_file(file)
-        upload = template.model_copy(update={"content": content, "filename": display_name(file)})
-        report = backend.perform(op.INGEST, upload)
-    except (InvalidInput, Forbidden) as error:
-        _report(str(error), summary)
-        return False
-    summary.files += 1
-    summary.results += report.results
-    summary.duplicates += report.duplicates
-    summary.outranked += report.outranked
-    summary.edges += report.edges
-    for notice in report.notices:
-        summary.notices.append(f"{upload.filename}: {notice}")
-        note(summary.notices[-1])
-    for fault in report.errors:
-        _report(fault, summary)
-    return True
-
-
-def _report(error: str, summary: IngestSummary) -> None:
-    summary.errors.append(error)
-    fail(error)
+            summary.add_error(str(error))
 
 
 def _draw_summary(summary: IngestSummary) -> None:

@@ -49,6 +49,8 @@ class Subject(_Stored):
     names: tuple[str, ...]
     """The table's possible names. There are several if the contract does not say which server is production."""
     terms: tuple[Term, ...]
+    columns: tuple[tuple[str, ...], ...] | None = None
+    """The spellings of each column that it lists. None if it was stored before they were kept."""
 
 
 class Contract(_Stored):

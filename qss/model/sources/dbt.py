@@ -7,11 +7,14 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from qss.model.definitions import Definition, Outlines
+from qss.model.details import Counted
 from qss.model.records import Build, BuildKind, Check, CheckStatus, Dataset, Job
 from qss.model.sources.allowed import Allowed
 
 SOURCE = "dbt"
 DEFAULT_TARGET = "the default target"
+NAMED_TARGET = "the target "
+"""With its name after it, a dbt target as a data source."""
 CALL = r"^\s*(env_var|ref|var|source|doc)\s*\("
 """The pattern of a test's argument that dbt runs as Jinja, though it has no braces."""
 
@@ -29,6 +32,9 @@ class DataTest(NamedTuple):
     """Whether its author set `gating`, true or false. If so, `auto_block` leaves it alone."""
     allowed: Allowed | None = None
     """The list or the range that it holds its column to."""
+    file: str = ""
+    """Where it is defined, from its package's folder."""
+    counted: Counted | None = None
 
 
 class Query(NamedTuple):
@@ -88,17 +94,39 @@ Unparsed = dict[str, ModelSql]
 """The models of a project that are still to be parsed, by unique_id, parents first. Their jobs have no maps."""
 
 
+class LeftTable(NamedTuple):
+    """A table that its model no longer builds. dbt does not drop it."""
+
+    renamed_to: str
+    """The model's table now. It is empty if the model is gone."""
+    time: datetime
+
+
+class NewTable(NamedTuple):
+    """The table that a renamed incremental model makes anew, unless somebody has renamed the old one by hand."""
+
+    after: datetime
+    """The last build of the old table."""
+    made_at: datetime | None = None
+    """The first build of the new one, once that is known."""
+
+
 class Project(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     source: str
     generated_at: datetime
     invocation: str | None
+    adapter: str = ""
     on_no_rows: bool = False
     """Whether the invocation that wrote the manifest compiled its SQL with --empty."""
     tables: dict[str, str]
     """The names of the tables that it builds, by unique_id."""
     tests: dict[str, DataTest]
+    files: dict[str, str] = {}
+    """The file that defines each of those tables, from its package's folder."""
+    selectors: dict[str, str] = {}
+    """The selector of each of those tables whose name alone would not select it, or would select more."""
     views: list[str] = []
     incremental: dict[str, bool] = {}
     """Its incremental models, each with whether it obeys --full-refresh."""
@@ -106,6 +134,13 @@ class Project(BaseModel):
     """The models with a custom materialization, which may or may not replace the rows."""
     checksums: dict[str, str] = {}
     """The checksum of each model's source code."""
+    sketches: dict[str, str] = {}
+    """The sketch of each model's and snapshot's source code."""
+    renamed_from: dict[str, str] = {}
+    """The former name that a model's `meta` gives it. It is empty where that says that the model had none."""
+    left: dict[str, LeftTable] = {}
+    new_tables: dict[str, NewTable] = {}
+    """Both are by the table's name."""
     queries: dict[str, Query] = {}
     definitions: dict[str, Defined] = {}
     outlined: dict[str, str] = {}
@@ -160,6 +195,8 @@ class Outcome(NamedTuple):
     tables: frozenset[str] = frozenset()
     """The dotted names in its SQL."""
     ran_at: datetime | None = None
+    message: str | None = None
+    """dbt's, if it is of a kind that quotes no row."""
 
 
 class Step(NamedTuple):
@@ -172,6 +209,8 @@ class Step(NamedTuple):
     """Whether it failed. A microbatch model can write some rows and still fail."""
     rows: int | None = None
     """How many rows it wrote, if its adapter says."""
+    message: str | None = None
+    """Why it failed, if that quotes no row."""
 
 
 @dataclass
@@ -194,6 +233,8 @@ class Invocation:
     """Whether the file may hide --empty and --sample. dbt Fusion writes neither into its `args`."""
     measures_freshness: bool = False
     full_refresh: bool = False
+    made_anew: frozenset[str] = frozenset()
+    """The renamed incremental models whose first build it is."""
     source: str | None = None
     """The project that the user said it belongs to."""
     clock_lead: timedelta = timedelta()

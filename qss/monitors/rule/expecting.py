@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -44,20 +45,30 @@ class Expectation:
 
     def missed_band(self, width: float) -> Band | None:
         """The forecast's band, if the new value is neither in it nor in that of any precedent."""
+        band = self._forecast_band(width)
+        return None if band is None or self._band_that_holds(band, width) else band
+
+    def met_band(self, width: float) -> Band | None:
+        """The band that the new value is in: the forecast's, or else a precedent's."""
+        band = self._forecast_band(width)
+        return band and self._band_that_holds(band, width)
+
+    def _band_that_holds(self, of_forecast: Band, width: float) -> Band | None:
+        bands = chain([of_forecast], self._other_bands(width))
+        return next((band for band in bands if holds(band, self._track.new_value)), None)
+
+    def _forecast_band(self, width: float) -> Band | None:
+        """None for a value that is not judged by a forecast."""
         track = self._track
         if track.empty_share and track.new_value == 0 and may_be_empty(track.values, track.empty_share):
             return None
         if track.measure.metric == "level" and is_code(track):
             return None
         if not self._by_date:
-            band = self._band(self._centre, width)
-        elif track.measure.metric == "level":
-            band = hull(*(track.scale.around(level, width) for level in self._by_date))
-        else:  # the spread of a day of the month jumps when one batch holds the 31st and the 1st
-            return None
-        if holds(band, track.new_value) or any(holds(other, track.new_value) for other in self._other_bands(width)):
-            return None
-        return band
+            return self._band(self._centre, width)
+        if track.measure.metric == "level":
+            return hull(*(track.scale.around(level, width) for level in self._by_date))
+        return None  # the spread of a day of the month jumps when one batch holds the 31st and the 1st
 
     def _other_bands(self, width: float) -> Iterator[Band]:
         yield from (self._band(centre, width) for centre in accepted(self._track))

@@ -8,10 +8,12 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from qss.model.errors import Unavailable
+from qss.reporting.trends import column_shares
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.mesh.snapshots import Snapshot
 from qss.store.outcomes import column_coverage as stored_coverage
+from qss.store.reporting import coverage_history
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +25,8 @@ CLAIMED_FOR = timedelta(minutes=15)
 """How long other servers leave the renewal to the one that began it."""
 REST = 2
 """A survey keeps requests waiting, so in the background it rests this many times as long as it works."""
-_PATIENCE = 2
-"""The seconds that a reader waits to store what it has worked out."""
+_PATIENCE, _AT_ONCE = 2, 0.05
+"""The seconds that a reader waits to store what it has worked out: of a large mesh, and of a small one."""
 
 
 class Figures(NamedTuple):
@@ -49,11 +51,37 @@ def column_coverage(service: Service, mesh: Mesh) -> Figures:
     return Figures(stored.shares or {}, stored.as_of)
 
 
+def at_hand(service: Service, mesh: Mesh) -> Figures:
+    """As `column_coverage`, but nobody waits for the survey of a large mesh, however old its figures are."""
+    if len(mesh.catalog) < LARGE or service.shared.coverage.in_background:
+        return column_coverage(service, mesh)
+    with service.store.read() as db:
+        stored = stored_coverage.read(db)
+    return Figures(stored.shares or {}, stored.as_of)
+
+
+def renew_if_old(service: Service) -> None:
+    """Renew a large mesh's figures if they are a day old, for work that nobody waits for."""
+    with service.reading() as (db, snapshot):
+        as_of = stored_coverage.read(db).as_of
+    if len(snapshot.mesh.catalog) >= LARGE and (not as_of or snapshot.now - as_of >= RENEWED_AFTER["command"]):
+        _renewed(service, REST if service.shared.coverage.in_background else 0)
+
+
 def keep(service: Service, snapshot: Snapshot, shares: Mapping[str, float]) -> None:
-    """Store a large mesh's figures for all processes. A store that is busy, or read-only, keeps its earlier ones."""
-    if len(snapshot.mesh.catalog) >= LARGE:
-        with suppress(Unavailable), service.store.write(_PATIENCE, locking=False) as db:
-            stored_coverage.save(db, shares, snapshot.now)
+    """Store a large mesh's figures for all processes, and any mesh's in the history if they have changed.
+
+    A store that is busy, or read-only, keeps its earlier ones.
+    """
+    is_large, figures = len(snapshot.mesh.catalog) >= LARGE, column_shares(snapshot.mesh, shares, snapshot.now)
+    with service.store.read(consistent=False) as db:
+        is_news = coverage_history.is_news(db, "columns", figures)
+    if is_large or is_news:
+        with suppress(Unavailable), service.store.write(_PATIENCE if is_large else _AT_ONCE, locking=False) as db:
+            if is_large:
+                stored_coverage.save(db, shares, snapshot.now)
+            if is_news:
+                coverage_history.save(db, "columns", figures)
 
 
 def _renew_once(service: Service) -> None:

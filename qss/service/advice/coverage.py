@@ -5,22 +5,19 @@ from itertools import islice
 import numpy as np
 from sqlalchemy import Connection
 
-from qss.advice.coverage.facts import IMPORTANT
+from qss.advice.coverage.facts import IMPORTANT, members
 from qss.advice.coverage.inventory import Inventory
 from qss.advice.coverage.ranking import Gap, Ranking
-from qss.checks.first_passes import has_passed
 from qss.checks.judging import CurrentCheck
-from qss.documents.coverage import Coverage, CoverageQuery, MissingCheck, NeverPassed, UnownedDataset
+from qss.documents.coverage import Coverage, CoverageQuery, MissingCheck, UnownedDataset
 from qss.model.arrays import Flags, numbers
 from qss.model.columns import WHOLE
 from qss.model.limits import MAX_PAGE
-from qss.scoring.mesh import Mesh
 from qss.service.advice.column_coverage import keep
+from qss.service.advice.never_passed import never_passed, never_passed_view
 from qss.service.advice.survey import Survey, surveying
 from qss.service.core import Service
-from qss.service.mesh.bad_records import setting_aside
 from qss.service.mesh.snapshots import Snapshot
-from qss.store.mesh import first_passes, past_passes
 
 MOST_RANKED = MAX_PAGE
 """Each place depends on all those before it, so a page far down would take as long as the whole list."""
@@ -30,8 +27,8 @@ _EXAMPLES = 3
 def coverage(service: Service, query: CoverageQuery) -> Coverage:
     domain = query.domain and service.snapshot().mesh.find_domain(query.domain)  # before the slow part
     with surveying(service) as (db, snapshot, survey):
-        among = _members(snapshot.mesh, domain)
-        never_passed = _never_passed(db, snapshot, survey, among)
+        among = members(snapshot.mesh, domain)
+        never = _never_passed(db, snapshot, survey, among)
 
     catalog, inventory = snapshot.mesh.catalog, survey.inventory
     links, shares = inventory.links, inventory.column_coverage
@@ -48,17 +45,11 @@ def coverage(service: Service, query: CoverageQuery) -> Coverage:
             for node in unowned[query.window].tolist()
         ],
         unowned_total=len(unowned),
-        never_passed=[_never_passed_view(snapshot.mesh, *one) for one in never_passed[query.window]],
-        never_passed_total=len(never_passed),
+        never_passed=[never_passed_view(snapshot.mesh, *one) for one in never[query.window]],
+        never_passed_total=len(never),
         columns_unknown=np.count_nonzero((among & inventory.gets_advice)[links.datasets[links.is_unknown]]),
         column_coverage={name: share for name, share in sorted(shares.items()) if domain in (None, name)},
     )
-
-
-def _members(mesh: Mesh, domain: str | None) -> Flags:
-    among = np.full(len(mesh.catalog), domain is None)
-    among[mesh.catalog.members.get(domain or "", numbers())] = True
-    return among
 
 
 def _missing_check(inventory: Inventory, gap: Gap) -> MissingCheck:
@@ -83,25 +74,6 @@ def _missing_check(inventory: Inventory, gap: Gap) -> MissingCheck:
 
 
 def _never_passed(db: Connection, snapshot: Snapshot, survey: Survey, among: Flags) -> list[tuple[int, CurrentCheck]]:
-    """By the reach of their datasets. A first pass of GX's is remembered after its result has been pruned."""
-    found: list[tuple[int, CurrentCheck]] = []
-    for node in survey.inventory.by_reach(numbers(filter(among.__getitem__, survey.not_passing))).tolist():
-        names = snapshot.mesh.catalog[node].names
-        passes = first_passes.of(db, names).values()
-        checks = [one for one in survey.not_passing[node] if not has_passed(passes, one.check, one.suite, snapshot.now)]
-        with setting_aside(f"the past results of {snapshot.mesh.catalog[node].id}"):
-            never = past_passes.without_a_pass(db, names, (one.identity for one in checks))
-            found += ((node, one) for one in sorted(checks, key=lambda one: one.identity) if one.identity in never)
-    return found
-
-
-def _never_passed_view(mesh: Mesh, node: int, current: CurrentCheck) -> NeverPassed:
-    return NeverPassed(
-        dataset=mesh.catalog[node].id,
-        domain=mesh.catalog[node].domain,
-        suite=current.suite,
-        check=current.check.name,
-        columns=current.check.columns,
-        status=current.check.status,
-        time=current.time,
-    )
+    """By the reach of their datasets."""
+    nodes = survey.inventory.by_reach(numbers(filter(among.__getitem__, survey.not_passing))).tolist()
+    return [(node, one) for node in nodes for one in never_passed(db, snapshot, node, survey.not_passing[node])]

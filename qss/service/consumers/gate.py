@@ -9,11 +9,10 @@ from qss.documents.answers import GateAnswer, Reason
 from qss.documents.requests import GateQuestion, GateRequest
 from qss.gate.answer import answer, by_job, combined
 from qss.model.errors import NotFound, Unavailable
-from qss.service.consumers.holds import Outcomes, ask_again, hold_from, is_same, key_of, record
+from qss.service.consumers.holds import Outcomes, ask_again, hold_from, key_of, record, unrecorded
 from qss.service.core import Service
 from qss.service.mesh.snapshots import Snapshot
 from qss.store.database import revisions
-from qss.store.outcomes import holds
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +31,7 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
             raise outage or error from None  # Atlas may well know the name
         by_key = {key_of(mesh, asked): (asked, said) for asked, said in answers}
         outcomes = {key: hold_from(mesh, asked, said, snapshot.now) for key, (asked, said) in by_key.items()}
-        recorded = holds.open_holds(db, [*outcomes])
-        changes = {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
+        changes = unrecorded(db, outcomes)
     whole = combined([said for _, said in answers])
     if outage:
         # What the store already knows can hold, whatever the caller does on errors. It cannot allow.
@@ -41,14 +39,19 @@ def gate(service: Service, request: GateRequest) -> GateAnswer:
             raise outage
         whole.warnings.insert(0, Reason(code="unreachable", message=f"Atlas was not read: {outage}."))
 
-    if changes:  # the usual answer writes nothing
-        asked_for = {key: asked for key, (asked, _) in by_key.items() if key in changes}
-        write = partial(_record, service, snapshot, changes, asked_for)
-        try:
-            write(_AT_ONCE)
-        except Unavailable:
-            threading.Thread(target=_record_later, args=[write], name="record holds").start()
+    record_changes(service, snapshot, changes, {key: asked for key, (asked, _) in by_key.items()})
     return whole
+
+
+def record_changes(service: Service, snapshot: Snapshot, changes: Outcomes, questions: dict[str, GateQuestion]) -> None:
+    """Record new and ended holds: at once if the store is free, or else after the answer has gone."""
+    if not changes:  # the usual answer writes nothing
+        return
+    write = partial(_record, service, snapshot, changes, {key: one for key, one in questions.items() if key in changes})
+    try:
+        write(_AT_ONCE)
+    except Unavailable:
+        threading.Thread(target=_record_later, args=[write], name="record holds").start()
 
 
 def _record(
@@ -59,7 +62,7 @@ def _record(
         if current.key != snapshot.revisions.key:  # what has come meanwhile may uphold a hold, or end it
             snapshot = service.snapshot()
             changes = ask_again(questions, service.gate_context(db, snapshot))
-        record(db, snapshot.mesh, changes, snapshot.now, current.writes)
+        record(db, snapshot, changes, current.writes)
     service.on_change()
 
 

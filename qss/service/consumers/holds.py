@@ -7,6 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from ge_actions.identity import digest
+from qss.alerts.routes import routes_of
 from qss.documents.answers import GateAnswer, HoldView, Reason
 from qss.documents.operations import HoldPage
 from qss.documents.requests import GateQuestion, HoldQuery
@@ -16,8 +17,10 @@ from qss.model.errors import Ambiguous, NotFound
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.mesh.bad_records import setting_aside
+from qss.service.mesh.endings import StoredEndings
+from qss.service.mesh.snapshots import Snapshot
 from qss.service.scheduler.alerts import queue
-from qss.store.outcomes import holds
+from qss.store.outcomes import holds, scoring
 
 Outcomes = dict[str, HoldView | None]
 """The current hold, or None, for each question's key."""
@@ -26,14 +29,16 @@ _PER_MESSAGE = 1_000
 
 
 def list_holds(service: Service, query: HoldQuery) -> HoldPage:
+    if query.consumer:
+        query = query.model_copy(update={"consumer": service.snapshot().mesh.find_domain(query.consumer)})
     with service.store.read() as db:
-        return HoldPage.of(*holds.page(db, query.released, query.offset, query.limit), query.offset)
+        return HoldPage.of(*holds.page(db, query), query.offset)
 
 
 def key_of(mesh: Mesh, question: GateQuestion) -> str:
     """The key that identifies a pipeline's question across runs, whatever its spellings or `validated_since` time."""
-    datasets = sorted(mesh.catalog.ids(set(map(mesh.catalog.find, question.dataset))))
-    target = question.inputs_of and mesh.catalog[mesh.catalog.find(question.inputs_of)].id
+    datasets = sorted(mesh.catalog.ids(_named(mesh, question)))
+    target = question.inputs_of and mesh.catalog[mesh.catalog.find_job(question.inputs_of)].id
     return digest(
         [consumer_of(mesh, question), datasets, target, question.min_trust, bool(question.validated_since)], 32
     )
@@ -43,8 +48,8 @@ def hold_from(mesh: Mesh, question: GateQuestion, said: GateAnswer, now: datetim
     if not said.reasons and not said.waived:
         return None
     # By id, so that it can be asked again when a name has come to fit several datasets.
-    datasets = mesh.catalog.ids(map(mesh.catalog.find, question.dataset))
-    target = question.inputs_of and mesh.catalog[mesh.catalog.find(question.inputs_of)].id
+    datasets = mesh.catalog.ids(_named(mesh, question))
+    target = question.inputs_of and mesh.catalog[mesh.catalog.find_job(question.inputs_of)].id
     by_id = question.model_copy(update={"dataset": datasets, "inputs_of": target})
     consumer = consumer_of(mesh, question)
     return HoldView(
@@ -82,7 +87,14 @@ def is_same(recorded: HoldView | None, hold: HoldView | None) -> bool:
     return recorded.enforced == hold.enforced and _causes(recorded.reasons) == _causes(hold.reasons)
 
 
-def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime, write: int) -> None:
+def unrecorded(db: Connection, outcomes: Outcomes) -> Outcomes:
+    """Those that differ from the record."""
+    recorded = holds.open_holds(db, [*outcomes])
+    return {key: hold for key, hold in outcomes.items() if not is_same(recorded.get(key), hold)}
+
+
+def record(db: Connection, snapshot: Snapshot, outcomes: Outcomes, write: int) -> None:
+    mesh, now = snapshot.mesh, snapshot.now
     recorded, released, placed = holds.open_holds(db, [*outcomes]), list[HoldView](), dict[str, HoldView]()
     for key, hold in outcomes.items():
         if is_same(before := recorded.get(key), hold):
@@ -91,10 +103,10 @@ def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime, write:
             holds.restate(db, before.id, hold)
             continue
         if before:
-            released.append(before.model_copy(update={"released_at": now}))
+            released.append(before)
         if hold:
             placed[key] = hold
-    holds.release(db, [one.id for one in released], now)
+    _release(db, snapshot, released)
     holds.place(db, placed)
     holds.note_write(db, [one.id for one in (*recorded.values(), *placed.values())], write)
 
@@ -109,14 +121,25 @@ def record(db: Connection, mesh: Mesh, outcomes: Outcomes, now: datetime, write:
             content = {
                 "datasets": sorted({name for hold in part if _is_of_a_job(mesh, hold) for name in hold.datasets})
             }
-            queue(
-                db,
-                mesh.policy,
-                domain,
-                event,
-                content | {"holds": [hold.model_dump(mode="json") for hold in part]},
-                now,
-            )
+            views = [hold.model_dump(mode="json") for hold in part]
+            queue(db, routes_of(mesh.policy, domain), domain, event, content | {"holds": views}, now)
+
+
+def _release(db: Connection, snapshot: Snapshot, ended: list[HoldView]) -> None:
+    """Date each by its evidence, since the last scoring run may be long ago."""
+    times = StoredEndings(db, snapshot).of_holds(ended, scoring.last_run(db).finished_at) if ended else []
+    by_time = defaultdict(list)
+    for hold, time in zip(ended, times, strict=True):
+        hold.released_at = time
+        by_time[time].append(hold.id)
+    for time, ids in by_time.items():
+        holds.release(db, ids, time)
+
+
+def _named(mesh: Mesh, question: GateQuestion) -> list[int]:
+    """The datasets that a question names, with the new table of any that was renamed."""
+    nodes = map(mesh.catalog.find, question.dataset)
+    return list(dict.fromkeys(one for node in nodes for one in (node, mesh.catalog.successor(node))))
 
 
 def _is_of_a_job(mesh: Mesh, hold: HoldView) -> bool:

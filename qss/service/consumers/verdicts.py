@@ -10,7 +10,7 @@ from qss.store.mesh import decisions, first_passes, results
 
 def verdict(service: Service, query: VerdictQuery) -> ResultVerdict:
     with service.reading() as (db, snapshot):
-        mesh, node = snapshot.mesh, snapshot.mesh.catalog.find(query.id)
+        mesh, node = snapshot.mesh, snapshot.mesh.find_any(query.id)
         result = results.by_id(db, query.result, mesh.catalog[node].names)
         if result is None:
             raise NotFound(f"{mesh.catalog[node].id} has no result with the id {query.result!r}")

@@ -23,7 +23,8 @@ from qss.store.mesh import definitions
 from qss.store.mesh.lineage import jobs_into
 from qss.views.anomalies import monitor_views
 from qss.views.domains import domain_scores
-from qss.views.quality import dataset_scores, explain
+from qss.views.listing import listed_datasets
+from qss.views.quality import explain
 
 
 def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
@@ -37,7 +38,7 @@ def datasets(service: Service, query: DatasetQuery) -> DatasetPage:
         nodes = nodes[np.isin(nodes, found if len(found) else [*mesh.catalog.fits(text)])]
     keys = _sort_keys(mesh, query.sort)[nodes]
     nodes = nodes[np.argsort(-keys if query.descending else keys, kind="stable")]
-    return DatasetPage.of(dataset_scores(mesh, nodes[query.window]), len(nodes), query.offset)
+    return DatasetPage.of(listed_datasets(mesh, nodes[query.window]), len(nodes), query.offset)
 
 
 def quality(service: Service, query: QualityQuery) -> Quality:
@@ -85,6 +86,8 @@ def _sort_keys(mesh: Mesh, column: str) -> Floats:
         return np.where(mesh.structure.opted_out, np.nan, mesh.scores.status)
     if column == "validated":
         return mesh.validated_at
+    if column == "length":
+        return mesh.catalog.id_lengths.astype(float)
     if column == "domain":
         for rank, domain in enumerate(sorted(mesh.catalog.members, key=str.casefold)):
             keys[mesh.catalog.members[domain]] = rank

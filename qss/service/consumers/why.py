@@ -8,7 +8,7 @@ from qss.causes.merging import Found
 from qss.causes.search import Search
 from qss.causes.symptoms import of_column, own_troubles, troubles_reaching
 from qss.documents.causes import Why, WhyQuery
-from qss.model.columns import WHOLE
+from qss.model.columns import WHOLE, column_key
 from qss.service.consumers.columns import find_column
 from qss.service.core import Service
 from qss.service.mesh.cause_finder import CauseFinder
@@ -39,5 +39,5 @@ def why_of(db: Connection, snapshot: Snapshot, node: int) -> Why:
 def _of_column(db: Connection, snapshot: Snapshot, node: int, column: str) -> Why:
     finder = CauseFinder(db, snapshot)
     every = finder.symptoms(node, own_troubles(snapshot.mesh, node))
-    symptoms = [one for one in every if not one.columns.isdisjoint([column, WHOLE])]
+    symptoms = [one for one in every if not one.columns.isdisjoint([column_key(column), WHOLE])]
     return explain(snapshot.mesh, node, *finder.causes_of(symptoms or [of_column(node, column, snapshot.now)]))

@@ -18,19 +18,25 @@ from qss.model.sources.dbt import Manifest, ModelSql, Project, ReplacedJob, Unpa
 from qss.model.sources.intake import LineageDelta
 from qss.service.intake.lineage import store_lineage
 from qss.service.intake.lineage_history import lost_by_jobs
+from qss.service.intake.renaming.lineage import carry_ended_edges, jobs_as_renamed, left_views
+from qss.service.intake.renaming.plan import Renaming
 from qss.sources.dbt.columns import Parsed, key_of, stop_waiting, take_outlines, take_parsed
 from qss.store.mesh import builds, definitions, lineage
 from qss.store.sources import dbt
 
 
-def follow_on(db: Connection, manifest: Manifest, old: Project) -> tuple[list[Job], list[EndedEdge]]:
+def follow_on(
+    db: Connection, manifest: Manifest, renaming: Renaming, stored: Mapping[str, Job]
+) -> tuple[list[Job], list[EndedEdge]]:
     """The jobs of a manifest that follows another, and the edges that end with it."""
-    stored, waiting = lineage.jobs_of(db, old.source), dbt.unparsed(db, old.source)
+    old, waiting = renaming.old, dbt.unparsed(db, renaming.old.source)
     uncompiled = _unchanged_uncompiled(manifest, old, waiting)
     _keep_waiting(manifest, waiting, uncompiled)
     kept = (uncompiled | _still_stored(manifest, old)) & stored.keys()
     jobs = [replace(job, columns=stored[job.key].columns) if job.key in kept else job for job in manifest.jobs]
-    return jobs, _ended_edges(db, manifest, stored, {job.key: job for job in jobs}, waiting)
+    jobs += left_views(renaming, manifest, stored)
+    ended = _ended_edges(db, manifest, jobs_as_renamed(renaming, stored), {job.key: job for job in jobs}, waiting)
+    return jobs, ended + carry_ended_edges(db, renaming, stored)
 
 
 def store_parsed(db: Connection, source: str, parsed: Mapping[str, Parsed]) -> None:

@@ -1,10 +1,12 @@
 """A renamed table takes its results along, since its former name may be written again and pass."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from qss.catalog.names import stem
 from qss.model.sources.intake import Rename
 from qss.service.intake.results import store_results
 from qss.service.mesh.name_index import NameIndex
@@ -15,7 +17,7 @@ def carry_over(db: Connection, arrived: list[Rename], reported: set[str], index:
     """For the renames that have just arrived, and for the names of results, which may have come after their rename."""
     if arrived:
         renames.save(db, arrived)
-    due = {*arrived, *(renames.like(db, reported) if reported else ())}
+    due = {*arrived, *_renamed_before(db, reported)}
     while due:
         due.remove(rename := min(due))
         (name_index := index()).learn(db)
@@ -28,3 +30,11 @@ def carry_over(db: Connection, arrived: list[Rename], reported: set[str], index:
             # What they exposed is followed from the old name, which knows when each batch was published.
             results.mark_settled(db, [(result.id, rename.new) for result in carried])
             due.update(renames.like(db, [rename.new]))
+
+
+def _renamed_before(db: Connection, reported: set[str]) -> list[Rename]:
+    """The renames whose old table one of these names may mean, other than its new name in another schema."""
+    if not (alike := renames.like(db, reported) if reported else []):
+        return []
+    counts = Counter(map(stem, reported))
+    return [one for one in alike if counts[stem(one.old)] > (one.new in reported and stem(one.new) == stem(one.old))]

@@ -24,7 +24,7 @@ def store_results(
     report = IngestReport(results=len(new), duplicates=len(arrivals) - len(new))
     if new:
         _add(db, new, report)
-        _note_names(db, {one.dataset for one in new}, sent_for)
+        note_names(db, {one.dataset for one in new}, sent_for)
     for result in _taken_for_old(db, arrivals, new)[:MAX_REPEATS_NAMED] if report.duplicates else ():
         (report.errors if result.fails else report.notices).append(
             f"a result of {result.dataset} has no time and is the same as one that has since been replaced, "
@@ -64,9 +64,9 @@ def _add(db: Connection, new: list[Result], report: IngestReport) -> None:
     report.outranked = sum(any(check.status in FAILING for check in result.checks) for result in obsolete)
 
 
-def _note_names(db: Connection, names: set[str], meant: Mapping[str, SentFor] | None) -> None:
+def note_names(db: Connection, names: set[str], meant: Mapping[str, SentFor] | None) -> None:
     """Mark the names as changed. One that has come from someone who acts for every domain is open to all for good."""
-    sent_for = {name: meant[name] if meant else None for name in sorted(names)}
+    sent_for = {name: meant.get(name) if meant else None for name in sorted(names)}
     known = senders.of_results(db, [*sent_for])
     first_seen = {name: one for name, one in sent_for.items() if name not in known}
     described = {one.name for one in lineage.datasets_named(db, [*first_seen]).values() if not one.is_reference}
@@ -76,11 +76,11 @@ def _note_names(db: Connection, names: set[str], meant: Mapping[str, SentFor] | 
 
 
 def note_profiled(db: Connection, names: set[str], meant: Mapping[str, SentFor] | None) -> None:
-    """As `_note_names`. A profile changes nothing of a name that is known from this sender, and was never retired."""
+    """As `note_names`. A profile changes nothing of a name that is known from this sender, and was never retired."""
     known, retired = senders.of_results(db, [*names]), results.retirements_by_name(db, [*names])
     same = {name for name, sent_for in known.items() if sent_for in (None, meant and meant[name])}
     if news := names - (same - retired.keys()):
-        _note_names(db, news, meant)
+        note_names(db, news, meant)
 
 
 def _replace_unread(db: Connection, arrivals: list[Result]) -> Needed:

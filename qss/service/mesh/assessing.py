@@ -32,8 +32,8 @@ class History(NamedTuple):
 def overrides_by_node(db: Connection, catalog: Catalog, now: datetime) -> dict[int, list[Decision]]:
     by_node = defaultdict(list)
     for override in decisions.standing(db, "override", now):
-        if len(fits := catalog.fits(override.dataset)) == 1:
-            by_node[min(fits)].append(override)
+        for node in {min(fits) for fits in map(catalog.fits, override.datasets) if len(fits) == 1}:
+            by_node[node].append(override)
     return dict(by_node)
 
 

@@ -210,6 +210,19 @@ class Tracer:
     def _decisions(self) -> dict[int, list[Decision]]:
         by_node = defaultdict(list)
         for one in decisions.waivers(self.db):
-            for node in self.mesh.catalog.fits(one.dataset):
+            for node in set().union(*map(self.mesh.catalog.fits, one.datasets)):
                 by_node[node].append(one)
         return by_node
+
+
+class GroupTracer(Tracer):
+    """A tracer for an incident and its echoes. They reach the same tables, so it keeps the builds that it has read."""
+
+    def builds_of(self, nodes: Collection[int]) -> dict[int, list[Build]]:
+        if unread := [node for node in nodes if node not in self._read]:
+            self._read.update(super().builds_of(unread))
+        return {node: self._read[node] for node in nodes}
+
+    @cached_property
+    def _read(self) -> dict[int, list[Build]]:
+        return {}

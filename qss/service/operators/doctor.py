@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 
+from qss.alerts.mail import mail_service, owners_to_mail, route_recipients
 from qss.alerts.routes import all_routes, routes_of
 from qss.doctor.auto_block import auto_block_is_off
 from qss.doctor.findings import at_most, diagnose, share_without_lineage
+from qss.doctor.owners import untold_owners
 from qss.doctor.set_aside import set_aside
 from qss.documents.reports import Diagnosis, Finding
 from qss.documents.requests import Request
+from qss.model.errors import InvalidInput
 from qss.model.words import count
 from qss.redis_client import try_redis
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.mesh.snapshots import build_snapshot
 from qss.service.operators.atlas_admin import atlas_findings
+from qss.service.operators.dbt_folders import dbt_folder_findings
 from qss.store.outcomes import outbox
 from qss.store.sources import unread
 
@@ -27,10 +31,12 @@ def doctor(service: Service, _: Request) -> Diagnosis:
     with service.reading() as (db, snapshot):
         mesh, of_mesh = snapshot.mesh, list(diagnose(snapshot.mesh, partial(snapshot.is_used, db)))
         of_mesh += set_aside(mesh, (node for node, one in snapshot.contamination.by_cause.items() if one.is_set_aside))
+        of_mesh += dbt_folder_findings(db, mesh)
         if (with_it := mesh.policy.with_auto_block_default(True)) is not mesh.policy:
             of_mesh.append(auto_block_is_off(mesh, build_snapshot(db, with_it, snapshot.now).mesh))
     of_servers = [*atlas_findings(service), *_kafka_findings(service), *_redis_findings(service)]
-    findings = at_most([*of_servers, *_message_findings(service), *_route_findings(service, mesh), *of_mesh])
+    of_alerts = [*_message_findings(service), *_route_findings(service, mesh), *_owner_findings(service, mesh)]
+    findings = at_most([*of_servers, *of_alerts, *of_mesh])
     return Diagnosis(
         ok=all(finding.level != "error" for finding in findings),
         store=service.store.location,
@@ -73,6 +79,23 @@ def _message_findings(service: Service) -> Iterator[Finding]:
         if one.error and one.pending:
             message = f"{one.name} has {count(one.pending, 'message')} waiting: {one.error}"
             yield Finding(code="destination_down", level="warning", message=message)
+
+
+def _owner_findings(service: Service, mesh: Mesh) -> Iterator[Finding]:
+    alerting = service.alerting
+
+    @cache
+    def routed(domain: str) -> set[str]:
+        return {
+            one for route in routes_of(mesh.policy, domain) for one in route_recipients(route, alerting.environment)
+        }
+
+    try:
+        if alerting.mail_url:
+            mail_service(alerting.mail_url)
+    except InvalidInput as error:
+        yield Finding(code="mail_unusable", level="error", message=str(error))
+    yield from untold_owners(mesh, alerting, partial(owners_to_mail, mesh), routed)
 
 
 def _route_findings(service: Service, mesh: Mesh) -> Iterator[Finding]:

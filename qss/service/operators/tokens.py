@@ -1,7 +1,6 @@
 """Tokens and the audit log."""
 
 import hashlib
-import hmac
 import secrets
 
 from qss.documents.operations import AuditPage, TokenPage
@@ -9,36 +8,31 @@ from qss.documents.requests import Paged
 from qss.documents.stewardship import Named, NewToken, TokenRequest, TokenView
 from qss.model.access import Caller
 from qss.model.errors import InvalidInput, NotFound, Unauthenticated
+from qss.model.sign_on import PERSON
 from qss.service.core import Service
 from qss.store import audit, tokens
 
 
 def is_open(service: Service) -> bool:
-    """Whether the server needs no token, which holds until the first is made. Revoking all does not reopen it."""
+    """Whether anyone may call: there is no single sign-on, and there has never been a token."""
     with service.store.read() as db:
-        return not tokens.any_ever(db)
+        return not (service.sign_on or tokens.any_ever(db))
 
 
 def authenticate(service: Service, token: str | None) -> Caller | None:
     """The caller that a token belongs to, or None while the server is open. A missing or bad token raises."""
     with service.store.read(consistent=False) as db:
         found = tokens.caller_with(db, _hashed(token)) if token else None
-        if found is None and not tokens.any_ever(db):
+        if found is None and not (service.sign_on or tokens.any_ever(db)):
             return None
     if found is None:
         raise Unauthenticated("the token is unknown or revoked" if token else "a token is needed; set QSS_TOKEN")
     return found
 
 
-def badge_keys(service: Service, dataset: str) -> dict[str, str]:
-    """For each token in use, by name, a key that shows this dataset's badge and nothing else."""
-    with service.store.read() as db:
-        hashes = tokens.hashes_in_use(db)
-    subject = f"badge {dataset}".encode(errors="replace")
-    return {name: hmac.new(hashed.encode(), subject, "sha256").hexdigest()[:32] for name, hashed in hashes.items()}
-
-
 def create(service: Service, request: TokenRequest) -> NewToken:
+    if request.name.casefold().endswith(PERSON.casefold()):
+        raise InvalidInput(f"a name that ends in {PERSON.strip()} is a person's; choose another")
     secret = f"qss_{secrets.token_urlsafe(32)}"
     token = TokenView(**dict(request), created_at=service.clock(), revoked_at=None)
     with service.store.write() as db:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from qss.catalog.datasets import Catalog
 from qss.documents.reports import IngestReport
 from qss.documents.requests import Upload
 from qss.model.access import ANONYMOUS, Caller
@@ -17,7 +18,7 @@ from qss.model.records import Result
 from qss.model.sources.intake import Effects, Records
 from qss.service.core import Service
 from qss.service.intake.contracts import store_contract
-from qss.service.intake.dbt import MayUse, store_invocation, store_manifest
+from qss.service.intake.dbt import MayUse, MustKeepRunsOut, store_invocation, store_manifest
 from qss.service.intake.definitions import outline, store_definitions, without_outline
 from qss.service.intake.entities import derive_lineage, store_entities
 from qss.service.intake.lineage import store_builds, store_edges
@@ -28,8 +29,9 @@ from qss.service.intake.runs import store_events
 from qss.service.producers.authorisation import authorisation_for
 from qss.service.producers.uploads import naming, read_upload
 from qss.sources.plain.counts import result_profiles
-from qss.store.database import revisions
+from qss.store.database import lock, revisions
 from qss.store.mesh.definitions import save_outlines
+from qss.store.outcomes import scoring
 
 MAX_NOTICES = 20
 
@@ -59,11 +61,25 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
     """Store the records in one transaction. If the caller may not write some part, nothing is stored."""
     if not service.caller.acts_for_all or any(run.renames for run in records.runs):
         service.snapshot()  # their names are matched in the mesh, and others need not wait while it is made
-    with service.store.write() as db:
+    try:
+        # Storing a manifest changes it, so of several, none may be stored twice.
+        return _store(service, records, then_score, keep_runs_out=len(records.manifests) > 1)
+    except MustKeepRunsOut:  # their lock has to be taken before the write lock
+        return _store(service, records, then_score, keep_runs_out=True)
+
+
+def _store(service: Service, records: Records, then_score: bool, keep_runs_out: bool) -> IngestReport:
+    with service.store.write(locking=not keep_runs_out) as db:
+        if keep_runs_out:
+            scoring.keep_runs_out(db)
+            lock(db)
         before = revisions(db)
+        name_index = cache(partial(service.name_index, before))
         authorisation = authorisation_for(service, db)
         admitted = authorisation.admit(records)
-        effects = _store_lineage(db, admitted, service.clock(), authorisation.may_use)
+        effects = _store_lineage(
+            db, admitted, service.clock(), authorisation.may_use, lambda: name_index().committed, keep_runs_out
+        )
         confirmed = authorisation.confirm(admitted, effects)
         store_retirements(db, confirmed.retirements)
         report = store_results(db, _signed(confirmed.results, service.caller), confirmed.sent_for)
@@ -75,7 +91,7 @@ def store(service: Service, records: Records, then_score: bool = True) -> Ingest
         if measured := {one.dataset for one in changed_profiles if is_measured(one.series)}:
             note_profiled(db, measured, confirmed.sent_for)
         reported = {result.dataset for result in confirmed.results}
-        carry_over(db, effects.renames, reported, partial(service.name_index, before))
+        carry_over(db, effects.renames, reported, name_index)
         changed = revisions(db) != before
     if statements:
         outline(service.store, statements, service.clock())
@@ -110,7 +126,9 @@ def store_each(service: Service, parts: list[Records]) -> list[QssError | None]:
     return [None] * len(parts)
 
 
-def _store_lineage(db: Connection, records: Records, now: datetime, may_use: MayUse) -> Effects:
+def _store_lineage(
+    db: Connection, records: Records, now: datetime, may_use: MayUse, catalog: Callable[[], Catalog], runs_are_out: bool
+) -> Effects:
     """Store everything but results, which it only gathers: some can be placed only once their lineage is stored."""
     effects = Effects(notices=[*records.notices])
     (effects.incidental_results if records.runs else effects.results).extend(records.results)
@@ -122,7 +140,7 @@ def _store_lineage(db: Connection, records: Records, now: datetime, may_use: May
     if records.runs:
         effects.add(store_events(db, records.runs, records.facets, now))
     for manifest in records.manifests:
-        effects.add(store_manifest(db, manifest, now, may_use))
+        effects.add(store_manifest(db, manifest, now, may_use, catalog, runs_are_out))
     for invocation in records.invocations:
         effects.add(store_invocation(db, invocation, may_use))
     for contract in records.contracts:

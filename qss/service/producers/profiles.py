@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from ge_actions.batches import partition_pattern
+from qss.checks.anomalies import unretired
 from qss.documents.monitors import ProfileReport, SentBatch, SentProfiles
 from qss.model.errors import InvalidInput
 from qss.model.limits import CLOCK_TOLERANCE, MAX_CLOCK_LEAD, MAX_LISTED
@@ -47,6 +48,8 @@ def post_profiles(service: Service, sent: SentProfiles) -> ProfileReport:
     its_own = [one for one in found if one.series in (series, NEW_DAYS + series)]
     is_open = any(one.state == "open" for one in its_own)
     notices = _notices(snapshot.mesh, node)
+    if not unretired([monitor], snapshot.history.retirements.get(node, ())):
+        notices.append("this series was retired, so its anomalies do not count until a new or changed batch comes")
     if held_back:
         notices.append(f"{len(held_back):,} earlier days have changed too, and the newest was judged by what they had")
     if monitor.time > max(times):

@@ -1,52 +1,33 @@
 """Groups incident changes into alerts, one for each root cause and domain."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache, cached_property, partial
 from typing import cast
 
 from sqlalchemy import Connection
 
-from qss.alerts.alert import Alert, News
+from qss.alerts.alert import News
 from qss.alerts.routes import routes_of
-from qss.documents.stewardship import IncidentSummary
 from qss.incidents import blast_radius
 from qss.incidents.lifecycle import Change, node_of
 from qss.model.arrays import numbers
 from qss.model.decisions import Incident
-from qss.model.records import Score
 from qss.scoring import trust
 from qss.scoring.mesh import Mesh
-from qss.service.stewards.incidents import summaries
+from qss.service.alerting.drafts import Draft
+from qss.service.alerting.falls import CRITICAL, Falls
 from qss.store.outcomes import holds
-from qss.views.quality import dataset_scores
 from qss.views.why import causes_of
-
-_CRITICAL = blast_radius.LEVELS["critical"]
-
-
-@dataclass
-class _Draft:
-    """An alert in the making."""
-
-    own: list[tuple[News, Incident]] = field(default_factory=list)
-    fallen: dict[int, Incident] = field(default_factory=dict)
-    still_low: dict[int, Incident] = field(default_factory=dict)
-    asked: list[str] = field(default_factory=list)
-    recovered: int = 0
-    note: str = ""
 
 
 class AlertGroups:
     """Gathers one run's news by root cause and domain. It notes on the incidents what was told."""
 
-    def __init__(self, mesh: Mesh, tracked: list[Incident]) -> None:
-        self._mesh = mesh
+    def __init__(self, mesh: Mesh, tracked: list[Incident], falls: Falls) -> None:
+        self._mesh, self._falls = mesh, falls
         self._by_id = {incident.id: incident for incident in tracked}
-        self._failing = {one.dataset: one for one in tracked if one.recovering or not one.clearing_since}
-        self._drafts: dict[tuple[int, str], _Draft] = defaultdict(_Draft)
+        self._drafts: dict[tuple[int, str], Draft] = {}
 
     def report(self, change: Change, now: datetime) -> None:
         incident, kind = change.incident, change.kind
@@ -58,7 +39,7 @@ class AlertGroups:
             for domain in dict.fromkeys(
                 [*audience, *(self._mesh.catalog[one].domain for one in self._mesh.catalog.by_id(change.exposed))]
             ):
-                own = self._drafts[incident.root, domain].own
+                own = self._draft(incident.root, domain).own
                 if kind != "explained" or all(one is not incident for _, one in own):  # other news gives the cause too
                     own.append((cast("News", kind), incident))
         if kind in ("cleared", "improved"):
@@ -69,7 +50,7 @@ class AlertGroups:
 
     def ask_about_causes(self, incidents: Sequence[Incident]) -> list[Change]:
         """Tell the owners of these incidents' likely causes: once, and once more if a question becomes a finding."""
-        ongoing = self._failing.values()
+        ongoing = self._falls.ongoing.values()
         told = {(one.dataset, "likely") for one in ongoing if one.pages}
         told.update(pair for one in ongoing for pair in (one.asked or {}).items())
         changes = []
@@ -81,83 +62,52 @@ class AlertGroups:
                 if (asked := incident.asked or {}).get(cause.dataset) != "likely":
                     incident.asked = {**asked, cause.dataset: cause.certainty}
                 if is_news and cause.domain != incident.domain and routes_of(self._mesh.policy, cause.domain):
-                    self._drafts[incident.id, cause.domain].asked.append(cause.dataset)
+                    self._draft(incident.id, cause.domain).asked.append(cause.dataset)
                     changes.append(Change(incident, "suspected", f"{cause.domain} was told about {cause.dataset}"))
         return changes
 
-    def report_falls(self, before: Mapping[str, Score], changed: Sequence[Score]) -> None:
-        for score in changed:
-            level = blast_radius.level(self._mesh, score)
-            if level <= (blast_radius.level(self._mesh, before[score.dataset]) if score.dataset in before else 0):
+    def report_falls(self) -> None:
+        for node, level in self._falls:
+            if (cause := self._falls.cause_of(node)) is None:
                 continue
-            node = self._mesh.catalog.find(score.dataset)
-            if (cause := self._cause_of(node)) is None:
-                continue
-            root = self._by_id[cause.root]
+            root, dataset = self._by_id[cause.root], self._mesh.catalog[node].id
             for domain in self._audience(node):
-                if cause.dataset == score.dataset:
+                if cause.dataset == dataset:
                     is_news = not cause.pages and domain != cause.domain  # an owner is not paged for warnings
                 else:
-                    is_news = domain != root.domain or (not root.pages and level == _CRITICAL)
-                if is_news and level > root.told.get(domain, {}).get(score.dataset, 0):
-                    root.told.setdefault(domain, {})[score.dataset] = level
-                    self._drafts[root.id, domain].fallen[node] = cause
+                    is_news = domain != root.domain or (not root.pages and level == CRITICAL)
+                if is_news and level > root.told.get(domain, {}).get(dataset, 0):
+                    root.told.setdefault(domain, {})[dataset] = level
+                    self._draft(root.id, domain).fallen[node] = cause
 
-    def alerts(self) -> list[Alert]:
-        drafts = {key: self._drafts[key] for key in sorted(self._drafts) if routes_of(self._mesh.policy, key[1])}
-        wanted = {root for root, _ in drafts}
-        for draft in drafts.values():
-            wanted |= {one.id for _, one in draft.own}
-            wanted |= {one.id for one in (*draft.fallen.values(), *draft.still_low.values())}
-        rows = summaries(self._mesh, [self._by_id[number] for number in wanted], self._by_id.values())
-        by_id = {row.id: row for row in rows}
-        return [self._alert(root, domain, draft, by_id) for (root, domain), draft in drafts.items()]
+    def drafts(self) -> list[Draft]:
+        return [self._drafts[key] for key in sorted(self._drafts) if routes_of(self._mesh.policy, key[1])]
 
-    def _alert(self, root: int, domain: str, draft: _Draft, rows: dict[int, IncidentSummary]) -> Alert:
-        mesh = self._mesh
-        fallen = blast_radius.below_threshold(mesh, numbers(draft.fallen))
-        blamed = {one.id for one in (*draft.fallen.values(), *draft.still_low.values())} - {root}
-        alert = Alert(
-            domain,
-            rows[root],
-            own=[(news, rows[one.id]) for news, one in draft.own],
-            fallen=list(zip(dataset_scores(mesh, fallen), (draft.fallen[n].dataset for n in fallen), strict=True)),
-            other_causes=[rows[number] for number in sorted(blamed)],
-            recovered=draft.recovered,
-            still_low=len(draft.still_low),
-            note=draft.note,
-            causes=causes_of(mesh, self._by_id[root]),
-            asked=draft.asked,
-        )
-        node = node_of(mesh, self._by_id[root])
-        if node is not None and any(
-            one.id == root and news not in ("cleared", "improved", "recovering") for news, one in draft.own
-        ):
-            alert.reach = blast_radius.by_domain(mesh, blast_radius.affected(mesh, node))
-        return alert
+    def _draft(self, root: int, domain: str) -> Draft:
+        if (root, domain) not in self._drafts:
+            self._drafts[root, domain] = Draft(self._by_id[root], domain)
+        return self._drafts[root, domain]
 
     def _report_recoveries(self, root: Incident) -> None:
         """Tell each domain what has recovered. Datasets that are still low move to their present cause."""
         for domain, told in list(root.told.items()):
             recovered, still_low = 0, {}
-            for dataset in list(told):
-                nodes = numbers(self._mesh.catalog.fits(dataset))
-                low = blast_radius.below_threshold(self._mesh, nodes).tolist()
+            fitting = {dataset: self._mesh.catalog.fits(dataset) for dataset in told}
+            lowest_first = blast_radius.below_threshold(self._mesh, numbers(set[int]().union(*fitting.values())))
+            places = {node: place for place, node in enumerate(lowest_first.tolist())}
+            for dataset, nodes in fitting.items():
+                low = sorted((node for node in nodes if node in places), key=places.__getitem__)
                 del told[dataset]
-                if low and (cause := self._cause_of(low[0])):
+                if low and (cause := self._falls.cause_of(low[0])):
                     level = blast_radius.LEVELS[trust.STATUSES[self._mesh.scores.status[low[0]]]]
                     self._by_id[cause.root].told.setdefault(domain, {})[dataset] = level
                     still_low[low[0]] = cause
                 else:
                     recovered += 1
             if recovered or (root.cleared_at and still_low):
-                draft = self._drafts[root.id, domain]
+                draft = self._draft(root.id, domain)
                 draft.recovered += recovered
                 draft.still_low = still_low
-
-    def _cause_of(self, node: int) -> Incident | None:
-        cause = blast_radius.cause_of(self._mesh, node)
-        return None if cause is None else self._failing.get(self._mesh.catalog[cause].id)
 
     def _audience(self, node: int, with_subscribers: bool = True) -> list[str]:
         catalog = self._mesh.catalog

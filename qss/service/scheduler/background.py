@@ -14,6 +14,7 @@ from qss.service.producers import validations
 from qss.service.scheduler.column_maps import parse_needed, parse_rest
 from qss.service.scheduler.deliver import Channel, drain, ready_channels
 from qss.service.scheduler.jobs import work_off
+from qss.service.scheduler.reports import queue_reports_when_due
 from qss.service.scheduler.retention import prune_when_due
 from qss.service.scheduler.score import score
 from qss.service.scheduler.thinning import thin_when_due
@@ -78,6 +79,7 @@ class BackgroundScorer:
         self._send_off("validations", partial(validations.work_off, self._service))
         if self._service.atlas and time.monotonic() - self._pulled_at > PULL_EVERY.total_seconds():
             self._send_off("pull", self._pull)
+        self._send_off("reports", partial(queue_reports_when_due, self._service))
         self._send_off("thin", partial(thin_when_due, self._service))
         if self._service.retention:
             self._send_off("prune", partial(prune_when_due, self._service))

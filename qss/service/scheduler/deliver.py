@@ -9,6 +9,7 @@ from typing import Protocol
 
 from sqlalchemy import Connection
 
+from qss.alerts.mail import OWNERS, OwnerChannel
 from qss.alerts.routes import all_routes
 from qss.documents.operations import MessagePage
 from qss.documents.reports import DeliveryReport, OutboxTotals
@@ -115,6 +116,8 @@ def retry(service: Service, request: RetryRequest) -> DeliveryReport:
 
 
 def _channel(service: Service, db: Connection, name: str) -> Channel | None:
+    if name == OWNERS:  # without the setting, they wait for a process that has it
+        return OwnerChannel(service.alerting) if service.alerting.mail_url else None
     if name != ATLAS:
         from qss.alerts.channels import RouteChannel
 

@@ -20,6 +20,7 @@ def prune_when_due(service: Service) -> int:
         return 0
     with service.store.write(locking=False) as db:
         scoring.note(db, pruned_at=now)
+        scoring.note_cutoff(db, "pruned_before", now - service.retention)
     total = 0
     while not service.shared.stopping.is_set():
         with service.store.write(locking=False) as db:

@@ -11,7 +11,7 @@ from qss.documents.requests import GateQuestion
 from qss.gate.context import GateContext
 from qss.gate.jobs import Outlook
 from qss.model.arrays import Nodes, distinct, numbers
-from qss.service.consumers.holds import ask_again, is_same, key_of, record
+from qss.service.consumers.holds import ask_again, key_of, record, unrecorded
 from qss.service.core import Service
 from qss.service.mesh.last_run import Reviewed
 from qss.service.mesh.snapshots import Snapshot
@@ -41,9 +41,7 @@ class Review:
         questions = {key: GateQuestion.model_validate(asked) for key, asked in recorded}
         questions |= {key_of(mesh, question): question for question in _jobs_that_may_hold(context, nodes)}
 
-        outcomes, self.asked = ask_again(questions, context), len(questions)
-        before = holds.open_holds(db, [*outcomes])
-        self.changes = {key: hold for key, hold in outcomes.items() if not is_same(before.get(key), hold)}
+        self.changes, self.asked = unrecorded(db, ask_again(questions, context)), len(questions)
         self._questions = {key: question for key, question in questions.items() if key in self.changes}
 
     def record(self, db: Connection) -> None:
@@ -54,7 +52,7 @@ class Review:
         if latest.revisions != self._snapshot.revisions:
             changes = changes | ask_again(self._outdated_by(latest, db), self._service.gate_context(db, latest))
         self.reviewed = self.reviewed._replace(own_write=revisions(db).writes)
-        record(db, latest.mesh, changes, latest.now, self.reviewed.own_write)
+        record(db, latest, changes, self.reviewed.own_write)
 
     def _outdated_by(self, latest: Snapshot, db: Connection) -> dict[str, GateQuestion]:
         context = self._service.gate_context(db, latest)

@@ -22,6 +22,7 @@ from qss.service.scheduler.causes import CauseTracker
 from qss.service.scheduler.column_maps import parse_needed
 from qss.service.scheduler.deliver import deliver
 from qss.service.scheduler.lease import Lease
+from qss.service.scheduler.reports import keep_for_reports, queue_reports_when_due
 from qss.service.scheduler.retention import prune_when_due
 from qss.service.scheduler.review import Review
 from qss.service.scheduler.suspects import Suspects
@@ -31,6 +32,7 @@ from qss.service.stewards.recovery import past_failures, settle
 from qss.store.database import lock, revisions
 from qss.store.mesh import changes, policies
 from qss.store.outcomes import scoring
+from qss.store.reporting import former_echoes
 from qss.store.sources import atlas as atlas_store
 from qss.views.domains import count_statuses
 
@@ -61,6 +63,7 @@ def run(service: Service, request: ScoreRequest) -> ScoringReport:
             errors.append(str(error))
     parse_needed(service, and_a_batch=True)
     report = score(service)
+    errors += queue_reports_when_due(service)
     report.pull, report.delivery = pulled, deliver(service)
     report.errors = errors + report.delivery.errors
     report.pruned = prune_when_due(service)
@@ -97,10 +100,12 @@ def score_within(service: Service, db: Connection) -> Scored:
     last = known if (known := service.shared.last_run) and known.line == snapshot.line else None
     changed, before, stored = store_scores(db, mesh, last and last.scores, now)
     causes = CauseTracker(db, snapshot, last.searched if last else {})
-    incidents = track_incidents(db, snapshot, before, changed, causes)
+    roots = former_echoes.present_roots(db)
+    incidents = track_incidents(service, db, snapshot, before, changed, causes)
     suspects = Suspects(db, snapshot, incidents.uncleared, last.reviewed.work if last else None)
     past = past_failures(db, mesh, incidents.uncleared, now)
     holds = Review(service, db, snapshot, last and last.reviewed, incidents.regrouped)
+    former_echoes.note(db, roots, incidents.uncleared)
 
     lock(db)  # as late as can be: up to here, on PostgreSQL, results still come in and the gate still records
     queue_alerts(service, db, mesh.policy, incidents.alerts, now)
@@ -108,6 +113,7 @@ def score_within(service: Service, db: Connection) -> Scored:
     queue_write_back(service, db, mesh, now)
     settle(db, past, now)
     suspects.record(db)
+    keep_for_reports(db, snapshot)
     changes.forget_old(db, snapshot.revisions.revision)
 
     only_read = service.atlas is not None and not is_publishing(service, atlas_store.state(db))

@@ -19,6 +19,7 @@ from qss.service.core import Service
 from qss.store import thinning
 from qss.store.bulk import chunks
 from qss.store.mesh import decisions, results, unsettled
+from qss.store.outcomes import scoring
 from qss.store.thinning import OldResult, OldScore
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,8 @@ def thin_when_due(service: Service) -> int:
     if not is_ours or not (last or service.thin_after):  # a new store has nothing old
         return 0
     total, before = 0, now - (service.thin_after or DEFAULT_AGE)
+    with service.store.write(locking=False) as db:
+        scoring.note_cutoff(db, "thinned_before", before)
     for batches in (_results, _score_changes, _profiles, _runs):
         for remove in batches(service, before):
             if service.shared.stopping.is_set():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
+from qss.alerts.reports import report_routes
 from qss.alerts.routes import Route, all_routes
 from qss.catalog.conflicts import conflicts
 from qss.doctor.double_claims import double_claims
@@ -17,7 +18,8 @@ from qss.documents.reports import PolicyReport, PolicyVersion, ScoreShift
 from qss.documents.requests import Paged, PolicyFiles, Request
 from qss.model.errors import InvalidInput, NotFound
 from qss.model.limits import MAX_NAME
-from qss.policy.rules import Policy
+from qss.policy.rules import HIDDEN_ROUTE, Policy
+from qss.reporting.periods import report_days
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.mesh import saving
@@ -30,7 +32,6 @@ from qss.store.outcomes import outbox
 from qss.views.quality import dataset_scores
 
 MAX_SHIFTS = 1_000
-HIDDEN = "(hidden)"
 
 
 def check_policy(service: Service, request: PolicyFiles) -> PolicyReport:
@@ -72,7 +73,7 @@ def policy_history(service: Service, query: Paged) -> PolicyPage:
     for version in versions:
         for section in (version.policy.get("defaults", {}), *version.policy.get("domains", {}).values()):
             if "notify" in section:  # these addresses hold passwords and tokens
-                section["notify"] = [HIDDEN] * len(section["notify"])
+                section["notify"] = [HIDDEN_ROUTE] * len(section["notify"])
     return PolicyPage.of(versions, total, query.offset)
 
 
@@ -82,7 +83,7 @@ def _check(service: Service, request: PolicyFiles) -> tuple[PolicyReport, Snapsh
         policy = _merged(service, db, update, snapshot.mesh.policy)
         _refuse(conflicts(policy), request)
         trial = build_snapshot(db, policy, snapshot.now)
-        return _report(db, snapshot.mesh, trial, request), trial
+        return _report(service, db, snapshot.mesh, trial, request), trial
 
 
 def _note_change(db: Connection, before: Policy, after: Policy, mesh: memoryview | None) -> None:
@@ -112,7 +113,7 @@ def _new_routes(before: Policy, after: Policy) -> list[Route]:
     return [route for name, route in all_routes(after).items() if known.get(name) != route]
 
 
-def _report(db: Connection, before: Mesh, trial: Snapshot, request: PolicyFiles) -> PolicyReport:
+def _report(service: Service, db: Connection, before: Mesh, trial: Snapshot, request: PolicyFiles) -> PolicyReport:
     after, policy = trial.mesh, trial.mesh.policy
     # A clash that came with later lineage must not stop other teams from changing their own sections.
     known = {finding.message for finding in double_claims(before)}
@@ -126,6 +127,12 @@ def _report(db: Connection, before: Mesh, trial: Snapshot, request: PolicyFiles)
     notices = [finding.message for finding in idle]
     if policy.widest_partition_window > before.policy.widest_partition_window:
         notices.append("partition_window grows: the partitions that come back into it are not in this preview")
+    notices += [
+        f"no route takes the weekly report of {name or '`defaults`'}: it needs mail, a chat, or a webhook with "
+        "`report` among its `events`"
+        for name in report_days(policy)
+        if not report_routes(policy, name, service.alerting.environment)
+    ]
     shifts = _shifts(before, after)
     return PolicyReport(
         applied=False,

@@ -5,7 +5,7 @@ from qss.model.errors import Forbidden
 from qss.policy.rules import Domain, Policy
 from qss.sources.policy_file import PolicyUpdate
 
-_ADMINS_KEYS = ("datasets", "aliases")  # both decide whose a dataset is
+_ADMINS_KEYS = ("datasets", "dbt_folders", "aliases")  # these decide whose a dataset is
 
 
 def check_policy_update(caller: Caller, update: PolicyUpdate, stored: Policy) -> None:

@@ -9,10 +9,12 @@ from qss.documents.stewardship import Recovery, RecoveryQuery
 from qss.incidents.lifecycle import node_of
 from qss.incidents.recovery import rebuild_plan
 from qss.model.decisions import Incident
+from qss.model.words import count
 from qss.scoring.mesh import Mesh
 from qss.service.core import Service
 from qss.service.intake.lineage_history import forget_old
 from qss.service.mesh.snapshots import Snapshot
+from qss.service.mesh.tracer import GroupTracer
 from qss.service.stewards.incidents import find_incident, summaries
 from qss.store.mesh import results, unsettled
 from qss.store.mesh.changes import next_revision
@@ -22,10 +24,15 @@ from qss.store.outcomes import incidents
 LATE_BUILDS = timedelta(days=1)
 """How long after a failure has cleared the news of a build can still show that something was exposed to it."""
 
+_UNSEEN = (
+    "Rebuilds cannot be seen for {datasets} within its reach, because nothing reports their builds. Nothing holds "
+    "them once the checks pass, even if they still have the bad rows: rebuild them yourself."
+)
+
 
 def recovery(service: Service, query: RecoveryQuery) -> Recovery:
     with service.reading() as (db, snapshot):
-        mesh, tracer = snapshot.mesh, snapshot.tracer(db)
+        mesh, tracer = snapshot.mesh, GroupTracer(db, snapshot.mesh)
         incident = find_incident(db, mesh, query.id)
         group = incidents.group(db, incident.id)
         causes = [node for one in group if (node := node_of(mesh, one)) is not None]
@@ -33,6 +40,7 @@ def recovery(service: Service, query: RecoveryQuery) -> Recovery:
         reach = {node for trace in traces.values() for node in trace.downstream.tolist()}
         unknown = len(reach - tracer.tables_among(reach))
     (summary,) = summaries(mesh, [incident], group)
+    unknown = unknown if snapshot.knows_builds else summary.reach
     rebuilds = rebuild_plan(mesh, traces, incident)
     return Recovery.of(
         rebuilds[query.window],
@@ -42,7 +50,8 @@ def recovery(service: Service, query: RecoveryQuery) -> Recovery:
         dataset=incident.dataset,
         state=summary.state,
         remaining=sum(one.state != "rebuilt" for one in rebuilds),
-        unknown=unknown if snapshot.knows_builds else summary.reach,
+        unknown=unknown,
+        warning=_UNSEEN.format(datasets=count(unknown, "dataset")) if unknown else None,
     )
 
 

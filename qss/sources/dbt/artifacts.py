@@ -5,17 +5,18 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from ge_actions.gx_checks import section
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.fields import AnyCase, Name, Time
 from qss.model.limits import MAX_UNREADABLE
-from qss.model.records import CheckStatus
-from qss.model.sources.dbt import DEFAULT_TARGET, Invocation, Outcome, Step
+from qss.model.records import FAILING, CheckStatus
+from qss.model.sources.dbt import DEFAULT_TARGET, NAMED_TARGET, Invocation, Outcome, Step
 from qss.model.sources.intake import Records
 from qss.model.validation import Foreign, place_text, validated
 from qss.sources.context import Context
+from qss.sources.dbt.details import kept_message, lateness
 from qss.sources.dbt.manifest import read_manifest, source_name
 from qss.sources.dbt.nodes import Metadata, reads_no_rows
 from qss.sources.profiles import as_count
@@ -57,7 +58,10 @@ class _Row(Foreign):
     unique_id: Name
     status: Annotated[str, AnyCase]
     failures: int | None = None
+    message: Any = Field(default=None, validation_alias=AliasChoices("message", "error"))
     max_loaded_at: str | None = None
+    max_loaded_at_time_ago_in_s: Any = None
+    criteria: Any = None
     relation_name: str | None = None
     compiled_code: str = ""
     adapter_response: Any = None
@@ -167,7 +171,7 @@ def _read_results(file: _Results, place: str, context: Context, records: Records
 
 def _target(args: _Arguments, is_fusion: bool) -> str | None:
     if args.target:
-        return f"the target {args.target}"
+        return NAMED_TARGET + args.target
     return DEFAULT_TARGET if args.which and not is_fusion else None
 
 
@@ -176,7 +180,8 @@ def _step(row: _Row, written_at: datetime, lead: timedelta) -> Step | None:
     if not (failed or (wrote and row.executed)):
         return None
     started_at, finished_at = row.executed or (written_at, written_at)
-    return Step(started_at - lead, finished_at - lead, wrote, failed, row.rows_written)
+    message = kept_message(row.message) if failed else None
+    return Step(started_at - lead, finished_at - lead, wrote, failed, row.rows_written, message)
 
 
 def _outcome(row: _Row, place: str, lead: timedelta) -> Outcome:
@@ -194,7 +199,16 @@ def _outcome(row: _Row, place: str, lead: timedelta) -> Outcome:
         loaded_at=validated(_Loaded, {"max_loaded_at": loaded}, place).max_loaded_at if loaded else None,
         tables=frozenset(word for word in _WORD.findall(_QUOTES.sub("", row.compiled_code)) if "." in word),
         ran_at=row.executed[0] - lead if row.executed else None,
+        message=_message(row, loaded) if statuses[row.status] in FAILING else None,
     )
+
+
+def _message(row: _Row, loaded: str | None) -> str | None:
+    if row.kind == "test" or row.status == "runtime error":
+        return kept_message(row.message)
+    if row.max_loaded_at and not loaded:
+        return "It has no rows"
+    return lateness(row.max_loaded_at_time_ago_in_s, row.criteria, only_warns=row.status == "warn")
 
 
 def _unknown_status(row: _Row, place: str, known: Iterable[str]) -> InvalidInput:

@@ -40,8 +40,10 @@ class Definitions:
         self._part, self._code, self._digest = cache(self._read_part), cache(_code), cache(text_digest)
 
     def of(self, id_: str, stored: Defined | None) -> Defined:
-        node = self._nodes[id_]
-        texts = self._included_texts(node)
+        return self.of_node(self._nodes[id_], stored)
+
+    def of_node(self, node: Node, stored: Defined | None = None) -> Defined:
+        texts = self.included_texts(node)
         settings = text_digest(node.config.materialized, repr(node.config.row_settings), *_hooks(node))
         compiled = text_digest(node.compiled_code)
         key = text_digest(compiled, settings, node.raw_code, *sorted(map(self._digest, texts)))
@@ -63,7 +65,7 @@ class Definitions:
             key, compiled, definition._replace(settings=settings, holds_query=is_query, replaces_rows=replaces_rows)
         )
 
-    def _included_texts(self, node: Node) -> list[str]:
+    def included_texts(self, node: Node) -> list[str]:
         """The texts of the macros and ephemeral models that go into a model's SQL."""
         names, texts = [*node.macros, *node.parents], dict[str, str]()
         for name in names:  # the list grows meanwhile

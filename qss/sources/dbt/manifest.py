@@ -15,12 +15,16 @@ from qss.model.errors import InvalidInput, TooLarge
 from qss.model.limits import MAX_EDGES_OF_A_RUN, MAX_STEPS_PER_NODE
 from qss.model.records import Check, Dataset, Job
 from qss.model.sources.dbt import SOURCE, DataTest, Manifest, Project
+from qss.model.sources.dbt_models import name_in
 from qss.model.sources.intake import Records
 from qss.model.validation import checked_name, place_text
 from qss.sources.context import Context
 from qss.sources.dbt.columns import ModelMaps
 from qss.sources.dbt.definitions import Definitions
-from qss.sources.dbt.nodes import ManifestFile, Node, read_nodes, reads_no_rows
+from qss.sources.dbt.nodes import ManifestFile, Node, Owner, read_nodes, reads_no_rows
+from qss.sources.dbt.selectors import selectors_of
+from qss.sources.dbt.sketches import former_names, sketches
+from qss.sources.syntax import storable
 
 _TABLES = ("model", "seed", "snapshot", "source")
 _MATERIALIZATIONS = ("", "table", "view", "incremental", "seed", "snapshot")
@@ -40,7 +44,7 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
     file = read_nodes(document, place, records.errors)
     metadata = file.metadata
     metadata.generated_at = context.check_time(metadata.generated_at, place_text(("metadata", "generated_at"), place))
-    source = source_name(context.source or _project_name(file))
+    source = source_name(context.source or project_name(file))
     try:
         graph = _Graph(file, source)
         datasets, tests = graph.datasets(), graph.tests(records.notices.append)
@@ -58,13 +62,17 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
     configs = {id_: graph.nodes[id_].config for id_ in graph.names if not graph.nodes[id_].is_input}
     definitions = Definitions(graph.nodes, file.macros, metadata.adapter_type)
     with_code = (id_ for id_ in configs if graph.nodes[id_].resource_type in ("model", "snapshot"))
+    selectors = selectors_of(file.nodes, configs.keys() & file.nodes.keys(), project_name(file))
     project = Project(
         source=source,
         generated_at=metadata.generated_at,
         invocation=metadata.invocation_id,
+        adapter=metadata.adapter_type,
         on_no_rows=metadata.is_fusion and any(reads_no_rows(node.compiled_code) for node in graph.nodes.values()),
         tables={id_: graph.names[id_] for id_ in configs},
         tests=tests,
+        files={id_: graph.nodes[id_].file for id_ in configs},
+        selectors={id_: one for id_, one in selectors.items() if one != name_in(id_)},
         views=[id_ for id_, config in configs.items() if config.materialized == "view"],
         incremental={
             id_: config.full_refresh is None
@@ -73,6 +81,8 @@ def read_manifest(document: Mapping[str, Any], place: str, context: Context, rec
         },
         custom=[id_ for id_, config in configs.items() if config.materialized not in _MATERIALIZATIONS],
         checksums={id_: node.checksum for id_ in graph.names if (node := graph.nodes[id_]).checksum},
+        sketches=sketches({id_: graph.nodes[id_] for id_ in configs}, old),
+        renamed_from=former_names({id_: graph.nodes[id_] for id_ in configs}),
         queries=models.queries,
         definitions={id_: definitions.of(id_, defined.get(id_)) for id_ in with_code},
         outlined={id_: key for id_, key in models.outlined.items() if id_ in configs},
@@ -96,12 +106,26 @@ def tables_of(file: ManifestFile) -> dict[str, Node]:
     }
 
 
-def _project_name(file: ManifestFile) -> str:
+def project_name(file: ManifestFile) -> str:
     """The project's name. Before dbt 1.6 the metadata has only its hash, so it is found among the packages."""
     packages = Counter(node.package_name for node in (*file.nodes.values(), *file.sources.values()))
     hashes = {hashlib.md5(name.encode(), usedforsecurity=False).hexdigest(): name for name in packages}
     commonest = max(packages, key=packages.__getitem__, default="project")
     return file.metadata.project_name or hashes.get(file.metadata.project_id or "", commonest)
+
+
+def group_owners(file: ManifestFile) -> dict[str, Owner]:
+    return {group.name: group.owner for group in file.groups.values()}
+
+
+def owners_of(id_: str, node: Node, groups: Mapping[str, Owner]) -> tuple[str, ...]:
+    owner = node.owner or groups.get(node.group or node.config.group or "")
+    return tuple(dict.fromkeys(_words(id_, owner and owner.contacts) + _words(id_, node.all_meta.get("owner"))))
+
+
+def table_name(node: Node) -> str:
+    parts = (part.strip('"`') for part in (node.database, node.schema_name, node.table or node.name))
+    return ".".join(filter(None, parts))
 
 
 class _Graph:
@@ -111,7 +135,7 @@ class _Graph:
         every |= file.metrics | file.semantic_models | file.saved_queries | file.functions
         self.nodes = {id_: node for id_, node in every.items() if node.config.enabled}
         self.names = {id_: _name(id_, node, source) for id_, node in self.nodes.items() if _is_dataset(node)}
-        self._owners = {group.name: group.owner for group in file.groups.values()}
+        self._groups = group_owners(file)
         self._steps_left = MAX_STEPS_PER_NODE * len(self.nodes)
         self._indirect_edges = 0
         self._children = defaultdict(list)
@@ -139,7 +163,7 @@ class _Graph:
             if node.resource_type == "source":
                 limits = (node.freshness.warn_after, node.freshness.error_after) if node.freshness else ()
                 declared = any(limit.get("count") is not None for limit in limits)
-                tests[id_] = DataTest(_FRESHNESS, (self.names[id_],), declared=declared)
+                tests[id_] = DataTest(_FRESHNESS, (self.names[id_],), declared=declared, file=node.file)
             elif node.resource_type == "test":
                 tests[id_] = self._test(id_, node, notice)
         return _with_twins_apart(tests)
@@ -148,6 +172,7 @@ class _Graph:
         settings = author_settings({"meta": meta}, node.name, notice) if (meta := node.all_meta) else {}
         about = self._tested(node)
         check, read = _check(id_, node, settings), {self.names[one] for one in node.parents if one in self.names}
+        read |= self._nearest([one for one in node.parents if one not in about], self._parents)
         # An ephemeral model's rows exist only in the tables that are built from it, perhaps under other names.
         tested = self._nearest(about, self._children.__getitem__)
         if any(one not in self.names for one in about):
@@ -160,20 +185,22 @@ class _Graph:
             node.config.counts_every_row,
             states_gating="gating" in settings,
             allowed=node.test_metadata.allowed if node.test_metadata else None,
+            file=node.file,
+            counted=node.config.counted,
         )
 
     def _dataset(self, id_: str) -> Dataset:
         node = self.nodes[id_]
         meta, group = node.all_meta, node.group or node.config.group
         domain = group or next(iter(_words(id_, meta.get("domain"))), None)
-        owner = node.owner or self._owners.get(group or "")
         return Dataset(
             self._source,
             self.names[id_],
             domain=domain or (node.package_name if node.resource_type == "exposure" else None),
-            owners=tuple(dict.fromkeys(_words(id_, owner and owner.contacts) + _words(id_, meta.get("owner")))),
+            owners=owners_of(id_, node, self._groups),
             tags=tuple(node.tags),
             written_at=None if node.is_input else self._generated_at,
+            folder=None if node.is_input else storable(f"{node.package_name}/{node.folder}".rstrip("/")),
         )
 
     def _parents(self, id_: str) -> list[str]:
@@ -230,8 +257,7 @@ def _is_dataset(node: Node) -> bool:
 def _name(id_: str, node: Node, source: str) -> str:
     if node.resource_type == "exposure":  # by source, so that two targets do not share one
         return _checked(id_, f"exposure.{source.partition(':')[2]}.{node.name}")
-    parts = (part.strip('"`') for part in (node.database, node.schema_name, node.table or node.name))
-    return _checked(id_, ".".join(filter(None, parts)))
+    return _checked(id_, table_name(node))
 
 
 def _check(id_: str, node: Node, by_author: Mapping[str, object]) -> Check:

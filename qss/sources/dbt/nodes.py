@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, AliasPath, Field
 
 from ge_actions.gx_checks import section
+from qss.model.details import Counted
 from qss.model.errors import InvalidInput, TooLarge
 from qss.model.fields import AnyCase, Name, OneOrMany, Time
 from qss.model.limits import MAX_NODES
@@ -16,8 +17,10 @@ from qss.model.validation import Foreign, validated
 
 _ESSENTIAL = (
     *("resource_type", "name", "package_name", "path", "database", "schema", "alias", "identifier", "source_name"),
-    *("depends_on", "attached_node", "column_name"),
+    *("depends_on", "attached_node", "column_name", "fqn", "original_file_path"),
 )
+_COUNTING = re.compile(r"count\([\w *]+\)|(coalesce\()?sum\((coalesce\()?(n_records|diff_count)[, 0)]+")
+"""Matches a `fail_calc` that counts, as those in dbt's manual and in dbt_utils do."""
 _SECTIONS = ("nodes", "sources", "exposures", "metrics", "semantic_models", "saved_queries", "functions")
 _MERGING = (
     *("unique_key", "partition_by", "event_time", "incremental_predicates", "incremental_strategy", "sql_header"),
@@ -107,6 +110,12 @@ class Config(Foreign):
         plain = (self.fail_calc, self.warn_if, self.error_if) == ("count(*)", "!= 0", "!= 0")
         return plain and not self.where and self.limit is None
 
+    @property
+    def counted(self) -> Counted:
+        if (calculation := self.fail_calc.strip().lower()) != "count(*)":
+            return "custom" if _COUNTING.fullmatch(calculation) else "values"
+        return "limited" if self.limit is not None else "filtered" if self.where else "all"
+
 
 class TestMetadata(Foreign):
     name: Name
@@ -154,6 +163,8 @@ class Node(Foreign):
     column_name: str = ""
     attached_node: str | None = None
     path: str | None = None
+    file: str = Field(default="", alias="original_file_path")
+    fqn: list[str] = Field(default_factory=list)
     patch_path: str | None = None
     language: str = "sql"
     raw_code: str = Field(default="", validation_alias=AliasChoices("raw_code", "raw_sql"))
@@ -163,6 +174,16 @@ class Node(Foreign):
     @property
     def all_meta(self) -> dict[str, Any]:
         return self.meta | self.config.meta
+
+    @property
+    def folder(self) -> str:
+        return self.file.replace("\\", "/").rpartition("/")[0]
+
+    @property
+    def is_built(self) -> bool:
+        """Whether `dbt build` makes a table or a view of it."""
+        is_kind = self.resource_type in ("model", "seed", "snapshot") and self.config.materialized != "ephemeral"
+        return is_kind and self.config.enabled and not self.is_input
 
     @property
     def is_input(self) -> bool:

@@ -8,13 +8,14 @@ from datetime import datetime
 from typing import Any
 
 from qss.model.limits import MAX_FAULTS
-from qss.model.records import Build, Check, Result
+from qss.model.records import FAILING, Build, Check, Result
 from qss.model.sources.dbt import DataTest, Invocation, Outcome, Project
 from qss.model.sources.intake import Effects
 from qss.sources.context import Context
 from qss.sources.dbt.definitions import versions_built
+from qss.sources.dbt.details import Details
 from qss.sources.dbt.profiles import profiles_of
-from qss.sources.plain.results import read_result
+from qss.sources.plain.results import plain_check, read_result
 
 Inputs = Callable[[], Mapping[str, Sequence[str]]]
 """Fetches each model's inputs, by table name. It is a function because they are seldom needed."""
@@ -34,11 +35,14 @@ def place_invocation(project: Project, invocation: Invocation, inputs: Inputs) -
     if project.tested_at is None or project.tested_at <= invocation.time:
         emptied.follow(invocation, in_part)
     outcomes = [*invocation.outcomes, *_unmeasured(project, invocation, effects)]
-    checks = defaultdict(list)
+    checks, details = defaultdict(list), Details(project)
     for test, outcome in _placed(project, invocation, outcomes, effects):
         for dataset in test.datasets:
             on_no_rows = invocation.on_empty_tables or emptied.is_read_by(test.check, dataset)
-            checks[dataset].append(_judged(test, outcome, on_no_rows, invocation))
+            check = _judged(test, outcome, on_no_rows, invocation)
+            if check.status in FAILING:
+                check = check._replace(detail=details.of_test(test, outcome, dataset))
+            checks[dataset].append(check)
     if outcomes or in_part or project.emptied:
         project.tested_at = max(invocation.time, project.tested_at or invocation.time)
     if outcomes:
@@ -50,18 +54,26 @@ def place_invocation(project: Project, invocation: Invocation, inputs: Inputs) -
 
 
 def as_result(dataset: str, checks: Sequence[Check], said: Mapping[str, Any], now: datetime) -> Result:
-    return read_result({**said, "dataset": dataset, "checks": [check._asdict() for check in checks]}, "", Context(now))
+    result = read_result({**said, "dataset": dataset, "checks": list(map(plain_check, checks))}, "", Context(now))
+    for at, check in enumerate(checks):
+        if check.detail:
+            result.checks[at] = result.checks[at]._replace(detail=check.detail)
+    return result
 
 
 def _builds(project: Project, invocation: Invocation) -> Iterator[Build]:
     run, kinds = invocation.id or str(invocation.time), project.build_kinds(invocation.full_refresh)
+    details = Details(project)
+    if not invocation.full_refresh:  # dbt does not say whether the table was there, renamed by hand with its rows
+        kinds |= dict.fromkeys(invocation.made_anew, "unknown")
     for id_, step in invocation.built.items():
         if id_ in project.tables:
             build = Build(project.tables[id_], run, step.started_at, step.finished_at, data_source=invocation.target)
             if step.wrote:
                 yield build._replace(kind="increment" if step.failed else kinds.get(id_, "copy"))
             if step.failed:
-                yield build._replace(run=f"{run} failed", kind="failed")
+                detail = details.of_build(id_, step.message)
+                yield build._replace(run=f"{run} failed", kind="failed", detail=detail)
 
 
 class _Emptied:

@@ -1,14 +1,20 @@
 """Stops a developer's run, or a project of the same name, from replacing production's lineage or results."""
 
+from collections.abc import Mapping
+
 from qss.catalog.names import folded
 from qss.model.errors import InvalidInput
 from qss.model.sources.dbt import Outcome, Project
 
 
-def require_same_project(old: Project, new: Project) -> None:
-    if old.tables and new.tables and old.tables.keys().isdisjoint(new.tables):
+def require_same_project(old: Project, new: Project, renamed: Mapping[str, str]) -> None:
+    """`renamed` has the new unique_id of each model that seems to be renamed."""
+    if new.tables and old.tables.keys().isdisjoint(new.tables) and 2 * len(renamed) < len(old.tables):
         raise _refusal(old, f"it has no model in common with {old.source}, so it seems to be another project")
-    require_same_target(old, new.tables)
+    # A model with a new name shows its target only by its database and schema.
+    places = {was: new.tables[now].rpartition(".")[0] for was, now in renamed.items() if was != now}
+    as_before = {was: f"{place}.{old.tables[was].rpartition('.')[2]}".lstrip(".") for was, place in places.items()}
+    require_same_target(old, new.tables | as_before)
 
 
 def require_same_target(project: Project, tables: dict[str, str]) -> None:
@@ -43,4 +49,5 @@ def require_same_tables_tested(project: Project, outcomes: list[Outcome]) -> Non
 
 def _refusal(project: Project, why: str) -> InvalidInput:
     remedy = f"give --source NAME to keep both, or its manifest with --source {project.source} to replace that"
+    remedy += ", as after moving or renaming most of its models"
     return InvalidInput(f"{why}; {remedy}")

@@ -52,7 +52,8 @@ def _subjects(tables: list[Table], file: ContractFile, context: Context) -> list
         terms, copies = terms_of(table, file, levels), _copies(table, file, context)
         if (promises := promises + len(terms) * len(copies)) > MAX_PROMISES:
             raise too_large
-        subjects += [Subject(names=names, terms=terms) for names in copies]
+        columns = tuple(column.spellings for column in table.properties)
+        subjects += [Subject(names=names, terms=terms, columns=columns) for names in copies]
     return subjects
 
 

@@ -13,11 +13,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from ge_actions.dimensions import dimension_of
 from ge_actions.gx_checks import number_repeats, section
 from ge_actions.identity import digest, iso_time, result_id
+from ge_actions.messages import safe_message
+from qss.model.details import Detail
 from qss.model.errors import InvalidInput
 from qss.model.fields import Name, OneOrMany, Time, Weight
 from qss.model.limits import MAX_CHECKS
 from qss.model.paths import split_partition
-from qss.model.records import AutoBlock, Check, CheckStatus, Concern, Dimension, Result, Severity
+from qss.model.records import FAILING, AutoBlock, Check, CheckStatus, Concern, Dimension, Result, Severity
 from qss.model.validation import FailingFast, each_validated, place_text, too_many, validated
 from qss.sources.context import Context
 from qss.sources.plain.counts import read_counts
@@ -32,7 +34,8 @@ _SYNONYMS = {"column": "columns", "timestamp": "time"}
 _COSTLY_KEYS = {"dataset", "checks", "suite", "partition", "partial", "status", "severity", "weight", "gating"}
 _MEANT_TO_GATE = {"gating", "is_gating", "isgating", "blocking", "is_blocking"}
 _LIKE_A_TIME = re.compile(r"(date|time|timestamp|[a-z]ed_?at)$", re.IGNORECASE)
-_in_checks_order = itemgetter(*Check._fields)
+_PLAIN_KEYS = Check._fields[: Check._fields.index("detail")]
+_in_checks_order = itemgetter(*_PLAIN_KEYS, "message")  # which has been made a `Detail` by then
 _UNSET = (None, "")
 _META_KEYS = ("dimension", "weight", "gating")
 
@@ -100,6 +103,7 @@ class _CheckFields(FailingFast):
     concerns: Concern = "values"
     also_reads: Annotated[tuple[Name, ...], OneOrMany] = ()
     ran_at: Time | None = None
+    message: Any = None
 
     @model_validator(mode="after")
     def _counts_agree(self) -> Self:
@@ -173,6 +177,9 @@ def read_result(document: Any, place: str, context: Context, faults: list[str] |
             check["dimension"] = dimension_of(check["type"] or check["name"] * check["name"].startswith("expect_"))
         if check["loaded_at"] or check["ran_at"]:
             check |= {key: check[key].timestamp() for key in ("loaded_at", "ran_at") if check[key]}
+        if check["message"] is not None:
+            message = safe_message(check["message"]) if check["status"] in FAILING else None
+            check["message"] = Detail(message) if message else None
     number_repeats(checks)
     counts = {check["rows_checked"] for check in checks} - {None}
     said = {**vars(plain), "dataset": dataset, "checks": checks}
@@ -234,8 +241,13 @@ def unused_times(document: Mapping[Any, Any]) -> Iterator[str]:
             yield f"a result has {key!r} but no `time`, so it is dated by its arrival"
 
 
+def plain_check(check: Check) -> dict[str, Any]:
+    """A check in this format, which has no place for its detail."""
+    return dict(zip(_PLAIN_KEYS, check, strict=False))
+
+
 def as_plain(result: Result) -> dict[str, Any]:
     """A stored result in this format again, with its id."""
     said = {key: getattr(result, key) for key in ("id", *PlainResult.model_fields) if key != "counts"}
-    checks = [{key: value for key, value in check._asdict().items() if value is not None} for check in result.checks]
+    checks = [{key: value for key, value in plain_check(one).items() if value is not None} for one in result.checks]
     return said | {"time": iso_time(result.time), "checks": checks}

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, exists, func, literal_column, select, tuple_
 
+from qss.model.details import Detail
 from qss.model.records import Build
 from qss.store.bulk import upsert
 from qss.store.prepared import Prepared, among
@@ -61,8 +63,8 @@ def of(db: Connection, names: Sequence[str]) -> dict[str, list[Build]]:
 def still_failed(db: Connection, names: Sequence[str] | None = None) -> list[Build]:
     """The failed builds that no other has followed under the same name, on the same data source."""
     if names is None:
-        return [Build(*row) for row in db.execute(_STILL_FAILED)]
-    return [Build(*row) for row in _STILL_FAILED_OF.rows(db, names=names)]
+        return list(map(_failed, db.execute(_STILL_FAILED)))
+    return list(map(_failed, _STILL_FAILED_OF.rows(db, names=names)))
 
 
 def names_built_since(db: Connection, revision: int) -> list[str]:
@@ -71,3 +73,8 @@ def names_built_since(db: Connection, revision: int) -> list[str]:
 
 def any_still_failed(db: Connection) -> bool:
     return bool(_ANY_STILL_FAILED.rows(db))
+
+
+def _failed(row: Sequence[Any]) -> Build:
+    build = Build(*row)
+    return build._replace(detail=Detail.from_stored(build.detail)) if build.detail else build

@@ -28,8 +28,19 @@ def revoke(db: Connection, decision: Decision, now: datetime) -> Decision:
     return replace(decision, revoked_at=now)
 
 
+def restate(db: Connection, decision: Decision) -> None:
+    """Store the names that a decision's dataset and checks have after a rename."""
+    values = {"dataset": decision.dataset, "covers": decision.covers}
+    db.execute(update(decisions).where(decisions.c.id == decision.id).values(values))
+
+
 def numbered(db: Connection, number: int) -> Decision | None:
     return next(iter(_load(db, decisions.c.id == number)), None)
+
+
+def latest(db: Connection, dataset: str, domain: str) -> Decision | None:
+    row = db.execute(_SELECT.where(decisions.c.dataset == dataset, decisions.c.domain == domain).limit(1)).first()
+    return None if row is None else _decision(row)
 
 
 def every(db: Connection, *kinds: DecisionKind) -> list[Decision]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import starmap
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from qss.model.edges import EndedEdge
 from qss.store.prepared import Prepared, among
@@ -28,6 +28,12 @@ def every(db: Connection) -> list[EndedEdge]:
 
 def into(db: Connection, names: Sequence[str]) -> list[EndedEdge]:
     return list(starmap(EndedEdge, _INTO.rows(db, names=names)))
+
+
+def remove(db: Connection, some: Sequence[EndedEdge]) -> None:
+    """Remove all that is stored between the ends of each of these."""
+    if rows := [{"up": edge.upstream, "down": edge.downstream} for edge in some]:
+        db.execute(delete(former_feeds).where(_ENDS[0] == bindparam("up"), _ENDS[1] == bindparam("down")), rows)
 
 
 def forget(db: Connection, before: datetime) -> set[str]:

@@ -110,7 +110,8 @@ def _unlist_outputs(db: Connection, some: Sequence[Job]) -> None:
 
 
 def _dataset(row: Sequence[Any]) -> Dataset:
-    source, name, domain, owners, aliases, tags, *life, local_names, columns, sender = row
+    source, name, domain, owners, aliases, tags, *life, local_names, columns, folder, sender = row
     record = Dataset(source, name, domain, tuple(owners or ()), tuple(aliases or ()), tuple(tags or ()), *life)
     record.local_names, record.columns, record.sender = tuple(local_names or ()), columns, sender
+    record.folder = folder
     return record

@@ -1,9 +1,9 @@
 """The latest time at which each table was renamed to each other name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import starmap
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from qss.catalog.names import stem
 from qss.model.sources.intake import Rename
@@ -19,6 +19,12 @@ _OF = _ALL.where(renames.c.stem.in_(bindparam("stems", expanding=True)))
 def save(db: Connection, arrivals: list[Rename]) -> None:
     every = sorted([*like(db, [one.old for one in arrivals]), *arrivals])
     upsert(db, renames, [*{one[1:]: one._asdict() | {"stem": stem(one.old)} for one in every}.values()])
+
+
+def forget(db: Connection, names: Sequence[str]) -> None:
+    """Forget the renames from and to these names, which have become other models'."""
+    for some in chunks(names):
+        db.execute(delete(renames).where(renames.c.old.in_(some) | renames.c.new.in_(some)))
 
 
 def like(db: Connection, names: Iterable[str]) -> list[Rename]:

@@ -17,7 +17,7 @@ from qss.checks.partitions import shadows_hold
 from qss.model.limits import MAX_PAGE
 from qss.model.records import Result, Retirement, SentFor
 from qss.store.bulk import append, as_stored, chunks
-from qss.store.mesh.result_rows import FIELDS, IS_NEEDED, IS_SHADOWED, SELECT, as_result, load
+from qss.store.mesh.result_rows import FIELDS, IS_NEEDED, IS_SHADOWED, SELECT, as_arrays, as_result, load
 from qss.store.prepared import Prepared, among
 from qss.store.tables import result_names, results, retirements, thinned_results
 
@@ -83,7 +83,7 @@ def add(db: Connection, new: Sequence[Result], needed: Mapping[Identity, str | N
     def row(result: Result) -> tuple[Any, ...]:
         identity = result.id, result.dataset
         times = as_stored(db, result.time), as_stored(db, result.received_at)
-        checks = to_json(list(map(tuple, result.checks))).decode()  # a plain tuple takes half the time
+        checks = to_json(as_arrays(result.checks)).decode()
         flags = identity in needed, needed.get(identity), result.spotless, result.reconciles, result.fails
         return *_as_they_are(result), *times, checks, *flags
 
@@ -150,6 +150,13 @@ def unshadowed(db: Connection, names: Sequence[str]) -> dict[str, list[Result]]:
 def between(db: Connection, names: Sequence[str], since: datetime, until: datetime) -> dict[str, list[Result]]:
     """The results in a period, and the current ones after it, oldest first."""
     return _by_name(db, _BETWEEN, names, since=since, until=until)
+
+
+def next_received(db: Connection, names: Sequence[str], time: datetime) -> datetime | None:
+    """When the first result of this time or later came."""
+    later = select(results.c.received_at).where(results.c.dataset.in_(names), results.c.time >= time)
+    received_at: datetime | None = db.scalar(later.order_by(results.c.time).limit(1))
+    return received_at
 
 
 def headers(db: Connection, names: Sequence[str]) -> dict[str, list[Header]]:

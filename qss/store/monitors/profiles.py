@@ -77,9 +77,10 @@ def batches_from(db: Connection, key: Key, time: datetime) -> list[Batch]:
     return list(map(_batch, _FROM.rows(db, name=key[0], series=key[1], time=time)))
 
 
-def batches_before(db: Connection, key: Key, time: datetime, most: int) -> list[Batch]:
+def batches_before(db: Connection, key: Key, time: datetime, most: int, since: datetime | None = None) -> list[Batch]:
     """The newest ones before a time, oldest first."""
-    rows = db.execute(_BEFORE.limit(most), {"name": key[0], "series": key[1], "time": time}).all()
+    query = _BEFORE if since is None else _BEFORE.where(profiles.c.time >= since)
+    rows = db.execute(query.limit(most), {"name": key[0], "series": key[1], "time": time}).all()
     return list(map(_batch, reversed(rows)))
 
 

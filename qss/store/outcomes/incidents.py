@@ -39,6 +39,16 @@ def every(db: Connection) -> list[Incident]:
     return _load(db)
 
 
+def since(db: Connection, start: datetime) -> list[Incident]:
+    """Those that were open, or were found, at that time or later."""
+    cleared_at = incidents.c.cleared_at
+    return _load(db, cleared_at.is_(None) | (cleared_at >= start) | (incidents.c.opened_at >= start))
+
+
+def on(db: Connection, datasets: Sequence[str]) -> list[Incident]:
+    return [one for some in chunks(datasets) for one in _load(db, incidents.c.dataset.in_(some))]
+
+
 def numbered(db: Connection, number: int) -> Incident | None:
     return next(iter(_load(db, incidents.c.id == number)), None)
 
@@ -58,11 +68,11 @@ def save(db: Connection, changed: Sequence[Incident]) -> None:
 
 
 def add_events(
-    db: Connection, events: Sequence[tuple[int, EventKind, str]], now: datetime, actor: str | None = None
+    db: Connection, events: Sequence[tuple[int, EventKind, str, datetime]], actor: str | None = None
 ) -> None:
-    rows = [{"incident": number, "kind": kind, "detail": detail} for number, kind, detail in events]
+    rows = [{"incident": number, "kind": kind, "detail": detail, "time": time} for number, kind, detail, time in events]
     if rows:
-        db.execute(insert(incident_events).values(time=now, actor=actor), rows)
+        db.execute(insert(incident_events).values(actor=actor), rows)
 
 
 def timeline(db: Connection, number: int) -> list[IncidentEvent]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, insert, or_, select, update
 
@@ -45,6 +45,12 @@ def last_run(db: Connection) -> LastRun:
 
 def note(db: Connection, **of_last_run: Any) -> None:
     db.execute(update(scoring).values(**of_last_run))
+
+
+def note_cutoff(db: Connection, column: Literal["pruned_before", "thinned_before"], time: datetime) -> None:
+    """It only moves forward, since a longer setting brings nothing back."""
+    cutoff = scoring.c[column]
+    db.execute(update(scoring).where(cutoff.is_(None) | (cutoff < time)).values({column: time}))
 
 
 def add_job(db: Connection, id_: str, pull: bool, now: datetime) -> None:

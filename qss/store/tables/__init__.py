@@ -32,6 +32,7 @@ from qss.store.tables.of_outcomes import (
     suspicions,
     validations,
 )
+from qss.store.tables.of_reports import coverage_history, former_echoes, weekly_reports
 from qss.store.tables.of_results import first_passes, result_names, results, retirements, thinned_results
 from qss.store.tables.of_sources import (
     atlas_entities,
@@ -54,6 +55,7 @@ __all__ = [
     "changes",
     "column_coverage",
     "contracts",
+    "coverage_history",
     "datasets",
     "dbt_projects",
     "decisions",
@@ -62,6 +64,7 @@ __all__ = [
     "ended_anomalies",
     "facets",
     "first_passes",
+    "former_echoes",
     "former_feeds",
     "holds",
     "incident_events",
@@ -92,4 +95,5 @@ __all__ = [
     "unread_messages",
     "untraced_anomalies",
     "validations",
+    "weekly_reports",
 ]

@@ -26,6 +26,7 @@ state = Table(
     Column("writes", BigInteger, nullable=False, server_default="0"),
     Column("auto_block", Boolean, nullable=False, server_default=false()),
     Column("thins", Boolean, nullable=False, server_default=false()),
+    Column("server_url", Text),
 )
 
 # A row for each revision, by which a mesh follows the store.
@@ -64,6 +65,7 @@ datasets = Table(
     Column("renamed_to", Text),
     Column("local_names", JSON(none_as_null=True)),
     Column("columns", Text),
+    Column("folder", Text),
     Column("sender", Text),
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Index("datasets_by_revision", "revision"),
@@ -102,6 +104,7 @@ builds = Table(
     Column("renamed_from", Text),
     Column("partitions", JSON(none_as_null=True)),
     Column("data_source", Text),
+    Column("detail", JSON(none_as_null=True)),
     Column("revision", BigInteger, nullable=False),
     Index("builds_by_revision", "revision"),
     Index("builds_by_kind", "kind", "dataset"),

@@ -31,6 +31,9 @@ scoring = Table(
     Column("quiet_until", UtcTime),
     Column("pruned_at", UtcTime),
     Column("thinned_at", UtcTime),
+    # History from before these times may be incomplete.
+    Column("pruned_before", UtcTime),
+    Column("thinned_before", UtcTime),
     # Counts the runs that removed a score, since the scores' history shows only the other changes.
     Column("removals", BigInteger, nullable=False, server_default="0"),
 )
@@ -155,6 +158,7 @@ incidents = Table(
     Column("recovering", Boolean, nullable=False, server_default=false()),
     Column("likely_causes", JSON(none_as_null=True)),
     Column("asked", JSON(none_as_null=True)),
+    Column("mailed", JSON(none_as_null=True)),
     Index("incidents_open", "cleared_at", "dataset"),
     Index("incidents_by_root", "echo_of"),
 )

@@ -14,31 +14,6 @@ MARKUP = "<img src=x onerror=alert(1)></script>'\"{{7*7}}"
 DRAWN = "document.querySelector('.canvas').cy"
 
 
-@pytest.fixture
-def page(browser, server):  # so that it closes before the server does
-    """A script's error, a breach of the content security policy or a dialog fails the test."""
-    problems = []
-    with browser.new_page() as page:
-        page.on("pageerror", problems.append)
-        page.on("dialog", problems.append)
-        page.on(
-            "console", lambda said: said.type == "verbose" or "status of 4" in said.text or problems.append(said.text)
-        )
-        yield page
-    assert problems == []
-
-
-@pytest.fixture
-def broken(world, server):
-    world.edges("fx.rates > risk.exposure > aml.screening", "fx.rates > aml.screening", "sales.orders > risk.exposure")
-    world.result("fx.rates", "pP")
-    world.score()
-    world.result("fx.rates", "pF")
-    world.score()
-    world.gate(inputs_of="aml.screening")
-    return f"{server}/ui/"
-
-
 def labels(page, selector="node"):
     return page.evaluate(f"{DRAWN}.$('{selector}').map(node => node.data('label'))")
 
@@ -77,8 +52,8 @@ def test_acknowledge_release_revoke_and_reject(page, world, broken):
     page.get_by_role("link", name="incident #1").click()
 
     def send(title, **choices):
-        page.locator("summary", has_text=title).click()
-        form = page.get_by_role("form", name=title)
+        page.locator("summary").get_by_text(title, exact=True).click()
+        form = page.get_by_role("form", name=title, exact=True)
         for name, value in choices.items():
             form.locator(f"[name={name}]").select_option(value)
         form.get_by_label("Reason").fill(f"to {title}")
@@ -88,8 +63,7 @@ def test_acknowledge_release_revoke_and_reject(page, world, broken):
     send("Acknowledge")
     send("Release", consumer="aml", duration="4h")
     assert (world.holds(inputs_of="aml.screening"), world.holds(inputs_of="risk.exposure")) == (False, True)
-    with page.expect_navigation():
-        page.get_by_role("form", name="Revoke decision 2").get_by_label("Reason").press_sequentially("a slip\n")
+    send("Revoke decision 2")
     assert world.holds(inputs_of="aml.screening")
     send("Reject")
     expect(page.locator(".timeline strong")).to_have_text(["Rejected", "Revoked", "Released", "Acknowledged", "Opened"])
@@ -110,7 +84,7 @@ def test_the_graph_draws_every_edge_and_grows_on_a_click(page, world, broken):
     wide = "aml.screening_of_all_customers"
     world.edges("sales.orders > sales.returns", f"aml.screening > {wide} > {wide}")
     page.goto(f"{broken}dataset?id=aml.screening")
-    assert labels(page, ".fails") == ["fx.rates\n✕ 0 critical"]
+    assert labels(page, ".fails") == ["ROOT\nfx.rates\n✕ 0 critical"]
     assert page.evaluate(f"{DRAWN}.$('edge.path').map(edge => edge.source().data('node').dataset)") == ["fx.rates"]
     assert page.evaluate(f"{DRAWN}.edges().map(edge => Number.isFinite(edge.targetEndpoint().x))") == [True] * 6
 

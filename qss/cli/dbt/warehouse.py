@@ -7,15 +7,10 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-import jinja2
-import yaml
-from jinja2.sandbox import SandboxedEnvironment
-
-from qss.cli.files import read_file
+from qss.cli.dbt.files import read_json, read_yaml, setting
 from qss.model.errors import InvalidInput
 from qss.sources.dbt.manifest import tables_of
 from qss.sources.dbt.nodes import Node, read_nodes
-from qss.sources.syntax import decode, json_documents, unpacked
 
 _INSTEAD = "give the database's URL: qss profile URL --dbt TARGET"
 _LIBPQ_OPTIONS = ("sslmode", "sslcert", "sslkey", "sslrootcert", "connect_timeout")
@@ -29,7 +24,7 @@ class Warehouse:
 
     def tables(self) -> list[str]:
         """Their ids, which are their names in the database too. Inputs go first, as rows are compared with theirs."""
-        document = _json(self._manifest)
+        document = read_json(self._manifest)
         try:
             file = read_nodes(document, "", self.notices)
             nodes, depths = tables_of(file), _depths(file.sources | file.nodes)
@@ -57,15 +52,15 @@ class Warehouse:
         """The settings of the target that dbt last ran with, or else of the one that it would choose now."""
         ran_with: dict[str, Any] = {}
         with suppress(InvalidInput):
-            ran_with = _section(_json(self._manifest.with_name("run_results.json")), "args")
+            ran_with = _section(read_json(self._manifest.with_name("run_results.json")), "args")
         chosen = os.environ.get("DBT_PROFILES_DIR")
         places = [chosen] if chosen else [ran_with.get("profiles_dir") or project, project, Path.home() / ".dbt"]
         files = [file for place in places if (file := Path(place, "profiles.yml")).is_file()]
         if not files:
             raise InvalidInput(f"found no profiles.yml for {project}; set DBT_PROFILES_DIR, or {_INSTEAD}")
         name = ran_with.get("profile") or os.environ.get("DBT_PROFILE")
-        name = name or _setting(_yaml(project / "dbt_project.yml"), "profile")
-        profile = _section(_yaml(files[0]), name)
+        name = name or _setting(read_yaml(project / "dbt_project.yml"), "profile")
+        profile = _section(read_yaml(files[0]), name)
         target = self._target_name or ran_with.get("target") or os.environ.get("DBT_TARGET")
         target = target or _setting(profile, "target") or "default"
         if not (output := _section(_section(profile, "outputs"), target)):
@@ -110,44 +105,12 @@ def _postgres(output: Mapping[str, Any]) -> Any:
 
 
 def _setting(section: Mapping[str, Any], key: str) -> str | None:
-    """The value, with its Jinja worked out. An error names the key only, since the value may be a password."""
-    if section.get(key) is None:
-        return None
-    jinja = SandboxedEnvironment(undefined=jinja2.StrictUndefined)
-    jinja.filters |= dict.fromkeys(("as_text", "as_number", "as_bool", "as_native"), str)
-    try:
-        return jinja.from_string(str(section[key])).render(env_var=_env_var)
-    except (jinja2.TemplateError, TypeError, ValueError):
-        raise InvalidInput(f"dbt's setting `{key}` uses more of Jinja than env_var(), so {_INSTEAD}") from None
-
-
-def _env_var(name: str, default: object = None) -> object:
-    if (value := os.environ.get(name, default)) is None:
-        raise InvalidInput(f"dbt's settings need the environment variable {name}")
-    return value
+    return setting(section, key, _INSTEAD)
 
 
 def _section(document: Any, key: str | None) -> dict[str, Any]:
     found = document.get(key)
     return found if isinstance(found, dict) else {}
-
-
-def _json(file: Path) -> dict[str, Any]:
-    content = read_file(file)
-    try:
-        _, document = next(json_documents(decode(unpacked(content))), (0, None))
-    except InvalidInput as error:
-        raise InvalidInput(f"{file}: {error}") from None
-    return document if isinstance(document, dict) else {}
-
-
-def _yaml(file: Path) -> dict[str, Any]:
-    try:
-        document = yaml.safe_load(read_file(file))
-    except yaml.YAMLError as error:  # its text quotes the line
-        mark = getattr(error, "problem_mark", None)
-        raise InvalidInput(f"{file}: not valid YAML" + (f" on line {mark.line + 1}" if mark else "")) from None
-    return document if isinstance(document, dict) else {}
 
 
 def _depths(nodes: Mapping[str, Node]) -> dict[str, int]:

@@ -1,0 +1,1 @@
+"""`qss dbt`, and what other commands need to know of a dbt project's folder."""

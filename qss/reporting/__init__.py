@@ -1,0 +1,1 @@
+"""The figures of the report on a period, and its Markdown."""

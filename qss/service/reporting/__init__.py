@@ -1,0 +1,1 @@
+"""The report on a period: asked for, or sent weekly."""

@@ -1,0 +1,1 @@
+"""Compares two manifests of one dbt project. `comparison.compare` is the way in."""

@@ -1,0 +1,1 @@
+"""Who the visitor is: tokens, single sign-on, and the forms that wait while they sign in."""

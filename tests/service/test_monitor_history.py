@@ -1,0 +1,71 @@
+"""A measure through its batches, with the bands that they were judged by."""
+
+from datetime import timedelta
+
+import pytest
+
+from qss.documents import operations as op
+from qss.model.errors import NotFound
+from tests.batches import batch, profile, teach, usual_rows
+
+
+def history(world, **query):
+    return world.call(op.MONITOR, id="a.t", **query)
+
+
+def test_a_batch_has_no_band_until_its_monitor_has_learned(world):
+    teach(world, "a.t")
+    batches = history(world).batches
+    assert [(one.state, one.low, one.high) for one in batches[:7]] == [("learning", None, None)] * 7
+    assert all(one.state == "normal" and one.low < one.value < one.high for one in batches[7:])
+
+
+def test_a_normal_value_has_the_band_that_a_bad_one_in_its_place_would_have_missed(world):
+    for name, rows in (("a.t", 10_100), ("a.twin", 100)):
+        teach(world, name)
+        world.call(op.PROFILE, dataset=name, batches=[batch(rows=rows)])
+    (anomaly,) = world.call(op.ANOMALIES).items
+    newest = history(world).batches[-1]
+    assert (newest.state, newest.low, newest.high) == ("normal", anomaly.low, anomaly.high)
+
+
+def test_a_band_does_not_depend_on_later_batches_or_on_how_many_are_shown(world):
+    days = [batch(world.now - timedelta(days=day), usual_rows(day) + 30 * day) for day in range(120, 0, -1)]
+    world.call(op.PROFILE, dataset="a.t", batches=days[:-1])
+    then = history(world, limit=200).batches[-3:]
+    world.call(op.PROFILE, dataset="a.t", batches=days[-1:])
+    assert history(world, limit=4).batches[:3] == then
+
+
+def test_it_opens_on_the_anomaly_and_follows_what_becomes_of_it(world):
+    def newest(count):
+        return [one.state for one in history(world, column="Y").batches[-count:]]
+
+    teach(world, "a.t")
+    profile(world, "a.t", y=0.5)
+    shown = history(world)
+    assert (shown.metric, shown.column, shown.columns, newest(1)) == ("null_share", "y", ["x", "y"], ["open"])
+    profile(world, "a.t", y=0.9)
+    world.call(op.ACCEPT, id="a.t", reason="a new form", seen=history(world).evidence)
+    assert newest(2) == ["past", "accepted"]
+
+
+def test_what_the_policy_ignores_is_not_called_normal(world):
+    teach(world, "a.t")
+    profile(world, "a.t", rows=100)
+    world.policy("defaults: {monitors: [{metric: rows, enabled: false}]}")
+    assert (history(world).enabled, history(world).batches[-1].state) == (False, "ignored")
+    world.policy("domains: {a: {scoring: false}}")
+    with pytest.raises(NotFound, match="opted out"):
+        history(world)
+
+
+def test_what_is_not_measured_is_refused(world):
+    world.result("a.t", "p")
+    with pytest.raises(NotFound, match="has no monitor"):
+        history(world)
+    profile(world, "a.t")
+    with pytest.raises(NotFound, match="it has: whole table"):
+        history(world, series="by day")
+    with pytest.raises(NotFound, match="no level of x"):
+        history(world, metric="level", column="x")
