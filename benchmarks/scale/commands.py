@@ -22,7 +22,7 @@ from qss.service.producers.ingest import ingest
 from qss.store import tables
 from qss.store.database import Store
 
-ROWS = ("first-run", "column-maps", "first-verdict", "one-result")
+ROWS = ("first-run", "column-maps", "first-verdict", "one-result", "report")
 MILLION = 1_000_000
 TRIALS = 3
 
@@ -43,6 +43,8 @@ def measure(store: LoadedStore, rows: Collection[str]) -> None:
         _first_verdict(store, reading)
     if "one-result" in rows:
         _after_one_result(store, whole)
+    if "report" in rows:
+        _report(store)
 
 
 def _read_rows(url: str) -> float:
@@ -102,6 +104,18 @@ def _after_one_result(store: LoadedStore, whole: Timed) -> None:
         targets = [at_most(0.05, ours / first)] if size == 100_000 else []
         baseline = f"a first run: {duration(first)}"
         row(f"`qss score` after one result, {part}", size, duration(ours), baseline, ours / first, *targets)
+
+
+def _report(store: LoadedStore) -> None:
+    """The mesh's hold webhooks have had every held job recorded, and its week of results is all in the period."""
+    size = store.history.size
+    trials = [(timed(store.settings, "report"), timed(store.settings, "list")) for _ in range(TRIALS)]
+    report, listing = _median([one for one, _ in trials]), _median([one for _, one in trials])
+    incidents, holds = report.answer["incidents"]["longest"]["total"], report.answer["holds"]["enforced"]["holds"]
+    if not incidents or not holds:
+        raise SystemExit("the report has no incident, or no hold")
+    work, baseline = f"`qss report` of {incidents:,} root causes and {holds:,} holds", duration(listing.seconds)
+    row(work, size, duration(report.seconds), f"`qss list`: {baseline}", report.seconds / listing.seconds)
 
 
 def _sound_tables(history: History) -> Iterable[Table]:
