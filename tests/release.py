@@ -20,7 +20,8 @@ from qss.policy.rules import Policy
 from qss.service.dispatch import USE_CASES
 from qss.settings import Settings
 from qss.web.app import create_app
-from tests.artifacts import manifest, node, run_results
+from tests.artifacts import Project, data_test, manifest, model, node, run_results
+from tests.batches import profile, teach
 from tests.events import column_checks, job
 from tests.reference import commands
 from tests.world import World, hours
@@ -45,6 +46,9 @@ QUESTIONS = [
     "/datasets/risk.exposure/reconciliations",
     "/gate?inputs_of=aml.screening",
     "/gate?dataset=risk.exposure",
+    "/anomalies",
+    "/datasets/fx.volumes/monitor",
+    "/dbt/held?project=p",
 ]
 
 
@@ -72,6 +76,9 @@ def interface(service):
         for name in module.__all__:
             yield from _python(f"{module.__name__}.{name}", getattr(module, name))
     yield from airflow_interface(files("ge_actions") / "airflow.py")
+    with patch.dict(sys.modules, dagster=SimpleNamespace()):  # it is not installed here either
+        gate = runpy.run_path(str(files("ge_actions") / "dagster.py"), run_name="ge_actions.dagster")["QualityGate"]
+    yield from _python("ge_actions.dagster.QualityGate", gate)
 
 
 def airflow_interface(source):
@@ -147,6 +154,12 @@ def _fill(world):
     reconciled = {"name": "reconciles", "status": "passed", "rows_checked": 9, "rows_failed": 0, "issues_open": 2}
     world.result("risk.exposure", [reconciled], partition="monday", stage="post_stage")
     world.result("crm.customers", "pf", suite="old")
+    world.edges("fx.volumes > risk.limits")
+    teach(world, "fx.volumes")
+    profile(world, "fx.volumes", rows=300)
+    world.result("risk.limits", "F")
+    dbt = Project(world, model("staged"), data_test("unique", "staged"), model("totals", "incremental", "staged"))
+    dbt("build", "staged:success totals:success unique:fail", after="1m")
     world.score()
     world.gate(inputs_of="risk.exposure")
     world.call(op.ACK, id="fx.rates")

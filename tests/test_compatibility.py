@@ -35,7 +35,8 @@ def test_its_store_gives_the_same_answers_after_every_migration(folder, tmp_path
     world.result("orders", "F", suite="new")
     assert "db.main.orders" in world.incidents()
     with world.service.store.read() as db:
-        assert thinning.schedule(db) == (False, None)
+        thins, last_thinned = thinning.schedule(db)
+    assert thins == bool(last_thinned) == (folder.name != "0.1.0"), "an upgrade turns thinning neither on nor off"
 
 
 @releases
