@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from qss.checks.judging import BUILD_SUITE, CurrentCheck
 from qss.documents.failures import FailedCheck, FailureDetail
+from qss.gate.comparisons import awaited_by
 from qss.model.details import Detail
 from qss.model.records import FAILING, Check
 from qss.model.shell import command
 from qss.model.sources.dbt import SOURCE
 from qss.model.sources.dbt_models import target_of
 from qss.model.words import count
+from qss.scoring.mesh import Mesh
 
 _DBT_UNITS = {
     **dict.fromkeys(("not_null", "relationships", "accepted_range", "expression_is_true", "not_empty_string"), "row"),
@@ -31,8 +33,7 @@ class _Run(NamedTuple):
     source: str | None
 
     def selecting(self, selectors: list[str]) -> str | None:
-        target = ["--target", self.target] if self.target else []
-        source = ["--source", self.source] if self.source else []
+        target, source = _option("--target", self.target), _option("--source", self.source)
         if not self.is_freshness:
             return command("qss", "dbt", "build", *source, "--select", *selectors, *target)
         measure = command("dbt", "source", "freshness", "--select", *selectors, *target)
@@ -40,9 +41,9 @@ class _Run(NamedTuple):
         return measure and ingest and f"{measure}; {ingest}"
 
 
-def failed_check(dataset: str, current: CurrentCheck) -> FailedCheck:
+def failed_check(mesh: Mesh, node: int, dataset: str, current: CurrentCheck) -> FailedCheck:
     return FailedCheck(
-        **dict(_detail(current)),
+        **dict(_detail(mesh, node, current)),
         dataset=dataset,
         check=current.label,
         suite=current.suite,
@@ -51,20 +52,34 @@ def failed_check(dataset: str, current: CurrentCheck) -> FailedCheck:
     )
 
 
-def failure_detail(current: CurrentCheck) -> FailureDetail | None:
-    return _detail(current) if current.check.status in FAILING and not current.anomaly else None
+def failure_detail(mesh: Mesh, node: int, current: CurrentCheck) -> FailureDetail | None:
+    return _detail(mesh, node, current) if current.check.status in FAILING and not current.anomaly else None
 
 
-def reruns(failing: Sequence[CurrentCheck]) -> list[str]:
-    """The dbt commands that run these checks again: one for each target, since a pass on another clears nothing."""
+def reruns(mesh: Mesh, node: int, failing: Sequence[CurrentCheck]) -> list[str]:
+    """The dbt commands that run these checks again: one for each target, since a pass on another clears nothing.
+
+    A test that reads a table below its own may need the models between to run too. `qss dbt rebuild` knows those.
+    """
     runs: dict[_Run, dict[str, None]] = defaultdict(dict)
-    for current, detail in ((one, one.check.detail) for one in failing if one.check.detail):
+    rebuilds = []
+    for current in failing:
+        if not (detail := current.check.detail) or not detail.selectors:
+            continue
+        if current.blocks and current.check.also_reads and awaited_by(mesh, node).jobs.size:
+            rebuilds.append(command("qss", "dbt", "rebuild", *_option("--source", detail.source)))
+            continue
         for selector in detail.selectors:
             runs[_Run(selector.startswith("source:"), target_of(current.data_source), detail.source)][selector] = None
-    return list(filter(None, (run.selecting([*selectors]) for run, selectors in runs.items())))
+    commands = [*(run.selecting([*selectors]) for run, selectors in runs.items()), *rebuilds]
+    return list(filter(None, dict.fromkeys(commands)))
 
 
-def _detail(current: CurrentCheck) -> FailureDetail:
+def _option(name: str, value: str | None) -> list[str]:
+    return [name, value] if value else []
+
+
+def _detail(mesh: Mesh, node: int, current: CurrentCheck) -> FailureDetail:
     check, detail = current.check, current.check.detail or Detail()
     is_dbt = current.suite.startswith(f"{SOURCE}:") or (current.suite == BUILD_SUITE and bool(check.detail))
     rows, found = _found_by_dbt(check, detail) if is_dbt and not check.rows_checked else _found(check)
@@ -75,7 +90,7 @@ def _detail(current: CurrentCheck) -> FailureDetail:
         message=detail.message,
         see=(_DBT_LOG if is_dbt else "its tool's log") if is_unexplained else None,
         file=detail.file,
-        rerun=next(iter(reruns([current])), None),
+        rerun=next(iter(reruns(mesh, node, [current])), None),
     )
 
 

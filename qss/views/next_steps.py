@@ -34,10 +34,10 @@ def for_anybody(mesh: Mesh, node: int | None, incident: IncidentSummary, held: H
 
 def to_mend(mesh: Mesh, node: int | None, incident: IncidentSummary) -> list[NextStep]:
     """For the owner of a dataset that is failing."""
-    failing = mesh.qualities[node].failures[:_MOST_RERUN] if node is not None else ()
+    to_rerun = reruns(mesh, node, mesh.qualities[node].failures[:_MOST_RERUN]) if node is not None else ()
     name, can_override = incident.dataset, incident.blocking and bool(incident.failing_checks)
     return _steps(
-        *((RERUN, one) for one in reruns(failing)),
+        *((RERUN, one) for one in to_rerun),
         (ACKNOWLEDGE, None if incident.acknowledged_by else command("qss", "ack", incident.id)),
         (ACCEPT, about("accept", name, "--reason", "WHY") if incident.anomalies else None),
         (OVERRIDE, about("override", name, "--reason", "WHY") if can_override else None),

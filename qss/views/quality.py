@@ -59,7 +59,7 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
         "exposed_to": mesh.catalog.ids(causes.exposed_to()[:MAX_CAUSES]),
         "blocked_by": mesh.catalog.ids(dataset for dataset, _ in islice(groupby(blockers), MAX_CAUSES)),
         "dimensions": {name: trust.shown(score) for name, score in dimension_scores(checks).items()},
-        "checks": [check_view(current) for current in ordered],
+        "checks": [check_view(mesh, node, current) for current in ordered],
         "anomalies": open_anomalies(mesh, node, context.now)[:MAX_LISTED],
         "upstream_anomalies": upstream_anomalies(mesh, node, context.now) if summary.suspect else [],
         "suspected": _suspected(mesh, node) if summary.suspect else [],
@@ -74,8 +74,9 @@ def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, conte
     return summary.model_copy(update=details)
 
 
-def check_view(current: CurrentCheck) -> CheckView:
-    return CheckView.model_validate({**current.check._asdict(), **current._asdict(), "detail": failure_detail(current)})
+def check_view(mesh: Mesh, node: int, current: CurrentCheck) -> CheckView:
+    detail = failure_detail(mesh, node, current)
+    return CheckView.model_validate({**current.check._asdict(), **current._asdict(), "detail": detail})
 
 
 def _suspected(mesh: Mesh, node: int) -> list[SuspectedView]:

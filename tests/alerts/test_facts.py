@@ -76,6 +76,27 @@ def test_a_rerun_is_on_the_same_target_of_the_same_project(world, told):
 
 
 @pytest.mark.parametrize(
+    ("compared", "rerun"),
+    [("near", "qss dbt rebuild"), ("far", "qss dbt rebuild"), ("aside", "qss dbt build --select cause")],
+)
+def test_a_test_that_reads_a_table_below_is_not_rerun_without_that_table(world, told, compared, rerun):
+    models = model("cause"), model("near", "table", "cause"), model("far", "table", "near"), model("aside")
+    Project(world, *models, data_test("fk", "cause", compared, kind="relationships"))("test", "fk:fail")
+    alert = told()["db"]
+    assert [commands(alert)[0], alert["failures"][0]["rerun"], world.show("cause").checks[0].detail.rerun] == [
+        rerun
+    ] * 3
+
+
+def test_another_tools_comparison_is_given_no_dbt_command(world):
+    world.edges("a.t > a.below")
+    check = {"name": "same", "status": "errored", "gating": True, "also_reads": "a.below"}
+    world.result("a.t", [check | {"message": 'column "x" does not exist'}])
+    detail = world.show("a.t").checks[0].detail
+    assert (detail.message, detail.rerun) == ('column "x" does not exist', None)
+
+
+@pytest.mark.parametrize(
     ("error", "kept"),
     [
         ('Database Error in model m (m.sql)\n  column "x" does not exist\n  LINE 1: a', 'column "x" does not exist'),

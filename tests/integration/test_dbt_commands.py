@@ -166,7 +166,8 @@ def test_the_advice_clears_a_test_that_compares_a_table_with_one_far_below(versi
 
     shop.write({"seeds/payments.csv": "id,amount\n1,5\n2,3\n"})
     assert "`qss dbt rebuild` has the command" in build(shop, status=1).stderr
-    advice = re.findall(r"`(.*?)`", shop.run([QSS, "dbt", "rebuild"]).stderr)
+    (rerun,) = re.findall("Once it is fixed: qss (.*)", shop.run([QSS, "show", "payments"]).stdout)
+    advice = re.findall(r"`(.*?)`", shop.run([QSS, *rerun.split()]).stderr)
     assert advice[:2] == ["dbt build --select payments cleaned daily listed", "qss ingest target/"]
     shop.run(["bash", "-c", f"{advice[0]} && {QSS.parent}/{advice[1]}"])
     assert (world.held(*models), shop.sql("select count(*) from shop.aside")) == ({"aside"}, [[1]])

@@ -147,5 +147,7 @@ class _Facts:
 
     def _failed_checks(self, number: int) -> list[FailedCheck]:
         node, row = self._nodes[number], self._rows[number]
-        failing = () if node is None or row.cleared_at else self._mesh.qualities[node].failing[:MAX_LISTED]
-        return [failed_check(row.dataset, one) for one in failing if not one.anomaly]
+        if node is None or row.cleared_at:
+            return []
+        failing = self._mesh.qualities[node].failing[:MAX_LISTED]
+        return [failed_check(self._mesh, node, row.dataset, one) for one in failing if not one.anomaly]

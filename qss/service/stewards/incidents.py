@@ -48,11 +48,15 @@ def show_incident(service: Service, request: IncidentRequest) -> IncidentView:
     summary = next(one for one in causes if one.id == incident.id)
     mailed = {address for one in group for address, how in (one.mailed or {}).items() if how != "by_route"}
     own = nodes_of(mesh, [incident])
-    failures = [one for node in own for one in (*mesh.qualities[node].failures, *mesh.qualities[node].overridden)]
+    failures = [
+        check_view(mesh, node, one)
+        for node in own
+        for one in (*mesh.qualities[node].failures, *mesh.qualities[node].overridden)
+    ]
     return IncidentView(
         **dict(summary),
         causes=causes[:MAX_LISTED],
-        failures=list(map(check_view, failures)),
+        failures=failures,
         evidence=evidence_digest(mesh, own),
         group_evidence=evidence_digest(mesh, nodes_of(mesh, group)),
         reach_by_domain=blast_radius.by_domain(mesh, reached),
