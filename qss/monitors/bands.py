@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from qss.model.profiles import Band, Measure, Sensitivity
-from qss.monitors.history import numbers_of
+from qss.monitors.history import History, numbers_of
 from qss.monitors.judging import expected_band, is_learning
+from qss.monitors.rule.comparison import Comparison
 from qss.monitors.series import Batch, Learner
 
 
@@ -19,18 +20,20 @@ class Judged(NamedTuple):
 
 
 def as_judged(
-    earlier: Sequence[Batch], batches: Sequence[Batch], measure: Measure, sensitivity: Sensitivity
+    history: History, batches: Sequence[Batch], measure: Measure, sensitivity: Sensitivity
 ) -> Iterator[Judged]:
-    """For each of `batches` that has the measure. Each band comes from the batches before it alone, as it did then."""
-    learner = Learner()
-    learner.recall(earlier)
+    """For each of `batches` that has the measure. `history` is what was known before them, and learns each in turn."""
+    learner = Learner(history)
     for batch in batches:
-        if (value := numbers_of(batch.profile).get(measure)) is not None:
+        numbers = numbers_of(batch.profile)
+        if (value := numbers.get(measure)) is not None:
+            comparison = Comparison(history, numbers, batch.profile.time)
             missed = (one.bands.get(sensitivity) for one in batch.outliers if one.measure == measure)
             if band := next(filter(None, missed), None):
                 yield Judged(batch, value, band)
-            elif is_learning(learner.history, batch.profile, measure):
+            elif is_learning(comparison, measure):
                 yield Judged(batch, value, None, learning=True)
             else:
-                yield Judged(batch, value, expected_band(learner.history, batch.profile, measure, sensitivity))
+                is_edited = measure.column in batch.profile.edited
+                yield Judged(batch, value, expected_band(comparison, measure, sensitivity, is_edited))
         learner.learn(batch)

@@ -2,10 +2,10 @@
 
 import json
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from itertools import compress
-from typing import Self, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 import zstandard
@@ -41,14 +41,13 @@ class Mark(IntEnum):
 
 def numbers_of(profile: Profile) -> dict[Measure, float]:
     """Its measures, cut to what they can be: a share is at most 1, and nothing is so large that it overflows."""
-    numbers = {Measure(metric): value for metric, value in profile.table.items()}
-    for column, metrics in profile.columns.items():
-        numbers.update((Measure(metric, column), value) for metric, value in metrics.items())
+    by_column: list[tuple[str | None, Mapping[Any, float]]] = [(None, profile.table), *profile.columns.items()]
     if profile.input_rows is not None:
-        numbers[INPUT_ROWS] = profile.input_rows
+        by_column.append((INPUT_ROWS.column, {INPUT_ROWS.metric: profile.input_rows}))
     return {
-        measure: min(value, 1 if measure.metric in _SHARES else _LARGEST)
-        for measure, value in numbers.items()
+        Measure(metric, column): min(value, 1 if metric in _SHARES else _LARGEST)
+        for column, metrics in by_column
+        for metric, value in metrics.items()
         if value >= 0
     }
 
@@ -79,11 +78,7 @@ class History:
     def add(self, profile: Profile, outliers: Sequence[Outlier], accepted: Collection[Measure] = ()) -> None:
         """Learn from the next batch. `accepted` are the measures that a steward has called normal in it."""
         numbers = numbers_of(profile)
-        rows = [self.measures.setdefault(measure, len(self.measures)) for measure in numbers]
-        values = np.full((len(self.measures), len(self.times) + 1), np.nan)
-        marks = np.zeros(values.shape, np.uint8)
-        values[: len(self.values), :-1] = self.values
-        marks[: len(self.marks), :-1] = self.marks
+        rows, values, marks = self._with_room_for(numbers, 1)
         values[rows, -1] = list(numbers.values())
         marked = {outlier.measure: Mark.OUTLIER for outlier in outliers if _is_kept_from_learning(outlier)}
         for measure, mark in (marked | dict.fromkeys(accepted, Mark.ACCEPTED)).items():
@@ -95,6 +90,27 @@ class History:
         self._forget_old_batches()
         self._forget_old_measures()
         self.schema = self.schema.after(profile, outliers, since=float(self.times[0]))
+
+    def extend(self, later: "History", batches: int) -> None:
+        """Take over the numbers of the first few batches of a history that goes on from this one."""
+        if batches:
+            rows, self.values, self.marks = self._with_room_for(later.measures, batches)
+            self.values[rows, -batches:], self.marks[rows, -batches:] = (
+                later.values[:, :batches],
+                later.marks[:, :batches],
+            )
+            self.times = np.append(self.times, later.times[:batches])
+            self._forget_old_batches()
+            self._forget_old_measures()
+
+    def _with_room_for(self, measures: Iterable[Measure], batches: int) -> tuple[list[int], Floats, NDArray[np.uint8]]:
+        """The rows of these measures; and the values and marks, with empty columns for more batches."""
+        rows = [self.measures.setdefault(measure, len(self.measures)) for measure in measures]
+        values = np.full((len(self.measures), len(self.times) + batches), np.nan)
+        marks = np.zeros(values.shape, np.uint8)
+        values[: len(self.values), :-batches] = self.values
+        marks[: len(self.marks), :-batches] = self.marks
+        return rows, values, marks
 
     def _forget_old_batches(self) -> None:
         recent = len(self.times) - int(self.times.searchsorted(self.times[-1] - KEPT_SECONDS))

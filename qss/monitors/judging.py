@@ -71,19 +71,18 @@ def judge(history: History, profile: Profile, widths: Mapping[Sensitivity, float
     return Judgement(outliers, learning)
 
 
-def is_learning(history: History, profile: Profile, measure: Measure) -> bool:
-    """Whether `judge` has too little history to judge one measure of this batch."""
+def is_learning(comparison: Comparison, measure: Measure) -> bool:
+    """Whether `judge` has too little history to judge one measure of the new batch."""
+    history = comparison.history
     if len(history.times) < WARM_UP or measure not in history.measures:
         return True
-    comparison = Comparison(history, numbers_of(profile), profile.time)
     ready, _ = _warmed_up(comparison, {measure: history.measures[measure]}, _normal_in(history))
     return not ready
 
 
-def expected_band(history: History, profile: Profile, measure: Measure, sensitivity: Sensitivity) -> Band | None:
+def expected_band(comparison: Comparison, measure: Measure, sensitivity: Sensitivity, is_edited: bool) -> Band | None:
     """The band that holds a value in which `judge` finds no outlier. None if it lets the value pass without one."""
-    comparison = Comparison(history, numbers_of(profile), profile.time)
-    width = WIDTHS[sensitivity] * (_AFTER_AN_EDIT if measure.column in profile.edited else 1)
+    width = WIDTHS[sensitivity] * (_AFTER_AN_EDIT if is_edited else 1)
     return Expectation(Track(measure, comparison), Twins(comparison)).met_band(width)
 
 

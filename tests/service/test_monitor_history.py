@@ -3,9 +3,11 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from qss.documents import operations as op
 from qss.model.errors import NotFound
+from qss.store.tables import monitors
 from tests.batches import batch, profile, teach, usual_rows
 
 
@@ -35,6 +37,28 @@ def test_a_band_does_not_depend_on_later_batches_or_on_how_many_are_shown(world)
     then = history(world, limit=200).batches[-3:]
     world.call(op.PROFILE, dataset="a.t", batches=days[-1:])
     assert history(world, limit=4).batches[:3] == then
+
+
+@pytest.mark.parametrize(
+    "hours_ago",
+    [range(560, 0, -1), range(24 * 140, 0, -24), [*range(4_000, 3_800, -1), *range(10, 0, -1)]],
+    ids=["hourly", "daily", "after a gap"],
+)
+def test_the_bands_are_the_same_from_a_monitors_stored_history_and_from_its_batches(world, hours_ago):
+    def sent(number, ago):
+        gains_a_column, is_faulty = number > len(hours_ago) - 20, number % 37 == 36
+        shares = {"y": 0.1 + number * 7_919 % 13 / 100} | ({"z": 0.2} if gains_a_column else {})
+        return batch(world.now - timedelta(hours=ago), 100 if is_faulty else usual_rows(number) + 30 * number, **shares)
+
+    def charts():
+        return [history(world, limit=limit, column=column).batches for limit in (5, 110) for column in (None, "y", "z")]
+
+    world.call(op.PROFILE, dataset="a.t", batches=[sent(*one) for one in enumerate(hours_ago)])
+    from_stored = charts()
+    with world.service.store.write() as db:
+        db.execute(update(monitors).values(history=b"another format"))
+    assert charts() == from_stored
+    assert all(chart[-1].low is not None for chart in from_stored)
 
 
 def test_it_opens_on_the_anomaly_and_follows_what_becomes_of_it(world):

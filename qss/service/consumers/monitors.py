@@ -1,7 +1,8 @@
 """One measure of a dataset through its newest batches, with what its monitor expected of each."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
@@ -13,11 +14,12 @@ from qss.model.errors import NotFound
 from qss.model.profiles import Measure, is_measured
 from qss.model.words import listed
 from qss.monitors.bands import Judged, as_judged
-from qss.monitors.history import ALWAYS_KEPT, INPUT_ROWS, KEPT_SECONDS, LOOKBACK, numbers_of
-from qss.monitors.series import Batch, Monitor
+from qss.monitors.history import ALWAYS_KEPT, INPUT_ROWS, KEPT_SECONDS, LOOKBACK, History, numbers_of
+from qss.monitors.series import Batch, Learner, Monitor
 from qss.service.consumers.anomalies import anomalies_of
 from qss.service.core import Service
 from qss.store.monitors import profiles
+from qss.store.monitors.profiles import Key
 
 _NO_LIMIT = 2**63
 
@@ -35,13 +37,13 @@ def monitor_history(service: Service, query: MonitorQuery) -> MonitorHistory:
         anomalies = anomalies_of(db, snapshot, node, past=True)
         still_open = [one for one in anomalies if one.state == "open"]
         monitor = _chosen_monitor(monitors, still_open, query)
-        earlier, shown = _batches(db, monitor, query.limit)
+        history, shown = _batches(db, monitor, query.limit)
 
     measures = [*{one: None for batch in reversed(shown) for one in numbers_of(batch.profile) if one != INPUT_ROWS}]
     of_series = [one for one in anomalies if one.series == monitor.series]
     measure = _chosen_measure(measures, [one for one in of_series if one.state == "open"], query)
     found = {one.time: one for one in of_series if (one.metric, one.column) == measure}
-    judged = as_judged(earlier, shown, measure, rules.sensitivity) if measure else ()
+    judged = as_judged(history, shown, measure, rules.sensitivity) if measure else ()
     is_on = measure is None or is_enabled(entry, rules, measure)
     metric, column = measure or (None, None)
     return MonitorHistory(
@@ -89,17 +91,29 @@ def _fits(measure: Measure, query: MonitorQuery) -> bool:
     return is_its_column and query.metric in (None, measure.metric)
 
 
-def _batches(db: Connection, monitor: Monitor, limit: int) -> tuple[list[Batch], list[Batch]]:
-    """The newest ones; and before them, those that the monitor still knew when the first of these came."""
+def _batches(db: Connection, monitor: Monitor, limit: int) -> tuple[History, list[Batch]]:
+    """The newest ones, after what the monitor knew when the first of these came."""
     key = monitor.dataset, monitor.series
-    shown = profiles.batches_before(db, key, monitor.time + timedelta(microseconds=1), limit)
-    if len(shown) < limit:
-        return [], shown
-    earlier = profiles.batches_before(db, key, shown[0].profile.time, ALWAYS_KEPT)
-    if len(earlier) == ALWAYS_KEPT:
-        since = earlier[-1].profile.time - timedelta(seconds=KEPT_SECONDS)
-        earlier[:0] = profiles.batches_before(db, key, earlier[0].profile.time, LOOKBACK - ALWAYS_KEPT, since)
-    return earlier, shown
+    newest = profiles.batches_before(db, key, monitor.time + timedelta(microseconds=1), limit + 1)
+    if len(newest) <= limit:
+        return History(), newest
+    return _known_after(db, key, newest[0].profile.time), newest[1:]
+
+
+def _known_after(db: Connection, key: Key, time: datetime) -> History:
+    """A monitor's history after the batch of this time. Only the batches that it has since forgotten are read."""
+    present = History()
+    with suppress(ValueError):  # another release packed it
+        present = History.unpacked(profiles.stored_monitors(db, [key[0]])[key].history)
+    kept = int(present.times.searchsorted(time.timestamp(), "right"))
+    until = datetime.fromtimestamp(present.times[0], UTC) if kept else time + timedelta(microseconds=1)
+    forgotten = profiles.batches_before(db, key, until, LOOKBACK - kept, since=time - timedelta(seconds=KEPT_SECONDS))
+    if kept + len(forgotten) < ALWAYS_KEPT:
+        forgotten = profiles.batches_before(db, key, until, ALWAYS_KEPT - kept)
+    learner = Learner()
+    learner.recall(forgotten)
+    learner.history.extend(present, kept)
+    return learner.history
 
 
 def _view(judged: Judged, anomaly: AnomalyView | None) -> MeasuredBatch:
