@@ -1,9 +1,10 @@
 """Where checks are missing, and the checks that a dataset should have."""
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, g, render_template, request
 
 from qss.advice.coverage import wording
 from qss.documents import operations as op
+from qss.service.advice.suggestions import as_dbt_tests
 from qss.web.access.session import ask
 from qss.web.kept import ask_or_recall
 from qss.web.pages import given
@@ -24,5 +25,5 @@ def coverage() -> str:
 @routes.get("/suggestions")
 def suggestions() -> str:
     asked = given("id", "column")
-    gx, dbt = (ask(op.SUGGEST, format=tool, **asked) for tool in ("gx", "dbt"))
-    return render_template("suggestions.html", gx=gx, dbt=dbt, column=asked["column"])
+    gx = ask(op.SUGGEST, format="gx", **asked)
+    return render_template("suggestions.html", gx=gx, dbt=as_dbt_tests(g.service, gx), column=asked["column"])

@@ -38,7 +38,8 @@ def _of_table(history: History, series: Series) -> Iterator[tuple[Rule, str]]:
     rows = series.row_counts
     schemas = [one.schema for one in series.batches if one.schema]
     if is_measured(series.name) and _is_enough(series, rows):
-        kept = tuple(name for name in series.schema if all(name in one for one in schemas))
+        in_all = set(series.schema).intersection(*schemas)
+        kept = tuple(name for name in series.schema if name in in_all)
         if kept:
             yield Rule("columns", kept), f"they were in all {series.described(len(schemas))}"
     if len(rows) >= FEWEST_FOR_BOUNDS and min(rows) > 0:
@@ -53,12 +54,12 @@ def _of_table(history: History, series: Series) -> Iterator[tuple[Rule, str]]:
 class _Column:
     def __init__(self, history: History, series: Series, name: str) -> None:
         self._history, self._series, self._name = history, series, name
-        self._nulls = series.readings(name, "null_share")
-        self._values = sum(one.rows * (1 - one.value) for one in self._nulls)
+        self._nulls, self._sizes = series.values(name, "null_share"), series.sizes(name, "null_share")
+        self._values = sum(rows * (1 - share) for rows, share in zip(self._sizes, self._nulls, strict=True))
         self._where = series.described(len(self._nulls))
 
     def rules(self) -> Iterator[tuple[Rule, str]]:
-        if not _is_enough(self._series, [one.rows for one in self._nulls]):
+        if not _is_enough(self._series, self._sizes):
             return
         yield from self._of_nulls()
         if self._values < _FEWEST_VALUES or not is_measured(self._series.name):
@@ -73,10 +74,9 @@ class _Column:
     def _of_nulls(self) -> Iterator[tuple[Rule, str]]:
         if not self._history.sees(self._series, self._name):
             return
-        worst = max(one.value for one in self._history.readings(self._name, "null_share"))
+        worst = max(self._history.values(self._name, "null_share"))
         # pandas and `dbt seed` read some of them in a CSV file as null.
-        placeholders = self._history.readings(self._name, "placeholder_share")
-        worst += (unsure := max((one.value for one in placeholders), default=0))
+        worst += (unsure := max(self._history.values(self._name, "placeholder_share"), default=0))
         if worst == 0:
             yield self._rule("not_null", "no nulls")
         elif len(self._nulls) >= FEWEST_FOR_BOUNDS and (allowed := worst * _ROOM_FOR_NULLS + 0.02) <= _MOST_NULLS:
@@ -84,11 +84,11 @@ class _Column:
             yield rule, f"at most {worst * 100:.2g}% nulls{' or N/A' * bool(unsure)} in {self._where}"
 
     def _of_duplicates(self) -> Iterator[tuple[Rule, str]]:
-        shares, day = self._series.readings(self._name, "distinct_share"), self._series.day_column
+        shares, day = self._series.values(self._name, "distinct_share"), self._series.day_column
         if self._history.confirms(Rule("unique", (self._name,))):
             if shares and (self._series.is_whole_table or self._history.size == "day"):
                 yield self._rule("unique", "no duplicates")
-        elif day and {one.value for one in shares} == {1}:
+        elif day and set(shares) == {1}:
             if day == self._name:  # equal times are on one day
                 yield self._rule("unique", "no duplicates")
             else:
@@ -105,14 +105,14 @@ class _Column:
 
     def _of_median(self) -> Iterator[tuple[Rule, str]]:
         """A median lies within one standard deviation of the mean. Of logarithms, those are `spread` and `level`."""
-        levels, spreads = (self._series.readings(self._name, metric) for metric in ("level", "spread"))
+        levels, spreads = (self._series.values(self._name, metric) for metric in ("level", "spread"))
         is_complete = len(levels) == len(spreads) == len(self._nulls) and 0 not in self._series.row_counts
-        if not is_complete or len(levels) < FEWEST_FOR_BOUNDS or _drifts([one.value for one in levels]):
+        if not is_complete or len(levels) < FEWEST_FOR_BOUNDS or _drifts(levels):
             return
         # A column with one value in a batch, such as the month, moves with the calendar.
-        if not all(0 < one.value < 5 for one in spreads) or not all(1e-100 < one.value < 1e100 for one in levels):
+        if not all(0 < one < 5 for one in spreads) or not all(1e-100 < one < 1e100 for one in levels):
             return
-        pairs = [(level.value, math.exp(spread.value)) for level, spread in zip(levels, spreads, strict=True)]
+        pairs = [(level, math.exp(spread)) for level, spread in zip(levels, spreads, strict=True)]
         low, high = min(level / factor for level, factor in pairs), max(level * factor for level, factor in pairs)
         bounds = _rounded(low / _ROOM_FOR_MEDIAN, up=False), _rounded(high * _ROOM_FOR_MEDIAN, up=True)
         yield (
@@ -131,7 +131,7 @@ class _Column:
             yield self._rule("no_placeholders", "no blank, N/A or the like")
 
     def _always(self, metric: ColumnMetric, value: float) -> bool:
-        return {one.value for one in self._history.readings(self._name, metric)} == {value}
+        return set(self._history.values(self._name, metric)) == {value}
 
     def _rule(self, kind: Kind, seen: str) -> tuple[Rule, str]:
         return Rule(kind, (self._name,)), f"{seen} in {self._where}"

@@ -1,11 +1,13 @@
 """A dataset's profiles as evidence for checks, with the anomalies set aside."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import chain
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -23,14 +25,6 @@ _PYTHON_TYPES: dict[str, Any] = {"number": tuple[Number, ...], "boolean": tuple[
 _LAX = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class Reading(NamedTuple):
-    """One metric of one column in one batch."""
-
-    value: float
-    rows: float
-    time: datetime
-
-
 @dataclass
 class Series:
     name: str
@@ -38,6 +32,7 @@ class Series:
     """Oldest first, without the batches and the columns that had an anomaly."""
     set_aside: list[datetime] = field(default_factory=list)
     """The times of the batches that had one."""
+    _by_column: dict[str, list[Mapping[ColumnMetric, float]]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def is_whole_table(self) -> bool:
@@ -61,19 +56,33 @@ class Series:
     def row_counts(self) -> list[float]:
         return [one.table["rows"] for one in self.batches if "rows" in one.table]
 
-    def readings(self, column: str, metric: ColumnMetric) -> list[Reading]:
-        return [
-            Reading(value, one.table.get("rows", 0), one.time)
-            for one in self.batches
-            if (value := one.columns.get(column, {}).get(metric)) is not None
-        ]
+    def values(self, column: str, metric: ColumnMetric) -> list[float]:
+        return [one[metric] for one in self._metrics_of(column) if metric in one]
 
-    def distinct_counts(self, column: str) -> Iterator[Reading]:
-        for one in self.batches:
-            metrics, rows = one.columns.get(column, {}), one.table.get("rows", 0)
-            if "distinct_share" in metrics:
-                values = rows * (1 - metrics.get("null_share", 0))
-                yield Reading(round(values * metrics["distinct_share"]), rows, one.time)
+    def sizes(self, column: str, metric: ColumnMetric) -> list[float]:
+        """The rows of the batch that each of `values` is from."""
+        return [rows for rows, one in zip(self._sizes, self._metrics_of(column), strict=True) if metric in one]
+
+    def times(self, column: str, metric: ColumnMetric, is_wanted: Callable[[float], bool]) -> list[datetime]:
+        """Of the batches that have such a value."""
+        pairs = zip(self.batches, self._metrics_of(column), strict=True)
+        return [batch.time for batch, one in pairs if metric in one and is_wanted(one[metric])]
+
+    def _metrics_of(self, column: str) -> list[Mapping[ColumnMetric, float]]:
+        """In each batch. It is kept, since every rule reads it."""
+        if column not in self._by_column:
+            self._by_column[column] = [one.columns.get(column, {}) for one in self.batches]
+        return self._by_column[column]
+
+    @cached_property
+    def _sizes(self) -> list[float]:
+        return [one.table.get("rows", 0) for one in self.batches]
+
+    def times_with_more_values(self, column: str, most: int) -> Iterator[datetime]:
+        """Of the batches in which a column had more distinct values than that."""
+        for batch, rows, metrics in zip(self.batches, self._sizes, self._metrics_of(column), strict=True):
+            if round(rows * (1 - metrics.get("null_share", 0)) * metrics.get("distinct_share", 0)) > most:
+                yield batch.time
 
     def described(self, batches: int) -> str:
         return f"{count(batches, 'profile')} ({self.name})"
@@ -98,21 +107,29 @@ class History:
         newest = max(described, key=lambda one: (is_measured(one.name), one.batches[-1].received_at), default=None)
         return {folded(name): name for name in newest.schema} if newest else {}
 
-    def readings(self, column: str, metric: ColumnMetric) -> list[Reading]:
+    def values(self, column: str, metric: ColumnMetric) -> list[float]:
         """From every series, since any of them can contradict a check."""
-        return [reading for series, name in self._with(column) for reading in series.readings(name, metric)]
+        return [*chain.from_iterable(series.values(name, metric) for series, name in self._with(column))]
+
+    def _times(
+        self, column: str, metric: ColumnMetric, is_wanted: Callable[[float], bool] = lambda value: value > 0
+    ) -> list[datetime]:
+        return [time for series, name in self._with(column) for time in series.times(name, metric, is_wanted)]
 
     def contradiction(self, rule: Rule) -> str | None:
         """Why a batch with no anomaly would have failed a rule that a contract or a consumer asks for."""
         if rule.allowed:
             return self._outside(rule.columns[0], rule.allowed)
         if rule.kind == "not_null":
-            bad = [one for one in self.readings(rule.columns[0], "null_share") if one.value > 0]
-            return f"it had nulls on {max(one.time for one in bad):%Y-%m-%d}" if bad else None
+            times = self._times(rule.columns[0], "null_share")
+            return f"it had nulls on {max(times):%Y-%m-%d}" if times else None
         if len(rule.columns) > 1:  # of a key of several columns, profiles show only when whole rows repeat
             times = [one.time for series in self._every for one in series.batches if one.table.get("duplicate_share")]
         else:
-            times = [one.time for _, some in self._distinct_shares(rule.columns[0]) for one in some if one.value < 1]
+            counted = self._with_distinct_shares(rule.columns[0])
+            times = [
+                time for one, name in counted for time in one.times(name, "distinct_share", lambda share: share < 1)
+            ]
         return f"it had duplicates on {max(times):%Y-%m-%d}" if times else None
 
     def confirms(self, rule: Rule) -> bool:
@@ -121,10 +138,12 @@ class History:
             return False
         if rule.kind == "not_null":
             return any(
-                one.readings(name, "null_share") for one, name in self._with(rule.columns[0]) if self.sees(one, name)
+                one.values(name, "null_share") for one, name in self._with(rule.columns[0]) if self.sees(one, name)
             )
-        shares = self._distinct_shares(rule.columns[0])
-        return any(some and (series.is_whole_table or self.size == "day") for series, some in shares)
+        counted = self._with_distinct_shares(rule.columns[0])
+        return any(
+            one.values(name, "distinct_share") for one, name in counted if one.is_whole_table or self.size == "day"
+        )
 
     def sees(self, series: Series, column: str) -> bool:
         """Whether a series would show a column's nulls. Rows with no date are in none of the days."""
@@ -144,33 +163,32 @@ class History:
 
     def _outside(self, column: str, allowed: Allowed) -> str | None:
         """A profile has no values, but its counts and signs can show that some were not allowed."""
-        seen: dict[str, list[Reading]] = {}
+        seen: dict[str, list[datetime]] = {}
         if allowed.values:
             seen["more values than that"] = [
-                one
+                time
                 for series, name in self._with(column)
-                for one in series.distinct_counts(name)
-                if is_measured(series.name) and one.value > len(allowed.values)
+                if is_measured(series.name)
+                for time in series.times_with_more_values(name, len(allowed.values))
             ]
         elif self._type_of(column) not in (None, "number"):
             return "it is not a column of numbers"
         else:
-            negatives, zeros = (self.readings(column, metric) for metric in ("negative_share", "zero_share"))
-            seen["zeros"] = [one for one in zeros if one.value and not allowed.has_in_range(0)]
+            with_negatives = self._times(column, "negative_share")
+            if not allowed.has_in_range(0):
+                seen["zeros"] = self._times(column, "zero_share")
             if allowed.low is not None and allowed.low >= 0:
-                seen["negative values"] = [one for one in negatives if one.value]
-            if not any(one.value for one in negatives):  # then some value is as high as the level, and some as low
-                low, high = allowed.low or 0, math.inf if allowed.high is None else allowed.high
-                levels = self.readings(column, "level")
-                seen["values outside that"] = [one for one in levels if not low * 0.99 <= one.value <= high * 1.01]
-        found = (f"it had {what} on {max(one.time for one in bad):%Y-%m-%d}" for what, bad in seen.items() if bad)
-        return next(found, None)
+                seen["negative values"] = with_negatives
+            if not with_negatives:  # then some value is as high as the level, and some as low
+                low, high = (allowed.low or 0) * 0.99, math.inf if allowed.high is None else allowed.high * 1.01
+                seen["values outside that"] = self._times(column, "level", lambda level: not low <= level <= high)
+        return next((f"it had {what} on {max(times):%Y-%m-%d}" for what, times in seen.items() if times), None)
 
-    def _distinct_shares(self, column: str) -> Iterator[tuple[Series, list[Reading]]]:
+    def _with_distinct_shares(self, column: str) -> Iterator[tuple[Series, str]]:
         """Only `qss profile` is known to count exactly. Duplicates across days do not count against a day."""
         for series, name in self._with(column):
             if is_measured(series.name) and not (series.is_whole_table and self.size == "day"):
-                yield series, series.readings(name, "distinct_share")
+                yield series, name
 
     def _with(self, column: str) -> Iterator[tuple[Series, str]]:
         for series, spellings in zip(self._every, self._spellings, strict=True):

@@ -59,6 +59,14 @@ def suggest(service: Service, query: SuggestionQuery) -> Suggestions:
     return Suggestions(dataset=entry.id, suggestions=suggestions, remarks=remarks, file=file)
 
 
+def as_dbt_tests(service: Service, for_gx: Suggestions) -> Suggestions:
+    """What `suggest` answers for dbt, from its answer for GX, so that a long history is read once for both."""
+    with service.reading() as (db, snapshot):
+        entry = snapshot.mesh.catalog[snapshot.mesh.find(for_gx.dataset)]
+        projects = Projects(db).of(entry)
+    return _for_dbt(entry, projects, for_gx.suggestions, for_gx.remarks, parsed_version(None))
+
+
 def _for_dbt(
     entry: Entry, projects: list[Project], every: list[Suggestion], remarks: list[str], version: Version
 ) -> Suggestions:
