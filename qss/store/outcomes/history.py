@@ -13,6 +13,7 @@ from qss.documents.answers import HistoryEntry, ResultView, RetirementView, Scor
 from qss.model.records import Check, Result, Status
 from qss.store.bulk import chunks
 from qss.store.mesh import results as result_store
+from qss.store.prepared import Prepared, among
 from qss.store.tables import results, retirements, score_history
 
 Describe = Callable[[Result], ResultView]
@@ -23,6 +24,13 @@ _KINDS = {
     "retirement": (retirements, retirements.c.time, [retirements.c.suite, retirements.c.partition]),
     "score": (score_history, score_history.c.changed_at, [score_history.c.serial]),
 }
+_IS_ITS_OWN = among(results.c.dataset, "names")
+_SPOTLESS = Prepared(select(results.c.time, results.c.suite).where(_IS_ITS_OWN, results.c.spotless))
+_IN_ORDER = Prepared(
+    select(results.c.id, results.c.serial, results.c.suite, results.c.data_source, results.c.partition)
+    .where(_IS_ITS_OWN)
+    .order_by(results.c.time, results.c.serial)
+)
 
 
 class PastTrust(NamedTuple):
@@ -40,8 +48,7 @@ def past_trust(db: Connection, names: Sequence[str]) -> list[PastTrust]:
 
 def spotless_results(db: Connection, names: Sequence[str]) -> list[tuple[datetime, str]]:
     """The time and suite of each."""
-    query = select(results.c.time, results.c.suite).where(results.c.dataset.in_(names), results.c.spotless)
-    return [(time, suite) for time, suite in db.execute(query)]
+    return _SPOTLESS.rows(db, names=names)
 
 
 def alike_results(
@@ -62,12 +69,10 @@ def alike_results(
 
 def predecessors(db: Connection, names: Sequence[str]) -> dict[str, int]:
     """By a result's id, the serial of the one before it of the same suite, data source and partition."""
-    query = select(results.c.id, results.c.serial, results.c.suite, results.c.data_source, results.c.partition)
-    in_order = query.where(results.c.dataset.in_(names)).order_by(results.c.time, results.c.serial)
     found: dict[str, int] = {}
     last: dict[tuple[str | None, ...], int] = {}
     seen = set()
-    for id_, serial, suite, source, partition in db.execute(in_order).all():
+    for id_, serial, suite, source, partition in _IN_ORDER.rows(db, names=names):
         if id_ not in seen:  # a renamed table's result is stored under two names
             seen.add(id_)
             if before := last.get((suite, source, partition)):
