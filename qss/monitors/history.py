@@ -91,25 +91,22 @@ class History:
         self._forget_old_measures()
         self.schema = self.schema.after(profile, outliers, since=float(self.times[0]))
 
-    def extend(self, later: "History", batches: int) -> None:
-        """Take over the numbers of the first few batches of a history that goes on from this one."""
-        if batches:
-            rows, self.values, self.marks = self._with_room_for(later.measures, batches)
-            self.values[rows, -batches:], self.marks[rows, -batches:] = (
-                later.values[:, :batches],
-                later.marks[:, :batches],
-            )
-            self.times = np.append(self.times, later.times[:batches])
+    def extend(self, later: "History", count: int) -> None:
+        """Take over the first `count` batches of a history that goes on from this one, but not its schema."""
+        if count:
+            rows, self.values, self.marks = self._with_room_for(later.measures, count)
+            self.values[rows, -count:], self.marks[rows, -count:] = later.values[:, :count], later.marks[:, :count]
+            self.times = np.append(self.times, later.times[:count])
             self._forget_old_batches()
             self._forget_old_measures()
 
-    def _with_room_for(self, measures: Iterable[Measure], batches: int) -> tuple[list[int], Floats, NDArray[np.uint8]]:
-        """The rows of these measures; and the values and marks, with empty columns for more batches."""
+    def _with_room_for(self, measures: Iterable[Measure], count: int) -> tuple[list[int], Floats, NDArray[np.uint8]]:
+        """The rows of these measures; and the values and marks, with empty columns for `count` more batches."""
         rows = [self.measures.setdefault(measure, len(self.measures)) for measure in measures]
-        values = np.full((len(self.measures), len(self.times) + batches), np.nan)
+        values = np.full((len(self.measures), len(self.times) + count), np.nan)
         marks = np.zeros(values.shape, np.uint8)
-        values[: len(self.values), :-batches] = self.values
-        marks[: len(self.marks), :-batches] = self.marks
+        values[: len(self.values), :-count] = self.values
+        marks[: len(self.marks), :-count] = self.marks
         return rows, values, marks
 
     def _forget_old_batches(self) -> None:

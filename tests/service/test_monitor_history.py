@@ -7,6 +7,7 @@ from sqlalchemy import update
 
 from qss.documents import operations as op
 from qss.model.errors import NotFound
+from qss.store import thinning
 from qss.store.tables import monitors
 from tests.batches import batch, profile, teach, usual_rows
 
@@ -59,6 +60,27 @@ def test_the_bands_are_the_same_from_a_monitors_stored_history_and_from_its_batc
         db.execute(update(monitors).values(history=b"another format"))
     assert charts() == from_stored
     assert all(chart[-1].low is not None for chart in from_stored)
+
+
+def test_the_oldest_batches_keep_their_bands_when_those_before_them_are_thinned(world):
+    months = [batch(world.now - timedelta(days=30 * ago), usual_rows(ago)) for ago in range(40, 0, -1)]
+    world.call(op.PROFILE, dataset="a.t", batches=months)
+    before = history(world, limit=60).batches
+    world.wait("40d")
+    with world.service.store.write() as db:
+        thinning.remove_profiles(db, ["a.t"], world.now - timedelta(days=31), world.now)
+    after = history(world, limit=60).batches
+    assert (len(after) < 20, after) == (True, before[-len(after) :])
+
+
+def test_a_column_that_the_monitor_has_forgotten_keeps_its_bands(world):
+    def sent(ago):
+        columns = {f"{'new' if ago <= 2 else 'old'}_{number}": 0.1 for number in range(600)}
+        one = batch(world.now - timedelta(days=ago), **columns)
+        return one | {"columns": [c | {"metrics": c["metrics"] | {"zero_share": 0}} for c in one["columns"]]}
+
+    world.call(op.PROFILE, dataset="a.t", batches=[*map(sent, range(12, 0, -1))])
+    assert [one.state for one in history(world, column="old_599", limit=4).batches] == ["normal"] * 2
 
 
 def test_it_opens_on_the_anomaly_and_follows_what_becomes_of_it(world):

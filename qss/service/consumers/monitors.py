@@ -22,6 +22,7 @@ from qss.store.monitors import profiles
 from qss.store.monitors.profiles import Key
 
 _NO_LIMIT = 2**63
+_AN_INSTANT = timedelta.resolution
 
 
 def monitor_history(service: Service, query: MonitorQuery) -> MonitorHistory:
@@ -94,25 +95,33 @@ def _fits(measure: Measure, query: MonitorQuery) -> bool:
 def _batches(db: Connection, monitor: Monitor, limit: int) -> tuple[History, list[Batch]]:
     """The newest ones, after what the monitor knew when the first of these came."""
     key = monitor.dataset, monitor.series
-    newest = profiles.batches_before(db, key, monitor.time + timedelta(microseconds=1), limit + 1)
-    if len(newest) <= limit:
-        return History(), newest
-    return _known_after(db, key, newest[0].profile.time), newest[1:]
+    newest = profiles.batches_before(db, key, monitor.time + _AN_INSTANT, limit + 1)
+    if not (shown := newest[-limit:]):
+        return History(), []
+    known_until = newest[0].profile.time if len(newest) > limit else shown[0].profile.time - _AN_INSTANT
+    return _known_at(db, key, known_until, _stored_history(db, key, shown[0])), shown
 
 
-def _known_after(db: Connection, key: Key, time: datetime) -> History:
-    """A monitor's history after the batch of this time. Only the batches that it has since forgotten are read."""
-    present = History()
-    with suppress(ValueError):  # another release packed it
-        present = History.unpacked(profiles.stored_monitors(db, [key[0]])[key].history)
-    kept = int(present.times.searchsorted(time.timestamp(), "right"))
-    until = datetime.fromtimestamp(present.times[0], UTC) if kept else time + timedelta(microseconds=1)
+def _stored_history(db: Connection, key: Key, first: Batch) -> History:
+    """An empty one if another release packed it, or if it has dropped some of the first batch's measures."""
+    with suppress(ValueError):
+        stored = History.unpacked(profiles.stored_monitors(db, [key[0]])[key].history)
+        if numbers_of(first.profile).keys() <= stored.measures.keys():
+            return stored
+    return History()
+
+
+def _known_at(db: Connection, key: Key, time: datetime, stored: History) -> History:
+    """A monitor's history as it was at a time. Only the batches that it has since forgotten are read."""
+    kept = int(stored.times.searchsorted(time.timestamp(), "right"))
+    until = datetime.fromtimestamp(stored.times[0], UTC) if kept else time + _AN_INSTANT
+    # As many as a history keeps: the recent ones up to LOOKBACK, and at least ALWAYS_KEPT.
     forgotten = profiles.batches_before(db, key, until, LOOKBACK - kept, since=time - timedelta(seconds=KEPT_SECONDS))
     if kept + len(forgotten) < ALWAYS_KEPT:
         forgotten = profiles.batches_before(db, key, until, ALWAYS_KEPT - kept)
     learner = Learner()
     learner.recall(forgotten)
-    learner.history.extend(present, kept)
+    learner.history.extend(stored, kept)
     return learner.history
 
 
