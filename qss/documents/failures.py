@@ -15,7 +15,7 @@ class FailureDetail(_Document):
     message: str | None = Field(description="The tool's own, if it is of a kind that holds no row values.")
     see: str | None = Field(description="Where to read a message that was not kept.")
     file: str | None = Field(description="The test's, or for a failed build the model's, from its package's folder.")
-    rerun: str | None = Field(description="The command that runs it again, or says what else must run for it to pass.")
+    rerun: str | None = Field(description="The command that runs it again, or one that prints what must run.")
 
 
 class FailedCheck(FailureDetail):

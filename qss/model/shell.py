@@ -17,4 +17,4 @@ def command(*words: object) -> str | None:
 def about(verb: str, dataset: str, *options: str) -> str | None:
     """A command of QSS on one dataset, whose name may look like an option."""
     words = (*options, "--", dataset) if dataset.startswith("-") else (dataset, *options)
-    return command("qss", verb, *words)
+    return command("qss", *verb.split(), *words)

@@ -9,7 +9,7 @@ from qss.documents.failures import FailedCheck, FailureDetail
 from qss.gate.comparisons import awaited_by
 from qss.model.details import Detail
 from qss.model.records import FAILING, Check
-from qss.model.shell import command
+from qss.model.shell import about, command
 from qss.model.sources.dbt import SOURCE
 from qss.model.sources.dbt_models import target_of
 from qss.model.words import count
@@ -66,13 +66,18 @@ def reruns(mesh: Mesh, node: int, failing: Sequence[CurrentCheck]) -> list[str]:
     for current in failing:
         if not (detail := current.check.detail) or not detail.selectors:
             continue
-        if current.blocks and current.check.also_reads and awaited_by(mesh, node).jobs.size:
-            rebuilds.append(command("qss", "dbt", "rebuild", *_option("--source", detail.source)))
+        if current.blocks and _reads_below(mesh, node, current):
+            rebuilds.append(about("dbt rebuild", mesh.catalog[node].id, *_option("--source", detail.source)))
             continue
         for selector in detail.selectors:
             runs[_Run(selector.startswith("source:"), target_of(current.data_source), detail.source)][selector] = None
     commands = [*(run.selecting([*selectors]) for run, selectors in runs.items()), *rebuilds]
     return list(filter(None, dict.fromkeys(commands)))
+
+
+def _reads_below(mesh: Mesh, node: int, current: CurrentCheck) -> bool:
+    compared = mesh.structure.failure(node, current).also_reads
+    return bool(compared) and not set(compared).isdisjoint(awaited_by(mesh, node).jobs.tolist())
 
 
 def _option(name: str, value: str | None) -> list[str]:

@@ -77,7 +77,11 @@ def test_a_rerun_is_on_the_same_target_of_the_same_project(world, told):
 
 @pytest.mark.parametrize(
     ("compared", "rerun"),
-    [("near", "qss dbt rebuild"), ("far", "qss dbt rebuild"), ("aside", "qss dbt build --select cause")],
+    [
+        ("near", "qss dbt rebuild db.main.cause"),
+        ("far", "qss dbt rebuild db.main.cause"),
+        ("aside", "qss dbt build --select cause"),
+    ],
 )
 def test_a_test_that_reads_a_table_below_is_not_rerun_without_that_table(world, told, compared, rerun):
     models = model("cause"), model("near", "table", "cause"), model("far", "table", "near"), model("aside")
@@ -86,6 +90,17 @@ def test_a_test_that_reads_a_table_below_is_not_rerun_without_that_table(world, 
     assert [commands(alert)[0], alert["failures"][0]["rerun"], world.show("cause").checks[0].detail.rerun] == [
         rerun
     ] * 3
+
+
+def test_another_test_of_that_table_keeps_its_own_rerun(world):
+    models = model("cause"), model("near", "table", "cause"), model("aside")
+    tests = (data_test(f"to_{name}", "cause", name, kind="relationships") for name in ("aside", "near"))
+    dbt = Project(world, *models, *tests)
+    dbt("test", "to_aside:fail to_near:fail", target="eu")
+    assert [one.detail.rerun for one in world.show("cause").checks] == [
+        "qss dbt build --select cause --target eu",
+        "qss dbt rebuild db.main.cause",
+    ]
 
 
 def test_another_tools_comparison_is_given_no_dbt_command(world):

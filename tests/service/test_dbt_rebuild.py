@@ -3,6 +3,7 @@
 import pytest
 
 from qss.documents import operations as op
+from qss.model.errors import NotFound
 from tests.artifacts import Project, data_test, manifest, model, node, run_results
 from tests.events import dataset, event
 from tests.world import START
@@ -80,6 +81,15 @@ def test_that_command_also_builds_what_a_test_compares_the_cause_with(world, com
     Project(world, *models, data_test("fk", "cause", compared, kind="relationships"))("test", "fk:fail")
     world.score()
     assert advice in world.call(op.DBT_REBUILD).uncleaned[0].message
+
+
+def test_a_blocking_failure_is_named_before_a_scoring_run_opens_its_incident(world):
+    Project(world, model("cause"), model("sound"), data_test("check", "cause"))("test", "check:fail")
+    for asked in ({}, {"incident": "db.main.cause"}):
+        (cause,) = world.call(op.DBT_REBUILD, **asked).uncleaned
+        assert (cause.dataset, cause.obstacle) == ("db.main.cause", "failing")
+    with pytest.raises(NotFound, match="neither an incident nor"):
+        world.call(op.DBT_REBUILD, incident="db.main.sound")
 
 
 def test_what_keeps_its_rows_is_left_to_its_owner_and_so_is_what_reads_it(world):
