@@ -2,10 +2,11 @@
 
 import re
 
+from qss.model.words import MENTION
+
 LONGEST_NAME = 200
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_MENTION = re.compile("@(?=everyone|here|channel|all\\b)")
 _FIT_FOR_A_TITLE = re.compile(r"(?!.*=\?)[\w .:/@=+-]{1,100}")
 
 
@@ -20,4 +21,4 @@ def for_title(name: str, otherwise: str) -> str:
 
 def inert(line: str) -> str:
     """Escape control characters and @-mentions, so that a name cannot start a new line or ping a whole channel."""
-    return _MENTION.sub("@\u200b", _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line))
+    return MENTION.sub("@\u200b", _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line))

@@ -112,6 +112,11 @@ class Incident:
     """By address: the owners who have heard of it."""
 
     @property
+    def mailed_owners(self) -> set[str]:
+        """Those who were mailed as owners and not by a route, and so expect to hear of its end."""
+        return {address for address, how in (self.mailed or {}).items() if how != "by_route"}
+
+    @property
     def root(self) -> int:
         return self.echo_of or self.id
 

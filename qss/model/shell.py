@@ -1,17 +1,16 @@
 """Commands that are printed for somebody to run."""
 
-import re
 import shlex
 
+from qss.model.words import MENTION
+
 _LONGEST = 1_000
-_ALTERED = re.compile(r"@(everyone|here|channel|all\b)")
-"""An alert breaks these up, so that they ping nobody."""
 
 
 def command(*words: object) -> str | None:
     """The words, quoted for a shell. None if they would not reach it as they are, from a terminal or an alert."""
     line = shlex.join(map(str, words))
-    return line if line.isprintable() and len(line) <= _LONGEST and not _ALTERED.search(line) else None
+    return line if line.isprintable() and len(line) <= _LONGEST and not MENTION.search(line) else None
 
 
 def about(verb: str, dataset: str, *options: str) -> str | None:

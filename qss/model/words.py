@@ -1,8 +1,12 @@
 """Wording helpers for messages."""
 
+import re
 from collections.abc import Iterable
 
 from qss.model.limits import MAX_CAUSES
+
+MENTION = re.compile(r"@(?=everyone|here|channel|all\b)")
+"""What pings a whole channel of a chat. An alert breaks these up."""
 
 
 def count(number: int, noun: str) -> str:

@@ -10,6 +10,7 @@ from qss.model.arrays import Nodes
 from qss.scoring import trust
 from qss.scoring.blockers import Blockers
 from qss.scoring.mesh import Mesh
+from qss.views.quality import score_fields
 
 _LOW = [trust.STATUSES.index(status) for status in ("critical", "degraded")]
 
@@ -18,16 +19,8 @@ def listed_datasets(mesh: Mesh, nodes: Nodes) -> list[ListedDataset]:
     low = nodes[np.isin(mesh.scores.status[nodes], _LOW)]
     is_blocked = mesh.propagation.received.blocked[low]
     causes = _of_blocked(mesh, low[is_blocked]) | _of_unblocked(mesh, low[~is_blocked])
-    rows = zip(nodes.tolist(), mesh.published(nodes), mesh.suspect(nodes).tolist(), strict=True)
-    return [
-        ListedDataset(
-            **score._asdict(),
-            validated_at=None if score.status == "unavailable" else mesh.qualities[node].validated_at,
-            suspect=suspect,
-            cause=causes.get(node),
-        )
-        for node, score, suspect in rows
-    ]
+    rows = zip(nodes.tolist(), score_fields(mesh, nodes), strict=True)
+    return [ListedDataset(**fields, cause=causes.get(node)) for node, fields in rows]
 
 
 def _of_blocked(mesh: Mesh, nodes: Nodes) -> dict[int, StatusCause]:

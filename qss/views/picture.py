@@ -134,7 +134,8 @@ class _Choice:
         every = [(up, down) for down in ids for up in self._graph.parents(down).tolist() if up in ids]
         routes = {(up, down) for (up, _), (down, _) in self._links_above}
         needed = routes | self._found_by
-        optional = [edge for edge in dict.fromkeys([*carried, *every]) if edge not in needed]
+        in_order = dict.fromkeys([*carried, *every])
+        optional = [edge for edge in in_order if edge not in needed]
         left_out = set(optional[max(MAX_EDGES - len(needed), 0) :])
         by_column = any(read != WHOLE for pairs in carried.values() for read, _ in pairs)
         edges = [
@@ -146,7 +147,7 @@ class _Choice:
                     ColumnLink(read=read, feeds=fed) for read, fed in sorted(carried.get((up, down), ())) if by_column
                 ],
             )
-            for up, down in dict.fromkeys([*carried, *every])
+            for up, down in in_order
             if (up, down) not in left_out
         ]
         return edges, len(left_out)

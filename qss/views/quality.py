@@ -1,6 +1,8 @@
 """Explains one dataset's scores. This is done on request, because one cause can reach a third of a mesh."""
 
+from collections.abc import Iterator
 from itertools import groupby, islice
+from typing import Any
 
 import numpy as np
 
@@ -21,14 +23,14 @@ from qss.views.promises import promises
 
 
 def dataset_scores(mesh: Mesh, nodes: Nodes) -> list[DatasetScores]:
-    return [
-        DatasetScores(
-            **score._asdict(),
-            validated_at=None if score.status == "unavailable" else mesh.qualities[node].validated_at,
-            suspect=suspect,
-        )
-        for node, score, suspect in zip(nodes, mesh.published(nodes), mesh.suspect(nodes).tolist(), strict=True)
-    ]
+    return [DatasetScores(**fields) for fields in score_fields(mesh, nodes)]
+
+
+def score_fields(mesh: Mesh, nodes: Nodes) -> Iterator[dict[str, Any]]:
+    """The fields of each dataset's `DatasetScores`."""
+    for node, score, suspect in zip(nodes, mesh.published(nodes), mesh.suspect(nodes).tolist(), strict=True):
+        validated_at = None if score.status == "unavailable" else mesh.qualities[node].validated_at
+        yield score._asdict() | {"validated_at": validated_at, "suspect": suspect}
 
 
 def explain(mesh: Mesh, node: int, checks: list[CurrentCheck], risks: int, context: GateContext) -> Quality:

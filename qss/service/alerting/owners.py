@@ -93,7 +93,7 @@ class OwnerMail:
 
     def _report_echoes_left(self, ended: Incident) -> None:
         """An echo that outlasts its root is now for its owner to mend, who may have heard only of the root."""
-        if not (waiting := _waiting_for(ended)):
+        if not (waiting := ended.mailed_owners):
             return
         for node, echo in self._failing(self._below(ended)):
             heir = self._by_id[echo.root]
@@ -106,7 +106,7 @@ class OwnerMail:
     def _all_clear(self, change: Change) -> Iterator[Draft]:
         """Whoever still has a dataset in trouble below it is handed on to that incident, and hears when it ends."""
         root = change.incident
-        if not (waiting := _waiting_for(root)):
+        if not (waiting := root.mailed_owners):
             return
         handed_on: list[tuple[Incident, str, Mailed]] = []
         for node, cause in self._still_in_trouble(root, waiting):
@@ -172,11 +172,6 @@ class OwnerMail:
             if incident.id not in records:
                 incident.mailed = records[incident.id] = dict(incident.mailed or {})
             records[incident.id][address] = how
-
-
-def _waiting_for(root: Incident) -> set[str]:
-    """Who was mailed as an owner, and so expects to hear of its end."""
-    return {address for address, how in (root.mailed or {}).items() if how != "by_route"}
 
 
 def _is_of_rebuilds(draft: Draft) -> bool:

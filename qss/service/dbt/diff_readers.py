@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from qss.checks.judging import BUILD_SUITE, MONITOR_SUITE, POLICY_SUITE, SET_ASIDE_SUITE
+from qss.advice.coverage.facts import reported
 from qss.documents.dbt_diff import MAY_BE_ANOTHERS, NO_MAP, READS_ALL, SEEMS_REMOVED, Reader, ReaderKind, TableChange
 from qss.lineage.columns import Input
 from qss.model.columns import WHOLE, column_key
@@ -15,8 +15,6 @@ from qss.service.mesh.snapshots import Snapshot
 from qss.store.mesh import definitions
 
 Effect = Literal["removed", "changed"]
-
-_OUR_SUITES = (BUILD_SUITE, MONITOR_SUITE, POLICY_SUITE, SET_ASIDE_SUITE)
 
 
 class OutsideReaders:
@@ -99,8 +97,8 @@ class OutsideReaders:
 
     def _checks_on(self, node: int) -> None:
         table = self._changes[node]
-        for current in self._snapshot.assess(self._db, node).checks:
-            if current.suite not in self._sources and current.suite not in _OUR_SUITES:
+        for current in reported(self._snapshot.assess(self._db, node).checks):
+            if current.suite not in self._sources:
                 columns = [WHOLE] if table.gone else _lost(table, current.check.columns)
                 name = f"{current.check.name} in {current.suite}"
                 self._note(name, "check", self._mesh.owners(node), node, columns, "removed", None)

@@ -46,7 +46,7 @@ def show_incident(service: Service, request: IncidentRequest) -> IncidentView:
         )
     causes = _ranked(mesh, group, summaries(mesh, group, group))
     summary = next(one for one in causes if one.id == incident.id)
-    mailed = {address for one in group for address, how in (one.mailed or {}).items() if how != "by_route"}
+    mailed = {address for one in group for address in one.mailed_owners}
     own = nodes_of(mesh, [incident])
     failures = [
         check_view(mesh, node, one)

@@ -15,7 +15,8 @@ from qss.model.words import count
 _VERDICT = re.compile(r"Got -?\d{1,19} results?, configured to (fail|warn) if [\w <>=!.()-]{1,60}")
 _SELECTOR = re.compile(r"\w[^\s\x00-\x1f]{0,499}")
 """dbt splits a selector at white space, and takes one that starts with a sign for an option or an operator."""
-_PERIODS = {"minute": 60, "hour": 3_600, "day": 86_400}
+PERIODS = {"minute": 60, "hour": 3_600, "day": 86_400}
+"""The seconds in each period of a source's freshness."""
 
 
 def kept_message(message: object) -> str | None:
@@ -30,9 +31,9 @@ def lateness(age: object, criteria: object, only_warns: bool) -> str | None:
     if not isinstance(limit, Mapping) or type(limit.get("count")) is not int or type(age) not in (int, float):
         return None
     period, seconds = str(limit.get("period")), float(str(age))
-    if period not in _PERIODS or not 0 <= seconds < 1e12:
+    if period not in PERIODS or not 0 <= seconds < 1e12:
         return None
-    old = count(int(seconds // _PERIODS[period]), period)
+    old = count(int(seconds // PERIODS[period]), period)
     return f"Its newest row was {old} old, and {key} is {count(limit['count'], period)}"
 
 

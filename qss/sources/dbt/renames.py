@@ -38,7 +38,7 @@ class RenameFinder:
         """The new unique_id of each that has another id or another table."""
         old, new = self._old, self._new
         self._take(self._stated())
-        self._take(_only_matches(self._gone, self._arrived, old.tables.get, new.tables.get))
+        self._take(only_matches(self._gone, self._arrived, old.tables.get, new.tables.get))
         self._take(self._with_the_same_code())
         self._take(self._first_versions())
         kept = (old.tables.keys() & new.tables.keys()) - self._pairs.keys() - {*self._pairs.values()} - self._refused
@@ -56,13 +56,13 @@ class RenameFinder:
 
     def _stated(self) -> dict[str, str]:
         """Those whose `meta.renamed_from` names a model that is gone."""
-        return _only_matches(self._gone, self._arrived, name_in, self._new.renamed_from.get)
+        return only_matches(self._gone, self._arrived, name_in, self._new.renamed_from.get)
 
     def _with_the_same_code(self) -> dict[str, str]:
         """Those whose code no other has. A name that stays must both lose its code and gain another's, as in a swap:
         else the code was copied, or moved into a new model that the old one reads."""
         old, new, taken = self._old, self._new, {*self._pairs.values(), *self._refused}
-        matches = _only_matches(old.tables, new.tables, _code_in(old), _code_in(new))
+        matches = only_matches(old.tables, new.tables, _code_in(old), _code_in(new))
         pairs = {was: now for was, now in matches.items() if was != now and was not in self._pairs and now not in taken}
         former = {now: was for was, now in pairs.items()}
         in_doubt = list(pairs)
@@ -80,7 +80,7 @@ class RenameFinder:
         def unversioned(id_: str) -> str:
             return _VERSION.sub(r"\1", id_)
 
-        only = _only_matches(self._gone, self._arrived, unversioned, unversioned)
+        only = only_matches(self._gone, self._arrived, unversioned, unversioned)
         first = {id_: f"{id_}.v1" for id_ in self._gone if f"{id_}.v1" in self._arrived}
         return {was: now for was, now in only.items() if unversioned(was) in (was, now)} | first
 
@@ -113,11 +113,11 @@ def renamed_tests(before: Iterable[Check], after: Iterable[Check], models: Mappi
     def what_it_tests(check: Check) -> Hashable:
         return (check.type, check.columns) if check.type else None
 
-    by_kind = _only_matches(gone, arrived, what_it_tests, what_it_tests)
-    return by_kind | _only_matches(gone, arrived, respelled, lambda check: check[:2])
+    by_kind = only_matches(gone, arrived, what_it_tests, what_it_tests)
+    return by_kind | only_matches(gone, arrived, respelled, lambda check: check[:2])
 
 
-def _only_matches(
+def only_matches(
     old: Iterable[Item], new: Iterable[Item], old_key: Callable[[Item], Hashable], new_key: Callable[[Item], Hashable]
 ) -> dict[Item, Item]:
     """The pairs that share a key which no other item on either side has."""

@@ -114,12 +114,10 @@ class Editor:
     def _settings(self, id_: str, edit: Edit) -> None:
         before, after = self._old.nodes[id_].config, self._new.nodes[id_].config
         if before.materialized != after.materialized:
-            if self._places.differs(id_, "materialized") and after.materialized != "ephemeral":
+            is_edited = self._places.differs(id_, "materialized")
+            if is_edited and after.materialized != "ephemeral":
                 edit.edits.append(f"materialized as {after.materialized}, not {before.materialized}")
-            if (
-                self._places.differs(id_, "materialized")
-                and {before.materialized, after.materialized} - _HOLD_THE_QUERY
-            ):
+            if is_edited and {before.materialized, after.materialized} - _HOLD_THE_QUERY:
                 edit.changed.add(WHOLE)
         elif (was := before.row_settings) != (now := after.row_settings):
             names = sorted(name for name in was | now if was.get(name) != now.get(name))

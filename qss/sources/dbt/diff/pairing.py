@@ -3,13 +3,13 @@
 The two may be of different targets, so a table's name alone proves nothing.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable
-from functools import cached_property
+from collections.abc import Hashable
+from functools import cached_property, partial
 
 from ge_actions.gx_checks import section
 from qss.model.errors import InvalidInput
 from qss.sources.dbt.diff.sides import BUILT, Side
+from qss.sources.dbt.renames import only_matches
 
 _PLACING = ("database", "schema", "target_database", "target_schema")
 
@@ -19,9 +19,7 @@ def pair_up(old: Side, new: Side) -> None:
     if old.project != new.project and old.nodes.keys().isdisjoint(new.nodes):
         raise InvalidInput(f"{old.name} is of the project {old.project}, and {new.name} of {new.project}")
     for key in (_place, _code):
-        gone, come = _only_in(old, new, key), _only_in(new, old, key)
-        pairs = ((come[same], gone[same]) for same in gone.keys() & come.keys() if same)
-        new.rekey({now[0]: was[0] for now, was in pairs if len(now) == len(was) == 1})
+        new.rekey(only_matches(_only_in(new, old), _only_in(old, new), partial(key, new), partial(key, old)))
 
 
 def drop_other_targets(old: Side, new: Side) -> list[str]:
@@ -97,12 +95,8 @@ class Places:
         return databases | {(before.schema_name, after.schema_name) for before, after in self._pairs}
 
 
-def _only_in(side: Side, other: Side, key: Callable[[Side, str], Hashable]) -> dict[Hashable, list[str]]:
-    found = defaultdict(list)
-    for id_ in side.nodes.keys() - other.nodes.keys():
-        if side.nodes[id_].resource_type in BUILT:
-            found[key(side, id_)].append(id_)
-    return found
+def _only_in(side: Side, other: Side) -> list[str]:
+    return [id_ for id_ in side.nodes.keys() - other.nodes.keys() if side.nodes[id_].resource_type in BUILT]
 
 
 def _place(side: Side, id_: str) -> Hashable:

@@ -8,11 +8,11 @@ from typing import Any
 from ge_actions.gx_checks import author_settings, section
 from qss.model.sources.allowed import Allowed, is_number
 from qss.model.words import count, listed
+from qss.sources.dbt.details import PERIODS
 from qss.sources.dbt.diff.sides import Details
 from qss.sources.dbt.nodes import Config, Node, TestMetadata
 
 _THRESHOLD = re.compile(r"\s*(>=|>|!=|<>)\s*(\d{1,18})\s*")
-_MINUTES = {"minute": 1, "hour": 60, "day": 1_440}
 _SEVERITIES = ["info", "warning", "critical"]
 _SAID_ELSEWHERE = ("model", "column_name", "name", "config", "where", "severity", "warn_if", "error_if", "limit")
 _LISTS = ("values", "value_set")
@@ -91,12 +91,12 @@ def of_freshness(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterato
     """Of two sources, as the manifests have them."""
     was, now = section(before, "freshness"), section(after, "freshness")
     limits = [(name, section(was, name), section(now, name)) for name in ("warn_after", "error_after")]
-    for name, old, new in (declared := [one for one in limits if _minutes(one[1]) < math.inf]):
-        if _minutes(new) == math.inf:
+    for name, old, new in (declared := [one for one in limits if _seconds(one[1]) < math.inf]):
+        if _seconds(new) == math.inf:
             yield f"{name} was dropped"
-        elif _minutes(new) > _minutes(old):
+        elif _seconds(new) > _seconds(old):
             yield f"{name} is {count(new['count'], new['period'])}, not {count(old['count'], old['period'])}"
-    if declared and any(_minutes(new) < math.inf for _, _, new in limits):
+    if declared and any(_seconds(new) < math.inf for _, _, new in limits):
         if now.get("filter") not in (None, was.get("filter")):
             yield f"only where {now['filter']}"
         for name in ("loaded_at_field", "loaded_at_query"):
@@ -104,9 +104,9 @@ def of_freshness(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterato
                 yield f"its {name} changed"
 
 
-def _minutes(limit: Mapping[str, Any]) -> float:
+def _seconds(limit: Mapping[str, Any]) -> float:
     number, period = limit.get("count"), str(limit.get("period"))
-    return number * _MINUTES[period] if is_number(number) and period in _MINUTES else math.inf
+    return number * PERIODS[period] if is_number(number) and period in PERIODS else math.inf
 
 
 def of_contract(before: Details, after: Details) -> Iterator[str]:
