@@ -6,8 +6,11 @@ import subprocess
 import sys
 
 import pytest
+import typer
 
 from qss.cli.dbt.arguments import Arguments
+from qss.cli.dbt.project import DbtProject
+from qss.cli.dbt.rebuilding import rebuild
 from tests.artifacts import Project, data_test, manifest, model, run_results
 from tests.servers import eventually
 from tests.world import closed_port, qss
@@ -91,6 +94,33 @@ def test_a_rebuild_stops_at_a_command_that_fails(folder, world):
     dbt("build", "a:success t:pass")
     qss("dbt", "rebuild", "--run", "--dbt", "./dbt", "--with", "--vars 'a: 1'", status=7, cwd=folder)
     assert calls(folder) == [["build", "--full-refresh", "--select", "b", "--vars", "a: 1"]]
+
+
+def test_a_rebuild_keeps_to_the_named_dataset_while_that_has_no_incident(folder, world, monkeypatch):
+    tables = (
+        model("a"),
+        model("other"),
+        model("unrelated", "table", "other"),
+        data_test("t", "a"),
+        data_test("u", "other"),
+    )
+    dbt = Project(world, *tables, model("b", "table", "a"))
+    dbt("build", "a:success t:fail b:success other:success u:fail unrelated:success")
+    dbt = Project(world, *tables, model("b", "table", "raw"))
+    dbt("build", "other:success u:pass")
+    built = []
+
+    def run(_, arguments):
+        built.extend(selected := arguments[arguments.index("--select") + 1 :])
+        dbt("build", " ".join(f"{name}:success" for name in selected))
+        return 0
+
+    monkeypatch.setattr(DbtProject, "run", run)
+    monkeypatch.setattr(DbtProject, "report", lambda *_: True)
+    monkeypatch.chdir(folder)
+    with pytest.raises(typer.Exit):
+        rebuild("db.main.a", run=True)
+    assert built == ["b"]
 
 
 @pytest.mark.parametrize(("result", "status", "said"), [("warn", 0, "still warns of t"), ("fail", 3, "still fails t")])

@@ -86,7 +86,7 @@ def _run(incident: str | None, more: list[str], source: str | None, program: str
         if status or not is_reported:
             raise typer.Exit(status or 1)
         done.update(command.datasets)
-        plan = _plan(backend, str(plan.incident) if plan.incident else None, query)
+        plan = _plan(backend, str(plan.incident) if plan.incident else incident, query)
     _remark(plan, "All is clean." if done else "Nothing has to be rebuilt.")
     if _leaves_bad_data(plan):
         raise typer.Exit(HELD)
